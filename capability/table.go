@@ -1,0 +1,128 @@
+package capability
+
+import "slices"
+
+// The capabilities that take no argument.
+const (
+	ReadWorkspace  Capability = "fs:read:workspace"
+	WriteWorkspace Capability = "fs:write:workspace"
+	WriteData      Capability = "fs:write:data"
+	NetAny         Capability = "net:any"
+	GraphRead      Capability = "graph:read"
+	GraphWrite     Capability = "graph:write"
+	AgentsRead     Capability = "agents:read"
+	AgentsWrite    Capability = "agents:write"
+	AgentsStart    Capability = "agents:start"
+	AgentsTools    Capability = "agents:tools"
+	AgentsSample   Capability = "agents:sample"
+	ClipboardWrite Capability = "clipboard:write"
+	Terminal       Capability = "terminal"
+	DocsWrite      Capability = "docs:write"
+	SetupRead      Capability = "setup:read"
+)
+
+// The rows that take an argument.
+const (
+	execSyntax      = "exec:PROGRAM"
+	hostSyntax      = "net:HOST"
+	localhostSyntax = "net:localhost:PORT"
+	readSyntax      = "fs:read:PATH"
+	writeSyntax     = "fs:write:PATH"
+)
+
+// A Row describes one kind of capability. Words in capitals stand for its argument.
+type Row struct {
+	Syntax   string `json:"syntax"`
+	Sentence string `json:"sentence"` // what the person reads after the plugin's name
+	Allows   string `json:"allows"`
+	API      string `json:"api"` // the version that introduced it
+}
+
+// Table returns every kind of capability, in the order of the documentation.
+func Table() []Row { return slices.Clone(table[:]) }
+
+// APIs returns the versions that a manifest may declare, oldest first.
+func APIs() []string { return []string{"0.1", "0.2", "0.3"} }
+
+var table = [...]Row{
+	{
+		string(ReadWorkspace), "can read your workspace's files",
+		"fs.read, fs.list, fs.stat and fs.files; the current line and selection in context.get; main reads the workspace directly", "0.1",
+	},
+	{
+		string(WriteData), "can store files in a data folder of its own",
+		"fs.writeData, and reading those files back; main's HOME lasts", "0.1",
+	},
+	{
+		execSyntax, "can run PROGRAM in the sandbox, where it reads your workspace",
+		"exec.run with any arguments, never with network or write grants; PROGRAM as a tool's run or a server's command. Its path is recorded at approval", "0.1",
+	},
+	{
+		hostSyntax, "can exchange data with HOST",
+		"net.fetch over HTTPS; a child that lists it in network. HOST is a name or an address and may carry a port; a leading * is exactly one label", "0.1",
+	},
+	{
+		localhostSyntax, "can talk to whatever listens on port PORT of this machine",
+		"net.fetch over HTTP or HTTPS; a child that lists it in network", "0.1",
+	},
+	{
+		string(NetAny), "its servers can reach every host on the network",
+		"children with network = true; never net.fetch, this machine's own ports or link-local addresses", "0.2",
+	},
+	{
+		string(GraphRead), "can read the workspace graph",
+		"graph.node, graph.children, graph.neighbors and graph.search", "0.1",
+	},
+	{
+		string(GraphWrite), "can add, rename, describe, tag, move and remove graph nodes; changes carry its name and have no undo",
+		"graph.create, graph.patch, graph.move and graph.remove, in this workspace only; does not imply graph:read", "0.2",
+	},
+	{
+		string(AgentsRead), "can see your agents, their activity and their conversations",
+		"agents.list and agents.get; from 0.2 agents.transcript, without tool results or command output", "0.1",
+	},
+	{
+		string(AgentsWrite), "can send your agents text that they may act on",
+		"agents.send, agents.attach, and a prompt in agents.start", "0.2",
+	},
+	{
+		string(AgentsStart), "can start agents, outside the sandbox and at your expense, up to N in ten minutes",
+		"agents.start, bounded by agent_starts", "0.2",
+	},
+	{
+		string(AgentsTools), "can offer tools to your agents, who read the answers",
+		"its tools and its servers' tools, prompts, resources and instructions; without it, none are served", "0.2",
+	},
+	{
+		string(ClipboardWrite), "can replace what is on your clipboard",
+		"clipboard.write", "0.2",
+	},
+	{
+		string(Terminal), "can open visible terminals that run commands as you, with no sandbox",
+		"terminal.open, terminal.show and terminal.close, of its own terminals", "0.2",
+	},
+	{
+		string(DocsWrite), "can edit documents open in your editor, one undo step an edit",
+		"docs.edit", "0.2",
+	},
+	{
+		string(SetupRead), "can see how your coding agents are configured: names and paths, never keys or tokens",
+		"setup.read and setup.layer", "0.2",
+	},
+	{
+		readSyntax, "can read everything under PATH",
+		"reading that path, for its servers, run tools and main", "0.3",
+	},
+	{
+		writeSyntax, "can change everything under PATH",
+		"reading and writing that path, for its servers, run tools and main", "0.3",
+	},
+	{
+		string(WriteWorkspace), "can change your workspace's files, including scripts that you later run unsandboxed",
+		"writing the workspace, for its servers, run tools and main", "0.3",
+	},
+	{
+		string(AgentsSample), "can have your agent's model write text, at your expense",
+		"MCP sampling requests from its servers", "0.3",
+	},
+}

@@ -1,0 +1,86 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Limits bound what a plugin uses. Zero stands for the default.
+type Limits struct {
+	MemoryMB     int `json:"mcp_memory_mb,omitempty"`
+	AgentStarts  int `json:"agent_starts,omitempty"`
+	StartSeconds int `json:"start_seconds,omitempty"`
+	RunSeconds   int `json:"run_seconds,omitempty"`
+}
+
+type limit struct {
+	key            string
+	value          *int
+	usual, highest int
+	sentence       string
+}
+
+func (l *Limits) all() []limit {
+	return []limit{
+		{"mcp_memory_mb", &l.MemoryMB, 1024, 1 << 20, "can use %d MiB of memory for each child, where %d is usual"},
+		{"agent_starts", &l.AgentStarts, 3, 1000, "can start %d agents in ten minutes, where %d is usual"},
+		{"start_seconds", &l.StartSeconds, 30, 86400, "can take %d seconds to start, where %d is usual"},
+		{"run_seconds", &l.RunSeconds, 120, 86400, "can take %d seconds for a run tool's call, where %d is usual"},
+	}
+}
+
+// LimitKeys returns the keys that [Limits.Set] takes.
+func LimitKeys() []string {
+	var keys []string
+	for _, limit := range new(Limits).all() {
+		keys = append(keys, limit.key)
+	}
+	return keys
+}
+
+// WithDefaults returns l with each zero replaced by its default.
+func (l Limits) WithDefaults() Limits {
+	for _, limit := range l.all() {
+		*limit.value = cmp.Or(*limit.value, limit.usual)
+	}
+	return l
+}
+
+// Raised returns a sentence for each limit above its default, to follow the plugin's name at approval.
+func (l Limits) Raised() []string {
+	var sentences []string
+	for _, limit := range l.all() {
+		if *limit.value > limit.usual {
+			sentences = append(sentences, fmt.Sprintf(limit.sentence, *limit.value, limit.usual))
+		}
+	}
+	return sentences
+}
+
+// Get returns the limit with this key.
+func (l Limits) Get(key string) (int, bool) {
+	for _, limit := range l.all() {
+		if limit.key == key {
+			return *limit.value, true
+		}
+	}
+	return 0, false
+}
+
+// Set changes the limit with this key.
+func (l *Limits) Set(key, value string) error {
+	for _, limit := range l.all() {
+		if limit.key != key {
+			continue
+		}
+		n, err := strconv.Atoi(strings.TrimSpace(value))
+		if err != nil || n < 1 || n > limit.highest {
+			return fmt.Errorf("%s cannot be %q; give a whole number from 1 to %d", key, value, limit.highest)
+		}
+		*limit.value = n
+		return nil
+	}
+	return fmt.Errorf("there is no limit %q; use one of %s", key, strings.Join(LimitKeys(), ", "))
+}

@@ -1,0 +1,27 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+)
+
+const maxName = 64
+
+// CheckName says what is wrong with a plugin's name. It has no underscore, so that tool names split one way.
+func CheckName(name string) error {
+	if normal := NormalName(name); normal == "" {
+		return fmt.Errorf("%q is not a plugin name; use a-z, 0-9 and hyphens", name)
+	} else if normal != name {
+		return fmt.Errorf("%q is not a plugin name, which is up to %d of a-z, 0-9 and single inner hyphens; use %q", name, maxName, normal)
+	}
+	return nil
+}
+
+// NormalName makes a plugin name of any text. It is empty if the text has no ASCII letter or digit.
+func NormalName(text string) string {
+	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+	name := strings.Join(words, "-")
+	return strings.TrimSuffix(name[:min(len(name), maxName)], "-")
+}

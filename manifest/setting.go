@@ -1,0 +1,104 @@
+package manifest
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"paddock/capability"
+)
+
+// The types of a [Setting].
+const (
+	TypeString  = "string"
+	TypeNumber  = "number"
+	TypeBoolean = "boolean"
+	TypePath    = "path"
+	TypeChoice  = "choice"
+	TypeSecret  = "secret"
+)
+
+func settingTypes() []string {
+	return []string{TypeString, TypeNumber, TypeBoolean, TypePath, TypeChoice, TypeSecret}
+}
+
+// A Setting is a value that the person gives a plugin. Every value is kept as text.
+type Setting struct {
+	Key         string   `json:"key"`
+	Type        string   `json:"type"`
+	Title       string   `json:"title,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Required    bool     `json:"required,omitempty"`
+	Default     *string  `json:"default,omitempty"` // a path's may start with ~/
+	Choices     []string `json:"choices,omitempty"`
+	Min         *float64 `json:"min,omitempty"`
+	Max         *float64 `json:"max,omitempty"`
+	// Multiple means that the value is a list, kept one item to a line.
+	Multiple bool `json:"multiple,omitempty"`
+	// Access is "read" or "write" for a path that the plugin must be able to open. See [Setting.Grants].
+	Access string `json:"access,omitempty"`
+}
+
+// Items returns the items of a value: its lines if the setting is Multiple, or else the value itself.
+func (s Setting) Items(value string) []string {
+	if !s.Multiple {
+		return []string{value}
+	}
+	return strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
+// Check says what is wrong with a value. It never quotes a secret.
+func (s Setting) Check(value string) error {
+	if strings.ContainsRune(value, 0) {
+		return fmt.Errorf("setting %s holds a NUL byte, which no program can be given; remove it", s.Key)
+	}
+	if s.Required && strings.TrimSpace(value) == "" {
+		return fmt.Errorf("setting %s is required and cannot be empty; give it a value", s.Key)
+	}
+	for _, item := range s.Items(value) {
+		if wanted := s.wanted(item); wanted != "" {
+			return fmt.Errorf("setting %s cannot be %q; give %s", s.Key, item, wanted)
+		}
+	}
+	return nil
+}
+
+// wanted describes what item should have been, if it is not that.
+func (s Setting) wanted(item string) string {
+	switch s.Type {
+	case TypeBoolean:
+		if item != "true" && item != "false" {
+			return "true or false"
+		}
+	case TypeChoice:
+		if !slices.Contains(s.Choices, item) {
+			return "one of " + strings.Join(s.Choices, ", ")
+		}
+	case TypeNumber:
+		switch n, err := strconv.ParseFloat(item, 64); {
+		case err != nil || !json.Valid([]byte(item)):
+			return "a number, such as 10 or 2.5"
+		case s.Min != nil && n < *s.Min:
+			return fmt.Sprintf("a number of at least %v", *s.Min)
+		case s.Max != nil && n > *s.Max:
+			return fmt.Sprintf("a number of at most %v", *s.Max)
+		}
+	}
+	return ""
+}
+
+// Grants returns the path grants to propose when the setting has this value. Relative paths get none.
+func (s Setting) Grants(value string) capability.Set {
+	var grants capability.Set
+	for _, item := range s.Items(value) {
+		if c, err := capability.Parse("fs:" + s.Access + ":" + path.Clean(item)); err == nil {
+			if _, _, ok := c.Path(); ok {
+				grants = grants.With(c)
+			}
+		}
+	}
+	return grants
+}
