@@ -1,0 +1,100 @@
+// Package logbook keeps a plugin's log: a bounded file that any number of
+// Paddock processes append to, in which no secret or control character appears.
+//
+// Start with [Book] to write and [Read] to read.
+package logbook
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// fileLimit is the size at which a log is rotated. One older file is kept.
+	fileLimit  = 4 << 20
+	timeLayout = "2006-01-02 15:04:05.000"
+)
+
+// A Book writes one log. It is safe for concurrent use.
+type Book struct {
+	path string
+
+	mu     sync.Mutex
+	masker *strings.Replacer
+}
+
+// New returns the book at path. The file is made at the first write.
+func New(path string) *Book {
+	return &Book{path: path, masker: strings.NewReplacer()}
+}
+
+// Conceal sets the secrets that the book masks.
+func (b *Book) Conceal(secrets []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.masker = newMasker(secrets)
+}
+
+// Mask returns text without the concealed secrets.
+func (b *Book) Mask(text string) string {
+	b.mu.Lock()
+	masker := b.masker
+	b.mu.Unlock()
+	return masker.Replace(text)
+}
+
+// Printf logs a message under the name of its source.
+func (b *Book) Printf(source, format string, args ...any) {
+	b.Print(source, fmt.Sprintf(format, args...))
+}
+
+// Print logs each line of text under the name of its source. A log that cannot
+// be written, on a full disk say, must not fail a call, so errors are dropped.
+func (b *Book) Print(source, text string) {
+	prefix := time.Now().Format(timeLayout) + " [" + source + "] "
+	var entries strings.Builder
+	for line := range strings.Lines(b.Mask(text)) {
+		entries.WriteString(prefix + Plain(strings.TrimRight(line, "\r\n")) + "\n")
+	}
+	_ = b.append(entries.String())
+}
+
+// append opens the file anew each time, since another process may have rotated it.
+func (b *Book) append(entries string) error {
+	file, err := os.OpenFile(b.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.WriteString(entries); err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err != nil || info.Size() < fileLimit {
+		return err
+	}
+	return b.rotate(info)
+}
+
+// rotate sets the full file aside, unless another writer already has.
+func (b *Book) rotate(full os.FileInfo) error {
+	lock := flock.New(b.path)
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if current, err := os.Stat(b.path); err != nil || !os.SameFile(current, full) {
+		return err
+	}
+	return os.Rename(b.path, older(b.path))
+}
+
+func older(path string) string { return path + ".1" }
+
+// Files returns the files that may hold the log at path, oldest first.
+func Files(path string) []string { return []string{older(path), path} }

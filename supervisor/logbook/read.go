@@ -1,0 +1,98 @@
+package logbook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+)
+
+const followInterval = 100 * time.Millisecond
+
+// ReadOptions choose what [Read] copies.
+type ReadOptions struct {
+	Lines  int  // only this many of the last lines; zero is all
+	Follow bool // go on with new lines until the context ends
+}
+
+// Read copies the log at path to w, oldest line first.
+func Read(ctx context.Context, path string, w io.Writer, options ReadOptions) error {
+	past, err := os.ReadFile(older(path))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	log := follower{path: path}
+	defer log.close()
+	backlog := bytes.NewBuffer(past)
+	if err := log.copyNew(backlog); err != nil {
+		return err
+	}
+	if _, err := w.Write(lastLines(backlog.Bytes(), options.Lines)); err != nil {
+		return err
+	}
+	for options.Follow {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(followInterval):
+		}
+		if err := log.copyNew(w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func lastLines(text []byte, count int) []byte {
+	if count <= 0 {
+		return text
+	}
+	start := len(text)
+	for ; count > 0 && start > 0; count-- {
+		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
+	}
+	return text[start:]
+}
+
+// A follower reads a log across its rotations.
+type follower struct {
+	path string
+	file *os.File
+}
+
+// copyNew copies what has been written since the last call.
+func (f *follower) copyNew(w io.Writer) error {
+	for {
+		if f.file == nil {
+			file, err := os.Open(f.path)
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			f.file = file
+		}
+		// Asking first means that a rotated file is read to its very end.
+		rotated := f.rotated()
+		if _, err := io.Copy(w, f.file); err != nil || !rotated {
+			return err
+		}
+		f.close()
+	}
+}
+
+func (f *follower) rotated() bool {
+	open, _ := f.file.Stat()
+	named, err := os.Stat(f.path)
+	return err != nil || !os.SameFile(open, named)
+}
+
+func (f *follower) close() {
+	if f.file != nil {
+		f.file.Close()
+		f.file = nil
+	}
+}
