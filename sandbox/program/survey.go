@@ -1,0 +1,136 @@
+package program
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxInterpreters ends a ring of scripts that name each other.
+const maxInterpreters = 8
+
+// A survey gathers what one program needs.
+type survey struct {
+	Finder
+	trees        []string
+	pathDirs     []string
+	venvs        []string
+	interpreters int
+}
+
+// addProgram adds an executable file and whatever runs it.
+func (s *survey) addProgram(path string) error {
+	target := s.addFile(path)
+	head := readHead(target)
+	if script, ok := pnpmTarget(target, head); ok {
+		target = s.addFile(script)
+		head = readHead(target)
+	}
+	line, err := parseShebang(head)
+	if err != nil {
+		return fmt.Errorf("%s: %w", target, err)
+	}
+	if line.interpreter == "" {
+		return nil
+	}
+	if s.interpreters++; s.interpreters > maxInterpreters {
+		return fmt.Errorf("%s: its #! line leads through more than %d scripts; name a real interpreter there", target, maxInterpreters)
+	}
+	interpreter, err := s.locateInterpreter(line, filepath.Dir(path))
+	if err != nil {
+		return fmt.Errorf("the interpreter of %s: %w", path, err)
+	}
+	return s.addProgram(interpreter)
+}
+
+// locateInterpreter finds the interpreter of a script that was found in dir.
+func (s *survey) locateInterpreter(line shebang, dir string) (string, error) {
+	dirs := s.searchPath()
+	// A script named by its full path, as under nvm, goes with the interpreter beside it.
+	if !slices.ContainsFunc(dirs, func(entry string) bool { return realPath(entry) == dir }) {
+		dirs = slices.Insert(dirs, 0, dir)
+	}
+	path, err := s.locate(line.interpreter, dirs)
+	if err == nil && line.searched {
+		s.addPathDir(filepath.Dir(path))
+	}
+	return path, err
+}
+
+// addFile adds the trees along a chain of links that is known to end, and
+// returns the file at its end.
+func (s *survey) addFile(path string) string {
+	for {
+		s.addInstallation(path)
+		next, err := os.Readlink(path)
+		if err != nil {
+			s.addTree(path)
+			return path
+		}
+		if !filepath.IsAbs(next) {
+			next = filepath.Dir(path) + "/" + next // Join would drop a link that precedes ".."
+		}
+		path = inRealDir(next)
+	}
+}
+
+// addCompanion adds the toolchain that gopls runs for every request.
+func (s *survey) addCompanion(path string) {
+	if filepath.Base(path) != "gopls" {
+		return
+	}
+	if tool, err := s.locate("go", s.searchPath()); err == nil {
+		s.addFile(tool)
+		s.addPathDir(filepath.Dir(tool))
+	}
+}
+
+func (s *survey) addPathDir(dir string) {
+	if !slices.Contains(s.pathDirs, dir) {
+		s.pathDirs = append(s.pathDirs, dir)
+	}
+}
+
+func (s *survey) addTree(path string) {
+	if path = realPath(path); exists(path) && !isSystem(path) && !s.isShared(path) {
+		s.trees = append(s.trees, path)
+	}
+}
+
+// result returns the trees in order, without those that another holds.
+func (s *survey) result() []string {
+	slices.Sort(s.trees)
+	var outer []string
+	for _, tree := range s.trees {
+		if !slices.ContainsFunc(outer, func(dir string) bool { return within(tree, dir) }) {
+			outer = append(outer, tree)
+		}
+	}
+	return outer
+}
+
+// isShared reports whether dir holds much besides programs, whatever has been
+// installed or unpacked into it.
+func (f Finder) isShared(dir string) bool {
+	home := realPath(f.Home)
+	if within(home, dir) || filepath.Dir(dir) == "/home" {
+		return true
+	}
+	if slices.Contains([]string{"/", "/home", "/root", "/tmp", "/var", "/var/tmp", "/opt", "/srv", "/mnt", "/media", "/run", "/dev/shm"}, dir) {
+		return true
+	}
+	personal := []string{".local", ".local/bin", ".local/share", ".local/state", ".config", ".cache", ".cargo", "bin", "Desktop", "Documents", "Downloads"}
+	return slices.ContainsFunc(personal, func(name string) bool { return realPath(filepath.Join(home, name)) == dir })
+}
+
+// isSystem reports whether every child can read path anyway.
+func isSystem(path string) bool {
+	system := []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"}
+	return slices.ContainsFunc(system, func(dir string) bool { return within(path, dir) })
+}
+
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, dir+"/")
+}
