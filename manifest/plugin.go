@@ -35,6 +35,7 @@ type Plugin struct {
 	Setup    *Setup         `json:"setup,omitempty"`
 
 	Format Format `json:"format,omitempty"` // empty for a Plugin built in code
+	ID     string `json:"id,omitempty"`     // what the package calls itself, in a format whose names are not ours
 	// Unsupported is what the package asks for and will not get. Installing shows it.
 	Unsupported []Unsupported `json:"unsupported,omitempty"`
 	// AskHosts means that the package does not say which hosts it needs, so approval asks the person.

@@ -3,7 +3,6 @@ package manifest
 import (
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,12 @@ const (
 	TypePath    = "path"
 	TypeChoice  = "choice"
 	TypeSecret  = "secret"
+)
+
+// What a plugin needs of a path [Setting].
+const (
+	AccessRead  = "read"
+	AccessWrite = "write"
 )
 
 func settingTypes() []string {
@@ -38,7 +43,7 @@ type Setting struct {
 	Max         *float64 `json:"max,omitempty"`
 	// Multiple means that the value is a list, kept one item to a line.
 	Multiple bool `json:"multiple,omitempty"`
-	// Access is "read" or "write" for a path that the plugin must be able to open. See [Setting.Grants].
+	// Access is set for a path that the plugin must be able to open. See [Setting.Grants].
 	Access string `json:"access,omitempty"`
 }
 
@@ -90,13 +95,16 @@ func (s Setting) wanted(item string) string {
 	return ""
 }
 
-// Grants returns the path grants to propose when the setting has this value. Relative paths get none.
+// Grants returns the path grants to propose when the setting has this value. Writing comes with a grant for reading
+// alone, so that the person can keep just that. A relative path gets none.
 func (s Setting) Grants(value string) capability.Set {
 	var grants capability.Set
 	for _, item := range s.Items(value) {
-		if c, err := capability.Parse("fs:" + s.Access + ":" + path.Clean(item)); err == nil {
-			if _, _, ok := c.Path(); ok {
-				grants = grants.With(c)
+		read, err := capability.Parse(string(capability.ReadPath(item)))
+		if p, _, ok := read.Path(); ok && err == nil && s.Access != "" {
+			grants = grants.With(read)
+			if s.Access == AccessWrite {
+				grants = grants.With(capability.WritePath(p))
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -11,9 +12,10 @@ import (
 const settingsPrefix = "settings."
 
 // Variables are the values of ${plugin}, ${workspace}, ${data} and ${settings.KEY}. Any other ${...} stays as it is,
-// for a shell's sake, and a value is never expanded again.
+// for a shell's sake, and a value that the person gave is never expanded.
 //
 // ${settings.KEY?TEXT} is TEXT followed by the value, or nothing if the setting is empty: it carries an optional flag.
+// If TEXT ends in a space, it is an argument of its own.
 type Variables struct {
 	Plugin, Workspace, Data string
 	Settings                map[string]string // a key that is absent is unset
@@ -93,8 +95,8 @@ func (v Variables) reference(name string) ([]string, bool) {
 func (v Variables) items(key string) []string {
 	setting, _ := (&Plugin{Settings: v.Declared}).Setting(key)
 	value, set := v.Settings[key]
-	if !set && setting.Default != nil {
-		value = *setting.Default
+	if setting.Default != nil && (!set || value == *setting.Default) {
+		value = Variables{Plugin: v.Plugin, Workspace: v.Workspace, Data: v.Data}.Expand(*setting.Default)
 	}
 	items := setting.Items(value)
 	for i, item := range items {
@@ -120,7 +122,7 @@ func (p *Plugin) InitParams(v Variables) map[string]any {
 		}
 	}
 	return map[string]any{
-		"settings": settings, "pluginId": p.Name, "resourceDir": v.Plugin, "dataDir": v.Data, "logLevel": "info",
+		"settings": settings, "pluginId": cmp.Or(p.ID, p.Name), "resourceDir": v.Plugin, "dataDir": v.Data, "logLevel": "info",
 	}
 }
 

@@ -1,0 +1,102 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the largest manifest that is read, in bytes.
+const MaxSize = 1 << 20
+
+// ErrNoManifest is wrapped by the error of [Load] for a folder that holds none of [FileNames].
+var ErrNoManifest = errors.New("there is no plugin.toml, manifest.json or server.json")
+
+// FileNames returns the names that a manifest may have. Where a package has several, the first counts.
+func FileNames() []string { return []string{"plugin.toml", "manifest.json", "server.json"} }
+
+// Load reads the manifest of the package in dir, whatever its format. Problems name the file without its folder.
+func Load(dir string) (*Plugin, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, fmt.Errorf("reading the package: %w", err)
+	}
+	defer root.Close()
+	for _, name := range FileNames() {
+		if _, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+			return load(root.FS(), name)
+		}
+	}
+	return nil, fmt.Errorf("%s: %w; name the package's own folder, or wrap a server with `paddock add`", dir, ErrNoManifest)
+}
+
+// LoadFile reads one manifest, such as a server.json. It is TOML if its name ends in .toml, and otherwise JSON.
+func LoadFile(path string) (*Plugin, error) {
+	return load(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+}
+
+func load(files fs.FS, name string) (*Plugin, error) {
+	data, err := readText(files, name)
+	if err != nil {
+		return nil, Problems{{File: name, Text: err.Error()}}
+	}
+	parse, read := parseJSON, func(root *table) *Plugin { return readForeign(root, files) }
+	if strings.HasSuffix(name, ".toml") {
+		parse, read = parseTOML, readNative
+	}
+	document, problem := parse(data)
+	if problem != nil {
+		problem.File = name
+		return nil, Problems{*problem}
+	}
+	r := newReader(name, document)
+	p := read(r.root)
+	if p != nil {
+		p.check(r.reportAt)
+	}
+	if err := r.problems.err(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// reportAt reports a broken rule, unless that follows from a value that could not be read.
+func (r *reader) reportAt(path, format string, args ...any) {
+	if n := r.root.node.find(path); !n.faulty {
+		r.report(&node{line: n.line}, format, args...)
+	}
+}
+
+func readText(files fs.FS, name string) ([]byte, error) {
+	if info, err := fs.Stat(files, name); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not an ordinary file; replace it with one")
+	}
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > MaxSize:
+		return nil, fmt.Errorf("it is larger than %d MiB; move its data into other files", MaxSize>>20)
+	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
+		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
+	case len(bytes.TrimSpace(data)) == 0:
+		return nil, errors.New("it is empty; `paddock init` writes a manifest to start from")
+	}
+	return data, nil
+}
