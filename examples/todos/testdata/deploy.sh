@@ -1,0 +1,4 @@
+#!/bin/sh
+set -eu
+# FIXME: this drops requests in flight
+systemctl restart shop

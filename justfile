@@ -1,0 +1,31 @@
+# List the recipes
+default:
+    @just --list --unsorted
+
+# Run an example plugin's tests in the real sandbox
+demo:
+    go run ./cmd/paddock test examples/todos
+
+# Run the tests; those that need a tool that is not on PATH are skipped
+test *flags:
+    go test ./... {{ flags }}
+
+# Build bin/paddock, one static binary
+build:
+    CGO_ENABLED=0 go build -trimpath -o bin/paddock ./cmd/paddock
+
+# Measure Paddock beside a direct connection, cat and the go-sdk baseline
+bench *flags:
+    go run ./cmd/bench {{ flags }}
+
+# Install the pinned linters, servers and harnesses
+tools:
+    .ci/install
+
+# Run every linter and type checker
+lint: tools
+    .ci/lint
+
+# Run all that CI runs
+ci:
+    .ci/run
