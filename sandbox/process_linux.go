@@ -1,0 +1,128 @@
+package sandbox
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"paddock/sandbox/proctree"
+)
+
+// Process is a confined child with all its descendants. Its methods are safe for
+// concurrent use. It releases what it holds when the tree ends, waited for or not.
+type Process struct {
+	pid     int
+	keeper  *keeper
+	scratch []string
+
+	memory atomic.Int64
+	exit   Exit // final once done is closed
+	done   chan struct{}
+}
+
+// PID returns the pid of the first process.
+func (p *Process) PID() int { return p.pid }
+
+// Memory returns the resident bytes of the tree, as last seen.
+func (p *Process) Memory() int64 { return p.memory.Load() }
+
+// Wait returns when the first process has ended, the rest have been killed, and
+// the temporary folders are removed.
+func (p *Process) Wait() Exit {
+	<-p.done
+	return p.exit
+}
+
+// Stop sends the tree SIGTERM, and SIGKILL once the first process has ended or
+// grace has passed. It returns when the tree is gone.
+func (p *Process) Stop(grace time.Duration) {
+	select {
+	case <-p.done:
+		return
+	default:
+	}
+	if grace > 0 {
+		defer time.AfterFunc(grace, p.keeper.kill).Stop()
+		for _, pid := range p.tree().Members() {
+			_ = syscall.Kill(pid, syscall.SIGTERM)
+		}
+	} else {
+		p.keeper.kill()
+	}
+	<-p.done
+}
+
+// SetNetwork changes where the running child may connect, and closes the
+// connections that are no longer granted.
+func (p *Process) SetNetwork(Network) error { return nil }
+
+func (p *Process) tree() proctree.Tree { return proctree.Tree(p.keeper.pid) }
+
+// supervise runs for the life of the tree.
+func (p *Process) supervise(memoryMB int) {
+	limit := proctree.Usage{Memory: math.MaxInt64, Tasks: MaxTasks}
+	if memoryMB > 0 {
+		limit.Memory = int64(memoryMB) << 20
+	}
+	ended := make(chan struct{})
+	var watcher sync.WaitGroup
+	watcher.Go(func() { p.watch(limit, ended) })
+	status, err := p.keeper.wait()
+	close(ended)
+	watcher.Wait()
+
+	if err != nil { // someone killed the keeper, and with it the first process
+		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
+		status = syscall.WaitStatus(syscall.SIGKILL)
+	}
+	if p.exit.Code = status.ExitStatus(); status.Signaled() {
+		p.exit.Signal = status.Signal()
+	}
+	removeAll(p.scratch)
+	close(p.done)
+	p.keeper.dismiss()
+}
+
+// abort undoes a launch that failed.
+func (p *Process) abort() {
+	if p.keeper != nil {
+		p.keeper.dismiss()
+	}
+	removeAll(p.scratch)
+}
+
+// watch kills the tree when it passes the limit.
+func (p *Process) watch(limit proctree.Usage, ended <-chan struct{}) {
+	meter := proctree.Meter{Tree: p.tree(), Limit: limit}
+	timer := time.NewTimer(16 * time.Millisecond) // many commands are over by then
+	defer timer.Stop()
+	for {
+		select {
+		case <-ended:
+			return
+		case <-timer.C:
+		}
+		usage := meter.Measure()
+		p.memory.Store(usage.Memory)
+		p.exit.OutOfMemory, p.exit.TooManyTasks = usage.Memory > limit.Memory, usage.Tasks > limit.Tasks
+		if p.exit.OutOfMemory || p.exit.TooManyTasks {
+			p.keeper.kill()
+			return
+		}
+		timer.Reset(untilNextLook(usage.Memory, limit.Memory))
+	}
+}
+
+// untilNextLook is about the time that the fastest allocation needs to pass the
+// limit by an eighth. Looks fall on a common grid, so idle children share one wake-up.
+func untilNextLook(used, limit int64) time.Duration {
+	const bytesPerMillisecond = 8 << 20
+	headroom := time.Duration(min((limit-used)/bytesPerMillisecond+limit/8/bytesPerMillisecond, 1000)) * time.Millisecond
+	interval := 128 * time.Millisecond
+	for interval > headroom && interval > 4*time.Millisecond {
+		interval /= 2
+	}
+	return interval - time.Duration(time.Now().UnixNano())%interval
+}

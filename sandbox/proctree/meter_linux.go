@@ -1,0 +1,132 @@
+package proctree
+
+import (
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Usage is what a tree holds.
+type Usage struct {
+	Memory int64 // resident bytes
+	Tasks  int   // processes and threads
+}
+
+// Meter measures one tree again and again. It is not safe for concurrent use.
+type Meter struct {
+	Tree Tree
+	// Limit is where the exact figure starts to matter. Below it, memory that
+	// processes share is counted for each of them.
+	Limit Usage
+
+	last   Usage
+	taken  time.Time
+	clocks map[int]int64 // each process's CPU time at the last measurement
+}
+
+// Measure returns the tree's usage. It costs next to nothing while the tree is
+// idle: a process that has not run has neither allocated nor forked.
+func (m *Meter) Measure() Usage {
+	if time.Since(m.taken) > 30*time.Second || m.hasRun() {
+		m.last, m.taken = m.measure(), time.Now()
+	}
+	return m.last
+}
+
+func (m *Meter) hasRun() bool {
+	for pid, before := range m.clocks {
+		if cpuTime(pid) != before {
+			return true
+		}
+	}
+	return false
+}
+
+func cpuTime(pid int) int64 {
+	const schedulerClock = 2
+	var spent unix.Timespec
+	if unix.ClockGettime(int32(^pid<<3|schedulerClock), &spent) != nil {
+		return -1
+	}
+	return spent.Nano()
+}
+
+// share is one process's part of the tree's memory, in bytes.
+type share struct {
+	thread int // one that is alive; a first thread that has left reports nothing
+	plain  int64
+	shared int64 // mapped pages of memfds, tmpfs files and shared anonymous memory
+}
+
+func (m *Meter) measure() (usage Usage) {
+	m.clocks = map[int]int64{int(m.Tree): cpuTime(int(m.Tree))}
+	var shares []share
+	var largest int64
+	memfds := map[uint64]int64{}
+	m.Tree.walk(func(pid int) bool {
+		m.clocks[pid] = cpuTime(pid)
+		thread, status := liveStatus(pid)
+		s := share{thread, (status.Number("RssAnon") + status.Number("RssFile")) << 10, status.Number("RssShmem") << 10}
+		shares, largest = append(shares, s), max(largest, s.plain+s.shared)
+		Descriptors(thread, func(_ int, file *unix.Stat_t) {
+			if file.Dev == memfdDevice() {
+				memfds[file.Ino] = file.Blocks * 512
+			}
+		})
+		usage.Tasks += int(status.Number("Threads"))
+		return usage.Tasks <= m.Limit.Tasks
+	})
+	usage.Memory = total(shares, memfds)
+	// Dividing shared pages takes milliseconds, which a runaway child must not get.
+	if usage.Memory > m.Limit.Memory && largest <= m.Limit.Memory && usage.Tasks <= m.Limit.Tasks {
+		for i := range shares {
+			shares[i].divide()
+		}
+		usage.Memory = total(shares, memfds)
+	}
+	return usage
+}
+
+func liveStatus(pid int) (thread int, status Fields) {
+	if status = Status(pid); status.Text("State") == "Z" {
+		for _, name := range names(path(pid, "task")) {
+			if thread, _ = strconv.Atoi(name); thread != pid {
+				return thread, Status(thread)
+			}
+		}
+	}
+	return pid, status
+}
+
+// divide replaces resident sizes by proportional ones.
+func (s *share) divide() {
+	rollup := Fields(read(path(s.thread, "smaps_rollup")))
+	if len(rollup) > 0 || Status(s.thread).Text("VmRSS") == "" {
+		s.shared = rollup.Number("Pss_Shmem") << 10
+		s.plain = rollup.Number("Pss")<<10 - s.shared
+	}
+}
+
+// total counts a memfd once, whether it is mapped or only written to.
+func total(shares []share, memfds map[uint64]int64) int64 {
+	var plain, mapped, held int64
+	for _, s := range shares {
+		plain, mapped = plain+s.plain, mapped+s.shared
+	}
+	for _, size := range memfds {
+		held += size
+	}
+	return plain + max(mapped, held)
+}
+
+// memfdDevice is the kernel's own tmpfs, on which every memfd lies.
+var memfdDevice = sync.OnceValue(func() uint64 {
+	var stat unix.Stat_t
+	if fd, err := unix.MemfdCreate("", unix.MFD_CLOEXEC); err == nil {
+		_ = unix.Fstat(fd, &stat)
+		_ = unix.Close(fd)
+	}
+	return stat.Dev
+})

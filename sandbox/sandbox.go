@@ -1,0 +1,146 @@
+// Package sandbox turns a [Policy] and a [Command] into a confined process tree.
+//
+// Start with [Start]. It needs no namespaces, container or root, and it fails
+// closed. The work is divided among the packages below it:
+//
+//   - files decides which paths a child reaches, and builds the Landlock ruleset
+//   - filter builds the seccomp program
+//   - shim confines and starts the child, then stays to end its whole tree
+//   - broker answers the system calls that Landlock cannot judge
+//   - gateway gives network by host name
+//   - proctree finds a tree's processes and measures their memory
+//
+// A program that imports this package is its own shim; nothing has to be called.
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxTasks is the number of processes and threads at which a tree is ended.
+const MaxTasks = 2048
+
+// Policy is all that a child may reach. Paths are absolute, and name files or
+// folders. One that does not exist at the start grants nothing.
+type Policy struct {
+	// Read includes executing, and Write includes Read. System folders are implied.
+	Read, Write []string
+	// Hidden paths are never reachable, and Frozen ones never writable, even
+	// where Read or Write holds or names them. They need not exist yet.
+	Hidden, Frozen []string
+	// Package is the child's own code, readable although it lies under Hidden.
+	Package []string
+	// Home is the child's HOME, writable although it lies under Hidden. If it is
+	// empty, the child gets one that is thrown away.
+	Home    string
+	Network Network
+	// MemoryMB caps the resident memory of the whole tree. Zero is no cap.
+	MemoryMB int
+	// Brief marks a short-lived command, whose reads run at full speed. In
+	// return, refused reads are not reported, and only its first process can
+	// read its own entry in /proc.
+	Brief bool
+}
+
+// Network says where a child may open TCP connections.
+type Network struct {
+	// Any is every host except this machine and link-local addresses.
+	Any bool
+	// Hosts are such as "api.github.com", "*.example.com", "localhost:5432" and
+	// "10.0.0.5:80". The port is 443 unless one is given.
+	Hosts []string
+}
+
+// Command is a program to run.
+type Command struct {
+	Path string
+	Args []string // includes Args[0]
+	Dir  string   // empty means the child's HOME
+	Env  []string // the sandbox adds HOME and a private TMPDIR
+
+	// A nil stream is /dev/null. The caller closes its own copies after Start.
+	Stdin, Stdout, Stderr *os.File
+	// Extra become descriptors 3, 4 and so on.
+	Extra []*os.File
+
+	// Refused, if set, hears of what the sandbox refuses, before the child does.
+	// Harmless probes are left out. It must not block, and may be called from
+	// several goroutines.
+	Refused func(Refusal)
+}
+
+// Access is a kind of act that a policy may refuse.
+type Access string
+
+// The kinds of access that are reported.
+const (
+	Reading    Access = "reading"
+	Writing    Access = "writing"
+	Connecting Access = "connecting to"
+	Listening  Access = "listening on"
+)
+
+// Refusal is one act that the sandbox refused.
+type Refusal struct {
+	Access Access
+	// Target is a real path or host:port. The child chose it, so it may hold any byte.
+	Target string
+	// Protected means that no grant would allow the act.
+	Protected bool
+}
+
+func (r Refusal) String() string { return string(r.Access) + " " + r.Target }
+
+// Exit is how a child's first process ended.
+type Exit struct {
+	Code         int            // -1 after a signal
+	Signal       syscall.Signal // zero unless a signal ended it
+	OutOfMemory  bool           // the tree passed Policy.MemoryMB
+	TooManyTasks bool           // the tree passed MaxTasks
+}
+
+func (e Exit) String() string {
+	switch {
+	case e.OutOfMemory:
+		return "killed for passing its memory cap"
+	case e.TooManyTasks:
+		return fmt.Sprintf("killed for running more than %d processes and threads", MaxTasks)
+	case e.Signal == 0:
+		return fmt.Sprintf("exit status %d", e.Code)
+	case unix.SignalName(e.Signal) == "":
+		return fmt.Sprintf("killed by signal %d", int(e.Signal))
+	}
+	return "killed by " + unix.SignalName(e.Signal)
+}
+
+// Report is what [Examine] found.
+type Report struct {
+	Kernel   string  `json:"kernel"`
+	Landlock int     `json:"landlock"` // the ABI version; 0 if there is none
+	Checks   []Check `json:"checks"`
+}
+
+// Check is one promise of the sandbox, or one thing that should work in it.
+type Check struct {
+	Promise string `json:"promise"`
+	Holds   bool   `json:"holds"`
+	// Optional marks a feature. Without it children can do less, and are as safe.
+	Optional bool `json:"optional,omitempty"`
+	// Detail says what was seen, and Remedy what to do if the promise does not hold.
+	Detail string `json:"detail,omitempty"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Safe reports whether every check holds that is not optional.
+func (r Report) Safe() bool {
+	for _, check := range r.Checks {
+		if !check.Holds && !check.Optional {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,169 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/files"
+	"paddock/sandbox/filter"
+	"paddock/sandbox/shim"
+)
+
+// machine is what the sandbox takes from its surroundings.
+type machine struct {
+	abi int // the Landlock version to use
+}
+
+var thisMachine = sync.OnceValues(func() (machine, error) {
+	abi, err := files.ABI()
+	switch {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return machine{}, errors.New("this kernel has Landlock switched off; add landlock to its lsm= boot parameter and restart")
+	case err != nil:
+		return machine{}, fmt.Errorf("this kernel offers no Landlock (%w); use Linux 5.13 or later with CONFIG_SECURITY_LANDLOCK, and in a container allow the landlock system calls", err)
+	}
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+		return machine{}, fmt.Errorf("a child's processes cannot be found (%w); mount /proc, and use a kernel with CONFIG_PROC_CHILDREN", err)
+	}
+	return machine{abi: abi}, nil
+})
+
+// Available returns nil if this kernel can confine a child. Otherwise the error
+// says how to enable that.
+func Available() error {
+	_, err := thisMachine()
+	return err
+}
+
+// Start runs the command under the policy. If it returns an error, nothing of
+// the command has run.
+func Start(policy Policy, command Command) (*Process, error) {
+	m, err := thisMachine()
+	if err != nil {
+		return nil, err
+	}
+	return m.start(policy, command)
+}
+
+func (m machine) start(policy Policy, command Command) (*Process, error) {
+	if err := validate(policy, command); err != nil {
+		return nil, err
+	}
+	p := &Process{done: make(chan struct{})}
+	if err := m.launch(p, policy, command); err != nil {
+		p.abort()
+		return nil, fmt.Errorf("start %s: %w", command.Path, err)
+	}
+	go p.supervise(policy.MemoryMB)
+	return p, nil
+}
+
+func validate(policy Policy, command Command) error {
+	for _, path := range slices.Concat(policy.Read, policy.Write, policy.Hidden, policy.Frozen, policy.Package, []string{cmp.Or(policy.Home, "/")}) {
+		if !filepath.IsAbs(path) {
+			return fmt.Errorf("sandbox path %q is not absolute", path)
+		}
+	}
+	for _, text := range slices.Concat(command.Args, command.Env, []string{command.Path, command.Dir}) {
+		if strings.ContainsRune(text, 0) {
+			return fmt.Errorf("start %q: an argument or environment value holds a NUL byte; remove it", command.Path)
+		}
+	}
+	return nil
+}
+
+// launch starts the keeper first, and works out its plan while that one boots.
+func (m machine) launch(p *Process, policy Policy, command Command) error {
+	ruleset, err := files.NewRuleset(m.abi)
+	if err != nil {
+		return err
+	}
+	defer ruleset.Close()
+	if p.keeper, err = startKeeper(command, ruleset.FD); err != nil {
+		return err
+	}
+	grants, err := p.makeFolders(policy)
+	if err != nil {
+		return err
+	}
+	layout := files.Arrange(grants)
+	if err := layout.Fill(ruleset); err != nil {
+		return err
+	}
+
+	home, tmp := grants.Own[0], grants.Own[1]
+	options := filter.Options{ABI: m.abi}
+	plan := &shim.Plan{
+		Path: command.Path, Args: command.Args, Dir: cmp.Or(command.Dir, home), Env: environment(command.Env, home, tmp),
+		Filter: programFor(options), Fallback: programFor(filter.Options{ABI: m.abi}),
+		Scratch: p.scratch, OwnFiles: ownProcFiles,
+	}
+	var listener int
+	if p.pid, listener, err = p.keeper.run(plan); err != nil {
+		return err
+	}
+	if listener >= 0 {
+		_ = unix.Close(listener)
+	}
+	return nil
+}
+
+// ownProcFiles are what runtimes read about themselves. A rule gives them to the
+// first process, for when the broker does not see its reads.
+var ownProcFiles = []string{
+	"/proc/self/stat", "/proc/self/statm", "/proc/self/status", "/proc/self/maps",
+	"/proc/self/cgroup", "/proc/self/cmdline", "/proc/self/mountinfo", "/proc/self/limits",
+}
+
+// makeFolders makes the child's HOME and TMPDIR, which are the Own of the result.
+func (p *Process) makeFolders(policy Policy) (files.Grants, error) {
+	roots, err := scratchRoots()
+	if err != nil {
+		return files.Grants{}, err
+	}
+	own := []string{policy.Home, ""}
+	for i := range own {
+		if own[i] != "" {
+			err = os.MkdirAll(own[i], 0o700)
+		} else if own[i], err = os.MkdirTemp(roots[0], ""); err == nil {
+			p.scratch = append(p.scratch, own[i])
+		}
+		if err != nil {
+			return files.Grants{}, fmt.Errorf("make its own folders: %w", err)
+		}
+	}
+	return files.Grants{
+		Read: policy.Read, Write: policy.Write, Package: policy.Package, Own: own,
+		Hidden: slices.Concat(policy.Hidden, roots), Frozen: policy.Frozen,
+	}, nil
+}
+
+// environment gives each name once, with its last value. A declared HOME or
+// TMPDIR wins, though it grants nothing.
+func environment(declared []string, home, tmp string) (env []string) {
+	for _, entry := range slices.Concat([]string{"HOME=" + home, "TMPDIR=" + tmp}, declared) {
+		name, _, _ := strings.Cut(entry, "=")
+		env = append(slices.DeleteFunc(env, func(earlier string) bool { return strings.HasPrefix(earlier, name+"=") }), entry)
+	}
+	return env
+}
+
+var programs sync.Map // filter.Options to string
+
+func programFor(options filter.Options) string {
+	cached, _ := programs.Load(options)
+	program, found := cached.(string)
+	if !found {
+		program = options.Program()
+		programs.Store(options, program)
+	}
+	return program
+}
