@@ -1,0 +1,215 @@
+// Package mcpbridge makes many MCP servers appear as one.
+//
+// Start at [Bridge]: [Bridge.Update] tells it what there is to serve, and
+// [Bridge.Serve] serves that to a harness. It knows nothing of processes. When a
+// call needs a child it borrows the child's [Link] from a [Peer].
+//
+// Arguments and results pass as bytes; only ids, names and tokens are
+// rewritten. The SDK does the handshakes and nothing else.
+//
+// A call goes from session.go, which reads the harness, through call.go to
+// link.go, which reads the child, and back. While the child is running, those
+// two reading goroutines do all the work. Whatever has to wait does so in the
+// child's own queue, in route.go. Everything that differs between revisions of
+// the protocol is in revision.go.
+package mcpbridge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/wire"
+)
+
+// A Peer lends the bridge a child's link, starting the child if need be.
+type Peer interface {
+	// TryBorrow returns the running child's link, or nil. It never blocks.
+	TryBorrow() *Link
+	// Borrow waits for a link. The error's text becomes the failed result.
+	Borrow(context.Context) (*Link, error)
+	// Return is called once for each borrow. A subscription holds one.
+	Return(*Link)
+}
+
+// A Server is one child and what may be served of it. Across updates it is
+// known by Plugin and Name. Its functions may be nil.
+type Server struct {
+	Plugin, Name string
+	Peer         Peer
+	Offer        Offer
+
+	// Changed receives the running child's lists, after its first use and
+	// whenever it says that they changed. What is served changes only by Update.
+	Changed func(Offer)
+	// Finished is called after each tool call, before the harness is answered,
+	// and must be quick. A note that it returns is added to the result.
+	Finished func(Call) (note string)
+}
+
+// A Call is a tool call that has ended.
+type Call struct {
+	Tool   string // the child's own name for it
+	Began  time.Time
+	Took   time.Duration
+	Failed bool
+}
+
+// A Harness is the client being served.
+type Harness struct {
+	Name, Version string
+	// Roots asks the harness for its folders.
+	Roots func(context.Context) ([]string, error)
+}
+
+// Options configure a Bridge. Any may be left out.
+type Options struct {
+	Version     string // Paddock's own
+	MaxToolName int    // DefaultMaxToolName if zero
+	Only        bool   // serve names as they are, with no prefix
+
+	// Greeted is called once, on a goroutine of its own, when the harness has
+	// introduced itself.
+	Greeted func(Harness)
+	// Ready is called after Greeted. Until it returns, lists wait, and so do
+	// calls to what is not yet known.
+	Ready func(context.Context)
+	// Log receives what an operator should know about a plugin.
+	Log func(plugin, text string)
+}
+
+// A Bridge serves the servers of its last Update. It is safe for concurrent use.
+type Bridge struct {
+	options Options
+	catalog atomic.Pointer[catalog]
+	harness atomic.Pointer[session] // nil unless serving
+
+	updating sync.Mutex
+}
+
+// New returns a Bridge with nothing to serve yet.
+func New(options Options) *Bridge {
+	if options.MaxToolName == 0 {
+		options.MaxToolName = DefaultMaxToolName
+	}
+	b := &Bridge{options: options}
+	b.catalog.Store(&catalog{})
+	return b
+}
+
+// Update replaces what is served, and tells the harness which lists differ.
+// Servers come in manifest order, which settles contested names. Calls in
+// flight go on. Update never waits for a harness or a child.
+func (b *Bridge) Update(servers []Server) {
+	b.updating.Lock()
+	defer b.updating.Unlock()
+	old := b.catalog.Load()
+	fresh := b.newCatalog(servers, old)
+	b.catalog.Store(fresh)
+	for _, n := range fresh.notices {
+		if !old.noticed[n] {
+			b.log(n.plugin, "%s", n.text)
+		}
+	}
+	if s := b.harness.Load(); s != nil && s.ready.Load() {
+		s.announce(fresh.differences(old))
+	}
+}
+
+// Serve serves one harness until ctx ends or in does. After the end of in,
+// requests already read have half a minute to be answered.
+//
+// A read or write that is blocked when ctx ends is left behind.
+func (b *Bridge) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	wire.Widen(in)
+	wire.Widen(out)
+	s := b.newSession(ctx, out)
+	b.harness.Store(s)
+	defer b.harness.CompareAndSwap(s, nil)
+	defer s.close()
+	go s.announceChanges()
+
+	read := make(chan error, 1)
+	go func() { read <- s.read(in) }()
+	select {
+	case err := <-read:
+		return err
+	case <-s.ctx.Done():
+		return nil
+	}
+}
+
+// Protocol returns the [LinkOptions.Protocol] to start a child with. One that
+// speaks both eras of the protocol is met in the harness's, so that nothing has
+// to be translated.
+func (b *Bridge) Protocol(offer Offer) string {
+	if s := b.harness.Load(); offer.Features.Initialize && s != nil && s.handshake.Load() != nil {
+		return ProtocolInitialize
+	}
+	return offer.Protocol
+}
+
+// A Tool is a tool as it is served.
+type Tool struct {
+	Name                string // as the harness sees it
+	Plugin, Server, Own string
+	Definition          json.RawMessage
+}
+
+// Tools returns the tools being served.
+func (b *Bridge) Tools() []Tool {
+	entries := b.catalog.Load().tools.entries
+	tools := make([]Tool, len(entries))
+	for i, e := range entries {
+		tools[i] = Tool{e.exposed, e.route.plugin, e.route.name, e.name, scan.Flatten(e.appendTo(nil, latest))}
+	}
+	return tools
+}
+
+// CallTool calls a tool by the path that a harness's call takes. A tool that
+// fails gives a result with isError; an error is the protocol's, such as an
+// unknown name.
+func (b *Bridge) CallTool(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
+	params := scan.Object{}.SetText("name", name)
+	if len(arguments) > 0 {
+		if err := scan.Validate(arguments); err != nil {
+			return nil, fmt.Errorf("the arguments are %w", err)
+		}
+		params = params.Set("arguments", scan.Flatten(bytes.Clone(arguments)))
+	}
+	replies, out := io.Pipe()
+	s := b.newSession(ctx, out)
+	s.ready.Store(true)
+	s.greeted = true
+	defer s.close()
+	context.AfterFunc(s.ctx, func() { replies.Close() })
+	go s.call(params)
+
+	var reply *wire.Reply
+	_ = wire.Read(replies, func(m *wire.Message) { // ends with an error, when replies is closed
+		clone := m.Reply.Clone()
+		if m.Err != nil {
+			clone = wire.Fail(codeInternal, "the result is %v", m.Err)
+		}
+		reply = &clone
+		s.stop()
+	}, func() {})
+	if reply == nil {
+		return nil, context.Cause(ctx)
+	} else if err := reply.Err(); err != nil {
+		return nil, err
+	}
+	return reply.JSON(), nil
+}
+
+func (b *Bridge) log(plugin, format string, args ...any) {
+	if b.options.Log != nil {
+		b.options.Log(plugin, fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,296 @@
+package mcpbridge
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/wire"
+)
+
+var errCancelled = errors.New("the call was cancelled")
+
+// A call is a harness's request that a child has to answer.
+type call struct {
+	mu sync.Mutex
+	callState
+
+	// Storage that outlasts the call, for the next.
+	id, token []byte
+	scratch   scratch
+}
+
+type callState struct {
+	// Fixed before the call is first forwarded.
+	session    *session
+	method     string
+	entry      *entry // the tool or prompt, if it is about one
+	caller     caller
+	childToken wire.Key // by which the child reports progress
+	began      time.Time
+	checked    bool // its arguments need no more checking
+	repeated   bool // it came with answers to an earlier attempt's questions
+
+	// Changed only while the call is with no link.
+	route  *route
+	others []*route    // who to ask next, if the child refuses
+	params scan.Object // a copy, if it may be needed after the request's line is gone
+	rounds int         // how often a stateless child has asked for input
+
+	// Guarded by mu.
+	to      address
+	loan    loan
+	serial  uint64 // its id on the link
+	over    bool
+	ctx     context.Context // made when first needed; ends with the call
+	stop    context.CancelFunc
+	parking *parking // set while the harness is away finding answers
+	asking  chan struct{}
+}
+
+// Calls that went straight to a child and back are used again.
+var spareCalls = sync.Pool{New: func() any { return new(call) }}
+
+func (s *session) newCall(req *request, r *route) *call {
+	c := spareCalls.Get().(*call)
+	c.callState = callState{
+		session: s, method: req.method, caller: req.caller, route: r, began: time.Now(), checked: true,
+		childToken: wire.KeyOf(req.meta.Get("progressToken")), repeated: req.params.Get("inputResponses") != nil,
+	}
+	c.answerTo(req)
+	return c
+}
+
+// answerTo makes req the request that c answers.
+func (c *call) answerTo(req *request) {
+	c.id = append(c.id[:0], req.to.id...)
+	c.token = append(c.token[:0], req.meta.Get("progressToken")...)
+	c.to = req.to
+	c.to.id = c.id
+	c.session.track(c.to.key, c)
+}
+
+// context returns a context that ends with the call. Whoever has it may hold on
+// to the call, which is then not used again.
+func (c *call) context() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ctx == nil {
+		c.ctx, c.stop = context.WithCancel(c.session.ctx)
+		c.asking = make(chan struct{}, 1)
+		if c.over {
+			c.stop()
+		}
+	}
+	return c.ctx
+}
+
+func (c *call) keep(params scan.Object) {
+	if c.params == nil {
+		c.params = params.Clone()
+	}
+}
+
+var noArguments = []byte("{}")
+
+func argumentsOf(params scan.Object) []byte {
+	if arguments := params.Get("arguments"); scan.KindOf(arguments) > scan.KindNull {
+		return arguments
+	}
+	return noArguments
+}
+
+func (c *call) check() error {
+	if c.checked {
+		return nil
+	}
+	arguments := argumentsOf(c.params)
+	err := errors.New("they must be a JSON object")
+	if scan.KindOf(arguments) == scan.KindObject {
+		err = c.entry.checker.Check(arguments)
+	}
+	if err != nil {
+		return fmt.Errorf("invalid arguments for %s: %w", c.entry.exposed, err)
+	}
+	return nil
+}
+
+// send writes the request, with params or else with those that were kept. Unless
+// it fails, the loan passes to c, and c to the link.
+func (c *call) send(loan loan, params scan.Object, later *wire.Later) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.over {
+		return errCancelled
+	}
+	l := loan.link
+	if params == nil {
+		params = slices.Clone(c.params)
+	} else if l.revision.stateless() || len(c.others) > 0 {
+		c.keep(params)
+	}
+	serial, err := l.expect(c)
+	if err != nil {
+		return err
+	}
+	c.loan, c.serial = loan, serial
+	l.send(serial, c.method, l.translateRequest(params, c.caller, &c.scratch), later)
+	return nil
+}
+
+func (c *call) answered(reply wire.Reply, later *wire.Later) {
+	c.mu.Lock()
+	l := c.loan.link
+	c.mu.Unlock()
+	switch {
+	case l == nil: // cancelled meanwhile
+	case reply.Error != nil && len(c.others) > 0:
+		c.askNext()
+	case reply.Error != nil:
+		c.finish(c.translateError(reply, l.revision), true, later)
+	case l.revision.stateless() && needsInput(reply):
+		go c.gatherInput(c.context(), l, reply.Clone().Members)
+	default:
+		translateResult(&reply, c.method, l.revision, c.caller.revision)
+		if c.finish(reply, string(reply.Members.Get("isError")) == "true", later) {
+			c.recycle()
+		}
+	}
+}
+
+// failed ends a call that the child will not answer. For a tool that is a
+// result, so that the model gets to read why.
+func (c *call) failed(err error) {
+	switch {
+	case len(c.others) > 0:
+		c.askNext()
+	case c.method == methodCallTool:
+		reply := wire.Reply{}
+		appendText(&reply, c.route.explain(err))
+		reply.Set("isError", []byte("true"))
+		translateResult(&reply, c.method, "", c.caller.revision)
+		c.finish(reply, true, nil)
+	default:
+		c.finish(wire.Fail(codeInternal, "%s", c.route.explain(err)), true, nil)
+	}
+}
+
+// askNext takes the call to the next child that might have the resource.
+func (c *call) askNext() {
+	c.takeLoan().giveBack()
+	c.mu.Lock()
+	next := c.others[0]
+	c.route, c.others = next, c.others[1:]
+	c.mu.Unlock()
+	next.enqueue(c)
+}
+
+func (c *call) takeLoan() loan {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	held := c.loan
+	c.loan = loan{}
+	return held
+}
+
+// An ending is what a call held when it ended.
+type ending struct {
+	to      address
+	loan    loan
+	serial  uint64
+	parking *parking
+	shared  bool // another goroutine may still hold the call
+}
+
+// end marks the call over. Only the first to do so gets ok.
+func (c *call) end() (e ending, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.over {
+		return ending{}, false
+	}
+	e = ending{c.to, c.loan, c.serial, c.parking, c.ctx != nil}
+	c.over, c.loan = true, loan{}
+	if c.stop != nil {
+		c.stop()
+	}
+	return e, true
+}
+
+// finish answers the harness, and reports whether nothing refers to c any more.
+func (c *call) finish(reply wire.Reply, failed bool, later *wire.Later) (unused bool) {
+	e, ok := c.end()
+	if !ok {
+		return false
+	}
+	note := c.report(failed)
+	e.loan.giveBack()
+	if note != "" {
+		appendText(&reply, note)
+	}
+	if e.parking != nil {
+		e.parking.outcome <- reply.Clone()
+		return false
+	}
+	tracked := c.session.untrack(e.to.key, c)
+	c.session.respond(e.to, reply, later)
+	return tracked && !e.shared
+}
+
+func (c *call) recycle() {
+	if cap(c.id)+cap(c.token)+cap(c.scratch.text) < 4<<10 {
+		c.callState = callState{}
+		clear(c.scratch.meta)
+		spareCalls.Put(c)
+	}
+}
+
+// cancel ends the call at once, wherever it is, and tells only the child that has it.
+func (c *call) cancel(reason []byte) (address, bool) {
+	e, ok := c.end()
+	if !ok {
+		return address{}, false
+	}
+	if e.loan.link != nil {
+		e.loan.link.withdraw(e.serial, reason)
+	}
+	c.report(true)
+	e.loan.giveBack()
+	return e.to, e.parking == nil
+}
+
+func (c *call) report(failed bool) (note string) {
+	if c.method != methodCallTool {
+		return ""
+	}
+	if finished := c.route.server.Load().Finished; finished != nil {
+		return finished(Call{Tool: c.entry.name, Began: c.began, Took: time.Since(c.began), Failed: failed})
+	}
+	return ""
+}
+
+// appendText adds text to the end of a tool's result, or of an error's message.
+func appendText(reply *wire.Reply, text string) {
+	if failure, _ := reply.Failure(); failure != nil {
+		failure.Message += "\n" + text
+		*reply = wire.FailWith(failure)
+		return
+	}
+	reply.Set("content", scan.Join(append(scan.Split(reply.Members.Get("content")), textBlock(text))))
+}
+
+// progressed passes on the child's progress, under the token of the request
+// that now waits for c.
+func (c *call) progressed(params scan.Object, later *wire.Later) {
+	c.mu.Lock()
+	token, wanted := bytes.Clone(c.token), len(c.token) > 0 && !c.over && c.parking == nil
+	c.mu.Unlock()
+	if wanted {
+		c.session.notify(notifyProgress, params.Set("progressToken", token), later)
+	}
+}

@@ -1,0 +1,182 @@
+package mcpbridge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/wire"
+)
+
+// probePatience is how long a child may ignore server/discover before it is
+// tried with initialize. One that was only slow loses nothing by that.
+const probePatience = 2 * time.Second
+
+// ErrProbeFatal says that a child ended after being asked which revisions it
+// speaks. Some do: start it again with [ProtocolInitialize].
+var ErrProbeFatal = errors.New("the server ended when sent server/discover")
+
+// LinkOptions say how to talk to a child. Any may be left out.
+type LinkOptions struct {
+	Protocol   string         // from [Bridge.Protocol]; if empty, the child is asked
+	Version    string         // Paddock's own
+	Roots      []string       // the folders that the child is told of
+	Sampling   func() bool    // whether it may ask for sampling now
+	InitParams map[string]any // added to the params of initialize
+
+	// Junk receives the start of each line that is no message.
+	Junk func(line []byte)
+	// Cause says why the child ended, for the calls in flight. It may block briefly.
+	Cause func() string
+}
+
+// Connect does the handshake with a child. It takes over both files, and closes
+// them whether or not it succeeds.
+func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (*Link, error) {
+	from, to, err := wire.Pipes(stdout, stdin)
+	if err != nil {
+		return nil, err
+	}
+	l := newLink(options)
+	l.spool, l.out = to, wire.NewWriter(to)
+	go l.read(from)
+
+	opening := revision(options.Protocol)
+	if len(options.InitParams) > 0 || opening != "" && !opening.stateless() {
+		opening = lastHandshaking
+	} else {
+		opening = latest
+	}
+	err = l.handshake(ctx, opening)
+	// A stateless child refuses initialize, also one that was slow to answer the probe.
+	if refusal := (*jsonrpc.Error)(nil); errors.As(err, &refusal) && !l.ended() && l.handshake(ctx, latest) == nil {
+		err = nil
+	}
+	if err == nil {
+		return l, nil
+	}
+	defer l.Close()
+	if l.ended() && options.Protocol == "" && opening.stateless() {
+		return nil, ErrProbeFatal
+	}
+	return nil, fmt.Errorf("no MCP handshake: %w", err)
+}
+
+// handshake lends the link to an SDK client for as long as it takes to connect.
+func (l *Link) handshake(ctx context.Context, opening revision) error {
+	capabilities := &mcp.ClientCapabilities{
+		RootsV2:     &mcp.RootCapabilities{}, //nolint:staticcheck // deprecated, and what servers use
+		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
+	}
+	if l.maySample() {
+		capabilities.Sampling = &mcp.SamplingCapabilities{} //nolint:staticcheck // likewise
+	}
+	client := mcp.NewClient(implementation(l.options.Version), &mcp.ClientOptions{Capabilities: capabilities})
+	g := &greeter{link: l, ctx: ctx}
+	tap := newTap(g.write)
+	g.tap = tap
+	session, err := client.Connect(ctx, tap, &mcp.ClientSessionOptions{ProtocolVersion: string(opening)})
+	tap.Close()
+	if g.err != nil {
+		return g.err
+	} else if err != nil {
+		return err
+	}
+	defer session.Close()
+	l.settle(session.InitializeResult(), g.supported)
+	return nil
+}
+
+func (l *Link) settle(agreed *mcp.InitializeResult, supported []json.RawMessage) {
+	l.revision = revision(agreed.ProtocolVersion)
+	if agreed.Capabilities != nil {
+		l.capabilities = *agreed.Capabilities
+	}
+	resources := l.capabilities.Resources
+	l.offer = Offer{Instructions: agreed.Instructions, Protocol: agreed.ProtocolVersion, Features: Features{
+		Resources:   resources != nil,
+		Subscribe:   resources != nil && resources.Subscribe,
+		Completions: l.capabilities.Completions != nil || l.revision < withAudio, // not declared before then
+		Logging:     l.capabilities.Logging != nil,                               //nolint:staticcheck // deprecated, and what servers use
+		Initialize: l.revision.stateless() && slices.ContainsFunc(supported, func(version json.RawMessage) bool {
+			return !revision(scan.Text(version)).stateless()
+		}),
+	}}
+}
+
+func implementation(version string) *mcp.Implementation {
+	if version == "" {
+		version = "devel"
+	}
+	return &mcp.Implementation{Name: "paddock", Version: version}
+}
+
+// A greeter carries an SDK client's handshake over a link.
+type greeter struct {
+	ctx       context.Context
+	link      *Link
+	tap       *tap
+	supported []json.RawMessage // the revisions that a stateless child named
+	err       error             // why the child gave no answer
+}
+
+func (g *greeter) write(message jsonrpc.Message) {
+	request, ok := message.(*jsonrpc.Request)
+	if !ok {
+		return
+	}
+	if !request.IsCall() {
+		if request.Method == notifyInitialized {
+			g.link.notify(request.Method, nil)
+		}
+		return
+	}
+	reply := g.exchange(request)
+	response := &jsonrpc.Response{ID: request.ID, Error: reply.Err()}
+	if response.Error == nil {
+		response.Result = reply.JSON()
+	}
+	g.tap.deliver(response)
+}
+
+func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
+	params := scan.Parse(request.Params)
+	var silence <-chan time.Time
+	if request.Method == methodDiscover {
+		g.link.identity, silence = identify(request.Params), time.After(probePatience)
+	} else if params, g.err = withExtras(params, g.link.options.InitParams); g.err != nil {
+		return wire.Fail(codeInternal, "%v", g.err)
+	}
+	id, box := g.link.post(request.Method, params)
+	defer g.link.take(id)
+	select {
+	case o := <-box:
+		if g.err = o.err; o.err == nil {
+			g.supported = scan.Split(o.reply.Members.Get("supportedVersions"))
+			return o.reply
+		}
+	case <-g.ctx.Done():
+		g.err = context.Cause(g.ctx)
+	case <-silence:
+	}
+	return wire.Fail(codeInternal, "no answer")
+}
+
+func withExtras(params scan.Object, extras map[string]any) (scan.Object, error) {
+	for name, extra := range extras {
+		value, err := json.Marshal(extra)
+		if err != nil {
+			return nil, fmt.Errorf("initialize parameter %s: %w", name, err)
+		}
+		params = params.Set(name, value)
+	}
+	return params, nil
+}

@@ -1,0 +1,195 @@
+package mcpbridge
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/schema"
+)
+
+// A definition is a tool or prompt that is fit to be listed. One that is not
+// would make a harness refuse the whole list, and so every other plugin's tools.
+type definition struct {
+	text        []byte
+	name        string
+	quotedName  []byte // as it stands in text
+	nameAt      int
+	inputSchema []byte
+	looseOutput bool // it has an output schema that is not of an object
+}
+
+// A repair sets one member of a definition, or with no value drops it.
+type repair struct {
+	member string
+	value  []byte
+	reason string
+}
+
+// vetTools sorts a child's tools into those that can be served and problems.
+func vetTools(tools []json.RawMessage) (fit []definition, problems []Problem) {
+	fit = make([]definition, 0, len(tools))
+	seen := make(map[string]bool, len(tools))
+	for _, text := range tools {
+		d, repairs, err := vet(text, true)
+		if err == nil && seen[d.name] {
+			err = errors.New("an earlier tool of the same server has that name")
+		}
+		if err != nil {
+			problems = append(problems, Problem{Tool: d.name, Withheld: true, Reason: err.Error()})
+			continue
+		}
+		for _, r := range repairs {
+			problems = append(problems, Problem{Tool: d.name, Reason: r.reason})
+		}
+		fit, seen[d.name] = append(fit, d), true
+	}
+	return fit, problems
+}
+
+// vet returns a definition with any repairs made, or why it must be withheld.
+func vet(text []byte, isTool bool) (definition, []repair, error) {
+	e := examine(text, isTool)
+	if e.err != nil || len(e.repairs) == 0 {
+		return e.definition, nil, e.err
+	}
+	members := scan.Parse(text)
+	for _, r := range e.repairs {
+		members = members.Set(r.member, r.value)
+	}
+	repaired := examine(members.JSON(), isTool)
+	return repaired.definition, e.repairs, repaired.err
+}
+
+// An examination reads a definition in one pass, since every one is read at
+// every start.
+type examination struct {
+	definition
+	repairs []repair
+	err     error
+}
+
+func examine(text []byte, isTool bool) examination {
+	e := examination{definition: definition{text: text}}
+	names := 0
+	s := scan.New(text)
+	for member := range s.Members() {
+		switch {
+		case bytes.EqualFold(member, []byte("name")):
+			names++
+			if string(member) == "name" {
+				e.nameAt, e.quotedName = s.Mark(), s.Value()
+				e.name = string(scan.Text(e.quotedName))
+			}
+		case isTool && string(member) == "inputSchema":
+			e.readInputSchema(&s)
+		case isTool && string(member) == "outputSchema":
+			e.readOutputSchema(&s)
+		case !wellTyped(&s, member):
+			e.drop(string(member), "is of the wrong type")
+		}
+	}
+	switch {
+	case s.Finish() != nil:
+		e.err = errors.New("its definition is not a JSON object")
+	case names != 1 || e.name == "":
+		e.err = errors.New("it must have exactly one name")
+	case isTool && e.inputSchema == nil:
+		e.repairs = append(e.repairs, repair{"inputSchema", []byte(`{"type":"object"}`), "it has no input schema, so it takes any object"})
+	}
+	return e
+}
+
+func (e *examination) readInputSchema(s *scan.Scanner) {
+	if kind := s.Kind(); kind != scan.KindObject {
+		if kind != scan.KindNull {
+			e.err = errors.New("its input schema is not a JSON object")
+		}
+		return
+	}
+	start := s.Mark()
+	declared, flaw := schema.Inspect(s)
+	e.inputSchema = s.Since(start)
+	switch {
+	case flaw != nil:
+		e.err = fmt.Errorf("its input schema is not valid JSON Schema: %w", flaw)
+	case declared == nil:
+		typed := scan.Parse(e.inputSchema).SetText("type", "object").JSON()
+		e.repairs = append(e.repairs, repair{"inputSchema", typed, `its input schema lacks "type": "object", which is supplied`})
+	case string(scan.Text(declared)) != "object":
+		e.err = fmt.Errorf(`its input schema is of type %.100s; it must be "object"`, declared)
+	}
+}
+
+func (e *examination) readOutputSchema(s *scan.Scanner) {
+	if s.Kind() != scan.KindObject {
+		e.drop("outputSchema", "is not a JSON object")
+		return
+	}
+	declared, flaw := schema.Inspect(s)
+	if flaw != nil {
+		e.drop("outputSchema", "is not valid JSON Schema: "+flaw.Error())
+	}
+	e.looseOutput = string(scan.Text(declared)) != "object"
+}
+
+func (e *examination) drop(member, why string) {
+	e.repairs = append(e.repairs, repair{member: member, reason: fmt.Sprintf("its %s is left out, since it %s", member, why)})
+}
+
+// wellTyped reports whether the next value has the type that the protocol gives
+// to that member of a definition, or of its annotations, icons or arguments.
+func wellTyped(s *scan.Scanner, member []byte) bool {
+	switch string(member) {
+	case "name", "title", "description", "mimeType", "uri", "uriTemplate", "src":
+		return s.Kind() == scan.KindString
+	case "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "required":
+		return s.Kind() == scan.KindBool
+	case "size", "priority":
+		return s.Kind() == scan.KindNumber
+	case "_meta", "execution":
+		return s.Kind() == scan.KindObject
+	case "annotations":
+		return membersWellTyped(s)
+	case "icons", "arguments":
+		ok := s.Kind() == scan.KindArray
+		if ok {
+			for range s.Elements() {
+				ok = membersWellTyped(s) && ok
+			}
+		}
+		return ok
+	}
+	return true
+}
+
+func membersWellTyped(s *scan.Scanner) bool {
+	ok := s.Kind() == scan.KindObject
+	if ok {
+		for member := range s.Members() {
+			ok = wellTyped(s, member) && ok
+		}
+	}
+	return ok
+}
+
+// vetResource returns a resource or template fit to be listed, and its address,
+// which is empty if it has none.
+func vetResource(text []byte, addressMember string) (fit json.RawMessage, address string) {
+	members := scan.Parse(text)
+	address = members.Text(addressMember)
+	kept := slices.DeleteFunc(slices.Clone(members), func(m scan.Member) bool {
+		s := scan.New(m.Value)
+		return !wellTyped(&s, m.Name)
+	})
+	if len(kept) == len(members) && kept.Count(addressMember) == 1 && kept.Get("name") != nil {
+		return text, address
+	}
+	if kept.Get("name") == nil {
+		kept = kept.SetText("name", address)
+	}
+	return kept.SetText(addressMember, address).JSON(), address
+}

@@ -1,0 +1,193 @@
+package mcpbridge
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/wire"
+)
+
+// shakeHands answers initialize and server/discover. Harnesses send them in
+// either order and more than once, so each gets an SDK session of its own.
+func (s *session) shakeHands(req *request) {
+	reply := s.askSDK(req)
+	info := req.meta.Get(mcp.MetaKeyClientInfo)
+	if reply.Error == nil && req.method == methodInitialize {
+		agreed := revision(reply.Members.Text("protocolVersion"))
+		s.handshake.Store(&caller{revision: agreed, can: abilitiesOf(req.params.Get("capabilities"))})
+		info = req.params.Get("clientInfo")
+	}
+	s.respond(req.to, reply, nil)
+	if reply.Error == nil {
+		s.greet(info)
+	}
+}
+
+// handshakeCaller returns what the harness said of itself in initialize. One
+// that never sent it, such as a shell pipe, is served all the same.
+func (s *session) handshakeCaller() caller {
+	if from := s.handshake.Load(); from != nil {
+		return *from
+	}
+	return caller{revision: lastHandshaking}
+}
+
+// askSDK returns the SDK's answer to a handshake, or its refusal of a request
+// in a revision that is not supported.
+func (s *session) askSDK(req *request) wire.Reply {
+	catalog, options := s.bridge.catalog.Load(), &s.bridge.options
+	server := mcp.NewServer(implementation(options.Version), &mcp.ServerOptions{
+		Instructions: catalog.instructions(options),
+		Capabilities: catalog.capabilities(options),
+	})
+	responses := make(chan *jsonrpc.Response, 1)
+	tap := newTap(func(message jsonrpc.Message) {
+		if response, ok := message.(*jsonrpc.Response); ok {
+			responses <- response
+		}
+	})
+	defer tap.Close()
+	if _, err := server.Connect(s.ctx, tap, nil); err != nil {
+		return wire.Fail(codeInternal, "%v", err)
+	}
+	id, _ := jsonrpc.MakeID("handshake") // a string is always an id
+	tap.deliver(&jsonrpc.Request{ID: id, Method: req.method, Params: req.params.JSON()})
+
+	response := <-responses
+	if refusal := (*jsonrpc.Error)(nil); errors.As(response.Error, &refusal) {
+		return wire.FailWith(&jsonrpc.Error{Code: refusal.Code, Message: response.Error.Error(), Data: refusal.Data})
+	} else if response.Error != nil {
+		return wire.Fail(codeInvalidParams, "%v", response.Error)
+	}
+	reply := wire.Reply{Members: scan.Parse(response.Result)}
+	if req.method == methodDiscover {
+		reply.Set("cacheScope", privateCache.Value)
+	}
+	return reply
+}
+
+// capabilities returns what to tell a harness that the bridge can do. That is
+// everything, since a plugin may be added at any time, unless it stands in for
+// one server whose offer is known.
+func (c *catalog) capabilities(options *Options) *mcp.ServerCapabilities {
+	all := !options.Only || len(c.routes) == 0
+	prompts, can := all, Features{Resources: all, Subscribe: all, Completions: all, Logging: all}
+	for _, r := range c.routes {
+		offer := &r.server.Load().Offer
+		prompts = prompts || len(offer.Prompts) > 0
+		can.Resources = can.Resources || offer.Features.Resources || len(offer.Resources)+len(offer.Templates) > 0
+		can.Subscribe = can.Subscribe || offer.Features.Subscribe
+		can.Completions = can.Completions || offer.Features.Completions
+		can.Logging = can.Logging || offer.Features.Logging
+	}
+	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}
+	if prompts {
+		capabilities.Prompts = &mcp.PromptCapabilities{ListChanged: true}
+	}
+	if can.Resources {
+		capabilities.Resources = &mcp.ResourceCapabilities{ListChanged: true, Subscribe: can.Subscribe}
+	}
+	if can.Completions {
+		capabilities.Completions = &mcp.CompletionCapabilities{}
+	}
+	if can.Logging {
+		capabilities.Logging = &mcp.LoggingCapabilities{} //nolint:staticcheck // deprecated, and what harnesses use
+	}
+	return capabilities
+}
+
+// greet tells the bridge's owner who the harness is, the first time.
+func (s *session) greet(clientInfo []byte) {
+	if s.greeted {
+		return
+	}
+	s.greeted = true
+	info, options := scan.Parse(clientInfo), &s.bridge.options
+	harness := Harness{Name: info.Text("name"), Version: info.Text("version"), Roots: s.roots}
+	s.ready.Store(options.Ready == nil)
+	go func() {
+		if options.Greeted != nil {
+			options.Greeted(harness)
+		}
+		if options.Ready != nil {
+			options.Ready(s.ctx)
+			s.release()
+		}
+	}()
+}
+
+// roots returns the harness's folders on this machine.
+func (s *session) roots(ctx context.Context) ([]string, error) {
+	if s.handshakeCaller().can&canListRoots == 0 {
+		return nil, errors.New("the harness cannot be asked for its roots")
+	}
+	reply := s.ask(ctx, question{method: methodListRoots}, nil)
+	if err := reply.Err(); err != nil {
+		return nil, fmt.Errorf("asking the harness for its roots: %w", err)
+	}
+	var folders []string
+	for _, root := range scan.Split(reply.Members.Get("roots")) {
+		address, err := url.Parse(scan.Parse(root).Text("uri"))
+		if err == nil && address.Scheme == "file" && address.Path != "" && (address.Host == "" || address.Host == "localhost") {
+			folders = append(folders, address.Path)
+		}
+	}
+	return folders, nil
+}
+
+// heldRequests wait for Options.Ready, in order.
+type heldRequests struct {
+	requests []*heldRequest
+	size     int
+	calls    bool // one is for a child, and no later one may overtake it
+}
+
+type heldRequest struct {
+	to   address
+	line []byte
+	over atomic.Bool
+}
+
+func (h *heldRequest) cancel([]byte) (address, bool) { return h.to, !h.over.Swap(true) }
+
+// hold sets req aside if the bridge is not ready, and it is a list or is about
+// something not yet known. It reports whether req is dealt with.
+func (s *session) hold(req *request, unknown bool) bool {
+	if s.ready.Load() || !unknown && !s.held.calls {
+		return false
+	}
+	if s.held.size >= wire.MaxMessage {
+		s.answer(req, wire.Fail(codeInternal, "too many requests are waiting for plugins to start; try again later"))
+		return true
+	}
+	h := &heldRequest{to: req.to.clone(), line: bytes.Clone(req.line)}
+	s.held.requests = append(s.held.requests, h)
+	s.held.size += len(h.line) + callOverhead
+	s.held.calls = s.held.calls || req.method == methodReadResource || !cacheable(req.method)
+	s.track(h.to.key, h)
+	return true
+}
+
+func (s *session) release() {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.ready.Store(true)
+	var m wire.Message
+	for _, h := range s.held.requests {
+		s.untrack(h.to.key, h)
+		if to, waiting := h.cancel(nil); waiting && s.ctx.Err() == nil {
+			m.Parse(h.line)
+			s.dispatch(&m, to)
+		}
+	}
+	s.held = heldRequests{}
+	s.later.Now()
+}

@@ -1,0 +1,303 @@
+package mcpbridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/wire"
+)
+
+// maxPending is how many requests may await one child's answer.
+const maxPending = 1 << 15
+
+var (
+	errLinkDown   = errors.New("the server has ended")
+	errOverloaded = errors.New("the server is too far behind with its requests; try again later")
+)
+
+// A Link is the MCP connection with one running child. Its ids are its own, so
+// the child can answer nothing but what it was asked.
+type Link struct {
+	options LinkOptions
+	out     *wire.Writer
+	spool   *wire.Spool
+	local   *local // instead of out and spool
+	done    chan struct{}
+
+	// Settled by the handshake.
+	revision     revision
+	identity     scan.Object // the _meta for a stateless child
+	capabilities mcp.ServerCapabilities
+	offer        Offer // without its lists
+
+	owner   atomic.Pointer[route] // nil until a bridge first uses it
+	level   atomic.Int32          // the log level that the child was told
+	changed chan struct{}         // holds a token while its lists are stale
+
+	mu        sync.Mutex
+	lastID    uint64
+	pending   map[uint64]waiter // nil once the child has ended
+	byToken   map[wire.Key]*call
+	questions map[wire.Key]context.CancelFunc // the child's requests, being answered
+}
+
+// A waiter awaits the answer to one request. Whoever takes it out of
+// Link.pending is the only one to end it.
+type waiter interface {
+	answered(reply wire.Reply, later *wire.Later) // reply lasts only during the call
+	failed(err error)
+}
+
+func newLink(options LinkOptions) *Link {
+	return &Link{
+		options:   options,
+		done:      make(chan struct{}),
+		changed:   make(chan struct{}, 1),
+		pending:   map[uint64]waiter{},
+		byToken:   map[wire.Key]*call{},
+		questions: map[wire.Key]context.CancelFunc{},
+	}
+}
+
+// Close closes the child's standard input. Calls in flight end when the child
+// answers them or closes its output.
+func (l *Link) Close() error {
+	if l.local != nil {
+		l.local.stop()
+		l.end()
+		return nil
+	}
+	return l.spool.Close()
+}
+
+// Done is closed when the link can carry no more, which for a child is when it
+// closes its standard output.
+func (l *Link) Done() <-chan struct{} { return l.done }
+
+func (l *Link) ended() bool {
+	select {
+	case <-l.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *Link) maySample() bool { return l.options.Sampling != nil && l.options.Sampling() }
+
+// read handles what the child writes, until it ends.
+func (l *Link) read(stdout io.ReadCloser) {
+	var later wire.Later
+	_ = wire.Read(stdout, func(m *wire.Message) { l.handle(m, &later) }, later.Now) // any end is the child's end
+	stdout.Close()
+	l.spool.Close()
+	l.end()
+}
+
+func (l *Link) handle(m *wire.Message, later *wire.Later) {
+	switch {
+	case m.Batch:
+		l.handleBatch(m.Line, later)
+	case m.Err != nil:
+		l.handleBroken(m)
+	case m.Method == nil && m.ID == nil:
+		l.junk(m.Line)
+	case m.Method == nil:
+		if w := l.takeAnswered(m); w != nil {
+			w.answered(m.Reply, later)
+		}
+	case m.ID == nil:
+		l.notified(m, later)
+	default:
+		l.asked(m)
+	}
+}
+
+func (l *Link) handleBatch(array []byte, later *wire.Later) {
+	var m wire.Message
+	s := scan.New(array)
+	for range s.Elements() {
+		if m.Parse(s.Value()); m.Batch || m.Err != nil && m.ID == nil {
+			l.junk(array)
+			return
+		}
+		l.handle(&m, later)
+	}
+}
+
+// handleBroken makes a line that cannot be used cost no more than itself.
+func (l *Link) handleBroken(m *wire.Message) {
+	l.junk(m.Line)
+	if m.ID != nil && m.Method != nil {
+		l.respond(m.ID, wire.Fail(codeInvalidRequest, "the request is %v", m.Err))
+	} else if w := l.takeAnswered(m); w != nil {
+		w.failed(fmt.Errorf("the server's answer is %w", m.Err))
+	}
+}
+
+func (l *Link) junk(line []byte) {
+	if l.options.Junk != nil {
+		l.options.Junk(line[:min(len(line), 4<<10)])
+	}
+}
+
+// end fails whatever the child has left unanswered.
+func (l *Link) end() {
+	l.mu.Lock()
+	pending := l.pending
+	if pending != nil {
+		l.pending = nil
+		clear(l.byToken)
+		close(l.done)
+	}
+	for _, cancel := range l.questions {
+		cancel()
+	}
+	l.mu.Unlock()
+	if len(pending) == 0 {
+		return
+	}
+	err := errLinkDown
+	if l.options.Cause != nil {
+		if cause := l.options.Cause(); cause != "" {
+			err = errors.New(cause)
+		}
+	}
+	for _, w := range pending {
+		w.failed(err)
+	}
+}
+
+// expect returns the id for a request whose answer is to go to w.
+func (l *Link) expect(w waiter) (uint64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.pending == nil {
+		return 0, errLinkDown
+	} else if len(l.pending) >= maxPending || l.spool != nil && l.spool.Full() {
+		return 0, errOverloaded
+	}
+	l.lastID++
+	l.pending[l.lastID] = w
+	if c, ok := w.(*call); ok && c.childToken != (wire.Key{}) {
+		l.byToken[c.childToken] = c
+	}
+	return l.lastID, nil
+}
+
+// take returns the waiter for id, unless another has taken it.
+func (l *Link) take(id uint64) waiter {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	w := l.pending[id]
+	delete(l.pending, id)
+	if c, ok := w.(*call); ok && l.byToken[c.childToken] == c {
+		delete(l.byToken, c.childToken)
+	}
+	return w
+}
+
+func (l *Link) takeAnswered(m *wire.Message) waiter {
+	if id, ok := wire.Serial(m.ID); ok {
+		return l.take(id)
+	}
+	return nil
+}
+
+// calls returns the harness's calls that the child is working on.
+func (l *Link) calls() map[uint64]*call {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	calls := map[uint64]*call{}
+	for id, w := range l.pending {
+		if c, ok := w.(*call); ok {
+			calls[id] = c
+		}
+	}
+	return calls
+}
+
+// send writes a request. It never waits long for the child.
+func (l *Link) send(id uint64, method string, params scan.Object, later *wire.Later) {
+	if l.local != nil {
+		l.local.start(id, method, params)
+		return
+	}
+	l.out.Request(id, method, params)
+	later.Flush(l.out)
+}
+
+func (l *Link) notify(method string, params scan.Object) {
+	if l.local == nil && !l.spool.Full() {
+		l.out.Notify(method, params)
+		l.out.Flush()
+	}
+}
+
+func (l *Link) respond(id []byte, reply wire.Reply) {
+	if !l.spool.Full() {
+		l.out.Respond(id, reply)
+		l.out.Flush()
+	}
+}
+
+// withdraw cancels a request, unless it has been answered.
+func (l *Link) withdraw(id uint64, reason []byte) {
+	if l.take(id) == nil {
+		return
+	}
+	if l.local != nil {
+		l.local.cancel(id)
+	}
+	l.notify(notifyCancelled, scan.Object{}.Set("requestId", strconv.AppendUint(nil, id, 10)).Set("reason", reason))
+}
+
+// An outcome is how one of the bridge's own requests ended.
+type outcome struct {
+	reply wire.Reply
+	err   error
+}
+
+// A mailbox is a waiter that passes the outcome to another goroutine.
+type mailbox chan outcome
+
+func (m mailbox) answered(reply wire.Reply, _ *wire.Later) { m <- outcome{reply: reply.Clone()} }
+func (m mailbox) failed(err error)                         { m <- outcome{err: err} }
+
+// post sends a request of the bridge's own, as it stands.
+func (l *Link) post(method string, params scan.Object) (uint64, mailbox) {
+	box := make(mailbox, 1)
+	id, err := l.expect(box)
+	if err != nil {
+		box.failed(err)
+	} else {
+		l.send(id, method, params, nil)
+	}
+	return id, box
+}
+
+// own returns params as the bridge's own requests to this child must be.
+func (l *Link) own(params scan.Object) scan.Object {
+	return l.translateRequest(params, caller{}, &scratch{})
+}
+
+// request makes a request of the bridge's own. The child's refusal is a
+// *jsonrpc.Error.
+func (l *Link) request(ctx context.Context, method string, params scan.Object) (scan.Object, error) {
+	id, box := l.post(method, l.own(params))
+	select {
+	case o := <-box:
+		return o.reply.Members, errors.Join(o.err, o.reply.Err())
+	case <-ctx.Done():
+		l.withdraw(id, nil)
+		return nil, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,66 @@
+package mcpbridge
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+)
+
+const (
+	// DefaultMaxToolName leaves a harness room for a prefix of its own within
+	// the 64 characters that model providers allow.
+	DefaultMaxToolName = 50
+	// MinToolName is the lowest limit that is kept to: it has room for a hash.
+	MinToolName = 16
+)
+
+// A directory is the tools, or the prompts, being served.
+type directory struct {
+	entries []*entry
+	byName  map[string]*entry // by exposed name, and by uncut name
+}
+
+// add gives e a name that nothing before it has. It reports whether e had to
+// give way, and so has another name than its plugin's author would expect.
+func (d *directory) add(e *entry, options *Options) (contested bool) {
+	name := options.fullName(e.route.plugin, e.name)
+	if holder := d.byName[name]; holder != nil {
+		contested = true
+		if holder.route != e.route {
+			name = options.fullName(e.route.plugin, e.route.name+"_"+e.name)
+		}
+	}
+	limit := max(options.MaxToolName, MinToolName)
+	e.exposed = name
+	for salt := 0; d.byName[e.exposed] != nil || len(e.exposed) > limit && !options.Only; salt++ {
+		e.exposed = withHash(name, limit, fmt.Sprintf("%q %q %q %d", e.route.plugin, e.route.name, e.name, salt))
+	}
+	d.entries = append(d.entries, e)
+	d.byName[e.exposed] = e
+	if d.byName[name] == nil {
+		d.byName[name] = e
+	}
+	return contested
+}
+
+func (o *Options) fullName(plugin, own string) string {
+	if o.Only {
+		return own
+	}
+	return strings.Map(plainRune, "plugin_"+plugin+"_"+own)
+}
+
+func plainRune(r rune) rune {
+	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
+		return r
+	}
+	return '_'
+}
+
+// withHash cuts name to fit the limit with a short hash of identity at its end.
+func withHash(name string, limit int, identity string) string {
+	sum := sha256.Sum256([]byte(identity))
+	suffix := "_" + hex.EncodeToString(sum[:3])
+	return strings.ToValidUTF8(name[:min(len(name), limit-len(suffix))], "") + suffix
+}

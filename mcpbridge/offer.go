@@ -1,0 +1,56 @@
+package mcpbridge
+
+import (
+	"encoding/json"
+
+	"paddock/mcpbridge/scan"
+)
+
+// An Offer is what a child offers, with each definition as the child wrote it.
+type Offer struct {
+	Tools        []json.RawMessage `json:"tools,omitempty"`
+	Prompts      []json.RawMessage `json:"prompts,omitempty"`
+	Templates    []json.RawMessage `json:"templates,omitempty"`
+	Resources    []json.RawMessage `json:"resources,omitempty"`
+	Instructions string            `json:"instructions,omitempty"`
+	Protocol     string            `json:"protocol,omitempty"` // the revision that it agreed to
+	Features     Features          `json:"features,omitzero"`
+}
+
+// Features are what a child can do beside answering for its definitions.
+type Features struct {
+	Resources   bool `json:"resources,omitempty"` // it reads resources, listed or not
+	Subscribe   bool `json:"subscribe,omitempty"`
+	Completions bool `json:"completions,omitempty"`
+	Logging     bool `json:"logging,omitempty"`
+	Initialize  bool `json:"initialize,omitempty"` // it is stateless, but takes a handshake too
+}
+
+// A Problem is a tool that cannot be served as its server defined it.
+type Problem struct {
+	Tool     string `json:"tool"`
+	Withheld bool   `json:"withheld"` // if not, it is served repaired
+	Reason   string `json:"reason"`
+}
+
+func (p Problem) String() string {
+	verdict := "repaired"
+	if p.Withheld {
+		verdict = "withheld"
+	}
+	return "tool " + string(scan.Quote(p.Tool)) + " is " + verdict + ": " + p.Reason
+}
+
+// Problems returns the tools that would be withheld or repaired, and why.
+func (o Offer) Problems() []Problem {
+	_, problems := vetTools(o.Tools)
+	return problems
+}
+
+// Describe returns the name and description in a definition, and whether it
+// claims to change nothing.
+func Describe(definition json.RawMessage) (name, description string, readOnly bool) {
+	members := scan.Parse(definition)
+	hint := scan.Parse(members.Get("annotations")).Get("readOnlyHint")
+	return members.Text("name"), members.Text("description"), string(hint) == "true"
+}

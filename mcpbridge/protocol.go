@@ -1,0 +1,123 @@
+package mcpbridge
+
+import (
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"paddock/mcpbridge/scan"
+)
+
+// The methods of the protocol.
+const (
+	methodInitialize = "initialize"
+	methodDiscover   = "server/discover"
+	methodPing       = "ping"
+
+	methodListTools     = "tools/list"
+	methodListPrompts   = "prompts/list"
+	methodListResources = "resources/list"
+	methodListTemplates = "resources/templates/list"
+
+	methodCallTool     = "tools/call"
+	methodGetPrompt    = "prompts/get"
+	methodReadResource = "resources/read"
+	methodComplete     = "completion/complete"
+
+	methodSubscribe   = "resources/subscribe"
+	methodUnsubscribe = "resources/unsubscribe"
+	methodListen      = "subscriptions/listen"
+	methodSetLevel    = "logging/setLevel"
+
+	methodListRoots = "roots/list"
+	methodElicit    = "elicitation/create"
+	methodSample    = "sampling/createMessage"
+
+	notifyInitialized      = "notifications/initialized"
+	notifyCancelled        = "notifications/cancelled"
+	notifyProgress         = "notifications/progress"
+	notifyMessage          = "notifications/message"
+	notifyUpdated          = "notifications/resources/updated"
+	notifyElicited         = "notifications/elicitation/complete"
+	notifyAcknowledged     = "notifications/subscriptions/acknowledged"
+	notifyToolsChanged     = "notifications/tools/list_changed"
+	notifyPromptsChanged   = "notifications/prompts/list_changed"
+	notifyResourcesChanged = "notifications/resources/list_changed"
+)
+
+// The error codes that the bridge uses.
+const (
+	codeParse          = jsonrpc.CodeParseError
+	codeInvalidRequest = jsonrpc.CodeInvalidRequest
+	codeNoMethod       = jsonrpc.CodeMethodNotFound
+	codeInvalidParams  = jsonrpc.CodeInvalidParams
+	codeInternal       = jsonrpc.CodeInternalError
+	codeNoResource     = -32002 // until 2026-07-28
+	codeOpenURL        = -32042 // likewise
+)
+
+// A level is the severity of a log message, counted from 1 for debug.
+type level int32
+
+const noLevel level = 0
+
+var levelNames = [...]string{"", "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
+
+func levelOf(quoted []byte) level {
+	return level(max(0, slices.Index(levelNames[:], string(scan.Text(quoted)))))
+}
+
+func (l level) String() string { return levelNames[l] }
+
+// abilities are the kinds of question that a harness can take.
+type abilities uint8
+
+const (
+	canListRoots abilities = 1 << iota
+	canFillForm
+	canOpenURL
+	canSample
+)
+
+// abilitiesOf reads a client's capabilities.
+func abilitiesOf(capabilities []byte) (can abilities) {
+	s := scan.New(capabilities)
+	for name := range s.Members() {
+		if s.Kind() != scan.KindObject {
+			continue
+		}
+		switch string(name) {
+		case "roots":
+			can |= canListRoots
+		case "sampling":
+			can |= canSample
+		case "elicitation":
+			can |= elicitationModes(&s)
+		}
+	}
+	return can
+}
+
+func elicitationModes(s *scan.Scanner) (can abilities) {
+	for mode := range s.Members() {
+		switch string(mode) {
+		case "form":
+			can |= canFillForm
+		case "url":
+			can |= canOpenURL
+		}
+	}
+	if can == 0 { // from before there were modes
+		return canFillForm
+	}
+	return can
+}
+
+// withMeta returns params with one member of its _meta set.
+func withMeta(params scan.Object, name string, value []byte) scan.Object {
+	return params.Set("_meta", scan.Parse(params.Get("_meta")).Set(name, value).JSON())
+}
+
+func textBlock(text string) []byte {
+	return scan.Object{}.SetText("type", "text").SetText("text", text).JSON()
+}

@@ -1,0 +1,213 @@
+package mcpbridge
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/wire"
+)
+
+// In the stateless era a server asks for input by ending the call, and the
+// client calls again with the answers. This file plays the client's part for a
+// harness that does not know how, and the server's part for such a child.
+
+const (
+	maxRounds = 32
+	// parkTime is how long a stateless harness has to come back with answers.
+	parkTime = 15 * time.Minute
+)
+
+var errNoAnswer = errors.New("the client gave no answer")
+
+// gatherInput handles a stateless child's request for input.
+func (c *call) gatherInput(ctx context.Context, l *Link, result scan.Object) {
+	if err := c.playRound(ctx, l, result); err != nil {
+		c.failed(fmt.Errorf("%s asked for input: %w", c.route.label(), err))
+	}
+}
+
+func (c *call) playRound(ctx context.Context, l *Link, result scan.Object) error {
+	asked := scan.Parse(result.Get("inputRequests"))
+	if c.rounds++; c.rounds > maxRounds || len(asked) > maxQuestions {
+		return errors.New("it asks too often")
+	}
+	var questions, answers scan.Object
+	for _, m := range asked {
+		if q := questionFrom(m.Value); q.method == methodListRoots {
+			answers = append(answers, scan.Member{Name: m.Name, Value: l.roots()})
+		} else if q, err := c.route.vet(l, q, c.caller); err != nil {
+			return err
+		} else {
+			questions = append(questions, scan.Member{Name: m.Name, Value: q.JSON()})
+		}
+	}
+	state := result.Get("requestState")
+	if c.caller.revision.stateless() && answers == nil {
+		reply := inputRequired(questions, state)
+		reply.Set("_meta", result.Get("_meta"))
+		c.finish(reply, false, nil)
+		return nil
+	}
+	given, err := c.askAll(ctx, l, questions)
+	if err != nil {
+		return err
+	}
+	c.params = c.params.Delete("inputResponses").Set("requestState", state)
+	if answers = append(answers, given...); len(answers) > 0 {
+		c.params = c.params.Set("inputResponses", answers.JSON())
+	}
+	held := c.takeLoan()
+	if err = errCancelled; held.link != nil {
+		err = c.send(held, nil, nil)
+	}
+	if err != nil {
+		held.giveBack()
+	}
+	return err
+}
+
+// askAll returns the harness's answers to vetted questions, under the same names.
+func (c *call) askAll(ctx context.Context, l *Link, questions scan.Object) (answers scan.Object, err error) {
+	if c.caller.revision.stateless() && len(questions) > 0 {
+		return c.park(ctx, questions)
+	}
+	for _, m := range questions {
+		reply := c.session.ask(ctx, questionFrom(m.Value), l)
+		if err := reply.Err(); err != nil {
+			return nil, err
+		}
+		answers = append(answers, scan.Member{Name: m.Name, Value: reply.JSON()})
+	}
+	return answers, nil
+}
+
+// askOne returns the harness's answer to a request that a child sent during c.
+func (c *call) askOne(ctx context.Context, r *route, l *Link, q question) wire.Reply {
+	q, err := r.vet(l, q, c.caller)
+	if err != nil {
+		return wire.Fail(codeNoMethod, "%v", err)
+	} else if !c.caller.revision.stateless() {
+		return c.session.ask(ctx, q, l)
+	}
+	answers, err := c.park(ctx, scan.Object{}.Set("input", q.JSON()))
+	if answer := answers.Get("input"); scan.KindOf(answer) == scan.KindObject {
+		return wire.Reply{Result: answer}
+	} else if err == nil {
+		err = errNoAnswer
+	}
+	return wire.Fail(codeInternal, "%v", err)
+}
+
+// A parking is a call whose request has been answered with questions, and that
+// waits for the harness to repeat it.
+type parking struct {
+	call    *call
+	answers chan scan.Object
+	outcome chan wire.Reply // receives the call's result if it ends meanwhile
+	expiry  *time.Timer
+}
+
+// park puts questions to a stateless harness, and waits for it to come back.
+func (c *call) park(ctx context.Context, questions scan.Object) (scan.Object, error) {
+	ended := c.context().Done()
+	select {
+	case c.asking <- struct{}{}: // released when the harness is back
+	case <-ctx.Done():
+		return nil, errNoAnswer
+	case <-ended:
+		return nil, errNoAnswer
+	}
+	s, p := c.session, &parking{call: c, answers: make(chan scan.Object, 1), outcome: make(chan wire.Reply, 1)}
+	c.mu.Lock()
+	to, possible := c.to.clone(), !c.over && c.method != methodComplete
+	if possible {
+		c.parking = p
+	}
+	c.mu.Unlock()
+	if !possible {
+		return nil, errNoAnswer
+	}
+	state := s.nonce + rand.Text()
+	s.untrack(to.key, c)
+	s.mu.Lock()
+	s.parked[state] = p
+	p.expiry = time.AfterFunc(parkTime, func() {
+		if s.unpark(state) != nil {
+			c.cancel(nil)
+		}
+	})
+	s.mu.Unlock()
+	s.respond(to, inputRequired(questions, scan.Quote(state)), nil)
+	select {
+	case answers := <-p.answers:
+		return answers, nil
+	case <-ctx.Done():
+	case <-ended:
+		if s.ctx.Err() != nil && s.unpark(state) != nil {
+			c.cancel(nil)
+		}
+	}
+	return nil, errNoAnswer
+}
+
+func (s *session) unpark(state string) *parking {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.parked[state]
+	if p != nil {
+		delete(s.parked, state)
+		p.expiry.Stop()
+	}
+	return p
+}
+
+// resume lets a repeated request adopt its parked call, and reports whether req
+// was such a request.
+func (s *session) resume(req *request, about *entry) bool {
+	state := scan.Text(req.params.Get("requestState"))
+	if !bytes.HasPrefix(state, []byte(s.nonce)) {
+		return false
+	}
+	p := s.unpark(string(state))
+	if p == nil || !p.call.isRepeatedBy(req, about) {
+		if p != nil {
+			p.call.cancel(nil)
+		}
+		s.answer(req, wire.Fail(codeInvalidParams, "the requestState is used up, expired or another request's; start again without it"))
+		return true
+	}
+	c := p.call
+	c.mu.Lock()
+	over := c.over
+	if !over {
+		c.parking = nil
+		c.answerTo(req)
+	}
+	c.mu.Unlock()
+	if over {
+		to := req.to.clone()
+		go func() {
+			select {
+			case reply := <-p.outcome:
+				s.respond(to, reply, nil)
+			case <-s.ctx.Done():
+			}
+		}()
+		return true
+	}
+	p.answers <- scan.Parse(bytes.Clone(req.params.Get("inputResponses")))
+	<-c.asking
+	return true
+}
+
+func (c *call) isRepeatedBy(req *request, about *entry) bool {
+	if c.entry == nil || about == nil {
+		return c.method == req.method && c.entry == about
+	}
+	return c.method == req.method && c.entry.route == about.route && c.entry.name == about.name
+}

@@ -1,0 +1,146 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	pipeSize = 1 << 20
+
+	// patience is how long a large write may wait for a child to read it,
+	// which is cheaper than copying it aside.
+	patience = 20 * time.Millisecond
+)
+
+// Pipes takes over this side of a child's standard streams. Reading from it
+// blocks a thread, which wakes sooner than the runtime's poller does. Writing
+// to it blocks nobody.
+func Pipes(stdout, stdin *os.File) (from *os.File, to *Spool, err error) {
+	from, _, readErr := reopen(stdout, false)
+	file, fd, writeErr := reopen(stdin, true)
+	if err := errors.Join(readErr, writeErr); err != nil {
+		_, _ = from.Close(), file.Close()
+		return nil, nil, fmt.Errorf("taking over the server's pipes: %w", err)
+	}
+	return from, &Spool{file: file, fd: fd}, nil
+}
+
+// reopen closes f and returns a duplicate, which is the only way to take a
+// file out of the poller.
+func reopen(f *os.File, nonblocking bool) (*os.File, int, error) {
+	defer func() { _ = f.Close() }()
+	Widen(f)
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	err = unix.SetNonblock(fd, nonblocking)
+	return os.NewFile(uintptr(fd), f.Name()), fd, err
+}
+
+// Widen lets a large message cross stream in few steps, if stream is a pipe
+// and the user's allowance of pipe memory permits.
+func Widen(stream any) {
+	control(stream, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) })
+}
+
+// HungUp reports whether stream is known to have no reader any more.
+func HungUp(stream any) (gone bool) {
+	control(stream, func(fd uintptr) {
+		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, 0)
+		gone = n > 0
+	})
+	return gone
+}
+
+func control(stream any, do func(fd uintptr)) {
+	if f, ok := stream.(*os.File); ok {
+		if raw, err := f.SyscallConn(); err == nil {
+			_ = raw.Control(do)
+		}
+	}
+}
+
+// A Spool writes to a child that may have stopped reading. What the pipe will
+// not take is kept, in order, until it does. Callers bound that by asking
+// [Spool.Full] before each message.
+type Spool struct {
+	waiting atomic.Int64 // bytes in backlog, or being written from it
+
+	mu      sync.Mutex
+	file    *os.File
+	fd      int
+	closed  bool
+	backlog []byte
+}
+
+// Full reports whether the child is too far behind to be sent more.
+func (s *Spool) Full() bool { return s.waiting.Load() >= MaxMessage }
+
+// Write sends or keeps all of p, unless the pipe is closed.
+func (s *Spool) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return 0, os.ErrClosed
+	}
+	rest := p
+	if s.waiting.Load() == 0 {
+		n, err := s.writeNow(p)
+		if err != nil || n == len(p) {
+			return n, err
+		}
+		rest = p[n:]
+		go s.drain()
+	}
+	s.backlog = append(s.backlog, rest...)
+	s.waiting.Add(int64(len(rest)))
+	return len(p), nil
+}
+
+func (s *Spool) writeNow(p []byte) (n int, err error) {
+	if len(p) <= bufferSize {
+		n, err = unix.Write(s.fd, p)
+	} else {
+		_ = s.file.SetWriteDeadline(time.Now().Add(patience))
+		n, err = s.file.Write(p)
+		_ = s.file.SetWriteDeadline(time.Time{})
+	}
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) || errors.Is(err, os.ErrDeadlineExceeded) {
+		err = nil
+	}
+	return max(n, 0), err
+}
+
+// drain writes the backlog until none is left. If the child has gone, that
+// throws it away.
+func (s *Spool) drain() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.backlog) > 0 {
+		chunk := s.backlog
+		s.backlog = nil
+		s.mu.Unlock()
+		_, _ = s.file.Write(chunk)
+		s.mu.Lock()
+		s.waiting.Add(-int64(len(chunk)))
+	}
+}
+
+// Close closes the pipe and drops the backlog. It may be called again.
+func (s *Spool) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	return s.file.Close()
+}
