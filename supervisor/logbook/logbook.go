@@ -5,7 +5,6 @@
 package logbook
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 const (
 	// fileLimit is the size at which a log is rotated. One older file is kept.
 	fileLimit  = 4 << 20
+	lineLimit  = 32 << 10
 	timeLayout = "2006-01-02 15:04:05.000"
 )
 
@@ -48,18 +48,16 @@ func (b *Book) Mask(text string) string {
 	return masker.Replace(text)
 }
 
-// Printf logs a message under the name of its source.
-func (b *Book) Printf(source, format string, args ...any) {
-	b.Print(source, fmt.Sprintf(format, args...))
-}
-
 // Print logs each line of text under the name of its source. A log that cannot
 // be written, on a full disk say, must not fail a call, so errors are dropped.
 func (b *Book) Print(source, text string) {
 	prefix := time.Now().Format(timeLayout) + " [" + source + "] "
 	var entries strings.Builder
 	for line := range strings.Lines(b.Mask(text)) {
-		entries.WriteString(prefix + Plain(strings.TrimRight(line, "\r\n")) + "\n")
+		if line = strings.TrimRight(line, "\r\n"); len(line) > lineLimit {
+			line = line[:lineLimit] + "…"
+		}
+		entries.WriteString(prefix + Plain(line) + "\n")
 	}
 	_ = b.append(entries.String())
 }

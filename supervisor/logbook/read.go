@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -44,6 +45,21 @@ func Read(ctx context.Context, path string, w io.Writer, options ReadOptions) er
 		}
 	}
 	return nil
+}
+
+// An Entry is one line of a log.
+type Entry struct {
+	Time   time.Time `json:"time"`
+	Source string    `json:"source"`
+	Text   string    `json:"text"`
+}
+
+// Parse splits a line of a log.
+func Parse(line string) Entry {
+	stamp, rest, _ := strings.Cut(line, " [")
+	source, text, _ := strings.Cut(rest, "] ")
+	at, _ := time.ParseInLocation(timeLayout, stamp, time.Local) // a line torn by a full disk has none
+	return Entry{at, source, text}
 }
 
 func lastLines(text []byte, count int) []byte {

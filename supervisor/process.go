@@ -1,0 +1,99 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"paddock/sandbox"
+)
+
+// A stop takes at most these two together, which keeps Paddock's own exit
+// within the 400 ms that a harness allows it.
+const (
+	exitGrace      = 100 * time.Millisecond // after its stdin is closed
+	terminateGrace = 150 * time.Millisecond // after SIGTERM
+)
+
+// A Process is a confined process tree whose stderr is being drained.
+type Process struct {
+	*sandbox.Process
+	Stdin, Stdout *os.File // the caller closes both
+
+	memoryMB int
+	stderr   *drain
+	done     chan struct{}
+}
+
+// Launch starts a command under a policy, with pipes for its three streams.
+func Launch(policy sandbox.Policy, command sandbox.Command, log Log) (*Process, error) {
+	stdinR, stdinW, stdinErr := os.Pipe()
+	stdoutR, stdoutW, stdoutErr := os.Pipe()
+	stderrR, stderrW, stderrErr := os.Pipe()
+	defer closeAll(stdinR, stdoutW, stderrW)
+	err := errors.Join(stdinErr, stdoutErr, stderrErr)
+
+	p := &Process{Stdin: stdinW, Stdout: stdoutR, memoryMB: policy.MemoryMB, stderr: &drain{log: log}, done: make(chan struct{})}
+	if err == nil {
+		command.Stdin, command.Stdout, command.Stderr = stdinR, stdoutW, stderrW
+		p.Process, err = sandbox.Start(policy, command)
+	}
+	if err != nil {
+		closeAll(stdinW, stdoutR, stderrR)
+		return nil, err
+	}
+	go func() {
+		defer close(p.done)
+		defer stderrR.Close()
+		p.stderr.run(stderrR)
+		p.Wait()
+	}()
+	return p, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+// Done is closed when the whole tree is gone and its last words are read.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Err says how the process ended, with the last lines of its stderr. The text
+// follows the process's name. Call it after Done.
+func (p *Process) Err() error {
+	switch exit := p.Wait(); {
+	case exit.OutOfMemory:
+		return p.Failure(fmt.Sprintf("was killed for using more than %d MiB of memory, its mcp_memory_mb limit", p.memoryMB))
+	case exit.Code >= 0 && !exit.TooManyTasks:
+		return p.Failure("ended with " + exit.String())
+	default:
+		return p.Failure("was " + exit.String())
+	}
+}
+
+// Failure returns an error of what happened and the last lines of stderr. Call it after Done.
+func (p *Process) Failure(what string) error {
+	if last := p.stderr.lastLines(); last != "" {
+		return fmt.Errorf("%s. The end of its stderr:\n%s", what, last)
+	}
+	return errors.New(what)
+}
+
+// Stop ends a tree whose stdin has been closed: it waits a moment, then sends
+// SIGTERM, then SIGKILL. It returns after Done.
+func (p *Process) Stop() {
+	select {
+	case <-p.done:
+	case <-time.After(exitGrace):
+		p.Terminate()
+	}
+}
+
+// Terminate is Stop without the first wait.
+func (p *Process) Terminate() {
+	p.Process.Stop(terminateGrace)
+	<-p.done
+}
