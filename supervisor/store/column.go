@@ -1,0 +1,41 @@
+package store
+
+import (
+	"database/sql/driver"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A document is a column that holds a value as JSON. Definitions that plugins
+// wrote are embedded in some, and keep their own spelling.
+type document struct{ value any }
+
+func (d document) Value() (driver.Value, error) {
+	return json.Marshal(d.value, json.Deterministic(true), jsontext.PreserveRawStrings(true),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+func (d document) Scan(column any) error {
+	data, ok := column.([]byte)
+	if !ok {
+		return fmt.Errorf("found %T where JSON should be", column)
+	}
+	return json.Unmarshal(data, d.value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// An instant is a column that holds a time as Unix microseconds.
+type instant struct{ time *time.Time }
+
+func (i instant) Value() (driver.Value, error) { return i.time.UnixMicro(), nil }
+
+func (i instant) Scan(column any) error {
+	micros, ok := column.(int64)
+	if !ok {
+		return fmt.Errorf("found %T where a time should be", column)
+	}
+	*i.time = time.UnixMicro(micros)
+	return nil
+}

@@ -1,0 +1,162 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/sandbox/program"
+)
+
+// Everywhere stands for all workspaces where one is asked for.
+const Everywhere = ""
+
+// A Plugin is all that is recorded of one installed plugin.
+type Plugin struct {
+	Name string `json:"name"`
+	// ID names its data and secrets, so that a later plugin of the same name does not inherit them.
+	ID string `json:"id"`
+
+	Approved *Version `json:"approved,omitzero"` // the one that is served
+	Pending  *Version `json:"pending,omitzero"`  // installed, and waiting for approval
+	Previous *Version `json:"previous,omitzero"` // the one approved before
+
+	Scopes   map[string]*Scope `json:"scopes,omitempty"` // by workspace, or Everywhere
+	Settings map[string]string `json:"settings,omitempty"`
+	Secrets  map[string]Secret `json:"secrets,omitempty"`
+	Limits   manifest.Limits   `json:"limits,omitzero"` // the operator's, over the manifest's
+	// Paths gives where each granted path led when it was granted, so that a
+	// link made later cannot move a grant.
+	Paths map[string]string `json:"paths,omitempty"`
+	// Restarts counts the requests to restart it. Sessions act on a change.
+	Restarts int `json:"restarts,omitzero"`
+}
+
+// A Version is a plugin's code and manifest as they were installed.
+type Version struct {
+	ID       string           `json:"id"`
+	Manifest *manifest.Plugin `json:"manifest"`
+	Source   string           `json:"source,omitempty"` // empty for a server that was added as a command
+	Hash     string           `json:"hash,omitempty"`   // of its package, if Paddock holds one
+	Linked   bool             `json:"linked,omitzero"`  // Source is a folder that is used in place
+	// Programs were found at approval. A relative path lies in the package.
+	Programs    map[string]program.Program `json:"programs,omitempty"`
+	InstalledAt time.Time                  `json:"installed_at"`
+	ApprovedAt  time.Time                  `json:"approved_at,omitzero"`
+}
+
+// A Scope is what was decided for one workspace, or for all. What a
+// workspace's own scope leaves open, the one for all decides.
+type Scope struct {
+	Approved bool                               `json:"approved,omitzero"`
+	Enabled  *bool                              `json:"enabled,omitzero"`
+	Grants   map[capability.Capability]Decision `json:"grants,omitempty"`
+	Tools    map[string]bool                    `json:"tools,omitempty"` // whether each is enabled
+}
+
+// A Decision is a person's answer about one capability.
+type Decision string
+
+// The decisions.
+const (
+	Granted Decision = "granted" // holds while the manifest asks for it
+	Added   Decision = "added"   // holds although the manifest did not ask
+	Refused Decision = "refused"
+)
+
+// A Secret describes a secret whose value is kept outside the database.
+type Secret struct {
+	File bool `json:"file,omitzero"` // the child is given a path, not the value
+}
+
+// Newest returns the version that was installed last.
+func (p *Plugin) Newest() *Version {
+	if p.Pending != nil {
+		return p.Pending
+	}
+	return p.Approved
+}
+
+// Versions returns the versions that p holds.
+func (p *Plugin) Versions() []*Version {
+	return slices.DeleteFunc([]*Version{p.Approved, p.Pending, p.Previous}, func(v *Version) bool { return v == nil })
+}
+
+// Scope returns the scope of a workspace, ready to be changed.
+func (p *Plugin) Scope(workspace string) *Scope {
+	scope := p.Scopes[workspace]
+	if scope == nil {
+		scope = &Scope{}
+		Set(&p.Scopes, workspace, scope)
+	}
+	return scope
+}
+
+// Set sets a key in one of a record's maps, which are nil while they are empty.
+func Set[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+// ErrNotInstalled is wrapped by the error for a name that no plugin has.
+var ErrNotInstalled = errors.New("is not installed; `paddock list` shows what is")
+
+// Plugins returns every plugin, by name.
+func (t *Tx) Plugins() ([]*Plugin, error) {
+	return selectAll(t, pluginColumns, `SELECT record FROM plugins ORDER BY name`)
+}
+
+// Plugin returns one plugin.
+func (t *Tx) Plugin(name string) (*Plugin, error) {
+	found, err := selectAll(t, pluginColumns, `SELECT record FROM plugins WHERE name = ?`, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("plugin %q %w", name, ErrNotInstalled)
+	}
+	return found[0], nil
+}
+
+func pluginColumns(p **Plugin) []any { return []any{document{p}} }
+
+// Put saves a plugin, and forgets the offers of versions that it no longer has.
+func (t *Tx) Put(p *Plugin) error {
+	if err := t.exec(`REPLACE INTO plugins VALUES (?, ?)`, p.Name, document{p}); err != nil {
+		return err
+	}
+	var versions []string
+	for _, version := range p.Versions() {
+		versions = append(versions, version.ID)
+	}
+	return t.exec(`DELETE FROM offers WHERE plugin = ? AND version NOT IN (SELECT value FROM json_each(CAST(? AS TEXT)))`,
+		p.Name, document{versions})
+}
+
+// Delete forgets a plugin. Its audit trail stays.
+func (t *Tx) Delete(name string) error {
+	return errors.Join(
+		t.exec(`DELETE FROM plugins WHERE name = ?`, name),
+		t.exec(`DELETE FROM offers WHERE plugin = ?`, name),
+		t.exec(`DELETE FROM refusals WHERE plugin = ?`, name))
+}
+
+// Keep remembers that the data under id may pass to a later plugin of the same name and origin.
+func (t *Tx) Keep(name, origin, id string) error {
+	return t.exec(`REPLACE INTO kept VALUES (?, ?, ?)`, name, origin, id)
+}
+
+// Reclaim returns and forgets the id that was kept for a name and origin. It is empty if there is none.
+func (t *Tx) Reclaim(name, origin string) (string, error) {
+	ids, err := selectAll(t, func(id *string) []any { return []any{id} },
+		`DELETE FROM kept WHERE name = ? AND origin = ? RETURNING id`, name, origin)
+	if len(ids) == 0 {
+		return "", err
+	}
+	return ids[0], err
+}

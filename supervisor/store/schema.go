@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gofrs/flock"
+)
+
+// migrations[n] takes the database from format n to format n+1. One that has
+// been released is never edited.
+var migrations = [...]string{`
+CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
+INSERT INTO revision VALUES (0);
+
+CREATE TABLE plugins (
+	name   TEXT PRIMARY KEY,
+	record BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE kept (
+	name   TEXT NOT NULL,
+	origin TEXT NOT NULL,
+	id     TEXT PRIMARY KEY
+) STRICT;
+
+CREATE TABLE offers (
+	plugin    TEXT NOT NULL,
+	version   TEXT NOT NULL,
+	child     TEXT NOT NULL,
+	workspace TEXT NOT NULL,
+	recorded  INTEGER NOT NULL,
+	offer     BLOB NOT NULL,
+	PRIMARY KEY (plugin, version, child, workspace)
+) STRICT;
+
+CREATE TABLE sessions (
+	id     TEXT PRIMARY KEY,
+	report BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE refusals (
+	plugin  TEXT NOT NULL,
+	child   TEXT NOT NULL,
+	act     TEXT NOT NULL,
+	target  TEXT NOT NULL,
+	needs   TEXT NOT NULL,
+	why     TEXT NOT NULL,
+	count   INTEGER NOT NULL,
+	last    INTEGER NOT NULL,
+	PRIMARY KEY (plugin, child, act, target)
+) STRICT;
+
+CREATE TABLE audit (
+	id        INTEGER PRIMARY KEY,
+	time      INTEGER NOT NULL,
+	kind      TEXT NOT NULL,
+	plugin    TEXT NOT NULL,
+	workspace TEXT NOT NULL,
+	subject   TEXT NOT NULL,
+	outcome   TEXT NOT NULL,
+	count     INTEGER NOT NULL,
+	took      INTEGER NOT NULL
+) STRICT;
+CREATE INDEX audit_by_kind ON audit (kind, id);
+`}
+
+func (s *Store) migrate(ctx context.Context) error {
+	if format, err := s.format(ctx); err != nil || format == len(migrations) {
+		return err
+	}
+	// SQLite does not queue processes that switch to WAL at once, so this lock does.
+	lock := flock.New(s.path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	format, err := s.format(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
+		return err
+	}
+	return s.Note(ctx, func(tx *Tx) error {
+		for _, migration := range migrations[format:] {
+			if err := tx.exec(migration); err != nil {
+				return err
+			}
+		}
+		return tx.exec(fmt.Sprintf(`PRAGMA user_version = %d`, len(migrations)))
+	})
+}
+
+func (s *Store) format(ctx context.Context) (format int, err error) {
+	if err := s.db.QueryRowContext(ctx, `PRAGMA user_version`).Scan(&format); err != nil {
+		return 0, err
+	}
+	if format > len(migrations) {
+		return 0, fmt.Errorf("a newer Paddock wrote it in format %d, and this one reads up to format %d; upgrade Paddock", format, len(migrations))
+	}
+	return format, nil
+}

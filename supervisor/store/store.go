@@ -1,0 +1,112 @@
+// Package store is Paddock's SQLite database, which the command line and every
+// running serve share.
+//
+// Start with [Open]. All access is through a transaction, from [Store.Read],
+// [Store.Change] or [Store.Note]. [Plugin] is the record of one plugin.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// A Store is an open database. It is safe for concurrent use, and any number
+// of processes may open the same file.
+type Store struct {
+	db   *sql.DB
+	path string
+}
+
+// Open opens the database at path, making or upgrading it if need be.
+func Open(ctx context.Context, path string) (*Store, error) {
+	// Writers take the lock as they begin, so that they queue instead of failing midway.
+	address := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)"}
+	db, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db, path: path}
+	if err := s.migrate(ctx); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("cannot open %s: %w", path, err)
+	}
+	return s, nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Revision returns a number that grows with each [Store.Change].
+func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
+	return revision, s.db.QueryRowContext(ctx, `SELECT number FROM revision`).Scan(&revision)
+}
+
+// Read runs read on one consistent view. It never waits for a writer.
+func (s *Store) Read(ctx context.Context, read func(*Tx) error) error {
+	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, read)
+}
+
+// Change makes a change that running sessions must act on. If change fails,
+// nothing of it is kept.
+func (s *Store) Change(ctx context.Context, change func(*Tx) error) error {
+	return s.Note(ctx, func(tx *Tx) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		return tx.exec(`UPDATE revision SET number = number + 1`)
+	})
+}
+
+// Note is like Change, for what running sessions need not hear of.
+func (s *Store) Note(ctx context.Context, note func(*Tx) error) error {
+	return s.transact(ctx, nil, note)
+}
+
+func (s *Store) transact(ctx context.Context, options *sql.TxOptions, work func(*Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, options)
+	if err != nil {
+		return fmt.Errorf("cannot use %s: %w", s.path, err)
+	}
+	if err := work(&Tx{ctx, tx}); err != nil {
+		_ = tx.Rollback() // err is the one that explains
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return fmt.Errorf("cannot save to %s, so nothing has changed: %w", s.path, err)
+	}
+	return nil
+}
+
+// A Tx is one transaction, valid until the function that was given it returns.
+type Tx struct {
+	ctx context.Context
+	tx  *sql.Tx
+}
+
+func (t *Tx) exec(statement string, args ...any) error {
+	_, err := t.tx.ExecContext(t.ctx, statement, args...)
+	return err
+}
+
+// selectAll runs a query and returns its rows. columns says where each of a
+// row's columns goes.
+func selectAll[T any](t *Tx, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := t.tx.QueryContext(t.ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	all := []T{}
+	for rows.Next() {
+		var row T
+		if err := rows.Scan(columns(&row)...); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}
