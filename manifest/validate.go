@@ -137,6 +137,9 @@ func (c checker) server(at string, s Server) {
 	if s.Name == "main" && len(c.Main) > 0 {
 		c.report(at+".name", `the name "main" is taken by the plugin's main; rename the server`)
 	}
+	if s.Name == "run" {
+		c.report(at+".name", `the name "run" is kept for the plugin's run tools; rename the server`)
+	}
 	if s.Command == "" {
 		c.report(at+".command", "server %q has no command; name the program that starts it (a server at a URL cannot be confined)", s.Name)
 	} else {
