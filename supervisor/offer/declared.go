@@ -1,0 +1,52 @@
+package offer
+
+import (
+	"encoding/json"
+	"slices"
+
+	"paddock/manifest"
+	"paddock/mcpbridge"
+)
+
+// OfRunTools returns the offer of the tools that a manifest runs itself.
+func OfRunTools(tools []manifest.Tool) mcpbridge.Offer {
+	var o mcpbridge.Offer
+	for _, tool := range tools {
+		if len(tool.Run) > 0 {
+			o.Tools = append(o.Tools, definition(tool))
+		}
+	}
+	return o
+}
+
+// OfMain adds to what main lists the tools that the manifest says it answers.
+// Where both define one, main's own definition stands unless the manifest gives parameters.
+func OfMain(listed mcpbridge.Offer, tools []manifest.Tool) mcpbridge.Offer {
+	listed.Tools = slices.Clone(listed.Tools)
+	for _, tool := range tools {
+		if len(tool.Run) > 0 {
+			continue
+		}
+		i := slices.IndexFunc(listed.Tools, func(d json.RawMessage) bool { return Name(d) == tool.Name })
+		if i < 0 {
+			listed.Tools = append(listed.Tools, definition(tool))
+		} else if tool.Parameters != nil {
+			listed.Tools[i] = definition(tool)
+		}
+	}
+	return listed
+}
+
+func definition(tool manifest.Tool) json.RawMessage {
+	schema := tool.Parameters
+	if schema == nil {
+		schema = json.RawMessage(`{"type":"object"}`)
+	}
+	encoded, _ := json.Marshal(struct { // the manifest's reader made sure of the JSON in it
+		Name        string          `json:"name"`
+		Description string          `json:"description,omitempty"`
+		InputSchema json.RawMessage `json:"inputSchema"`
+		Annotations json.RawMessage `json:"annotations,omitempty"`
+	}{tool.Name, tool.Description, schema, tool.Annotations})
+	return encoded
+}

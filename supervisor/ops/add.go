@@ -1,0 +1,140 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/sandbox/program"
+	"paddock/supervisor/store"
+)
+
+// addedServer is the name of the one child of a plugin that was added as a command.
+const addedServer = "server"
+
+// An Addition is an existing MCP server that is to become a plugin.
+type Addition struct {
+	Name      string
+	Server    manifest.Server // its Name and Network are filled in
+	Allow     capability.Set  // beyond its tools, program and path arguments
+	Secrets   []string        // the environment names whose values are secrets
+	Limits    manifest.Limits
+	Workspace string // enable it only there
+}
+
+// Add installs a server from its command line, and does not run it.
+func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
+	finder := newFinder()
+	server := a.Server
+	if strings.Contains(server.Command, "/") {
+		server.Command = absolute(server.Command)
+	}
+	if _, err := finder.Find(server.Command); err != nil {
+		return nil, err
+	}
+	var paths capability.Set
+	server.Args, paths = s.pathArguments(finder, server.Args, a.Allow)
+	server.Name = addedServer
+	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
+	plugin := &manifest.Plugin{
+		Name: a.Name, Limits: a.Limits,
+		Allow:    capability.Set{capability.AgentsTools, capability.Exec(server.Command)}.With(paths...).With(a.Allow...),
+		Settings: declareSecrets(&server, a.Secrets),
+	}
+	plugin.Servers = []manifest.Server{server}
+	if err := plugin.Validate(); err != nil {
+		return nil, err
+	}
+	for _, c := range a.Allow {
+		if err := s.checkGrantable(c); err != nil {
+			return nil, err
+		}
+	}
+	return s.register(ctx, &store.Version{Manifest: plugin}, InstallOptions{Workspace: a.Workspace}, nil)
+}
+
+// declareSecrets makes a setting of each key, and passes it in the environment
+// unless the command already says where it goes.
+func declareSecrets(server *manifest.Server, keys []string) []manifest.Setting {
+	placed := manifest.SettingsUsed(slices.Concat(server.Args, slices.Collect(maps.Values(server.Env)))...)
+	server.Env = maps.Clone(server.Env)
+	var settings []manifest.Setting
+	for _, key := range keys {
+		settings = append(settings, manifest.Setting{Key: key, Type: manifest.TypeSecret, Required: true})
+		if !slices.Contains(placed, key) {
+			store.Set(&server.Env, key, "${settings."+key+"}")
+		}
+	}
+	return settings
+}
+
+// pathArguments makes the paths among a command's arguments absolute, since it
+// will run in other folders, and proposes to let it read them. "." stays, and
+// means each workspace.
+func (s *State) pathArguments(finder program.Finder, args []string, allowed capability.Set) ([]string, capability.Set) {
+	var proposed capability.Set
+	args = slices.Clone(args)
+	first := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	for i, arg := range args {
+		flag, value := "", arg
+		if name, rest, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
+			flag, value = name+"=", rest
+		}
+		path := absolute(value)
+		info, err := os.Stat(path)
+		isScript := err == nil && i == first && info.Mode().IsRegular()
+		if err != nil || !isScript && !looksLikePath(value) {
+			continue
+		}
+		args[i] = flag + path
+		wanted := []string{path}
+		if isScript {
+			if trees, err := finder.Script(path); err == nil {
+				wanted = trees
+			}
+		}
+		for _, path := range wanted {
+			if read := capability.ReadPath(path); !allowed.Has(capability.WritePath(path)) && s.checkGrantable(read) == nil {
+				proposed = proposed.With(read)
+			}
+		}
+	}
+	return args, proposed
+}
+
+// looksLikePath tells "./data" from a word, such as the "mcp" of "gopls mcp",
+// that only happens to be the name of a folder here.
+func looksLikePath(arg string) bool {
+	return arg == "~" || arg == ".." || strings.Contains(arg, "/") && filepath.Clean(arg) != "."
+}
+
+// absolute expands a path as the person's shell would have.
+func absolute(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(UserHome(), path[1:])
+	}
+	if expanded, err := filepath.Abs(path); err == nil {
+		return expanded
+	}
+	return path
+}
+
+func newFinder() program.Finder {
+	return program.Finder{Path: os.Getenv("PATH"), Home: UserHome(), Dir: absolute(".")}
+}
+
+// ParseCapability reads a capability as typed in a shell, where a path may be relative.
+func ParseCapability(text string) (capability.Capability, error) {
+	for _, prefix := range []string{"fs:read:", "fs:write:"} {
+		if path, ok := strings.CutPrefix(text, prefix); ok && strings.HasPrefix(path, ".") {
+			return capability.Parse(fmt.Sprint(prefix, absolute(path)))
+		}
+	}
+	return capability.Parse(text)
+}

@@ -1,0 +1,120 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+
+	"paddock/capability"
+	"paddock/supervisor/store"
+)
+
+// Grant gives a plugin one capability, in one workspace or in all. It returns
+// the plugin as it then stands. Follow it with [State.Resurvey].
+func (s *State) Grant(ctx context.Context, name, workspace string, c capability.Capability) (p *Plugin, err error) {
+	if err := s.checkGrantable(c); err != nil {
+		return nil, err
+	}
+	err = s.edit(ctx, name, func(e *edit) error {
+		version := cmp.Or(e.Approved, e.Pending)
+		p = s.resolve(e.Plugin, version, workspace)
+		decision, err := s.prepareGrant(p, c)
+		if err != nil {
+			return err
+		}
+		if program, ok := c.Program(); ok {
+			found, err := p.findProgram(program)
+			if err != nil {
+				return err
+			}
+			store.Set(&version.Programs, program, found)
+		}
+		e.decide(p, c, decision)
+		p = s.resolve(e.Plugin, version, workspace)
+		return nil
+	})
+	return p, err
+}
+
+// Revoke takes one capability away, in one workspace or in all.
+func (s *State) Revoke(ctx context.Context, name, workspace string, c capability.Capability) error {
+	return s.edit(ctx, name, func(e *edit) error {
+		p := s.resolve(e.Plugin, cmp.Or(e.Approved, e.Pending), workspace)
+		// A path may be typed otherwise than it was granted: the shell expands "~".
+		matched := p.Manifest.Allow.Has(c)
+		if matched {
+			e.decide(p, c, store.Refused)
+		}
+		for _, scope := range maps.Clone(e.Scopes) {
+			for decided := range maps.Clone(scope.Grants) {
+				if p.sameCapability(decided, c) && !(matched && decided == c) {
+					e.decide(p, decided, store.Refused)
+					matched, c = true, decided
+				}
+			}
+		}
+		if !matched {
+			return fmt.Errorf("%s was never granted %s; `paddock show %[1]s` lists its capabilities", name, c)
+		}
+		return nil
+	})
+}
+
+func (p *Plugin) sameCapability(decided, typed capability.Capability) bool {
+	decidedPath, decidedWrite, isPath := decided.Path()
+	typedPath, typedWrite, alsoPath := typed.Path()
+	if !isPath || !alsoPath {
+		return decided == typed
+	}
+	return decidedWrite == typedWrite &&
+		(absolute(decidedPath) == absolute(typedPath) || p.Paths[decidedPath] == realPrefix(absolute(typedPath)))
+}
+
+// prepareGrant says how c would be granted to p, and notes in p where a path leads.
+func (s *State) prepareGrant(p *Plugin, c capability.Capability) (store.Decision, error) {
+	if path, _, ok := c.Path(); ok {
+		p.Paths = maps.Clone(p.Paths)
+		store.Set(&p.Paths, path, realPrefix(absolute(path)))
+	}
+	if p.Manifest.Allow.Has(c) {
+		return store.Granted, nil
+	}
+	if !p.MayAdd(c) {
+		return "", fmt.Errorf("%s does not ask for %s, and only access to files, programs, hosts and sampling can be added; "+
+			"`paddock show %[1]s` lists what it asks for", p.Name, c)
+	}
+	return store.Added, s.checkGrantable(c)
+}
+
+// checkGrantable refuses a path grant that could give nothing.
+func (s *State) checkGrantable(c capability.Capability) error {
+	path, write, ok := c.Path()
+	if !ok {
+		return nil
+	}
+	for _, form := range []string{absolute(path), realPrefix(absolute(path))} {
+		if protected, ok := s.site().Protected.Covers(form, write); ok {
+			return fmt.Errorf("%s is protected, and no grant opens it; to pass one credential, use `paddock secret`", protected)
+		}
+	}
+	return nil
+}
+
+// decide records a decision for p's workspace. One for all workspaces replaces their own.
+func (e *edit) decide(p *Plugin, c capability.Capability, decision store.Decision) {
+	if p.Workspace == store.Everywhere {
+		for _, scope := range e.Scopes {
+			delete(scope.Grants, c)
+		}
+	}
+	store.Set(&e.Scope(p.Workspace).Grants, c, decision)
+	if path, _, ok := c.Path(); ok && decision != store.Refused {
+		store.Set(&e.Paths, path, p.Paths[path])
+	}
+	outcome := "granted"
+	if decision == store.Refused {
+		outcome = "revoked"
+	}
+	e.audit(p.Workspace, outcome, string(c))
+}

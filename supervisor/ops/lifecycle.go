@@ -1,0 +1,157 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"paddock/supervisor/logbook"
+	"paddock/supervisor/store"
+)
+
+// SetEnabled switches a plugin on or off, in one workspace or in all.
+func (s *State) SetEnabled(ctx context.Context, name, workspace string, enabled bool) error {
+	return s.edit(ctx, name, func(e *edit) error {
+		if workspace == store.Everywhere {
+			for _, scope := range e.Scopes {
+				scope.Enabled = nil
+			}
+		}
+		e.Scope(workspace).Enabled = &enabled
+		e.audit(workspace, switched(enabled), "")
+		return nil
+	})
+}
+
+// SetToolEnabled switches one tool on or off, in one workspace or in all. It
+// takes the tool's own name or the one that agents see.
+func (s *State) SetToolEnabled(ctx context.Context, name, workspace, tool string, enabled bool) error {
+	p, err := s.approvedSomewhere(ctx, name, workspace)
+	if err != nil {
+		return err
+	}
+	if tool, err = p.ownToolName(tool); err != nil {
+		return err
+	}
+	return s.edit(ctx, name, func(e *edit) error {
+		if workspace == store.Everywhere {
+			for _, scope := range e.Scopes {
+				delete(scope.Tools, tool)
+			}
+		}
+		store.Set(&e.Scope(workspace).Tools, tool, enabled)
+		e.audit(workspace, switched(enabled), tool)
+		return nil
+	})
+}
+
+func (p *Plugin) ownToolName(typed string) (string, error) {
+	// Until approval its tools are unknown, and a dynamic server's may be yet to come.
+	unknowable := !p.Approved || p.DisabledTools[typed]
+	for _, server := range p.Manifest.Servers {
+		unknowable = unknowable || server.Dynamic
+	}
+	for _, tool := range p.toolStates() {
+		if typed == tool.Name || typed == tool.Own {
+			return tool.Own, nil
+		}
+	}
+	if unknowable {
+		return typed, nil
+	}
+	return "", fmt.Errorf("%s has no tool %q; `paddock show %[1]s` lists its tools", p.Name, typed)
+}
+
+func switched(enabled bool) string {
+	if enabled {
+		return "enabled"
+	}
+	return "disabled"
+}
+
+// Restart has every session stop a plugin's children and forget their crashes.
+func (s *State) Restart(ctx context.Context, name string) error {
+	return s.edit(ctx, name, func(e *edit) error {
+		e.Restarts++
+		e.audit(store.Everywhere, "restarted", "")
+		return nil
+	})
+}
+
+// Belongings are what uninstalling a plugin deletes beside its code.
+type Belongings struct {
+	DataDir   string   `json:"data_dir"`
+	DataFiles int      `json:"data_files"`
+	DataBytes int64    `json:"data_bytes"`
+	Secrets   []string `json:"secrets"`
+}
+
+// Belongings measures a plugin's data and names its secrets.
+func (p *Plugin) Belongings() Belongings {
+	b := Belongings{DataDir: p.DataDir, Secrets: slices.Sorted(maps.Keys(p.Record.Secrets))}
+	_ = filepath.WalkDir(p.DataDir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil {
+				b.DataFiles++
+				b.DataBytes += info.Size()
+			}
+		}
+		return nil // what cannot be read is only left out of the count
+	})
+	return b
+}
+
+// Uninstall removes a plugin with its secrets and log, and its data unless that
+// is kept for a later install from the same source. A linked folder is left alone.
+func (s *State) Uninstall(ctx context.Context, name string, keepData bool) error {
+	bin, err := s.Claim()
+	if err != nil {
+		return err
+	}
+	defer bin.Release()
+	var id string
+	err = s.Store.Change(ctx, func(tx *store.Tx) error {
+		record, err := tx.Plugin(name)
+		if err != nil {
+			return err
+		}
+		if id = record.ID; keepData {
+			err = tx.Keep(name, origin(cmp.Or(record.Approved, record.Pending)), id)
+		}
+		entry := store.Entry{Time: time.Now(), Kind: store.ChangeEntry, Plugin: name, Outcome: "uninstalled", Count: 1}
+		return errors.Join(err, tx.Delete(name), tx.Audit(entry))
+	})
+	if err != nil {
+		return err
+	}
+	s.dropUnusedPackages(ctx)
+	err = bin.discard(s.path(secretsDir, id))
+	s.awaitStop(ctx, name)
+	if !keepData {
+		err = errors.Join(err, bin.discard(s.path(dataDir, id)))
+	}
+	for _, file := range logbook.Files(s.LogPath(name)) {
+		err = errors.Join(err, os.RemoveAll(file))
+	}
+	return err
+}
+
+// awaitStop gives running sessions a moment to stop a plugin, so that it does
+// not write to its data and log as they are deleted.
+func (s *State) awaitStop(ctx context.Context, name string) {
+	runs := func(r store.Report) bool {
+		return slices.ContainsFunc(r.Children, func(c store.ChildReport) bool { return c.Plugin == name })
+	}
+	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if reports, err := s.Sessions(ctx); err != nil || !slices.ContainsFunc(reports, runs) {
+			return
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package ops
+
+import (
+	"context"
+	"io/fs"
+	"reflect"
+	"strings"
+	"time"
+
+	"paddock/capability"
+	"paddock/mcpbridge"
+	"paddock/supervisor/offer"
+	"paddock/supervisor/policy"
+	"paddock/supervisor/store"
+)
+
+// recorded is what one child is known to offer. Either part may be missing.
+type recorded struct {
+	accepted *store.Offer
+	seen     *store.Offer // when it last ran in this workspace
+}
+
+func (r recorded) latest() *store.Offer {
+	if r.seen != nil {
+		return r.seen
+	}
+	return r.accepted
+}
+
+func (p *Plugin) loadOffers(tx *store.Tx) error {
+	offers, err := tx.Offers(p.Name, p.Version.ID, p.Workspace)
+	p.offers = map[string]recorded{}
+	for _, o := range offers {
+		child := p.offers[o.Child]
+		if o.Workspace == store.Everywhere {
+			child.accepted = &o
+		} else {
+			child.seen = &o
+		}
+		p.offers[o.Child] = child
+	}
+	return err
+}
+
+// definitionsPinned reports whether a child may offer only what was accepted.
+func (p *Plugin) definitionsPinned(child policy.Child) bool {
+	return !p.Version.Linked && !child.Dynamic
+}
+
+// Offer returns what agents may see of a child. live is what it offers now, if it has run.
+func (p *Plugin) Offer(child policy.Child, live *mcpbridge.Offer) mcpbridge.Offer {
+	var served mcpbridge.Offer
+	switch known, pinned := p.offers[child.Name], p.definitionsPinned(child); {
+	case p.Off(child) != "":
+		return served
+	case pinned && live != nil:
+		served = offer.Pin(known.accepted.Offer, *live)
+	case pinned:
+		served = known.accepted.Offer
+		served.Resources = known.latest().Offer.Resources
+	case live != nil:
+		served = *live
+	case known.latest() != nil:
+		served = known.latest().Offer
+	}
+	if child.Role == policy.Main {
+		served = offer.OfMain(served, p.Manifest.Tools)
+	}
+	return p.withoutDisabled(served)
+}
+
+// RunOffer returns what agents may see of the run tools.
+func (p *Plugin) RunOffer() mcpbridge.Offer {
+	if !p.Grants.Has(capability.AgentsTools) {
+		return mcpbridge.Offer{}
+	}
+	return p.withoutDisabled(offer.OfRunTools(p.RunTools()))
+}
+
+func (p *Plugin) withoutDisabled(o mcpbridge.Offer) mcpbridge.Offer {
+	if len(p.DisabledTools) > 0 {
+		o.Tools = offer.Without(o.Tools, func(name string) bool { return p.DisabledTools[name] })
+	}
+	return o
+}
+
+// LastOffer returns what a child offered when it last ran, unless it may be another program by now.
+func (p *Plugin) LastOffer(child policy.Child) mcpbridge.Offer {
+	if latest := p.offers[child.Name].latest(); latest != nil && !p.Version.Linked {
+		return latest.Offer
+	}
+	return mcpbridge.Offer{}
+}
+
+// Held returns a child's definitions that wait for approval. live is what it offers now, if it has run.
+func (p *Plugin) Held(child policy.Child, live *mcpbridge.Offer) []offer.Change {
+	known := p.offers[child.Name]
+	if live == nil && known.seen != nil {
+		live = &known.seen.Offer
+	}
+	if live == nil || known.accepted == nil || !p.definitionsPinned(child) {
+		return nil
+	}
+	return offer.Held(known.accepted.Offer, *live)
+}
+
+// Off says why nothing of a child is served, if that is so.
+func (p *Plugin) Off(child policy.Child) string {
+	needed, lacking := p.Lacks(child)
+	switch {
+	case lacking:
+		return "needs " + string(needed) + ", which is not granted"
+	case !p.Grants.Has(capability.AgentsTools):
+		return "needs " + string(capability.AgentsTools) + ", which is not granted"
+	case p.definitionsPinned(child) && p.offers[child.Name].accepted == nil:
+		return "did not answer at approval; `paddock approve " + p.Name + "` tries it again"
+	}
+	return ""
+}
+
+// Unrecorded reports whether a child must be started to learn what it offers.
+func (p *Plugin) Unrecorded(child policy.Child) bool {
+	if p.definitionsPinned(child) || p.Off(child) != "" {
+		return false
+	}
+	latest := p.offers[child.Name].latest()
+	// With nothing on offer, no call would ever start it.
+	if latest == nil || len(latest.Offer.Tools)+len(latest.Offer.Prompts)+len(latest.Offer.Templates)+len(latest.Offer.Resources) == 0 {
+		return true
+	}
+	return p.Version.Linked && editedSince(p.Files, latest.Recorded)
+}
+
+// editedSince reports whether an author has changed a folder. It gives up
+// quickly on a large one, whose offer is then renewed at its first call.
+func editedSince(folder fs.FS, since time.Time) (edited bool) {
+	budget := 2000
+	_ = fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
+		if budget--; err != nil || budget < 0 {
+			return fs.SkipAll
+		}
+		if name := entry.Name(); entry.IsDir() && path != "." && (strings.HasPrefix(name, ".") || name == "node_modules") {
+			return fs.SkipDir
+		}
+		if info, err := entry.Info(); err == nil && info.ModTime().After(since) {
+			edited = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return edited
+}
+
+// RecordSeen remembers what a running child offers, for the next session in its workspace.
+func (s *State) RecordSeen(ctx context.Context, p *Plugin, child policy.Child, live mcpbridge.Offer) error {
+	if p.Workspace == store.Everywhere {
+		return nil // with no workspace to file it under, it would pass for accepted
+	}
+	return s.Store.Note(ctx, func(tx *store.Tx) error {
+		current := *p
+		if err := current.loadOffers(tx); err != nil {
+			return err
+		}
+		if latest := current.offers[child.Name].latest(); latest != nil && !p.Version.Linked && reflect.DeepEqual(latest.Offer, live) {
+			return nil
+		}
+		return tx.PutOffer(store.Offer{
+			Plugin: p.Name, Version: p.Version.ID, Child: child.Name, Workspace: p.Workspace, Recorded: time.Now(), Offer: live,
+		})
+	})
+}
+
+// tools returns the tools that the plugin offers, under the names that agents see by default.
+func (p *Plugin) tools() []mcpbridge.Tool {
+	servers := []mcpbridge.Server{{Plugin: p.Name, Name: policy.RunName, Offer: p.RunOffer()}}
+	for _, child := range p.Children() {
+		servers = append(servers, mcpbridge.Server{Plugin: p.Name, Name: child.Name, Offer: p.Offer(child, nil)})
+	}
+	bridge := mcpbridge.New(mcpbridge.Options{})
+	bridge.Update(servers)
+	return bridge.Tools()
+}
+
+// SameRecord reports whether another snapshot has the very same accepted offer for a child.
+func (p *Plugin) SameRecord(other *Plugin, child policy.Child) bool {
+	a, b := p.offers[child.Name].accepted, other.offers[child.Name].accepted
+	return a == b || a != nil && b != nil && a.Recorded.Equal(b.Recorded)
+}

@@ -1,0 +1,160 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/supervisor/policy"
+	"paddock/supervisor/store"
+)
+
+// A Plugin is one version of an installed plugin as it stands in one
+// workspace. It is a snapshot, and is not changed once it is returned.
+type Plugin struct {
+	policy.Plugin
+	Record    *store.Plugin
+	Version   *store.Version
+	Workspace string
+
+	Approved      bool
+	Enabled       bool
+	DisabledTools map[string]bool
+	Secrets       []string // their values, for masking
+	// Problem says what is wrong with a linked manifest or a secret. The plugin stands without them.
+	Problem error
+
+	decisions map[capability.Capability]store.Decision
+	offers    map[string]recorded // by child
+}
+
+// Plugin returns the approved version of a plugin, or else the one that waits for approval.
+func (s *State) Plugin(ctx context.Context, name, workspace string) (p *Plugin, err error) {
+	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+		record, err := tx.Plugin(name)
+		if err != nil {
+			return err
+		}
+		p = s.resolve(record, cmp.Or(record.Approved, record.Pending), workspace)
+		return p.loadOffers(tx)
+	})
+	return p, err
+}
+
+// Newest returns the version of a plugin that was installed last, as it stands in all workspaces.
+func (s *State) Newest(ctx context.Context, name string) (p *Plugin, err error) {
+	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+		record, err := tx.Plugin(name)
+		if err == nil {
+			p = s.resolve(record, record.Newest(), store.Everywhere)
+		}
+		return err
+	})
+	return p, err
+}
+
+// Served returns the plugins that are approved and enabled in a workspace.
+func (s *State) Served(ctx context.Context, workspace string) (served []*Plugin, err error) {
+	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+		records, err := tx.Plugins()
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if scope := effectiveScope(record, workspace); record.Approved == nil || !scope.Approved || !*scope.Enabled {
+				continue
+			}
+			p := s.resolve(record, record.Approved, workspace)
+			if err := p.loadOffers(tx); err != nil {
+				return err
+			}
+			served = append(served, p)
+		}
+		return nil
+	})
+	return served, err
+}
+
+// effectiveScope lays a workspace's own decisions over those for all.
+func effectiveScope(record *store.Plugin, workspace string) store.Scope {
+	scope := store.Scope{Enabled: new(true), Grants: map[capability.Capability]store.Decision{}, Tools: map[string]bool{}}
+	for _, layer := range []*store.Scope{record.Scopes[store.Everywhere], record.Scopes[workspace]} {
+		if layer != nil {
+			scope.Approved = scope.Approved || layer.Approved
+			scope.Enabled = cmp.Or(layer.Enabled, scope.Enabled)
+			maps.Copy(scope.Grants, layer.Grants)
+			maps.Copy(scope.Tools, layer.Tools)
+		}
+	}
+	return scope
+}
+
+func (s *State) resolve(record *store.Plugin, version *store.Version, workspace string) *Plugin {
+	scope := effectiveScope(record, workspace)
+	dir := s.packageDir(version)
+	p := &Plugin{
+		Plugin: policy.Plugin{
+			Name: record.Name, Manifest: version.Manifest,
+			Dir: dir, Files: os.DirFS(dir), DataDir: s.path(dataDir, record.ID),
+			Paths: record.Paths, Programs: version.Programs,
+			Limits: overlayLimits(version.Manifest.Limits, record.Limits),
+		},
+		Record: record, Version: version, Workspace: workspace,
+		Approved: scope.Approved && version == record.Approved, Enabled: *scope.Enabled,
+		DisabledTools: map[string]bool{},
+	}
+	if version.Linked {
+		p.followLink()
+	}
+	for tool, enabled := range scope.Tools {
+		if !enabled {
+			p.DisabledTools[tool] = true
+		}
+	}
+	p.decide(scope.Grants)
+	s.loadSettings(p)
+	return p
+}
+
+// followLink reads a linked plugin's manifest as it is now. What it newly asks
+// for is not granted, and its limits stay the approved ones.
+func (p *Plugin) followLink() {
+	current, err := manifest.Load(p.Dir)
+	if err != nil {
+		p.Problem = fmt.Errorf("its manifest is served as it was approved, since it cannot be read now: %w", err)
+		return
+	}
+	p.Manifest = current
+}
+
+// decide works out the grants that follow from a person's decisions.
+func (p *Plugin) decide(decisions map[capability.Capability]store.Decision) {
+	p.decisions, p.Grants, p.Added = decisions, nil, nil
+	for _, asked := range p.Manifest.Allow {
+		if decision := decisions[asked]; decision == store.Granted || decision == store.Added {
+			p.Grants = append(p.Grants, asked)
+		}
+	}
+	for _, c := range slices.Sorted(maps.Keys(decisions)) {
+		if decisions[c] == store.Added && !p.Manifest.Allow.Has(c) {
+			p.Grants, p.Added = append(p.Grants, c), append(p.Added, c)
+		}
+	}
+}
+
+func overlayLimits(declared, operator manifest.Limits) manifest.Limits {
+	return manifest.Limits{
+		MemoryMB:     cmp.Or(operator.MemoryMB, declared.MemoryMB),
+		AgentStarts:  cmp.Or(operator.AgentStarts, declared.AgentStarts),
+		StartSeconds: cmp.Or(operator.StartSeconds, declared.StartSeconds),
+		RunSeconds:   cmp.Or(operator.RunSeconds, declared.RunSeconds),
+	}.WithDefaults()
+}
+
+// Pinned reports whether the plugin's own code is held by hash.
+func (p *Plugin) Pinned() bool { return p.Version.Hash != "" }

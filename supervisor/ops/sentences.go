@@ -1,0 +1,86 @@
+package ops
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"paddock/capability"
+)
+
+// Title names one of the plugin's children for a person.
+func (p *Plugin) Title(child string) string {
+	if p.Version.Source == "" {
+		return p.Name // an added server is its plugin
+	}
+	return p.Name + "." + child
+}
+
+// sentence says what a capability lets the plugin do.
+func (p *Plugin) sentence(c capability.Capability) string {
+	details := capability.Details{AgentStarts: p.Limits.AgentStarts}
+	if name, ok := c.Program(); ok {
+		details.ProgramPath = p.shownPath(name)
+	}
+	return c.Sentence(details)
+}
+
+func (p *Plugin) shownPath(program string) string {
+	path := p.Programs[program].Path
+	if path != "" && !filepath.IsAbs(path) {
+		return "in its package"
+	}
+	return path
+}
+
+// details says what comes with a capability beyond its sentence.
+func (p *Plugin) details(c capability.Capability) []string {
+	if name, ok := c.Program(); ok && len(p.Programs[name].Trees) > 0 {
+		return []string{"it also reads the program's own files: " + strings.Join(p.Programs[name].Trees, ", ")}
+	}
+	path, _, _ := c.Path()
+	target, recorded := p.Paths[path]
+	if !recorded {
+		return nil
+	}
+	var details []string
+	if target != absolute(path) {
+		details = append(details, "that path leads to "+target)
+	}
+	if _, err := os.Stat(target); os.IsNotExist(err) {
+		details = append(details, "that path does not exist; create it before the plugin starts")
+	}
+	return details
+}
+
+// Notes returns what a person should know of the plugin beyond its
+// capabilities, as sentences to follow its name.
+func (p *Plugin) Notes() []string {
+	var notes []string
+	switch {
+	case p.Version.Linked:
+		notes = append(notes, "is linked to "+p.Dir+": its code and definitions are not pinned, and can change at any time")
+	case !p.Pinned():
+		notes = append(notes, "runs code from outside a package, which is not pinned")
+	}
+	if main := p.Manifest.Main; len(main) > 0 {
+		note := "runs its own code in the sandbox: " + ShellLine(main...)
+		if path := p.shownPath(main[0]); path != "" {
+			note += " (" + path + ")"
+		}
+		notes = append(notes, strings.Join(append([]string{note}, p.details(capability.Exec(main[0]))...), "; "))
+	}
+	for _, server := range p.Manifest.Servers {
+		if server.SharedHome {
+			notes = append(notes, "keeps one HOME for "+p.Title(server.Name)+" in all workspaces, so what it learns in one it has in the others")
+		}
+		if server.Dynamic {
+			notes = append(notes, "may change the tool definitions of "+p.Title(server.Name)+" after you approve them")
+		}
+	}
+	for _, unsupported := range p.Manifest.Unsupported {
+		notes = append(notes, fmt.Sprintf("will not get %s: %s", unsupported.What, unsupported.Why))
+	}
+	return append(notes, p.Limits.Raised()...)
+}

@@ -1,0 +1,203 @@
+// Package ops holds what an operator does: install, approve, grant and the rest.
+// Every interface calls these operations, and none of them asks or prints.
+//
+// Start with [Open]. A plugin arrives through [State.Install] or [State.Add],
+// and is served after [State.Review], [Review.Try] and [Trial.Accept].
+// [Plugin] is an installed plugin as it stands in one workspace.
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"paddock/supervisor/logbook"
+	"paddock/supervisor/policy"
+	"paddock/supervisor/store"
+)
+
+// The folders within the state.
+const (
+	packagesDir = "packages" // code, by content hash
+	dataDir     = "data"     // children's HOMEs, by plugin id
+	secretsDir  = "secrets"  // one file a secret, by plugin id
+	logsDir     = "logs"
+	workDir     = "work"  // folders that last as long as the process that claimed them
+	blankDir    = "blank" // always empty: the workspace of a child that has none
+)
+
+// A State is an open state folder. It is safe for concurrent use.
+type State struct {
+	Dir   string // a real path
+	Store *store.Store
+	// AlsoHidden is another state folder to keep from children. Set it before anything else is called.
+	AlsoHidden string
+
+	survey Surveyor
+	site   func() policy.Site
+	books  sync.Map // by plugin name
+}
+
+// DefaultDir returns where the state is kept unless the person says otherwise.
+func DefaultDir() (string, error) {
+	if dir := os.Getenv("PADDOCK_HOME"); dir != "" {
+		return dir, nil
+	}
+	if data := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(data) {
+		return filepath.Join(data, "paddock"), nil
+	}
+	if home := UserHome(); home != "" {
+		return filepath.Join(home, ".local", "share", "paddock"), nil
+	}
+	return "", errors.New("there is no home folder to keep the state in; pass --home DIR or set PADDOCK_HOME")
+}
+
+// Open opens the state in dir, making it if need be. Approval starts children through survey.
+func Open(ctx context.Context, dir string, survey Surveyor) (*State, error) {
+	dir, err := prepare(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w; pass another with --home", err)
+	}
+	db, err := store.Open(ctx, filepath.Join(dir, "paddock.db"))
+	if err != nil {
+		return nil, err
+	}
+	s := &State{Dir: dir, Store: db, survey: survey}
+	s.site = sync.OnceValue(s.describeMachine)
+	return s, nil
+}
+
+func prepare(dir string) (string, error) {
+	for _, folder := range []string{packagesDir, dataDir, secretsDir, logsDir, workDir, blankDir} {
+		if err := os.MkdirAll(filepath.Join(dir, folder), 0o700); err != nil {
+			return "", err
+		}
+	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return "", err
+	}
+	return realPath(dir)
+}
+
+// Close closes the state.
+func (s *State) Close() error { return s.Store.Close() }
+
+// LogPath returns where a plugin's log is.
+func (s *State) LogPath(name string) string { return s.path(logsDir, name+".log") }
+
+// Book returns the writer of a plugin's log. All users of a State share it, and so its masks.
+func (s *State) Book(name string) *logbook.Book {
+	book, _ := s.books.LoadOrStore(name, logbook.New(s.LogPath(name)))
+	return book.(*logbook.Book)
+}
+
+func (s *State) path(names ...string) string { return filepath.Join(s.Dir, filepath.Join(names...)) }
+
+// Site describes this machine, with a workspace, to the policy.
+func (s *State) Site(workspace string) policy.Site {
+	site := s.site()
+	site.Workspace = workspace
+	return site
+}
+
+func (s *State) describeMachine() policy.Site {
+	binary, _ := os.Executable() // without /proc nothing can be launched either
+	protected := policy.Protect(userHomes(), os.Getenv, s.Dir, binary)
+	if s.AlsoHidden != "" {
+		protected.Hidden = append(protected.Hidden, absolute(s.AlsoHidden))
+	}
+	return policy.Site{
+		Blank:     s.path(blankDir),
+		Home:      UserHome(),
+		Protected: protected,
+		Lang:      cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
+		Term:      cmp.Or(os.Getenv("TERM"), "dumb"),
+	}
+}
+
+// UserHome returns the real path of the person's home folder, or nothing if they have none.
+func UserHome() string {
+	if homes := userHomes(); len(homes) > 0 {
+		return homes[0]
+	}
+	return ""
+}
+
+// userHomes returns $HOME and the account's own home, which hold credentials
+// even when they differ, as they do under sudo.
+func userHomes() []string {
+	candidates := []string{os.Getenv("HOME")}
+	if account, err := user.Current(); err == nil {
+		candidates = append(candidates, account.HomeDir)
+	}
+	var homes []string
+	for _, home := range candidates {
+		if filepath.IsAbs(home) {
+			homes = append(homes, realPrefix(home))
+		}
+	}
+	return slices.Compact(homes)
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// realPrefix resolves the links in as much of an absolute path as exists.
+func realPrefix(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
+		return resolved
+	}
+	path = filepath.Clean(path)
+	return filepath.Join(realPrefix(filepath.Dir(path)), filepath.Base(path))
+}
+
+// An edit is one transaction's change to one plugin's record.
+type edit struct {
+	*store.Plugin
+	tx    *store.Tx
+	trail []store.Entry
+}
+
+// audit says what was done, for the audit trail.
+func (e *edit) audit(workspace, outcome, subject string) {
+	e.trail = append(e.trail, store.Entry{
+		Time: time.Now(), Kind: store.ChangeEntry, Plugin: e.Name,
+		Workspace: workspace, Subject: subject, Outcome: outcome, Count: 1,
+	})
+}
+
+func (e *edit) save() error {
+	for _, entry := range e.trail {
+		if err := e.tx.Audit(entry); err != nil {
+			return err
+		}
+	}
+	return e.tx.Put(e.Plugin)
+}
+
+// edit changes a plugin's record, wholly or not at all.
+func (s *State) edit(ctx context.Context, name string, change func(*edit) error) error {
+	return s.Store.Change(ctx, func(tx *store.Tx) error {
+		record, err := tx.Plugin(name)
+		if err != nil {
+			return err
+		}
+		e := &edit{Plugin: record, tx: tx}
+		if err := change(e); err != nil {
+			return err
+		}
+		return e.save()
+	})
+}

@@ -1,0 +1,47 @@
+package ops
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"paddock/supervisor/policy"
+)
+
+// NamedWorkspace returns the real path of a workspace that the person named.
+func NamedWorkspace(dir string) (string, error) {
+	resolved, err := realPath(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the workspace %s does not exist; name a folder that does", dir)
+	} else if err != nil {
+		return "", fmt.Errorf("the workspace: %w", err)
+	}
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("the workspace %s is not a folder; name one", dir)
+	}
+	return resolved, nil
+}
+
+// ImpliedWorkspace returns the workspace when the person named none. The error
+// says why the folder that Paddock was started in is not one.
+func (s *State) ImpliedWorkspace() (string, error) {
+	return s.FitWorkspace(cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), "."))
+}
+
+// FitWorkspace returns the real path of dir, unless it is too wide to be a
+// workspace that nobody named.
+func (s *State) FitWorkspace(dir string) (string, error) {
+	resolved, err := NamedWorkspace(dir)
+	switch {
+	case err != nil:
+		return "", err
+	case resolved == "/" || slices.ContainsFunc(userHomes(), func(home string) bool { return policy.Within(home, resolved) }):
+		return "", fmt.Errorf("%s holds a whole home folder, so it is a workspace only when --workspace names it", resolved)
+	case policy.Within(resolved, s.Dir):
+		return "", fmt.Errorf("%s is in Paddock's state, which no child may read", resolved)
+	}
+	return resolved, nil
+}
