@@ -1,0 +1,48 @@
+// Package peer makes things that do not speak MCP answer tool calls.
+//
+// Start with [Run], which answers a call with one process.
+package peer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"paddock/supervisor"
+)
+
+// maxOutput is the largest message that the bridge carries.
+const maxOutput = 64 << 20
+
+// Run gives a process the arguments of a call, and makes a tool result of what
+// it prints. home is its HOME. If ctx ends, the process is stopped and the
+// error gives the cause. The text of an error follows the tool's name.
+func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMessage, home string) (json.RawMessage, error) {
+	defer process.Stdout.Close()
+	defer context.AfterFunc(ctx, process.Terminate)()
+	if len(arguments) == 0 || string(arguments) == "null" {
+		arguments = json.RawMessage("{}")
+	}
+	go func(line string) {
+		defer process.Stdin.Close()
+		_, _ = process.Stdin.WriteString(line) // a tool need not read its arguments
+	}(string(arguments) + "\n")
+
+	output, err := io.ReadAll(io.LimitReader(process.Stdout, maxOutput+1))
+	if err == nil && len(output) > maxOutput {
+		err = fmt.Errorf("printed more than %d MiB, the limit for one result", maxOutput>>20)
+	}
+	if err != nil {
+		process.Terminate()
+		return nil, err
+	}
+	<-process.Done()
+	switch {
+	case ctx.Err() != nil:
+		return nil, process.Failure(context.Cause(ctx).Error())
+	case process.Wait().Code != 0:
+		return failure(output, process.Err())
+	}
+	return success(output, home)
+}

@@ -1,0 +1,153 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"paddock/mcpbridge"
+	"paddock/supervisor/store"
+)
+
+// junkPerFlush bounds the lines of a child's stdout that are logged between two reports.
+const junkPerFlush = 100
+
+// A journal gathers what one child does. Calls only count in memory: the log
+// and the store get them about once a second, like calls as one entry.
+type journal struct {
+	plugin *plugin
+	child  string
+
+	mu              sync.Mutex
+	calls, failures int64
+	tallies         []tally
+	junkLines       int
+	refusals        []refusal
+	freshRefusals   int // since the last flush
+	seen            *sighting
+}
+
+// A tally is the calls of one tool that ended alike.
+type tally struct {
+	mcpbridge.Call // the first, with the time of all
+	count          int64
+}
+
+// A sighting is an offer that is yet to be recorded.
+type sighting struct {
+	*spec
+	offer mcpbridge.Offer
+}
+
+func newJournal(p *plugin, child string) *journal { return &journal{plugin: p, child: child} }
+
+// Print implements [supervisor.Log].
+func (j *journal) Print(lines string) { j.plugin.book.Print(j.child, lines) }
+
+// Mask implements [supervisor.Log].
+func (j *journal) Mask(text string) string { return j.plugin.book.Mask(text) }
+
+// say logs something that Paddock has to say of the child.
+func (j *journal) say(format string, args ...any) {
+	j.plugin.book.Print(ownSource, j.child+": "+fmt.Sprintf(format, args...))
+}
+
+// junk logs a line of stdout that is not a message.
+func (j *journal) junk(line []byte) {
+	j.mu.Lock()
+	j.junkLines++
+	flooding := j.junkLines > junkPerFlush
+	j.mu.Unlock()
+	if !flooding {
+		j.plugin.book.Print(j.child+" stdout", string(line[:min(len(line), 64<<10)]))
+	}
+}
+
+// finished counts a call. If it failed, the note says what was refused meanwhile.
+func (j *journal) finished(call mcpbridge.Call) (note string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.calls++
+	if call.Failed {
+		j.failures++
+		note = j.explain(call.Began)
+	}
+	for i := range j.tallies {
+		if t := &j.tallies[i]; t.Tool == call.Tool && t.Failed == call.Failed {
+			t.count++
+			t.Took += call.Took
+			return note
+		}
+	}
+	j.tallies = append(j.tallies, tally{call, 1})
+	return note
+}
+
+func (j *journal) counts() (calls, failures int64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.calls, j.failures
+}
+
+// used reports whether a call has succeeded, and so may have left state behind.
+func (j *journal) used() bool {
+	calls, failures := j.counts()
+	return calls > failures
+}
+
+func (j *journal) saw(current *spec, offer mcpbridge.Offer) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.seen = &sighting{current, offer}
+}
+
+// activity is what has happened since the store was last told.
+type activity struct {
+	entries   []store.Entry
+	refusals  []store.Refusal
+	sightings []*sighting
+}
+
+// flush logs the calls since the last flush, and moves what the store is owed into a.
+func (j *journal) flush(a *activity) {
+	j.mu.Lock()
+	tallies, seen, junk := j.tallies, j.seen, j.junkLines
+	refusals := j.takeRefusals()
+	j.tallies, j.seen, j.junkLines = nil, nil, 0
+	j.mu.Unlock()
+
+	entry := store.Entry{Plugin: j.plugin.name, Workspace: j.plugin.current.Load().Workspace}
+	for _, t := range tallies {
+		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.CallEntry, t.Began, t.Tool, "ok"
+		if t.Failed {
+			entry.Outcome = "failed"
+		}
+		entry.Count, entry.Micros = t.count, t.Took.Microseconds()
+		a.entries = append(a.entries, entry)
+		if mean := (t.Took / time.Duration(t.count)).Round(time.Microsecond); t.count == 1 {
+			j.say("call %s %s in %v", t.Tool, entry.Outcome, mean)
+		} else {
+			j.say("call %s %s %d times, in %v on average", t.Tool, entry.Outcome, t.count, mean)
+		}
+	}
+	for _, r := range refusals {
+		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.RefusalEntry, r.Last, r.Act+" "+r.Target, "refused"
+		entry.Count, entry.Micros = r.Count, 0
+		a.entries = append(a.entries, entry)
+	}
+	a.refusals = append(a.refusals, refusals...)
+	if seen != nil {
+		a.sightings = append(a.sightings, seen)
+	}
+	if junk > junkPerFlush {
+		j.say("%d more lines on its stdout were not messages", junk-junkPerFlush)
+	}
+}
+
+func joinLines(first, second string) string { return strings.TrimSpace(first + "\n" + second) }
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return strings.TrimSuffix(line, " The end of its stderr:")
+}

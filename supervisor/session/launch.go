@@ -1,0 +1,130 @@
+package session
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"paddock/manifest/tree"
+	"paddock/sandbox"
+	"paddock/supervisor"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/policy"
+)
+
+// A process is one confined process tree, with what it was started from.
+type process struct {
+	*supervisor.Process
+	launch  policy.Launch
+	scratch string // its HOME, if that does not last
+}
+
+// launch starts a child of a snapshot. The error follows the child's name.
+func (p *plugin) launch(snapshot *ops.Plugin, child policy.Child, j *journal) (*process, error) {
+	started, err := p.tryLaunch(snapshot, child, j)
+	if err != nil {
+		return nil, fmt.Errorf("could not start: %s", p.book.Mask(err.Error()))
+	}
+	return started, nil
+}
+
+func (p *plugin) tryLaunch(snapshot *ops.Plugin, child policy.Child, j *journal) (_ *process, err error) {
+	started := &process{}
+	if _, lasts := snapshot.Home(child, snapshot.Workspace); !lasts {
+		if started.scratch, err = p.session.scratchHome(); err != nil {
+			return nil, err
+		}
+	}
+	defer func() {
+		if err != nil {
+			started.cleanUp()
+		}
+	}()
+	site := p.session.state.Site(snapshot.Workspace)
+	if started.launch, err = snapshot.Launch(child, site, started.scratch); err != nil {
+		return nil, err
+	}
+	if err := checkUnmoved(snapshot.Name, started.launch); err != nil {
+		return nil, err
+	}
+	confinement, command := started.launch.Policy, started.launch.Command
+	confinement.Brief = confinement.Brief && p.session.options.Refused == nil
+	command.Refused = func(refusal sandbox.Refusal) { j.refused(child, refusal) }
+	started.Process, err = supervisor.Launch(confinement, command, j)
+	return started, err
+}
+
+func (s *Session) scratchHome() (string, error) {
+	claim, err := s.claim()
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(claim.Dir, "home")
+}
+
+// checkUnmoved makes sure that the paths recorded at approval still mean what they meant.
+func checkUnmoved(plugin string, launch policy.Launch) error {
+	if _, err := os.Stat(launch.Command.Path); err != nil {
+		return fmt.Errorf("its program is no longer at %s; run `paddock approve %s` to find it again", launch.Command.Path, plugin)
+	}
+	for _, path := range slices.Concat(launch.Policy.Read, launch.Policy.Write) {
+		if target, err := filepath.EvalSymlinks(path); err == nil && target != path {
+			return fmt.Errorf("%s now leads to %s, which was not approved; run `paddock approve %s` to review that", path, target, plugin)
+		}
+	}
+	return nil
+}
+
+// cleanUp follows the end of the process. What it cannot remove goes with the session's claim.
+func (p *process) cleanUp() {
+	if p.scratch != "" {
+		_ = tree.Remove(p.scratch)
+	}
+}
+
+// A verdict says what a new snapshot means for a running process.
+type verdict int
+
+const (
+	unchanged verdict = iota
+	outdated          // it may finish what it is doing
+	revoked           // it has access that it must lose now
+)
+
+// reconcile compares the process with how it would be started now. Network
+// changes are made in place, but a Landlock domain cannot change.
+func (p *process) reconcile(next *ops.Plugin, child policy.Child, site policy.Site) verdict {
+	wanted, err := next.Launch(child, site, p.scratch)
+	if err != nil {
+		return revoked
+	}
+	has, wants := p.launch.Policy, wanted.Policy
+	if !covered(has.Write, wants.Write) || !covered(has.Read, slices.Concat(wants.Read, wants.Write)) {
+		return revoked
+	}
+	if !reflect.DeepEqual(has.Network, wants.Network) {
+		if p.SetNetwork(wants.Network) != nil {
+			return revoked
+		}
+		p.launch.Policy.Network = wants.Network
+	}
+	if !reflect.DeepEqual(p.launch, wanted) {
+		return outdated
+	}
+	return unchanged
+}
+
+func covered(paths, by []string) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		return !slices.ContainsFunc(by, func(folder string) bool { return policy.Within(path, folder) })
+	})
+}
+
+// sameLaunch reports whether a later snapshot would start the child just as this one does.
+func (s *spec) sameLaunch(next *ops.Plugin, child policy.Child, site func(workspace string) policy.Site) bool {
+	before, beforeErr := s.Launch(s.child, site(s.Workspace), "")
+	after, afterErr := next.Launch(child, site(next.Workspace), "")
+	return (beforeErr == nil) == (afterErr == nil) && reflect.DeepEqual(before, after)
+}

@@ -1,0 +1,139 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/mcpbridge"
+	"paddock/supervisor/ops"
+)
+
+// followInterval leaves time to stop a child within a second of a change.
+const followInterval = 200 * time.Millisecond
+
+// A stamp changes whenever what a session has loaded may be out of date.
+type stamp struct {
+	revision  int64
+	manifests string // when each linked plugin's was last saved
+}
+
+// follow refreshes the session whenever the store or a linked manifest changes.
+func (s *Session) follow() {
+	ticker := time.NewTicker(followInterval)
+	defer ticker.Stop()
+	var reported string
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := s.refreshIfStale(); err != nil && s.ctx.Err() == nil && err.Error() != reported {
+			reported = err.Error()
+			s.options.Log("changes cannot be followed: " + reported)
+		}
+	}
+}
+
+func (s *Session) refreshIfStale() error {
+	s.refreshing.Lock()
+	loaded := s.stamp
+	s.refreshing.Unlock()
+	revision, err := s.state.Store.Revision(context.Background())
+	if err != nil || loaded == (stamp{revision, s.manifestTimes()}) {
+		return err
+	}
+	return s.refresh(s.ctx)
+}
+
+func (s *Session) manifestTimes() string {
+	var times strings.Builder
+	for _, p := range s.currentPlugins() {
+		if current := p.current.Load(); current.Version.Linked {
+			for _, name := range []string{"plugin.toml", "manifest.json"} {
+				if info, err := os.Stat(filepath.Join(current.Dir, name)); err == nil {
+					fmt.Fprintln(&times, info.ModTime().UnixNano(), info.Size())
+				}
+			}
+		}
+	}
+	return times.String()
+}
+
+func (s *Session) currentPlugins() []*plugin {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.plugins
+}
+
+var errWithdrawn = errors.New("was stopped because its plugin was disabled or removed")
+
+// refresh loads a new snapshot of the store and brings every child in line with it.
+func (s *Session) refresh(ctx context.Context) error {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	// The revision is read first, so that a change in between costs only another refresh.
+	revision, err := s.state.Store.Revision(ctx)
+	if err != nil {
+		return err
+	}
+	workspace, _ := s.where()
+	served, err := s.state.Served(ctx, workspace)
+	if err != nil {
+		return err
+	}
+	if only := s.options.Only; only != "" {
+		served = slices.DeleteFunc(served, func(p *ops.Plugin) bool { return p.Name != only })
+	}
+
+	withdrawn := map[string]*plugin{}
+	for _, p := range s.currentPlugins() {
+		withdrawn[p.id] = p
+	}
+	var plugins []*plugin
+	for _, snapshot := range served {
+		p := withdrawn[snapshot.Record.ID]
+		if p == nil {
+			p = newPlugin(s, snapshot)
+		}
+		delete(withdrawn, p.id)
+		p.apply(snapshot)
+		plugins = append(plugins, p)
+	}
+	s.mu.Lock()
+	s.plugins = plugins
+	s.mu.Unlock()
+	s.publish()
+	for _, p := range withdrawn {
+		s.background.Go(func() {
+			p.close(errWithdrawn)
+			s.saveActivity(p)
+		})
+	}
+	for _, p := range plugins {
+		p.learnUnrecorded()
+	}
+	s.stamp = stamp{revision, s.manifestTimes()}
+	return nil
+}
+
+// publish tells the bridge what to serve.
+func (s *Session) publish() {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	var servers []mcpbridge.Server
+	for _, p := range s.currentPlugins() {
+		servers = append(servers, p.entries()...)
+	}
+	s.bridge.Update(servers)
+	s.reportSoon()
+}

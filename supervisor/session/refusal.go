@@ -1,0 +1,116 @@
+package session
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/sandbox"
+	"paddock/supervisor/logbook"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/policy"
+	"paddock/supervisor/store"
+)
+
+const (
+	refusalsKept     = 32 // different ones, for each child
+	refusalsPerFlush = 16 // new ones; a child that walks a forbidden tree must not fill the log
+	refusalsInNote   = 3
+)
+
+// A refusal is one that a journal remembers. Its Count is what the store has yet to hear.
+type refusal struct {
+	store.Refusal
+	raw sandbox.Refusal
+}
+
+// refused hears from the sandbox, while the child waits.
+func (j *journal) refused(child policy.Child, raw sandbox.Refusal) {
+	explained, fresh := j.remember(child, raw)
+	if fresh {
+		j.say("refused %s", ops.Advice(j.plugin.current.Load(), explained))
+	}
+	if hear := j.plugin.session.options.Refused; hear != nil {
+		hear(explained)
+	}
+}
+
+func (j *journal) remember(child policy.Child, raw sandbox.Refusal) (explained store.Refusal, fresh bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if i := slices.IndexFunc(j.refusals, func(r refusal) bool { return r.raw == raw }); i >= 0 {
+		j.refusals[i].Count++
+		j.refusals[i].Last = time.Now()
+		return j.refusals[i].Refusal, false
+	}
+	r := refusal{j.interpret(child, raw), raw}
+	if len(j.refusals) == refusalsKept {
+		j.refusals = slices.Delete(j.refusals, 0, 1)
+	}
+	j.refusals = append(j.refusals, r)
+	j.freshRefusals++
+	return r.Refusal, j.freshRefusals <= refusalsPerFlush
+}
+
+func (j *journal) interpret(child policy.Child, raw sandbox.Refusal) store.Refusal {
+	snapshot, state := j.plugin.current.Load(), j.plugin.session.state
+	r := store.Refusal{
+		Plugin: snapshot.Name, Child: j.child, Act: string(raw.Access),
+		Target: strings.ReplaceAll(logbook.Plain(j.Mask(raw.Target)), "\n", `\n`), Count: 1, Last: time.Now(),
+	}
+	if j.Mask(raw.Target) != raw.Target {
+		r.Why = "that name holds a secret"
+		return r
+	}
+	if raw.Access == sandbox.Writing {
+		raw.Target = grantable(state, raw.Target)
+	}
+	r.Needs, r.Why = snapshot.Explain(child, state.Site(snapshot.Workspace), raw)
+	return r
+}
+
+// grantable returns what must be writable for path to be written: a file that
+// is yet to be made needs its folder, unless that is as wide as a home folder.
+func grantable(state *ops.State, path string) string {
+	existing := path
+	for existing != filepath.Dir(existing) {
+		if _, err := os.Lstat(existing); err == nil {
+			break
+		}
+		existing = filepath.Dir(existing)
+	}
+	if _, err := state.FitWorkspace(existing); err != nil || existing == os.TempDir() {
+		return path
+	}
+	return existing
+}
+
+// explain words the refusals since a moment for an agent, who is not told how
+// to grant anything. The caller holds j.mu.
+func (j *journal) explain(since time.Time) string {
+	var lines []string
+	for _, r := range slices.Backward(j.refusals) {
+		if !r.Last.Before(since) && len(lines) < refusalsInNote {
+			lines = append(lines, "Paddock refused "+ops.Cause(r.Refusal)+".")
+		}
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s\nAsk the person to look at `paddock show %s`.", strings.Join(lines, "\n"), j.plugin.name)
+}
+
+// takeRefusals returns what the store has yet to hear. The caller holds j.mu.
+func (j *journal) takeRefusals() (news []store.Refusal) {
+	for i, r := range j.refusals {
+		if r.Count > 0 {
+			news = append(news, r.Refusal)
+			j.refusals[i].Count = 0
+		}
+	}
+	j.freshRefusals = 0
+	return news
+}

@@ -1,0 +1,205 @@
+// Package session wires the other rooms into one running Paddock: it turns the
+// approved plugins into supervised children, lends those to a bridge, and keeps
+// both in step with the store.
+//
+// Start with [Open] and [Session.Serve]. A call goes from the bridge to a
+// [server] or to a plugin's [runner], and from there to a confined process.
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"paddock/mcpbridge"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/store"
+)
+
+// listPatience is how long a first list waits for children whose offer is not
+// recorded, and for the harness's roots. The least patient harness waits a second.
+const listPatience = 800 * time.Millisecond
+
+// Options configure a session.
+type Options struct {
+	Version     string
+	Workspace   string // as the person named it; empty to work it out
+	Only        string // serve this one plugin, under its own names
+	MaxToolName int
+	// Log takes what concerns the session and no one plugin.
+	Log func(text string)
+	// Refused, if set, hears of every refusal. That makes run tools report refused reads too.
+	Refused func(store.Refusal)
+}
+
+// A Session serves the approved plugins in one workspace.
+type Session struct {
+	state   *ops.State
+	options Options
+	bridge  *mcpbridge.Bridge
+	claim   func() (*ops.Claim, error) // holds throw-away HOMEs, and shows that the session lives
+
+	ctx        context.Context // ends at Close
+	cancel     context.CancelFunc
+	background sync.WaitGroup
+	reportDue  chan struct{}
+	learning   tasks // what a complete list waits for
+
+	publishing sync.Mutex // keeps updates of the bridge in order
+	refreshing sync.Mutex // one refresh at a time
+	stamp      stamp      // of what was loaded; guarded by refreshing
+
+	mu      sync.Mutex
+	report  store.Report // without its children
+	plugins []*plugin    // by name
+	// locating is closed once the workspace is final. Children must not start before.
+	locating chan struct{}
+	settle   sync.Once
+}
+
+// Open loads the approved plugins and follows the store until Close. It starts
+// only the children whose offers are not recorded.
+func Open(ctx context.Context, state *ops.State, options Options) (*Session, error) {
+	s := newSession(state, options)
+	if err := s.chooseWorkspace(); err != nil {
+		return nil, err
+	}
+	if err := s.checkOnly(ctx); err != nil {
+		return nil, err
+	}
+	s.bridge = mcpbridge.New(mcpbridge.Options{
+		Version: options.Version, MaxToolName: options.MaxToolName, Only: options.Only != "",
+		Greeted: s.greeted, Log: s.log, Ready: s.awaitListBriefly,
+	})
+	if err := s.refresh(ctx); err != nil {
+		return nil, err
+	}
+	s.background.Go(s.follow)
+	s.background.Go(s.keepReporting)
+	return s, nil
+}
+
+func newSession(state *ops.State, options Options) *Session {
+	s := &Session{
+		state: state, options: options, claim: sync.OnceValues(state.Claim),
+		reportDue: make(chan struct{}, 1), locating: make(chan struct{}),
+		report: store.Report{PID: os.Getpid(), Started: time.Now()},
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+func (s *Session) checkOnly(ctx context.Context) error {
+	name := s.options.Only
+	if name == "" {
+		return nil
+	}
+	p, err := s.state.Plugin(ctx, name, s.report.Workspace)
+	switch {
+	case err != nil:
+		return err
+	case s.report.Notice != "": // the harness's root may yet be a workspace where it is served
+	case !p.Approved:
+		return fmt.Errorf("%s is not approved for this workspace; run `paddock approve %[1]s`", name)
+	case !p.Enabled:
+		return fmt.Errorf("%s is disabled in this workspace; run `paddock enable %[1]s`", name)
+	}
+	return nil
+}
+
+// Serve speaks MCP with one harness until it hangs up or ctx ends.
+func (s *Session) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	s.reportSoon()
+	return s.bridge.Serve(ctx, in, out)
+}
+
+// Tools returns the complete list of tools, waiting for children that must start to give theirs.
+func (s *Session) Tools(ctx context.Context) []mcpbridge.Tool {
+	s.settleWorkspace("")
+	s.learning.wait(ctx)
+	return s.bridge.Tools()
+}
+
+// Call calls a tool by the name that agents see, along the path that their calls take.
+func (s *Session) Call(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
+	s.settleWorkspace("")
+	s.learning.wait(ctx)
+	return s.bridge.CallTool(ctx, tool, arguments)
+}
+
+func (s *Session) awaitListBriefly(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	defer cancel()
+	select {
+	case <-s.locating:
+		s.learning.wait(ctx)
+	case <-ctx.Done():
+	}
+}
+
+var errClosing = errors.New("was stopped because Paddock is exiting")
+
+// Close stops every child and saves what is left to report.
+func (s *Session) Close() {
+	s.cancel()
+	s.refreshing.Lock()
+	s.mu.Lock()
+	plugins := s.plugins
+	s.mu.Unlock()
+	for _, p := range plugins {
+		s.background.Go(func() { p.close(errClosing) })
+	}
+	s.refreshing.Unlock()
+	s.background.Wait()
+	s.learning.wait(context.Background())
+	s.saveLastReport(plugins)
+}
+
+// log writes to a plugin's log, or to the session's own if there is no such plugin.
+func (s *Session) log(name, text string) {
+	if name == "" {
+		s.options.Log(text)
+		return
+	}
+	s.state.Book(name).Print(ownSource, text)
+}
+
+// tasks counts work in progress. Unlike a WaitGroup, it can be waited for with a deadline.
+type tasks struct {
+	mu      sync.Mutex
+	running int
+	idle    chan struct{} // nil or closed while nothing is running
+}
+
+func (t *tasks) run(task func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.running++; t.running == 1 {
+		t.idle = make(chan struct{})
+	}
+	go func() {
+		task()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.running--; t.running == 0 {
+			close(t.idle)
+		}
+	}()
+}
+
+func (t *tasks) wait(ctx context.Context) {
+	t.mu.Lock()
+	idle := t.idle
+	t.mu.Unlock()
+	if idle != nil {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package session
+
+import (
+	"context"
+	"net/url"
+	"strings"
+	"time"
+
+	"paddock/mcpbridge"
+	"paddock/supervisor/ops"
+)
+
+// rootsPatience bounds the wait for a harness that offers roots and never sends them.
+const rootsPatience = 3 * time.Second
+
+// chooseWorkspace takes the named workspace, or the folder that Paddock started
+// in. If that is unfit, the choice stays open for the harness's first root.
+func (s *Session) chooseWorkspace() (err error) {
+	if s.options.Workspace != "" {
+		s.report.Workspace, err = ops.NamedWorkspace(s.options.Workspace)
+	} else if workspace, unfit := s.state.ImpliedWorkspace(); unfit != nil {
+		s.report.Notice = unfit.Error()
+		return nil
+	} else {
+		s.report.Workspace = workspace
+	}
+	close(s.locating)
+	return err
+}
+
+// greeted learns who the harness is.
+func (s *Session) greeted(harness mcpbridge.Harness) {
+	s.mu.Lock()
+	s.report.Harness = strings.TrimSpace(harness.Name + " " + harness.Version)
+	s.mu.Unlock()
+	s.reportSoon()
+	if !s.located() {
+		s.learning.run(func() { s.settleWorkspace(s.firstRoot(harness)) })
+	}
+}
+
+// firstRoot returns the first of the harness's roots that can be a workspace.
+func (s *Session) firstRoot(harness mcpbridge.Harness) string {
+	if harness.Roots == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, rootsPatience)
+	defer cancel()
+	roots, _ := harness.Roots(ctx) // without them the workspace is empty, and the notice says so
+	for _, root := range roots {
+		if uri, err := url.Parse(root); err == nil && uri.Scheme == "file" {
+			root = uri.Path
+		}
+		if workspace, err := s.state.FitWorkspace(root); err == nil && strings.HasPrefix(root, "/") {
+			return workspace
+		}
+	}
+	return ""
+}
+
+// settleWorkspace closes the choice, if it is still open. An empty root means no workspace.
+func (s *Session) settleWorkspace(root string) {
+	s.settle.Do(func() {
+		if s.located() {
+			return
+		}
+		defer close(s.locating)
+		s.mu.Lock()
+		if s.report.Workspace = root; root == "" {
+			s.report.Notice += "; the workspace is empty"
+		} else {
+			s.report.Notice += "; the workspace is the harness's first root"
+		}
+		notice := s.report.Notice
+		s.mu.Unlock()
+		s.options.Log(notice)
+		if err := s.refresh(s.ctx); err != nil {
+			s.options.Log(err.Error())
+		}
+	})
+}
+
+func (s *Session) located() bool {
+	select {
+	case <-s.locating:
+		return true
+	default:
+		return false
+	}
+}
+
+// awaitWorkspace holds a child back until the workspace is final.
+func (s *Session) awaitWorkspace(ctx context.Context) error {
+	if s.located() {
+		return nil
+	}
+	select {
+	case <-s.locating:
+	case <-time.After(rootsPatience): // a harness need not greet before it calls
+		s.settleWorkspace("")
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+// where returns the workspace, and why it is not the usual one if it is not.
+func (s *Session) where() (workspace, notice string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.report.Workspace, s.report.Notice
+}
