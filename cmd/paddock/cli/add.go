@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/manifest"
+	"paddock/supervisor/ops"
+)
+
+// addFlags are the flags of add that need reading.
+type addFlags struct {
+	allow, env  []string
+	idleMinutes int
+	yes         bool
+}
+
+func (a *app) addCommand() *cobra.Command {
+	var addition ops.Addition
+	var given addFlags
+	command := &cobra.Command{
+		Use:   "add NAME [flags] -- COMMAND [ARG]...",
+		Short: "Install an MCP server that you already use",
+		Long: "Install an existing MCP server as a plugin, with no manifest to write. It asks to offer tools, to run\n" +
+			"COMMAND, to read the paths among its arguments, and for each --allow. \".\" means each workspace.",
+		Example: "  paddock add files -- mcp-server-filesystem .\n" +
+			"  paddock add github --allow net:api.github.com --secret GITHUB_TOKEN -- github-mcp-server stdio",
+		Args: func(command *cobra.Command, args []string) error {
+			if dash := command.ArgsLenAtDash(); len(args) < 2 || dash != 1 {
+				return errors.New("add needs NAME, then --, then the server's command")
+			}
+			return nil
+		},
+	}
+	command.RunE = a.withState(func(ctx context.Context, args []string) (err error) {
+		addition.Name, addition.Server.Command, addition.Server.Args = args[0], args[1], args[2:]
+		if command.Flags().Changed("idle-minutes") {
+			addition.Server.IdleMinutes = &given.idleMinutes
+		}
+		return a.add(ctx, addition, given)
+	})
+	flags := command.Flags()
+	flags.StringArrayVar(&given.allow, "allow", nil, "also ask for the capability `CAP`; repeatable")
+	flags.StringArrayVar(&given.env, "env", nil, "set an environment variable, as `KEY=VALUE`; repeatable")
+	flags.StringArrayVar(&addition.Secrets, "secret", nil, "ask for a secret and pass it as the variable `KEY`; repeatable")
+	flags.BoolVar(&addition.Server.NoWorkspace, "no-workspace", false, "keep the workspace from it altogether")
+	flags.IntVar(&given.idleMinutes, "idle-minutes", 10, "stop it after `N` idle minutes; 0 for one that holds state")
+	flags.BoolVar(&addition.Server.SharedHome, "shared-home", false, "give it one HOME for all workspaces")
+	flags.BoolVar(&addition.Server.Dynamic, "dynamic", false, "let its tool definitions change after approval")
+	flags.IntVar(&addition.Limits.MemoryMB, "memory-mb", 0, "cap its memory at `N` MiB (default 1024)")
+	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, granting all that it asks for; secrets are read from stdin, one a line")
+	return a.scoped(command)
+}
+
+func (a *app) add(ctx context.Context, addition ops.Addition, given addFlags) (err error) {
+	if err := manifest.CheckName(addition.Name); err != nil {
+		return usageError{err}
+	}
+	if addition.Server.Env, err = pairs("env", given.env); err != nil {
+		return err
+	}
+	if addition.Allow, err = capabilities(given.allow); err != nil {
+		return err
+	}
+	for _, key := range addition.Secrets {
+		if key, _, valued := strings.Cut(key, "="); valued {
+			return usagef("a secret cannot be an argument, which other programs can read; pass --secret %s and type it", key)
+		}
+	}
+	if addition.Workspace, err = a.scope(); err != nil {
+		return err
+	}
+	p, err := a.state.Add(ctx, addition)
+	if err != nil {
+		return err
+	}
+	if given.yes && !a.interactive() {
+		if err := a.readSecrets(ctx, p.Name, addition.Secrets); err != nil {
+			return err
+		}
+	}
+	return a.installed(ctx, p, answers{all: given.yes})
+}
+
+// readSecrets takes one line of stdin for each key. Those that it lacks stay unset.
+func (a *app) readSecrets(ctx context.Context, name string, keys []string) error {
+	for _, key := range keys {
+		line, _ := await(ctx, func() (string, error) { return a.answers.ReadString('\n') })
+		if value := strings.TrimSpace(line); value != "" {
+			if err := a.state.SetSecret(ctx, name, key, []byte(value), false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

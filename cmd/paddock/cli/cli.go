@@ -1,0 +1,202 @@
+// Package cli is Paddock's command line: flags, prompts and printing. What the
+// commands do is in the ops and session packages.
+//
+// Start with [Main]. Each file holds a few related commands.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"paddock/supervisor/logbook"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/session"
+	"paddock/supervisor/store"
+)
+
+// The exit statuses.
+const (
+	exitDone = iota
+	exitFailed
+	exitUsage
+)
+
+// errReported ends a command that has already said why it failed.
+var errReported = errors.New("reported")
+
+// A usageError is a command line that makes no sense.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// An app is what all commands share.
+type app struct {
+	console
+	home      string
+	workspace string // the flag, for the commands that take it
+	state     *ops.State
+}
+
+// Main runs the command in os.Args and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	a := &app{console: newConsole(os.Stdin, os.Stdout, os.Stderr)}
+	root, running := a.root(), false
+	// Whatever fails before a command begins to run is a fault of the command line.
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		running = err == nil
+		return err
+	}
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errReported):
+		return exitFailed
+	case !running || errors.As(err, new(usageError)):
+		fmt.Fprintf(a.stderr, "paddock: %s\nRun `%s --help` for usage.\n", logbook.Plain(strings.TrimSpace(err.Error())), command.CommandPath())
+		return exitUsage
+	case errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintf(a.stderr, "paddock: %s\n", logbook.Plain(err.Error()))
+	return exitFailed
+}
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "paddock",
+		Short: "Run MCP servers and plugins confined, behind one MCP server",
+		Long: "Paddock is the one MCP server that your harness launches. It runs every plugin and\n" +
+			"server in a sandbox, with only what you approved, and restarts what crashes.",
+		Example:       "  paddock add files -- mcp-server-filesystem .\n  claude mcp add paddock -- paddock serve",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVar(&a.home, "home", "", "keep state in `DIR` (default $PADDOCK_HOME, else $XDG_DATA_HOME/paddock)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Use tools", a.serveCommand(), a.toolsCommand(), a.callCommand())
+	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand())
+	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand())
+	group("Manage", a.switchCommand(true), a.switchCommand(false), a.restartCommand(), a.uninstallCommand())
+	group("Write plugins", a.testCommand())
+	group("Reference", a.capabilitiesCommand(), a.doctorCommand(), a.versionCommand())
+	return root
+}
+
+// An action is the body of a command that works on the state.
+type action func(ctx context.Context, args []string) error
+
+// withState opens the state around an action.
+func (a *app) withState(run action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := a.open(command.Context()); err != nil {
+			return err
+		}
+		defer a.state.Close()
+		return run(command.Context(), args)
+	}
+}
+
+func (a *app) open(ctx context.Context) error {
+	dir, err := a.stateDir()
+	if err == nil {
+		a.state, err = ops.Open(ctx, dir, session.Survey)
+	}
+	return err
+}
+
+func (a *app) stateDir() (string, error) {
+	if a.home != "" {
+		return a.home, nil
+	}
+	return ops.DefaultDir()
+}
+
+// takes checks for a command's arguments by name. One in brackets may be left out.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) > len(names) {
+			return fmt.Errorf("%s does not take the argument %q", command.Name(), args[len(names)])
+		}
+		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
+			return fmt.Errorf("%s needs %s", command.Name(), names[len(args)])
+		}
+		return nil
+	}
+}
+
+// onPlugin completes a command whose first argument is an installed plugin.
+func (a *app) onPlugin(command *cobra.Command) *cobra.Command {
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if len(args) == 0 && a.open(command.Context()) == nil {
+			defer a.state.Close()
+			plugins, _ := a.state.List(command.Context(), store.Everywhere) // a shell has nowhere to show an error
+			for _, plugin := range plugins {
+				names = append(names, plugin.Name)
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	return command
+}
+
+// scoped gives a command that changes something the flag that limits it to one workspace.
+func (a *app) scoped(command *cobra.Command) *cobra.Command {
+	command.Flags().StringVar(&a.workspace, "workspace", "", "only for the workspace `DIR` (default all)")
+	return command
+}
+
+// scope returns the workspace that a change is for.
+func (a *app) scope() (string, error) {
+	if a.workspace == "" {
+		return store.Everywhere, nil
+	}
+	return ops.NamedWorkspace(a.workspace)
+}
+
+// inWorkspace gives a command that looks or runs the flag that says where.
+func (a *app) inWorkspace(command *cobra.Command) *cobra.Command {
+	command.Flags().StringVar(&a.workspace, "workspace", "", "the workspace `DIR` (default $CLAUDE_PROJECT_DIR, else the current folder)")
+	return command
+}
+
+// here returns the workspace that the person is looking at.
+func (a *app) here() (string, error) {
+	if a.workspace != "" {
+		return ops.NamedWorkspace(a.workspace)
+	}
+	workspace, _ := a.state.ImpliedWorkspace() // outside any, they see what holds everywhere
+	return workspace, nil
+}
+
+// pairs reads the values of a repeated KEY=VALUE flag.
+func pairs(flag string, values []string) (map[string]string, error) {
+	var all map[string]string
+	for _, pair := range values {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, usagef("--%s %q is not KEY=VALUE", flag, pair)
+		}
+		store.Set(&all, key, value)
+	}
+	return all, nil
+}

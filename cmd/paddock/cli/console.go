@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+
+	"golang.org/x/term"
+
+	"paddock/supervisor/logbook"
+)
+
+// A console prints and asks. Whatever it prints is made plain first, since much of it is a plugin's words.
+type console struct {
+	stdin, stdout, stderr *os.File
+	answers               *bufio.Reader
+	json                  bool
+}
+
+func newConsole(stdin, stdout, stderr *os.File) console {
+	return console{stdin: stdin, stdout: stdout, stderr: stderr, answers: bufio.NewReader(stdin)}
+}
+
+// say prints a line for a person. With --json that goes to stderr, to keep stdout for the facts.
+func (c *console) say(format string, args ...any) {
+	fmt.Fprintln(c.prose(), logbook.Plain(fmt.Sprintf(format, args...)))
+}
+
+func (c *console) prose() *os.File {
+	if c.json {
+		return c.stderr
+	}
+	return c.stdout
+}
+
+func (c *console) warn(format string, args ...any) {
+	fmt.Fprintln(c.stderr, "paddock: "+logbook.Plain(fmt.Sprintf(format, args...)))
+}
+
+// report prints facts as JSON if that was asked for, and otherwise has them told.
+func (c *console) report(facts any, tell func()) error {
+	if !c.json {
+		tell()
+		return nil
+	}
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(facts); err != nil {
+		return err
+	}
+	_, err := io.WriteString(c.stdout, escapeInvisible(encoded.String()))
+	return err
+}
+
+// escapeInvisible escapes what JSON allows in a string and a terminal would obey. The value stays the same.
+func escapeInvisible(document string) string {
+	var escaped strings.Builder
+	for _, r := range document {
+		if r == '\n' || unicode.IsGraphic(r) {
+			escaped.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped.String()
+}
+
+// table prints rows in aligned columns, each cell on one line.
+func (c *console) table(indent string, rows [][]string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(columns, logbook.Plain(oneLine(cell)), "\t")
+		}
+		fmt.Fprintln(columns)
+	}
+	columns.Flush()
+	var trimmed strings.Builder
+	for line := range strings.Lines(text.String()) {
+		trimmed.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
+	}
+	fmt.Fprint(c.prose(), trimmed.String())
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// gist returns the start of a description, for a table.
+func gist(text string) string {
+	const width = 72
+	if runes := []rune(oneLine(text)); len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return oneLine(text)
+}
+
+// indented sets each line of text in, so that a plugin's words cannot pass for Paddock's.
+func indented(indent, text string) string {
+	return indent + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+indent)
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func (c *console) interactive() bool { return isTerminal(c.stdin) }
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+var errNoAnswer = errors.New("no answer was given, so nothing more has changed")
+
+// confirm asks a question whose safe answer is no. Without a terminal it names the flag that answers it.
+func (c *console) confirm(ctx context.Context, question, flag string) (bool, error) {
+	if !c.interactive() {
+		return false, fmt.Errorf("there is no terminal to ask %q; pass %s", strings.TrimSpace(question), flag)
+	}
+	for {
+		fmt.Fprint(c.stderr, logbook.Plain(question)+" [y/N] ")
+		line, err := await(ctx, func() (string, error) { return c.answers.ReadString('\n') })
+		if err != nil {
+			fmt.Fprintln(c.stderr)
+			return false, errNoAnswer
+		}
+		switch strings.ToLower(strings.TrimSpace(line)) {
+		case "y", "yes":
+			return true, nil
+		case "n", "no", "":
+			return false, nil
+		}
+	}
+}
+
+// askSecret reads a line from the terminal without showing it.
+func (c *console) askSecret(ctx context.Context, prompt string) (string, error) {
+	terminal := int(c.stdin.Fd())
+	before, err := term.GetState(terminal)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(terminal, before) //nolint:errcheck // for an interrupt; otherwise it is restored already
+	defer fmt.Fprintln(c.stderr)
+	fmt.Fprint(c.stderr, logbook.Plain(prompt))
+	secret, err := await(ctx, func() ([]byte, error) { return term.ReadPassword(terminal) })
+	return strings.TrimSpace(string(secret)), err
+}
+
+// await lets an interrupt end a read of the terminal.
+func await[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"paddock/manifest"
+	"paddock/supervisor/ops"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	return a.inWorkspace(&cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List the installed plugins",
+		Args:    takes(),
+		RunE: a.withState(func(ctx context.Context, _ []string) error {
+			workspace, err := a.here()
+			if err != nil {
+				return err
+			}
+			plugins, err := a.state.List(ctx, workspace)
+			if err != nil {
+				return err
+			}
+			return a.report(plugins, func() {
+				if len(plugins) == 0 {
+					a.say("Nothing is installed. Start with `paddock add` or `paddock install`.")
+					return
+				}
+				rows := [][]string{{"NAME", "VERSION", "STATE", "DESCRIPTION"}}
+				for _, p := range plugins {
+					rows = append(rows, []string{p.Name, cmp.Or(p.Version, "-"), standing(p), gist(p.Description)})
+				}
+				a.table("", rows)
+			})
+		}),
+	})
+}
+
+// standing says in a few words whether a plugin is served.
+func standing(p ops.Summary) string {
+	state := "enabled"
+	if !p.Enabled {
+		state = "disabled"
+	} else if !p.Approved {
+		state = "not approved"
+	}
+	if len(p.Workspaces) > 0 && state != "enabled" {
+		state += " here"
+	}
+	if p.Linked {
+		state += ", linked"
+	}
+	if p.Update {
+		state += ", update waits for approval"
+	}
+	return state
+}
+
+func (a *app) showCommand() *cobra.Command {
+	return a.onPlugin(a.inWorkspace(&cobra.Command{
+		Use:   "show NAME",
+		Short: "Show one plugin whole, with its HOMEs and recent refusals",
+		Args:  takes("NAME"),
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			workspace, err := a.here()
+			if err != nil {
+				return err
+			}
+			d, err := a.state.Describe(ctx, args[0], workspace)
+			if err != nil {
+				return err
+			}
+			return a.report(d, func() {
+				a.showHead(d)
+				a.showCapabilities(d)
+				a.showChildren(d)
+				a.section("Tools", toolRows(d))
+				a.section("Settings and limits", settingRows(d.Settings, d.Limits))
+				a.showRefusals(d)
+			})
+		}),
+	}))
+}
+
+func (a *app) section(title string, rows [][]string) {
+	if len(rows) > 0 {
+		a.say("\n%s", title)
+		a.table("  ", rows)
+	}
+}
+
+func (a *app) showHead(d *ops.Description) {
+	a.say("%s: %s", strings.TrimSpace(d.Name+" "+d.Version), standing(d.Summary))
+	rows := [][]string{
+		{"says", d.Description}, {"from", d.Source}, {"code", d.Hash}, {"log", d.Log},
+		{"workspace", d.Workspace}, {"own decisions in", strings.Join(d.Workspaces, ", ")},
+	}
+	a.table("  ", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+	for _, note := range d.Notes {
+		a.say("  It %s.", oneLine(note))
+	}
+	if d.Problem != "" {
+		a.say("\nProblem\n%s", indented("  ", d.Problem))
+	}
+}
+
+func (a *app) showCapabilities(d *ops.Description) {
+	var rows [][]string
+	for _, c := range d.Capabilities {
+		state := "asked for"
+		if c.Granted {
+			state = "granted"
+		} else if c.Refused {
+			state = "refused"
+		}
+		rows = append(rows, []string{state, string(c.Capability), c.Sentence})
+		for _, detail := range c.Details {
+			rows = append(rows, []string{"", "", detail})
+		}
+	}
+	a.section("Capabilities", rows)
+}
+
+func (a *app) showChildren(d *ops.Description) {
+	var rows [][]string
+	for _, child := range d.Children {
+		add := func(label, text string) { rows = append(rows, []string{"", label, text}) }
+		rows = append(rows, []string{child.Name, "runs", cmp.Or(ops.ShellLine(child.Command...), "a command for each call")})
+		add("HOME", cmp.Or(child.Home, "thrown away when it stops"))
+		for _, home := range child.Homes {
+			if home != child.Home {
+				add("elsewhere", home)
+			}
+		}
+		if child.Off != "" {
+			add("off", child.Off)
+		}
+		for _, held := range child.Held {
+			add("held", fmt.Sprintf("%s was %s after approval; `paddock approve %s` shows it", held, held.How, d.Name))
+		}
+		for _, problem := range child.Problems {
+			add("problem", problem.String())
+		}
+	}
+	a.section("Children", rows)
+}
+
+func toolRows(d *ops.Description) (rows [][]string) {
+	for _, tool := range d.Tools {
+		description := gist(tool.Description)
+		if !tool.Enabled {
+			description = "(disabled) " + description
+		}
+		rows = append(rows, []string{tool.Name, description})
+	}
+	return rows
+}
+
+func settingRows(settings []ops.SettingState, limits manifest.Limits) (rows [][]string) {
+	for _, setting := range settings {
+		value := "(not set)"
+		if setting.Value != nil {
+			value = *setting.Value
+		} else if setting.Default != nil {
+			value = *setting.Default + " (default)"
+		}
+		rows = append(rows, []string{setting.Key, value, gist(setting.Description)})
+	}
+	for _, key := range manifest.LimitKeys() {
+		value, _ := limits.Get(key)
+		rows = append(rows, []string{key, strconv.Itoa(value), ""})
+	}
+	return rows
+}
+
+func (a *app) showRefusals(d *ops.Description) {
+	if len(d.Refusals) > 0 {
+		a.say("\nRecent refusals")
+	}
+	for _, r := range d.Refusals {
+		a.say("  %s  %s: %s (%s)", r.Last.Format(time.DateTime), r.Child, ops.Cause(r.Refusal), plural(int(r.Count), "time"))
+		if r.Grant != "" {
+			a.say("    to allow it: %s", r.Grant)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/supervisor/ops"
+	"paddock/supervisor/session/smoke"
+)
+
+type testFlags struct {
+	allow, settings, secrets []string
+	junit                    string
+	learn                    bool
+}
+
+func (a *app) testCommand() *cobra.Command {
+	var given testFlags
+	command := &cobra.Command{
+		Use:   "test SOURCE",
+		Short: "Test a plugin in throw-away state and the real sandbox",
+		Long: "Install a plugin into throw-away state, start every child in the real sandbox, check what it offers,\n" +
+			"and run the manifest's [[tests]]. The exit status is 1 if anything fails.\n\n" +
+			"It is safe on a stranger's plugin: the workspace is a copy of the package's testdata/, and network,\n" +
+			"outside paths and whatever reaches your desktop or agents need --allow. A test that lacks one is skipped.",
+		Args: takes("SOURCE"),
+		RunE: func(command *cobra.Command, args []string) error { return a.test(command.Context(), args[0], given) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&a.workspace, "workspace", "", "run the tests in `DIR`, not in a copy of testdata/")
+	flags.StringArrayVar(&given.allow, "allow", nil, "grant the capability `CAP`; repeatable")
+	flags.StringArrayVar(&given.settings, "set", nil, "give a setting, as `KEY=VALUE`; repeatable")
+	flags.StringArrayVar(&given.secrets, "secret-env", nil, "give a secret from the environment, as `KEY=VAR`; repeatable")
+	flags.StringVar(&given.junit, "junit", "", "also write the report to `FILE` as JUnit XML")
+	flags.BoolVar(&given.learn, "learn", false, "print the [allow] lines that the run wanted, granting nothing")
+	return command
+}
+
+func (a *app) test(ctx context.Context, source string, given testFlags) error {
+	options, err := a.testOptions(given)
+	if err != nil {
+		return err
+	}
+	report, err := smoke.Run(ctx, source, options)
+	if err != nil {
+		return err
+	}
+	if err := a.report(report, func() { a.showTestReport(report, given.learn) }); err != nil {
+		return err
+	}
+	if given.junit != "" {
+		var document bytes.Buffer
+		if err := report.WriteJUnit(&document); err != nil {
+			return err
+		}
+		if err := os.WriteFile(given.junit, document.Bytes(), 0o666); err != nil {
+			return err
+		}
+	}
+	if report.Count(smoke.Failed) > 0 {
+		return errReported
+	}
+	return nil
+}
+
+func (a *app) testOptions(given testFlags) (options smoke.Options, err error) {
+	options.Version = version()
+	options.RealState, _ = a.stateDir() // without one there is nothing to hide
+	if options.Allow, err = capabilities(given.allow); err != nil {
+		return options, err
+	}
+	if options.Settings, err = pairs("set", given.settings); err != nil {
+		return options, err
+	}
+	if options.Secrets, err = pairs("secret-env", given.secrets); err != nil {
+		return options, err
+	}
+	for key, variable := range options.Secrets {
+		if options.Secrets[key] = os.Getenv(variable); options.Secrets[key] == "" {
+			return options, fmt.Errorf("the variable that --secret-env names for %s is not set; export it", key)
+		}
+	}
+	if a.workspace != "" {
+		options.Workspace, err = ops.NamedWorkspace(a.workspace)
+	}
+	return options, err
+}
+
+func (a *app) showTestReport(report *smoke.Report, learn bool) {
+	marks := map[smoke.Result]string{smoke.Passed: "ok  ", smoke.Failed: "FAIL", smoke.Skipped: "skip"}
+	a.say("%s", strings.TrimSpace(report.Plugin+" "+report.Version))
+	for _, check := range report.Checks {
+		a.say("  %s  %s", marks[check.Result], oneLine(check.Name))
+		if check.Detail != "" {
+			a.say("%s", indented("        ", check.Detail))
+		} else if check.Output != "" {
+			a.say("        → %s", gist(check.Output))
+		}
+	}
+	a.say("%d passed, %d failed, %d skipped", report.Count(smoke.Passed), report.Count(smoke.Failed), report.Count(smoke.Skipped))
+	switch lines := report.AllowLines(); {
+	case learn && len(lines) > 0:
+		a.say("\n# What the run wanted, with what the manifest asks for already. Nothing was granted.\n[allow]\n%s", strings.Join(lines, "\n"))
+	case learn:
+		a.say("\n# The run wanted nothing that [allow] could add.")
+	case len(lines) > 0:
+		a.say("Run it again with --learn to see the [allow] lines that it wanted.")
+	}
+}
