@@ -1,12 +1,15 @@
 package sandbox
 
 import (
+	"errors"
 	"math"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"paddock/sandbox/broker"
+	"paddock/sandbox/gateway"
 	"paddock/sandbox/proctree"
 )
 
@@ -15,6 +18,7 @@ import (
 type Process struct {
 	pid     int
 	keeper  *keeper
+	broker  *broker.Broker
 	scratch []string
 
 	memory atomic.Int64
@@ -55,8 +59,20 @@ func (p *Process) Stop(grace time.Duration) {
 }
 
 // SetNetwork changes where the running child may connect, and closes the
-// connections that are no longer granted.
-func (p *Process) SetNetwork(Network) error { return nil }
+// connections that are no longer granted. If it cannot reach one of them, it
+// kills the tree and says so.
+func (p *Process) SetNetwork(network Network) error {
+	grants, err := gateway.ParseGrants(network.Any, network.Hosts)
+	if err != nil {
+		return err
+	}
+	p.broker.Gateway.SetGrants(grants)
+	if !p.broker.CutRevoked() {
+		p.Stop(0)
+		return errors.New("the child was killed, since a connection that is no longer granted could not be closed")
+	}
+	return nil
+}
 
 func (p *Process) tree() proctree.Tree { return proctree.Tree(p.keeper.pid) }
 
@@ -80,6 +96,7 @@ func (p *Process) supervise(memoryMB int) {
 	if p.exit.Code = status.ExitStatus(); status.Signaled() {
 		p.exit.Signal = status.Signal()
 	}
+	p.broker.Gateway.Close()
 	removeAll(p.scratch)
 	close(p.done)
 	p.keeper.dismiss()

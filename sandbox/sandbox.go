@@ -19,6 +19,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/refusal"
 )
 
 // MaxTasks is the number of processes and threads at which a tree is ended.
@@ -73,27 +75,20 @@ type Command struct {
 	Refused func(Refusal)
 }
 
-// Access is a kind of act that a policy may refuse.
-type Access string
+type (
+	// Refusal is one act that the sandbox refused.
+	Refusal = refusal.Refusal
+	// Access is a kind of act that a policy may refuse.
+	Access = refusal.Access
+)
 
 // The kinds of access that are reported.
 const (
-	Reading    Access = "reading"
-	Writing    Access = "writing"
-	Connecting Access = "connecting to"
-	Listening  Access = "listening on"
+	Reading    = refusal.Reading
+	Writing    = refusal.Writing
+	Connecting = refusal.Connecting
+	Listening  = refusal.Listening
 )
-
-// Refusal is one act that the sandbox refused.
-type Refusal struct {
-	Access Access
-	// Target is a real path or host:port. The child chose it, so it may hold any byte.
-	Target string
-	// Protected means that no grant would allow the act.
-	Protected bool
-}
-
-func (r Refusal) String() string { return string(r.Access) + " " + r.Target }
 
 // Exit is how a child's first process ended.
 type Exit struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,14 +13,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/sandbox/broker"
 	"paddock/sandbox/files"
 	"paddock/sandbox/filter"
+	"paddock/sandbox/gateway"
 	"paddock/sandbox/shim"
 )
 
 // machine is what the sandbox takes from its surroundings.
 type machine struct {
-	abi int // the Landlock version to use
+	abi     int // the Landlock version to use
+	outside gateway.Outside
 }
 
 var thisMachine = sync.OnceValues(func() (machine, error) {
@@ -33,7 +37,7 @@ var thisMachine = sync.OnceValues(func() (machine, error) {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		return machine{}, fmt.Errorf("a child's processes cannot be found (%w); mount /proc, and use a kernel with CONFIG_PROC_CHILDREN", err)
 	}
-	return machine{abi: abi}, nil
+	return machine{abi: abi, outside: gateway.Outside{Resolver: net.DefaultResolver, Dial: new(net.Dialer).DialContext}}, nil
 })
 
 // Available returns nil if this kernel can confine a child. Otherwise the error
@@ -82,6 +86,10 @@ func validate(policy Policy, command Command) error {
 
 // launch starts the keeper first, and works out its plan while that one boots.
 func (m machine) launch(p *Process, policy Policy, command Command) error {
+	network, err := gateway.ParseGrants(policy.Network.Any, policy.Network.Hosts)
+	if err != nil {
+		return err
+	}
 	ruleset, err := files.NewRuleset(m.abi)
 	if err != nil {
 		return err
@@ -100,7 +108,9 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 
 	home, tmp := grants.Own[0], grants.Own[1]
-	options := filter.Options{ABI: m.abi}
+	// The broker must see reads to serve a split folder, and the resolver's files.
+	split := layout.Split()
+	options := filter.Options{ABI: m.abi, Broker: true, Reads: !policy.Brief || split || !network.Empty(), Listings: split}
 	plan := &shim.Plan{
 		Path: command.Path, Args: command.Args, Dir: cmp.Or(command.Dir, home), Env: environment(command.Env, home, tmp),
 		Filter: programFor(options), Fallback: programFor(filter.Options{ABI: m.abi}),
@@ -110,8 +120,16 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	if p.pid, listener, err = p.keeper.run(plan); err != nil {
 		return err
 	}
+	report := command.Refused
+	if report == nil {
+		report = func(Refusal) {}
+	}
+	p.broker = &broker.Broker{
+		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: gateway.New(network, m.outside, report),
+		Temporary: tmp, CanRefer: m.abi >= 2, Report: report,
+	}
 	if listener >= 0 {
-		_ = unix.Close(listener)
+		go p.broker.Serve()
 	}
 	return nil
 }

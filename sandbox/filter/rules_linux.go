@@ -147,13 +147,13 @@ func (o Options) guardProcesses(r rules) {
 	r[unix.SYS_IOPRIO_SET] = is(argument(0), ioPriorityOfProcess, selfOrAsk(1), refuse)
 
 	// A lease would hold up whoever opens the file outside.
-	r[unix.SYS_FCNTL] = is(argument(1), unix.F_SETLEASE, refuse, allow())
+	r[unix.SYS_FCNTL] = is(argument(1), unix.F_SETLEASE, refuse, is(nil, unix.F_SETOWN, selfOrAsk(2), allow()))
 	if o.ABI >= abiScopes {
 		return
 	}
 	r.set(selfOrAsk(0), unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO)
 	r[unix.SYS_PIDFD_SEND_SIGNAL] = fail(unix.ENOSYS)
-	r[unix.SYS_FCNTL] = oneOf(argument(1), []uint32{unix.F_SETLEASE, unix.F_SETOWN_EX}, refuse, is(nil, unix.F_SETOWN, selfOrAsk(2), allow()))
+	r[unix.SYS_FCNTL] = is(argument(1), unix.F_SETOWN_EX, refuse, r[unix.SYS_FCNTL])
 }
 
 // ioctls allows a short list. File systems have many that change a file through

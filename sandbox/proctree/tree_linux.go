@@ -81,6 +81,12 @@ func Descriptors(pid int, visit func(fd int, file *unix.Stat_t)) {
 	}
 }
 
+// OpenFlags returns the flags of a process's descriptor.
+func OpenFlags(pid, fd int) int {
+	flags, _ := strconv.ParseInt(Fields(read(path(pid, "fdinfo/"+strconv.Itoa(fd)))).Text("flags"), 8, 64)
+	return int(flags)
+}
+
 // Fields is a file of "Name: value" lines. It is empty if the process is gone.
 type Fields []byte
 

@@ -1,0 +1,164 @@
+package broker
+
+import (
+	"errors"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/files"
+)
+
+// name is a file as the caller named it.
+type name struct {
+	folder int // the caller's descriptor, or AT_FDCWD
+	path   string
+	flags  int   // AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH
+	moved  bool  // the path is not the caller's, so only the broker can act on it
+	err    error // why the path could not be read
+}
+
+// at decodes a folder descriptor and the path after it.
+func (c *call) at(index int) name {
+	n := c.path(index + 1)
+	n.folder = c.int(index)
+	return n
+}
+
+func (c *call) path(index int) name {
+	n := name{folder: unix.AT_FDCWD}
+	n.path, n.err = c.text(c.args[index])
+	// POSIX semaphores and shared memory, such as Python's multiprocessing uses,
+	// are files in a folder that all programs share. The child gets its own.
+	if object, found := strings.CutPrefix(n.path, "/dev/shm/"); found && object != "" && !strings.Contains(object, "/") && !c.Layout.Allows(files.Read, n.path) {
+		n.path, n.moved = c.Temporary+"/shm."+object, true
+	}
+	return n
+}
+
+func (c *call) descriptor(index int) name {
+	return name{folder: c.int(index), flags: unix.AT_EMPTY_PATH}
+}
+
+// atOrDescriptor decodes the first two arguments of a call whose path may be null.
+func (c *call) atOrDescriptor() name {
+	if c.args[1] == 0 {
+		return c.descriptor(0)
+	}
+	return c.at(0)
+}
+
+func (n name) with(flags int) name {
+	n.flags |= flags
+	return n
+}
+
+// held is a file that the broker has hold of. Whatever happens to its names, it
+// stays the same file.
+type held struct {
+	fd   int    // opened with O_PATH
+	path string // its real path
+}
+
+func (h held) close() { _ = unix.Close(h.fd) }
+
+// handle is a path that leads to this file and no other.
+func (h held) handle() string { return "/proc/self/fd/" + strconv.Itoa(h.fd) }
+
+func (h held) kind() uint32 {
+	var stat unix.Stat_t
+	_ = unix.Fstat(h.fd, &stat)
+	return stat.Mode & unix.S_IFMT
+}
+
+// locate takes hold of the file that the caller means.
+func (c *call) locate(n name) (held, error) {
+	if n.err != nil {
+		return held{}, n.err
+	}
+	fd, err := c.walk(c.asCaller(n))
+	if err != nil {
+		return held{}, err
+	}
+	size, err := unix.Readlinkat(c.descriptors, strconv.Itoa(fd), c.buffer[:])
+	if err != nil {
+		_ = unix.Close(fd)
+		return held{}, err
+	}
+	file := held{fd, string(c.buffer[:size])}
+	// A protected file that has just been replaced must still count as protected.
+	if former, marked := strings.CutSuffix(file.path, " (deleted)"); marked && !file.isAt(file.path) {
+		file.path = former
+	}
+	return file, nil
+}
+
+func (h held) isAt(path string) bool {
+	var it, there unix.Stat_t
+	return unix.Fstat(h.fd, &it) == nil && unix.Lstat(path, &there) == nil && it.Dev == there.Dev && it.Ino == there.Ino
+}
+
+// asCaller rewrites the paths that would mean something else in Paddock's process.
+func (c *call) asCaller(n name) name {
+	if rest, found := strings.CutPrefix(n.path, "/proc/self/fd/"); found {
+		number, inner, _ := strings.Cut(rest, "/")
+		if fd, err := strconv.Atoi(number); err == nil && fd >= 0 && (inner != "" || n.flags&unix.AT_SYMLINK_NOFOLLOW == 0) {
+			return name{folder: fd, path: strings.TrimLeft(inner, "/"), flags: n.flags | unix.AT_EMPTY_PATH}
+		}
+	}
+	if rest, found := strings.CutPrefix(n.path, "/proc/self/"); found {
+		n.path = "/proc/" + strconv.Itoa(c.process()) + "/" + rest
+	} else if rest, found := strings.CutPrefix(n.path, "/proc/thread-self/"); found {
+		n.path = c.proc(rest)
+	}
+	return n
+}
+
+func (c *call) proc(entry string) string { return "/proc/" + strconv.Itoa(int(c.thread)) + "/" + entry }
+
+func (c *call) walk(n name) (int, error) {
+	start := unix.AT_FDCWD
+	if !filepath.IsAbs(n.path) {
+		link := "cwd"
+		if n.folder != unix.AT_FDCWD {
+			link = "fd/" + strconv.Itoa(n.folder)
+		}
+		var err error
+		if start, err = unix.Open(c.proc(link), unix.O_PATH|unix.O_CLOEXEC, 0); errors.Is(err, unix.ENOENT) {
+			return -1, unix.EBADF
+		} else if err != nil || n.path == "" && n.flags&unix.AT_EMPTY_PATH != 0 {
+			return start, err
+		}
+		defer unix.Close(start)
+	}
+	// The links in /proc would lead to Paddock's own descriptors.
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}
+	if n.flags&unix.AT_SYMLINK_NOFOLLOW != 0 {
+		how.Flags |= unix.O_NOFOLLOW
+	}
+	return unix.Openat2(start, n.path, &how)
+}
+
+// entry is a name in a folder that the broker has hold of. It need not exist.
+type entry struct {
+	folder held
+	name   string
+	moved  bool
+}
+
+func (e entry) path() string { return filepath.Join(e.folder.path, e.name) }
+
+func (e entry) exists() bool {
+	return unix.Fstatat(e.folder.fd, e.name, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil
+}
+
+func (c *call) locateEntry(n name) (entry, error) {
+	folder, last := filepath.Split(strings.TrimRight(n.path, "/"))
+	if last == "" || last == "." || last == ".." {
+		return entry{}, unix.EINVAL
+	}
+	file, err := c.locate(name{folder: n.folder, path: folder + ".", err: n.err})
+	return entry{file, last, n.moved}, err
+}

@@ -1,0 +1,113 @@
+package broker
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/files"
+)
+
+// passedFlags are the flags of an open that the broker repeats.
+const passedFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_TRUNC | unix.O_NONBLOCK | unix.O_SYNC | unix.O_DIRECT | unix.O_DIRECTORY
+
+// open leaves to Landlock whatever it is not sure of.
+func (c *call) open(n name, flags int, mode uint32) error {
+	right := files.Read
+	if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
+		right = files.Write
+	}
+	if content, replaced := c.Gateway.File(n.path); replaced && right == files.Read {
+		return c.give(flags, func() (int, error) { return memoryFile(content) })
+	}
+	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
+	if flags&unix.O_NOFOLLOW != 0 || exclusive {
+		n = n.with(unix.AT_SYMLINK_NOFOLLOW)
+	}
+	file, err := c.locate(n)
+	if errors.Is(err, unix.ENOENT) && flags&unix.O_CREAT != 0 {
+		if err := c.create(n, flags, mode); exclusive || !errors.Is(err, unix.EEXIST) {
+			return err
+		}
+		file, err = c.locate(n) // someone else made it first
+	}
+	if err != nil {
+		return errProceed
+	}
+	defer file.close()
+
+	switch {
+	case exclusive:
+		return unix.EEXIST
+	case files.Within(file.path, "/proc"):
+		return c.openInProc(n, file, right, flags)
+	case !n.moved && c.Layout.Enforced(right, file.path):
+		return errProceed
+	case c.Layout.Allows(right, file.path):
+		return c.reopen(file, flags)
+	case file.kind() != unix.S_IFLNK:
+		c.refused(right, file.path)
+	}
+	return errProceed
+}
+
+func (c *call) create(n name, flags int, mode uint32) error {
+	return c.makeEntry(n, false, func(e entry) error {
+		return c.give(flags, func() (int, error) {
+			return unix.Openat(e.folder.fd, e.name, flags&passedFlags|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, c.masked(mode))
+		})
+	})
+}
+
+// reopen gives the caller a plain file or folder. A device or FIFO could block
+// the broker, or escape Landlock's limits on it.
+func (c *call) reopen(file held, flags int) error {
+	if kind := file.kind(); kind != unix.S_IFREG && kind != unix.S_IFDIR {
+		return errProceed
+	}
+	if flags&unix.O_TMPFILE == unix.O_TMPFILE {
+		return unix.EOPNOTSUPP
+	}
+	return c.give(flags, func() (int, error) { return unix.Open(file.handle(), flags&passedFlags|unix.O_CLOEXEC, 0) })
+}
+
+// openInProc lets the tree's processes read about each other, and name their threads.
+func (c *call) openInProc(n name, file held, right files.Right, flags int) error {
+	owner, rest, _ := strings.Cut(strings.TrimPrefix(file.path, "/proc/"), "/")
+	pid, err := strconv.Atoi(owner)
+	if err != nil {
+		return errProceed
+	}
+	if pid == os.Getpid() && !strings.Contains(n.path, owner) { // it came by the link "self", as /etc/mtab does
+		pid = c.process()
+		if file, err = c.locate(name{path: "/proc/" + strconv.Itoa(pid) + "/" + rest}); err != nil {
+			return errProceed
+		}
+		defer file.close()
+		if !files.Within(file.path, "/proc/"+strconv.Itoa(pid)) {
+			return errProceed
+		}
+	}
+	last := filepath.Base(rest)
+	aboutOthers := strings.Contains("/"+rest, "/net/")
+	if aboutOthers || last == "mem" || right == files.Write && last != "comm" || pid != c.process() && !c.Tree.Contains(pid) {
+		return errProceed
+	}
+	return c.reopen(file, flags)
+}
+
+func memoryFile(content string) (int, error) {
+	fd, err := unix.MemfdCreate("paddock", unix.MFD_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	if _, err := unix.Pwrite(fd, []byte(content), 0); err != nil {
+		_ = unix.Close(fd)
+		return -1, err
+	}
+	return fd, nil
+}

@@ -1,0 +1,47 @@
+package broker
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/sandbox/files"
+	"paddock/sandbox/refusal"
+)
+
+func (c *call) refused(right files.Right, path string) {
+	if !filepath.IsAbs(path) || isProbe(path) || right == files.Read && c.isSearchUpwards(path) {
+		return
+	}
+	access := refusal.Reading
+	if right == files.Write {
+		access = refusal.Writing
+	}
+	pinned := right == files.Write && c.Layout.Pinned(path)
+	c.Report(refusal.Refusal{Access: access, Target: path, Protected: pinned || c.Layout.Protected(right, path)})
+}
+
+// isProbe reports whether runtimes try the path as a matter of course, and do without it.
+func isProbe(path string) bool {
+	if path == "/dev/tty" || strings.Contains(path, "/__pycache__") || strings.HasSuffix(path, "/.git/index.lock") { // git status tries that
+		return true
+	}
+	return slices.ContainsFunc([]string{
+		"/proc/", "/sys/", "/memfd:",
+		"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/dri/", "/dev/log",
+		"/run/systemd/", "/run/udev/", "/run/nscd/", "/run/dbus/", "/run/avahi-daemon/", "/var/lib/sss/", "/var/lib/dbus/",
+		"/tmp/hsperfdata_", "/tmp/.java_pid", "/var/cache/fontconfig", "/usr/share/fonts/", "/usr/local/share/fonts/", "/usr/lib/chromium/",
+	}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+}
+
+// isSearchUpwards reports whether path is where a tool looks for project files
+// on its way from a granted folder to the root.
+func (c *call) isSearchUpwards(path string) bool {
+	return c.Layout.Above(path) || slices.ContainsFunc([]string{
+		"/package.json", "/tsconfig.json", "/.npmrc", "/.editorconfig", "/pyproject.toml", "/go.mod", "/go.work",
+		"/.gitignore", "/.ignore", "/.rgignore", "/.git/info/exclude",
+	}, func(suffix string) bool {
+		folder, found := strings.CutSuffix(path, suffix)
+		return found && c.Layout.Above(filepath.Join("/", folder))
+	})
+}
