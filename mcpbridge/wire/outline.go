@@ -1,9 +1,13 @@
 package wire
 
-import "paddock/mcpbridge/scan"
+import (
+	"bytes"
 
-// An outline is the top level of a line that cannot be parsed, with 0 in place
-// of each nested value. That is enough to tell which request the line was
+	"paddock/mcpbridge/scan"
+)
+
+// An outline is the top level of a line that cannot be parsed, with null in
+// place of each nested value. That is enough to tell which request the line was
 // about, wherever in it the id stands, and takes little memory however long
 // the line is.
 type outline struct {
@@ -32,10 +36,10 @@ func (o *outline) add(part []byte) {
 			o.inString = true
 		}
 		switch {
-		case len(o.text) == maxOutline:
+		case len(o.text) >= maxOutline:
 			return
 		case before == 1 && o.depth == 2:
-			o.text = append(o.text, '0')
+			o.text = append(o.text, "null"...)
 		case before+o.depth == 1, before == 1:
 			o.text = append(o.text, c)
 		}
@@ -46,7 +50,7 @@ func (o *outline) add(part []byte) {
 func (m *Message) salvage(line []byte, o *outline, err error) {
 	m.reset(line)
 	m.Err = err
-	s := scan.New(o.text)
+	s := scan.New(bytes.ToValidUTF8(o.text, nil))
 	top := s.Object(nil)
 	m.Method = scan.Text(top.Get("method"))
 	// A program's own log line may well have an id, and answers nothing.
