@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"paddock/capability"
 	"paddock/supervisor/store"
@@ -41,26 +42,22 @@ func (s *State) Grant(ctx context.Context, name, workspace string, c capability.
 func (s *State) Revoke(ctx context.Context, name, workspace string, c capability.Capability) error {
 	return s.edit(ctx, name, func(e *edit) error {
 		p := s.resolve(e.Plugin, cmp.Or(e.Approved, e.Pending), workspace)
-		// A path may be typed otherwise than it was granted: the shell expands "~".
-		matched := p.Manifest.Allow.Has(c)
-		if matched {
-			e.decide(p, c, store.Refused)
+		known := p.Manifest.Allow
+		for _, scope := range e.Scopes {
+			known = known.With(slices.Sorted(maps.Keys(scope.Grants))...)
 		}
-		for _, scope := range maps.Clone(e.Scopes) {
-			for decided := range maps.Clone(scope.Grants) {
-				if p.sameCapability(decided, c) && !(matched && decided == c) {
-					e.decide(p, decided, store.Refused)
-					matched, c = true, decided
-				}
-			}
-		}
-		if !matched {
+		matches := slices.DeleteFunc(slices.Clone(known), func(other capability.Capability) bool { return !p.sameCapability(other, c) })
+		if len(matches) == 0 {
 			return fmt.Errorf("%s was never granted %s; `paddock show %[1]s` lists its capabilities", name, c)
+		}
+		for _, match := range matches {
+			e.decide(p, match, store.Refused)
 		}
 		return nil
 	})
 }
 
+// sameCapability allows for a path being typed otherwise than it was granted: a shell expands "~".
 func (p *Plugin) sameCapability(decided, typed capability.Capability) bool {
 	decidedPath, decidedWrite, isPath := decided.Path()
 	typedPath, typedWrite, alsoPath := typed.Path()

@@ -116,7 +116,7 @@ func (s *Session) refresh(ctx context.Context) error {
 	for _, p := range withdrawn {
 		s.background.Go(func() {
 			p.close(errWithdrawn)
-			s.saveActivity(p)
+			_ = s.saveActivity(p) // the log has it, and the next report names the fault
 		})
 	}
 	for _, p := range plugins {

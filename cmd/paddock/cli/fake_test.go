@@ -29,7 +29,7 @@ const lifetime = 2 * time.Minute
 func fakeServer() {
 	time.AfterFunc(lifetime, func() { os.Exit(3) })
 	log.SetFlags(0)
-	switch args := append(os.Args[1:], "", "", ""); args[0] {
+	switch args := slices.Concat(os.Args[1:], make([]string, 3)); args[0] {
 	case "hang":
 		signal.Ignore(syscall.SIGTERM)
 		time.Sleep(lifetime)

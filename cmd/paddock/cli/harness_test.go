@@ -45,7 +45,7 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 			}
 		},
 	})
-	client.AddRoots(&mcp.Root{URI: "file://" + ts.Getenv("WORK") + "/ws"})
+	client.AddRoots(&mcp.Root{URI: "file://" + ts.Getenv("WORK") + "/ws"}) //nolint:staticcheck // today's harnesses offer roots
 	session, err := client.Connect(context.Background(), &mcp.CommandTransport{Command: h.process},
 		&mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
 	ts.Check(err)
