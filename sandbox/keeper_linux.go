@@ -21,8 +21,8 @@ type keeper struct {
 	leash  *os.File
 }
 
-// startKeeper passes on the command's streams, and then the descriptors given.
-func startKeeper(command Command, descriptors ...int) (*keeper, error) {
+// newKeeper passes on the command's streams, and then the descriptors given.
+func newKeeper(command Command, descriptors []int) (*keeper, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err

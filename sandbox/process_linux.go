@@ -19,7 +19,8 @@ type Process struct {
 	pid     int
 	keeper  *keeper
 	broker  *broker.Broker
-	scratch []string
+	cgroup  cgroup
+	scratch []string // folders to remove, the cgroup among them
 
 	memory atomic.Int64
 	exit   Exit // final once done is closed
@@ -96,6 +97,7 @@ func (p *Process) supervise(memoryMB int) {
 	if p.exit.Code = status.ExitStatus(); status.Signaled() {
 		p.exit.Signal = status.Signal()
 	}
+	p.exit.OutOfMemory = p.exit.OutOfMemory || p.cgroup.ranOutOfMemory()
 	p.broker.Gateway.Close()
 	removeAll(p.scratch)
 	close(p.done)

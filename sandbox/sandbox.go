@@ -9,6 +9,7 @@
 //   - broker answers the system calls that Landlock cannot judge
 //   - gateway gives network by host name
 //   - proctree finds a tree's processes and measures their memory
+//   - trial tries every promise for real, for [Examine] and the tests
 //
 // A program that imports this package is its own shim; nothing has to be called.
 package sandbox

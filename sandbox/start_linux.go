@@ -61,6 +61,9 @@ func (m machine) start(policy Policy, command Command) (*Process, error) {
 	if err := validate(policy, command); err != nil {
 		return nil, err
 	}
+	if command.Refused == nil {
+		command.Refused = func(Refusal) {}
+	}
 	p := &Process{done: make(chan struct{})}
 	if err := m.launch(p, policy, command); err != nil {
 		p.abort()
@@ -95,7 +98,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 		return err
 	}
 	defer ruleset.Close()
-	if p.keeper, err = startKeeper(command, ruleset.FD); err != nil {
+	if err := p.startKeeper(command, ruleset, policy.MemoryMB); err != nil {
 		return err
 	}
 	grants, err := p.makeFolders(policy)
@@ -107,31 +110,41 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 		return err
 	}
 
-	home, tmp := grants.Own[0], grants.Own[1]
 	// The broker must see reads to serve a split folder, and the resolver's files.
 	split := layout.Split()
 	options := filter.Options{ABI: m.abi, Broker: true, Reads: !policy.Brief || split || !network.Empty(), Listings: split}
-	plan := &shim.Plan{
+	home, tmp := grants.Own[0], grants.Own[1]
+	var listener int
+	p.pid, listener, err = p.keeper.run(&shim.Plan{
 		Path: command.Path, Args: command.Args, Dir: cmp.Or(command.Dir, home), Env: environment(command.Env, home, tmp),
 		Filter: programFor(options), Fallback: programFor(filter.Options{ABI: m.abi}),
-		Scratch: p.scratch, OwnFiles: ownProcFiles,
-	}
-	var listener int
-	if p.pid, listener, err = p.keeper.run(plan); err != nil {
+		Cgroup: string(p.cgroup), Scratch: p.scratch, OwnFiles: ownProcFiles,
+	})
+	if err != nil {
 		return err
 	}
-	report := command.Refused
-	if report == nil {
-		report = func(Refusal) {}
-	}
 	p.broker = &broker.Broker{
-		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: gateway.New(network, m.outside, report),
-		Temporary: tmp, CanRefer: m.abi >= 2, Report: report,
+		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: gateway.New(network, m.outside, command.Refused),
+		Temporary: tmp, CanRefer: m.abi >= 2, Report: command.Refused,
 	}
 	if listener >= 0 {
 		go p.broker.Serve()
 	}
 	return nil
+}
+
+func (p *Process) startKeeper(command Command, ruleset *files.Ruleset, memoryMB int) (err error) {
+	descriptors := []int{ruleset.FD}
+	if p.cgroup, err = newCgroup(memoryMB); p.cgroup != "" {
+		p.scratch = append(p.scratch, string(p.cgroup))
+		fd, openErr := p.cgroup.open()
+		defer unix.Close(fd)
+		descriptors, err = append(descriptors, fd), cmp.Or(err, openErr)
+	}
+	if err == nil {
+		p.keeper, err = newKeeper(command, descriptors)
+	}
+	return err
 }
 
 // ownProcFiles are what runtimes read about themselves. A rule gives them to the
