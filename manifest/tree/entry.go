@@ -116,7 +116,7 @@ func plan(entries []Entry) ([]string, error) {
 	var total int64
 	for _, e := range entries {
 		if err := e.check(); err != nil {
-			return nil, fmt.Errorf("file %q: %w", e.Path, err)
+			return nil, fmt.Errorf("file %.200q: %w", e.Path, err)
 		}
 		if total += e.Size; e.Size < 0 || e.Size > MaxBytes || total > MaxBytes {
 			return nil, ErrTooLarge

@@ -80,8 +80,11 @@ func List(ctx context.Context, dir string) (Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	return digest(ctx, entries, nil)
+	return Read(ctx, entries)
 }
+
+// Read reads the files among entries.
+func Read(ctx context.Context, entries []Entry) (Listing, error) { return digest(ctx, entries, nil) }
 
 // A sink makes the file that an entry's content is copied to.
 type sink func(path string, executable bool) (io.WriteCloser, error)

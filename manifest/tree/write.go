@@ -103,7 +103,7 @@ func Seal(ctx context.Context, dir string) (hash string, err error) {
 	if err != nil {
 		return "", err
 	}
-	listing, err := digest(ctx, entries, nil)
+	listing, err := Read(ctx, entries)
 	if err != nil {
 		return "", err
 	}

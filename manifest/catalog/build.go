@@ -1,0 +1,133 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"paddock/manifest"
+	"paddock/manifest/archive"
+	"paddock/manifest/signature"
+)
+
+// Build makes a catalog of dir by writing its index and signature there. It lists each archive in dir, having first
+// packed each package folder as NAME-VERSION.zip. If any package is bad, it names them all and writes no index.
+func Build(ctx context.Context, dir string, key signature.Key, now time.Time) (*Index, error) {
+	packErr := eachChild(dir, func(child string, isDir bool) error {
+		if !isDir {
+			return nil
+		}
+		return packFolder(ctx, child)
+	})
+	x := &Index{Format: format, Built: now.UTC().Truncate(time.Second), Key: key.Public()}
+	files := map[string]string{}
+	listErr := eachChild(dir, func(child string, isDir bool) error {
+		if isDir || !archive.Named(child) {
+			return nil
+		}
+		e, err := describe(ctx, child)
+		if err != nil {
+			return err
+		}
+		spec := e.Name + "@" + e.Version
+		if other, taken := files[spec]; taken {
+			return fmt.Errorf("it is %s, and so is %s; remove one", spec, other)
+		}
+		files[spec], x.Packages = e.File, append(x.Packages, e)
+		return nil
+	})
+	if err := errors.Join(packErr, listErr); err != nil {
+		return nil, err
+	}
+	if len(x.Packages) == 0 {
+		return nil, fmt.Errorf("%s holds no package; put archives or package folders in it", dir)
+	}
+	x.sort()
+	return x, x.write(dir, key)
+}
+
+func eachChild(dir string, visit func(child string, isDir bool) error) error {
+	children, err := os.ReadDir(dir)
+	errs := []error{err}
+	for _, child := range children {
+		if strings.HasPrefix(child.Name(), ".") {
+			continue
+		}
+		if err := visit(filepath.Join(dir, child.Name()), child.IsDir()); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", child.Name(), err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func packFolder(ctx context.Context, dir string) error {
+	p, err := loadVersioned(dir)
+	if errors.Is(err, manifest.ErrNoManifest) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = archive.Pack(ctx, dir, filepath.Join(filepath.Dir(dir), p.Name+"-"+p.Version+".zip"))
+	return err
+}
+
+func loadVersioned(dir string) (*manifest.Plugin, error) {
+	p, err := manifest.Load(dir)
+	if err == nil && p.Version == "" {
+		err = errors.New("it has no version; give its manifest one")
+	}
+	return p, err
+}
+
+func describe(ctx context.Context, file string) (e Entry, err error) {
+	err = archive.Within(ctx, file, func(dir, _ string) error {
+		p, err := loadVersioned(dir)
+		if err != nil {
+			return err
+		}
+		e = Entry{Name: p.Name, Version: p.Version, Description: oneLine(p.Description), Author: oneLine(p.Author), Allow: p.Allow}
+		e.Publisher, err = signature.Verify(ctx, dir)
+		return err
+	})
+	if err != nil {
+		return e, err
+	}
+	in, err := os.Open(file)
+	if err != nil {
+		return e, err
+	}
+	defer in.Close()
+	sum := sha256.New()
+	e.Size, err = io.Copy(sum, in)
+	e.File, e.SHA256 = filepath.Base(file), hex.EncodeToString(sum.Sum(nil))
+	if err == nil && !e.valid() {
+		err = errors.New("its name holds an invisible character; rename it")
+	}
+	return e, err
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || invisible(r) }), " ")
+}
+
+func (x *Index) write(dir string, key signature.Key) error {
+	data, err := json.MarshalIndent(x, "", "  ")
+	if err != nil {
+		return err
+	}
+	data = append(data, '\n')
+	if err := renameio.WriteFile(filepath.Join(dir, IndexFile), data, 0o644); err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(dir, SignatureFile), key.Sign(data), 0o644)
+}
