@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"paddock/cmd/bench/payload"
+)
+
+// An experiment is a measurement made of each contender, and the rows of the
+// report that it yields.
+type experiment struct {
+	name       string
+	fleet      fleet
+	contenders []string
+	pinned     bool // everything runs on one CPU
+	once       bool // it is slow, and steady enough for one round
+	measure    func(*trial) error
+	rows       []row
+}
+
+func experiments() []experiment {
+	one := fleet{servers: 1, tools: 10}
+	everyone, gateways := []string{direct, cat, baseline, paddock}, []string{baseline, paddock}
+	return []experiment{
+		{
+			// Across CPUs, latency is mostly the luck of wake-ups.
+			name: "pinned", fleet: one, contenders: everyone, pinned: true,
+			measure: func(t *trial) error { return t.latency("pinned") },
+			rows: []row{
+				{title: "Small call, one CPU, p50, µs", metric: "pinned", against: cat, added: true, atMost: 2},
+				{title: "Small call, one CPU, p99, µs", metric: "pinned", against: cat, added: true, tail: true},
+			},
+		},
+		{
+			name: "calls", fleet: one, contenders: everyone,
+			measure: func(t *trial) error { return errors.Join(t.latency("latency"), t.throughput("rate")) },
+			rows: []row{
+				{title: "Small call, all CPUs, p50, µs", metric: "latency", against: cat, added: true},
+				{title: "Small call, all CPUs, p99, µs", metric: "latency", against: cat, added: true, tail: true},
+				{title: "Thousand calls a second, 32 in flight", metric: "rate", against: cat, atLeast: 0.6},
+			},
+		},
+		largeMessages(one, everyone),
+		kindsOfResult(one, everyone),
+		{
+			name: "memory", fleet: one, contenders: gateways, once: true, measure: memoryAroundLargeResults,
+			rows: []row{
+				{title: "Memory before 8 MiB results, MiB", metric: "before", against: baseline},
+				{title: "Memory just after, MiB", metric: "during", against: baseline},
+				{title: "Memory 2 s later, MiB", metric: "after", against: baseline},
+			},
+		},
+		start(10, gateways, 0.03, 1.5),
+		start(100, gateways, 0, 0),
+	}
+}
+
+func largeMessages(f fleet, contenders []string) experiment {
+	e := experiment{name: "large", fleet: f, contenders: contenders}
+	for _, size := range []int{1, 8} {
+		e.add(row{title: fmt.Sprintf("%d MiB result, ms", size), atMost: 2}, func(t *trial, metric string) error {
+			return t.largeResult(metric, payload.Prose, size*mebibyte)
+		})
+	}
+	for _, size := range []int{1, 8} {
+		e.add(row{title: fmt.Sprintf("%d MiB argument, checked, ms", size), atMost: 2}, func(t *trial, metric string) error {
+			return t.largeArgument(metric, size*mebibyte)
+		})
+	}
+	return e
+}
+
+func kindsOfResult(f fleet, contenders []string) experiment {
+	e := experiment{name: "kinds", fleet: f, contenders: contenders, once: true}
+	for _, kind := range []string{payload.Base64, payload.NonASCII, payload.Escapes, payload.Deep} {
+		for _, size := range []int{1, 8} {
+			e.add(row{title: fmt.Sprintf("%d MiB result, %s, ms", size, kind)}, func(t *trial, metric string) error {
+				return t.largeResult(metric, kind, size*mebibyte)
+			})
+		}
+	}
+	return e
+}
+
+// add appends to an experiment a measurement with a row of its own, against cat.
+func (e *experiment) add(r row, measure func(t *trial, metric string) error) {
+	r.metric, r.against = r.title, cat
+	earlier := e.measure
+	e.rows, e.measure = append(e.rows, r), func(t *trial) error {
+		if earlier != nil {
+			if err := earlier(t); err != nil {
+				return err
+			}
+		}
+		return measure(t, r.metric)
+	}
+}
+
+func memoryAroundLargeResults(t *trial) error {
+	err := errors.Join(t.latency("warm-up"), t.memory("before"), t.largeResult("load", payload.Prose, 8*mebibyte), t.memory("during"))
+	time.Sleep(quietTime)
+	return errors.Join(err, t.memory("after"))
+}
+
+// start measures the way to a full list, from servers as slow to start as Node's.
+func start(servers int, contenders []string, timeAtMost, memoryAtMost float64) experiment {
+	name, f := fmt.Sprint("start-", servers), fleet{servers: servers, tools: 30, startup: 300 * time.Millisecond}
+	return experiment{
+		name: name, fleet: f, contenders: contenders,
+		measure: func(t *trial) error {
+			t.record(name, t.listed.Seconds()*1000)
+			return t.memory(name + " memory")
+		},
+		rows: []row{
+			{title: fmt.Sprintf("Start to a list of %d × %d tools, ms", servers, f.tools), metric: name, against: baseline, atMost: timeAtMost},
+			{title: "Memory then, MiB", metric: name + " memory", against: baseline, atMost: memoryAtMost},
+		},
+	}
+}
+
+func (e *experiment) run(ctx context.Context, w *workshop, opt options, results results) (err error) {
+	if err := w.install(ctx, e.fleet); err != nil {
+		return err
+	}
+	if e.pinned {
+		var unpin func() error
+		if unpin, err = pin(); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, unpin()) }()
+	}
+	if e.once {
+		opt.rounds = 1
+	}
+	for round := range opt.rounds {
+		for i := range e.contenders {
+			name := e.contenders[(round+i)%len(e.contenders)] // none always goes first
+			t := trial{period: opt.period, record: func(metric string, samples ...float64) {
+				results[series{metric, name}] = append(results[series{metric, name}], samples...)
+			}}
+			if err := t.run(w.contender(ctx, name, e.fleet), e.fleet.servers*e.fleet.tools, e.measure); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
