@@ -29,6 +29,8 @@ const (
 // greeted with initialize.
 const ProtocolInitialize = string(lastHandshaking)
 
+const metaKeyLogLevel = mcp.MetaKeyLogLevel //nolint:staticcheck // deprecated, and what harnesses use
+
 func (r revision) stateless() bool { return r >= latest }
 
 // A caller is what is known of the harness that sent one request.
@@ -46,7 +48,7 @@ func statelessCaller(meta scan.Object) (from caller, ok bool) {
 		return caller{}, true
 	}
 	capabilities := meta.Get(mcp.MetaKeyClientCapabilities)
-	from = caller{latest, abilitiesOf(capabilities), levelOf(meta.Get(mcp.MetaKeyLogLevel))}
+	from = caller{latest, abilitiesOf(capabilities), levelOf(meta.Get(metaKeyLogLevel))}
 	return from, string(version) == string(latest) && scan.KindOf(capabilities) == scan.KindObject
 }
 
@@ -83,14 +85,14 @@ func (l *Link) translateRequest(params scan.Object, from caller, room *scratch) 
 	meta := scan.ParseInto(room.meta, params.Get("_meta"))
 	switch {
 	case !l.revision.stateless():
-		meta = meta.Delete(mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo, mcp.MetaKeyLogLevel)
+		meta = meta.Delete(mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo, metaKeyLogLevel)
 		params = params.Delete("inputResponses", "requestState")
 	case !from.revision.stateless():
 		for _, m := range l.identity {
 			meta = append(meta.Delete(string(m.Name)), m)
 		}
 		if from.level != noLevel {
-			meta = meta.SetText(mcp.MetaKeyLogLevel, from.level.String())
+			meta = meta.SetText(metaKeyLogLevel, from.level.String())
 		}
 	case from.can&canListRoots == 0 || from.can&canSample != 0 && !l.maySample():
 		meta = meta.Set(mcp.MetaKeyClientCapabilities, l.grantedCapabilities(meta.Get(mcp.MetaKeyClientCapabilities)))

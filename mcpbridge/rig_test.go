@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -271,7 +272,7 @@ func (e *end) expectSilence() {
 
 func (r *rig) expectEnd() {
 	r.t.Helper()
-	if line, err := r.next(); err != io.EOF {
+	if line, err := r.next(); !errors.Is(err, io.EOF) {
 		r.t.Fatalf("got %q, %v; want the end of output", line, err)
 	} else if err := <-r.served; err != nil {
 		r.t.Fatal(err)

@@ -90,15 +90,11 @@ func endOfString(data []byte, i int) int {
 		switch c := data[i]; {
 		case c == '"':
 			return i + 1
-		case c == '\\':
-			if i+1 < len(data) && shortEscape[data[i+1]] {
-				i += 2
-			} else if isUnicodeEscape(data[i:]) {
-				i += 6
-			} else {
-				return invalid
-			}
-		case c < ' ':
+		case c == '\\' && i+1 < len(data) && shortEscape[data[i+1]]:
+			i += 2
+		case c == '\\' && isUnicodeEscape(data[i:]):
+			i += 6
+		case c == '\\', c < ' ':
 			return invalid
 		default:
 			i++
