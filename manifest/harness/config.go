@@ -1,0 +1,205 @@
+package harness
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// MaxSize is the largest file that is read. Claude Code's holds its history too.
+const MaxSize = 64 << 20
+
+// OwnName is the name of Paddock's own entry.
+const OwnName = "paddock"
+
+const byteOrderMark = "\ufeff"
+
+// A Config is a file as it was read, with any edits since.
+type Config struct {
+	File
+	Entries []Entry // in the file's order
+
+	mark   string // the byte-order mark, if it has one
+	syntax syntax
+	root   table
+}
+
+// A syntax is the text of a file. A path is a list of keys.
+type syntax interface {
+	decode() (table, error)
+	keys(path []string) []string // in order
+	// value returns what put needs to write the same value again.
+	value(path []string) any
+	// remove and put return the edited text. put is for a path that does not exist.
+	remove(path []string) []byte
+	put(path []string, value any) ([]byte, error)
+	text() []byte
+}
+
+// Read reads the file. If it does not exist, the error is an [io/fs.ErrNotExist].
+func (f File) Read() (*Config, error) {
+	data, err := readFile(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return f.Parse(data)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hold us up
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a file; name a harness's configuration file", path)
+	}
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB; name a harness's configuration file", path, MaxSize>>20)
+	}
+	return data, err
+}
+
+// Parse reads data as the file's contents. No data is a file with no entries.
+func (f File) Parse(data []byte) (c *Config, err error) {
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil, fmt.Errorf("%s is not UTF-8 text (it may be UTF-16); save it as UTF-8", f.Path)
+	}
+	c = &Config{File: f}
+	if rest, marked := bytes.CutPrefix(data, []byte(byteOrderMark)); marked {
+		c.mark, data = byteOrderMark, rest
+	}
+	if f.Harness == Codex {
+		c.syntax = tomlText(data)
+	} else {
+		c.syntax, err = parseJSON(data)
+	}
+	if err == nil {
+		c.root, err = c.syntax.decode()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; correct that first", f.Path, err)
+	}
+	key := c.key()
+	for _, name := range c.syntax.keys(key) {
+		if fields, ok := c.root.at(key...)[name].(map[string]any); ok {
+			c.Entries = append(c.Entries, c.entry(name, fields))
+		}
+	}
+	return c, nil
+}
+
+// key returns the path of the table of servers.
+func (c *Config) key() []string {
+	key := c.Harness.layout().key
+	if c.Layer == Local {
+		return []string{"projects", c.Workspace, key}
+	}
+	// A Claude Code plugin may list its servers at the top.
+	if c.Harness == ClaudeCode && c.root[key] == nil {
+		for name := range c.root {
+			if fields := c.root.at(name); fields["command"] != nil || fields["url"] != nil {
+				return nil
+			}
+		}
+	}
+	return []string{key}
+}
+
+// Bytes returns the file's contents.
+func (c *Config) Bytes() []byte { return append([]byte(c.mark), c.syntax.text()...) }
+
+// Entry returns the entry with a name.
+func (c *Config) Entry(name string) (Entry, bool) {
+	i := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Name == name })
+	if i < 0 {
+		return Entry{}, false
+	}
+	return c.Entries[i], true
+}
+
+// Same reports whether two readings of a file say the same of an entry.
+func (c *Config) Same(other *Config, name string) bool {
+	return reflect.DeepEqual(c.root.at(c.key()...)[name], other.root.at(other.key()...)[name])
+}
+
+// OtherWorkspaces returns the workspaces beside this one for which Claude Code's user file lists servers.
+func (c *Config) OtherWorkspaces(workspace string) []string {
+	return slices.DeleteFunc(c.syntax.keys([]string{"projects"}), func(other string) bool {
+		return c.Layer != User || other == workspace || len(c.root.at("projects", other, "mcpServers")) == 0
+	})
+}
+
+// Remove takes an entry out, and leaves its comments.
+func (c *Config) Remove(name string) error {
+	if _, ok := c.Entry(name); !ok {
+		return nil
+	}
+	return c.adopt(c.syntax.remove(append(c.key(), name)), name, false)
+}
+
+// Restore puts an entry back as it is in an earlier reading of the file.
+func (c *Config) Restore(earlier *Config, name string) error {
+	if _, ok := earlier.Entry(name); !ok {
+		return c.Remove(name)
+	}
+	return c.put(name, earlier.syntax.value(append(earlier.key(), name)))
+}
+
+// Connect makes [OwnName] the entry that runs a command.
+func (c *Config) Connect(command string, args []string) error {
+	entry := struct {
+		Type    string   `json:"type,omitempty" toml:"-"`
+		Command any      `json:"command"        toml:"command"`
+		Args    []string `json:"args,omitempty" toml:"args"`
+	}{Command: command, Args: args}
+	switch c.Harness {
+	case ClaudeCode, VSCode:
+		entry.Type = "stdio"
+	case Opencode:
+		entry.Type, entry.Command, entry.Args = "local", append([]string{command}, args...), nil
+	}
+	return c.put(OwnName, entry)
+}
+
+func (c *Config) put(name string, value any) error {
+	path := append(c.key(), name)
+	if err := c.Remove(name); err != nil {
+		return err
+	}
+	text, err := c.syntax.put(path, value)
+	if err != nil {
+		return fmt.Errorf("%s cannot be edited: %w", c.Path, err)
+	}
+	return c.adopt(text, name, true)
+}
+
+// adopt takes on an edited text, once it is seen to be sound and to have or lack the entry.
+func (c *Config) adopt(text []byte, name string, present bool) error {
+	edited, err := c.Parse(append([]byte(c.mark), text...))
+	if err == nil {
+		if _, ok := edited.Entry(name); ok == present {
+			*c = *edited
+			return nil
+		}
+	}
+	return fmt.Errorf("%s cannot be edited as it is laid out; give each entry of %s a table of its own",
+		c.Path, strings.Join(c.key(), "."))
+}
+
+var errNotTable = errors.New("what should hold the servers is not an object")
+
+// lineEnd returns the line ending that a text uses.
+func lineEnd(text []byte) string {
+	if bytes.Contains(text, []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
+}
