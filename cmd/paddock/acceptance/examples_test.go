@@ -1,0 +1,68 @@
+package acceptance
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"paddock/manifest"
+)
+
+// example returns the folder of an example plugin.
+func example(t *testing.T, name string) string {
+	t.Helper()
+	dir, err := filepath.Abs(filepath.Join("../../../examples", name))
+	check(t, err)
+	return dir
+}
+
+func TestEveryExamplePassesItsTests(t *testing.T) {
+	manifests, err := filepath.Glob(example(t, "*/plugin.toml"))
+	if err != nil || len(manifests) == 0 {
+		t.Fatalf("found no examples: %v", err)
+	}
+	for _, file := range manifests {
+		dir := filepath.Dir(file)
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			t.Parallel()
+			plugin, err := manifest.Load(dir)
+			check(t, err)
+			if len(plugin.Tests) == 0 {
+				t.Error("it has no [[tests]]")
+			}
+			for _, capability := range plugin.Allow {
+				if program, ok := capability.Program(); ok && !strings.Contains(program, "/") {
+					need(t, program)
+				}
+			}
+			newMachine(t).paddock("test", dir)
+		})
+	}
+}
+
+func TestTodosInAWorkspace(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.write("my notes/plan.md", "intro\r\n<!-- FIXME: décor -->\r\nTODOS is no marker\r\n")
+	m.write("node_modules/left/index.js", "// TODO: not ours\n")
+	m.paddock("install", example(t, "todos"))
+	m.paddock("approve", "todos", "--all")
+
+	got := m.serve().call("plugin_todos_list", object{})
+	if want := "my notes/plan.md:2: FIXME: décor -->"; got.failed || strings.TrimSpace(got.text) != want {
+		t.Errorf("got %+v, want %q", got, want)
+	}
+}
+
+func TestNotesOutlastTheSession(t *testing.T) {
+	t.Parallel()
+	need(t, "node")
+	m := newMachine(t)
+	m.paddock("install", example(t, "notes"))
+	m.paddock("approve", "notes", "--all")
+
+	first := m.serve()
+	first.call("plugin_notes_save", object{"title": "Build", "text": "one\u2028two"}).wantSuccess(t)
+	check(t, first.Close())
+	m.serve().call("plugin_notes_search", object{"words": "build"}).wantSuccess(t, "one\u2028two")
+}
