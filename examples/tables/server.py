@@ -18,7 +18,7 @@ MOST_SECONDS = 30
 TOOLS = [
     {
         "name": "describe",
-        "description": "Shows the table name, row count, columns and first rows of a CSV or TSV file",
+        "description": "Shows the table name, row count, column types and first rows of a CSV or TSV file",
         "annotations": {"readOnlyHint": True},
         "inputSchema": {"type": "object", "required": ["file"], "properties": {"file": {"type": "string"}}},
     },
@@ -46,16 +46,26 @@ def is_number(cell: str) -> bool:
     return digits.isascii() and digits.isdigit() and len(digits) <= 15 and (whole == "0" or whole[:1] != "0")
 
 
-def load(db: sqlite3.Connection, file: Path) -> int:
-    """Copies a file into a table named after it, and returns its row count."""
+def read_table(file: Path) -> tuple[list[str], list[list[str]]]:
+    """Returns a file's header and its rows."""
     with file.open(newline="", encoding="utf-8-sig") as text:
-        rows = [row for row in csv.reader(text, "excel-tab" if file.suffix.lower() == ".tsv" else "excel") if row]
+        delimiter = max(",\t;", key=text.readline().count)
+        if delimiter == ";":
+            raise ValueError(f"{file} uses semicolons, and so perhaps decimal commas; save it as plain CSV")
+        text.seek(0)
+        rows = [row for row in csv.reader(text, delimiter=delimiter, skipinitialspace=True) if "".join(row).strip()]
     if not rows:
         raise ValueError(f"{file} is empty; it needs a header row")
-    header, *rows = rows
-    for number, row in enumerate(rows, 2):
+    header = [name.strip() for name in rows[0]]
+    for number, row in enumerate(rows, 1):
         if len(row) != len(header):
-            raise ValueError(f"{file}: row {number} has {len(row)} cells, but the header has {len(header)}")
+            raise ValueError(f"{file}: row {number} has {len(row)} cells, but the header row has {len(header)}")
+    return header, rows[1:]
+
+
+def load(db: sqlite3.Connection, file: Path) -> int:
+    """Copies a file into a table named after it, and returns its row count."""
+    header, rows = read_table(file)
     columns = [
         quoted(name) + (" NUMERIC" if all(is_number(row[i]) for row in rows if row[i]) else " TEXT")
         for i, name in enumerate(header)
@@ -84,7 +94,9 @@ def run_tool(name: str, arguments: dict[str, Any]) -> str:
     with closing(sqlite3.connect(":memory:")) as db:
         if name == "describe":
             file = Path(arguments["file"])
-            return f"{file.stem}: {load(db, file)} rows\n" + select(db, f"SELECT * FROM {quoted(file.stem)} LIMIT 5")
+            count = load(db, file)
+            (schema,) = db.execute("SELECT sql FROM sqlite_master").fetchone()
+            return f"{file.stem}: {count} rows\n{schema}\n" + select(db, f"SELECT * FROM {quoted(file.stem)} LIMIT 5")
         for path in arguments["files"]:
             load(db, Path(path))
         return select(db, arguments["sql"])
