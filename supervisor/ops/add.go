@@ -32,6 +32,11 @@ type Addition struct {
 func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
 	finder := newFinder()
 	server := a.Server
+	server.Name = addedServer
+	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
+	if err := resolveNpx(finder, &server); err != nil {
+		return nil, err
+	}
 	if strings.Contains(server.Command, "/") {
 		server.Command = absolute(server.Command)
 	}
@@ -40,8 +45,6 @@ func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
 	}
 	var paths capability.Set
 	server.Args, paths = s.pathArguments(finder, server.Args, a.Allow)
-	server.Name = addedServer
-	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
 	plugin := &manifest.Plugin{
 		Name: a.Name, Limits: a.Limits,
 		Allow:    capability.Set{capability.AgentsTools, capability.Exec(server.Command)}.With(paths...).With(a.Allow...),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,21 +86,53 @@ func TestOrdinaryProgramsRunUndisturbed(t *testing.T) {
 	}
 }
 
+// installServers copies the node_modules that holds the npm servers to a folder of the machine.
+func (m *machine) installServers(to string) {
+	m.t.Helper()
+	repomix, err := filepath.EvalSymlinks(need(m.t, "repomix"))
+	check(m.t, err)
+	installed, _, _ := strings.Cut(repomix, "/repomix/bin/")
+	m.run("cp", "-R", installed, m.path(to))
+}
+
 func TestRepomixUnderNpx(t *testing.T) {
 	t.Parallel()
 	need(t, "npx")
-	repomix, err := filepath.EvalSymlinks(need(t, "repomix"))
-	check(t, err)
-	installed, _, _ := strings.Cut(repomix, "/repomix/bin/")
 	offline(t, func() {
 		m := newMachine(t)
 		m.write("package.json", `{"name": "shop", "private": true}`)
 		m.write("src/cart.js", "export const total = 42;\n")
-		m.run("cp", "-R", installed, m.path("node_modules"))
+		m.installServers("node_modules")
 		m.run(need(t, "git"), "init")
-		m.add("repomix", "--", "npx", "-y", "repomix", "--mcp")
+		m.add("resolved", "--", "npx", "-y", "repomix", "--mcp")
+		// Given a flag of its own, npx itself runs, and the server is its descendant.
+		m.add("launched", "--", "npx", "--prefix", m.workspace, "repomix", "--mcp")
 
-		m.serve().call("plugin_repomix_pack_codebase", object{"directory": m.workspace}).
-			wantSuccess(t, "Successfully packed codebase!", "cart.js")
+		s := m.serve()
+		for _, tool := range []string{"plugin_resolved_pack_codebase", "plugin_launched_pack_codebase"} {
+			s.call(tool, object{"directory": m.workspace}).wantSuccess(t, "Successfully packed codebase!", "cart.js")
+		}
+	})
+}
+
+func TestNpxNeedsItsPackageInstalled(t *testing.T) {
+	t.Parallel()
+	need(t, "npx")
+	offline(t, func() {
+		const name = "@modelcontextprotocol/server-filesystem"
+		m := newMachine(t)
+		output, err := m.try(binary(t), "add", "files", "--yes", "--", "npx", "-y", name, ".")
+		if err == nil {
+			t.Fatalf("added a package that is not installed:\n%s", output)
+		}
+		wantText(t, output, "npm install -g "+name)
+
+		// What `npm install -g` leaves under a prefix of the user's own.
+		m.run("mkdir", "-p", m.path("~/npm/bin"), m.path("~/npm/lib"))
+		m.installServers("~/npm/lib/node_modules")
+		m.run("ln", "-s", "../lib/node_modules/"+name+"/dist/index.js", m.path("~/npm/bin/mcp-server-filesystem"))
+		m.env = append(m.env, "PATH="+m.path("~/npm/bin")+":"+os.Getenv("PATH"))
+		m.add("files", "--", "npx", "-y", name, ".")
+		wantText(t, m.paddock("call", "plugin_files_list_directory", `{"path": "."}`), "hello.txt")
 	})
 }
