@@ -20,29 +20,34 @@ func init() {
 	}
 }
 
-// scratchRoots returns this user's folders for children's temporary files. The
-// first is the one to use, and all are hidden from children. /var/tmp comes
-// first because /tmp is often memory, which files there would take past the cap.
-func scratchRoots() (roots []string, err error) {
+// makeScratch makes a child's TMPDIR. It also returns all the folders in which
+// this user's children have theirs, to be hidden. /var/tmp comes first because
+// /tmp is often memory, which files there would take past the cap.
+func makeScratch() (folder string, roots []string, err error) {
+	var failures []error
 	for _, shared := range []string{"/var/tmp", "/tmp", os.TempDir()} {
 		root := filepath.Join(shared, "paddock-"+strconv.Itoa(os.Geteuid()))
-		if !isPrivateFolder(root) && len(roots) == 0 {
-			err = errors.Join(err, os.Mkdir(root, 0o700))
+		if folder == "" && !isPrivateFolder(root) {
+			failures = append(failures, os.Mkdir(root, 0o700))
 		}
-		if isPrivateFolder(root) {
-			roots = append(roots, root)
+		if !isPrivateFolder(root) {
+			continue
+		}
+		if roots = append(roots, root); folder == "" {
+			folder, err = os.MkdirTemp(root, "")
+			failures = append(failures, err)
 		}
 	}
-	if len(roots) == 0 {
-		return nil, fmt.Errorf("no private temporary folder can be made; set TMPDIR to a folder of your own: %w", err)
+	if folder == "" {
+		return "", nil, fmt.Errorf("no private temporary folder can be made; set TMPDIR to a folder of your own: %w", errors.Join(failures...))
 	}
-	return roots, nil
+	return folder, roots, nil
 }
 
 func isPrivateFolder(path string) bool {
 	var stat syscall.Stat_t
 	return syscall.Lstat(path, &stat) == nil && int(stat.Uid) == os.Geteuid() &&
-		stat.Mode&(syscall.S_IFMT|0o777) == syscall.S_IFDIR|0o700 && syscall.Access(path, 0o7) == nil
+		stat.Mode&(syscall.S_IFMT|0o777) == syscall.S_IFDIR|0o700
 }
 
 // removeAll removes folders whatever modes a child left in them.

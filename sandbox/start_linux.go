@@ -156,23 +156,21 @@ var ownProcFiles = []string{
 
 // makeFolders makes the child's HOME and TMPDIR, which are the Own of the result.
 func (p *Process) makeFolders(policy Policy) (files.Grants, error) {
-	roots, err := scratchRoots()
+	tmp, roots, err := makeScratch()
 	if err != nil {
 		return files.Grants{}, err
 	}
-	own := []string{policy.Home, ""}
-	for i := range own {
-		if own[i] != "" {
-			err = os.MkdirAll(own[i], 0o700)
-		} else if own[i], err = os.MkdirTemp(roots[0], ""); err == nil {
-			p.scratch = append(p.scratch, own[i])
-		}
-		if err != nil {
-			return files.Grants{}, fmt.Errorf("make its own folders: %w", err)
-		}
+	p.scratch = append(p.scratch, tmp)
+	home := policy.Home
+	if home == "" {
+		home = tmp + "-home"
+		p.scratch = append(p.scratch, home)
+	}
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return files.Grants{}, fmt.Errorf("make its HOME: %w", err)
 	}
 	return files.Grants{
-		Read: policy.Read, Write: policy.Write, Package: policy.Package, Own: own,
+		Read: policy.Read, Write: policy.Write, Package: policy.Package, Own: []string{home, tmp},
 		Hidden: slices.Concat(policy.Hidden, roots), Frozen: policy.Frozen,
 	}, nil
 }

@@ -96,8 +96,11 @@ func (r rules) compile(firstUnknown uint32) string {
 		}
 	}
 	extend(firstUnknown, fail(unix.ENOSYS))
-	code := is(load(archOffset), architecture, append(load(numberOffset), search(spans)...), fail(unix.ENOSYS))
-	return string(unsafe.Slice((*byte)(unsafe.Pointer(&code[0])), len(code)*unix.SizeofSockFilter))
+	return is(load(archOffset), architecture, append(load(numberOffset), search(spans)...), fail(unix.ENOSYS)).encode()
+}
+
+func (v verdict) encode() string {
+	return string(unsafe.Slice((*byte)(unsafe.Pointer(&v[0])), len(v)*unix.SizeofSockFilter))
 }
 
 // search bisects, because the kernel runs the program for every number when it

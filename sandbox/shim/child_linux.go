@@ -59,9 +59,6 @@ type child struct {
 	zeros [2]uint64 // an empty signal set, or a limit of nothing
 }
 
-// forked keeps the child on the heap, where its address does not change.
-var forked *child
-
 // spawn starts the child and returns its pid and a pidfd.
 func spawn(plan *Plan, base int) (pid, pidfd int, errno syscall.Errno) {
 	c := &child{
@@ -71,7 +68,6 @@ func spawn(plan *Plan, base int) (pid, pidfd int, errno syscall.Errno) {
 		filter: program(plan.Filter), fallback: program(plan.Fallback),
 		rights: syscall.UnixRights(0),
 	}
-	forked = c
 	c.capabilities.version = capabilityVersion3
 	c.rule.access = landlockReadFile
 	c.listener = (*int32)(unsafe.Pointer(&c.rights[syscall.CmsgLen(0)]))
@@ -79,7 +75,7 @@ func spawn(plan *Plan, base int) (pid, pidfd int, errno syscall.Errno) {
 	c.message = syscall.Msghdr{Iov: &c.vector, Iovlen: 1, Control: &c.rights[0]}
 	if plan.Cgroup != "" {
 		c.clone.flags, c.clone.cgroup = clonePidfd|cloneIntoCgroup, uint64(base+cgroupFD)
-		c.clone.pidfd, c.clone.exitSignal = uint64(uintptr(unsafe.Pointer(&c.pidfd))), uint64(syscall.SIGCHLD)
+		c.clone.exitSignal = uint64(syscall.SIGCHLD)
 	}
 	if errno = raw(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0, 0); errno != 0 {
 		return 0, 0, errno
@@ -120,6 +116,7 @@ func (c *child) fork() (int, syscall.Errno) {
 	var pid uintptr
 	var errno syscall.Errno
 	if c.clone.flags != 0 { // only for a cgroup, since containers often refuse clone3
+		c.clone.pidfd = uint64(uintptr(unsafe.Pointer(&c.pidfd)))
 		pid, _, errno = syscall.RawSyscall6(sysClone3, uintptr(unsafe.Pointer(&c.clone)), unsafe.Sizeof(c.clone), 0, 0, 0, 0)
 	} else {
 		pid, _, errno = syscall.RawSyscall6(syscall.SYS_CLONE, clonePidfd|uintptr(syscall.SIGCHLD), 0, uintptr(unsafe.Pointer(&c.pidfd)), 0, 0, 0)

@@ -43,7 +43,7 @@ func keep(base int) []string {
 	released := make(chan struct{})
 	go func() {
 		readFull(leash, make([]byte, 1))
-		raw(sysPidfdSendSignal, uintptr(pidfd), uintptr(syscall.SIGKILL), 0, 0)
+		_ = raw(sysPidfdSendSignal, uintptr(pidfd), uintptr(syscall.SIGKILL), 0, 0)
 		close(released)
 	}()
 	status := reapUntil(pid)
@@ -53,7 +53,7 @@ func keep(base int) []string {
 
 	var left []string
 	for _, folder := range plan.Scratch {
-		if err := syscall.Rmdir(folder); err != nil && err != syscall.ENOENT { //nolint:errorlint // package errors is not imported
+		if err := syscall.Rmdir(folder); err != nil && err != syscall.ENOENT {
 			left = append(left, folder)
 		}
 	}

@@ -1,0 +1,154 @@
+//go:build linux
+
+// Launch measures what the sandbox costs, each figure beside the same work done
+// without it in the same run. Name experiments to run only those:
+//
+//	go run ./cmd/bench/launch [launch] [server] [search] [download] [idle] [memory]
+//
+// They need bwrap, mcp-server-everything, rg and curl on PATH.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	_ "paddock/cmd/paddock/cli" // the keeper is this binary, which must be as heavy as Paddock
+	"paddock/sandbox"
+)
+
+func main() {
+	if len(os.Args) == 2 && os.Args[1] == allocateRole {
+		allocate()
+		return
+	}
+	failed := false
+	for _, experiment := range []struct {
+		name string
+		run  func() (string, error)
+	}{{"launch", launch}, {"server", server}, {"search", search}, {"download", download}, {"idle", idle}, {"memory", memory}} {
+		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], experiment.name) {
+			continue
+		}
+		result, err := experiment.run()
+		if err != nil {
+			result, failed = "failed: "+err.Error(), true
+		}
+		fmt.Printf("%-9s %s\n", experiment.name, result)
+	}
+	if failed {
+		os.Exit(1)
+	}
+}
+
+// job is a command, confined unless its policy is nil.
+type job struct {
+	policy *sandbox.Policy
+	args   []string
+}
+
+// running is a job with pipes to it.
+type running struct {
+	stdin, stdout *os.File
+	wait          func() error
+}
+
+func (j job) start() (*running, error) {
+	path, err := exec.LookPath(j.args[0])
+	if err != nil {
+		return nil, err
+	}
+	stdin, toChild, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	fromChild, stdout, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdout.Close()
+	r, env := &running{stdin: toChild, stdout: fromChild}, []string{"PATH=/usr/bin:/bin"}
+	if j.policy == nil {
+		command := &exec.Cmd{Path: path, Args: j.args, Env: env, Stdin: stdin, Stdout: stdout}
+		r.wait = command.Wait
+		return r, command.Start()
+	}
+	process, err := sandbox.Start(*j.policy, sandbox.Command{Path: path, Args: j.args, Env: env, Stdin: stdin, Stdout: stdout})
+	r.wait = func() error {
+		if exit := process.Wait(); exit != (sandbox.Exit{}) {
+			return fmt.Errorf("%s: %v", path, exit)
+		}
+		return nil
+	}
+	return r, err
+}
+
+// finish closes the job's input, and returns its output once it has ended.
+func (r *running) finish() ([]byte, error) {
+	_ = r.stdin.Close()
+	defer r.stdout.Close()
+	output, _ := io.ReadAll(r.stdout)
+	return output, r.wait()
+}
+
+func (j job) timeToExit() (time.Duration, error) {
+	began := time.Now()
+	r, err := j.start()
+	if err == nil {
+		_, err = r.finish()
+	}
+	return time.Since(began), err
+}
+
+// medians times the jobs in turn, so that a change in load falls on all alike.
+func medians(rounds int, measure func(job) (time.Duration, error), jobs ...job) ([]float64, error) {
+	samples := make([][]time.Duration, len(jobs))
+	for round := range rounds {
+		for turn := range jobs {
+			i := (round + turn) % len(jobs)
+			took, err := measure(jobs[i])
+			if err != nil {
+				return nil, err
+			}
+			samples[i] = append(samples[i], took)
+			time.Sleep(2 * time.Millisecond) // for the kernel to finish tearing it down
+		}
+	}
+	milliseconds := make([]float64, len(jobs))
+	for i, times := range samples {
+		slices.Sort(times)
+		milliseconds[i] = times[rounds/2].Seconds() * 1000
+	}
+	return milliseconds, nil
+}
+
+// versusBare compares a command with itself unconfined.
+func versusBare(rounds int, measure func(job) (time.Duration, error), confined job) (string, error) {
+	ms, err := medians(rounds, measure, job{args: confined.args}, confined)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%.2f × bare (%.0f ms against %.0f)", ms[1]/ms[0], ms[1], ms[0]), nil
+}
+
+// usual is a policy of the size that a plugin's child gets.
+func usual(read ...string) *sandbox.Policy {
+	policy := &sandbox.Policy{Read: read, MemoryMB: 1024}
+	for i := range 40 {
+		policy.Hidden = append(policy.Hidden, fmt.Sprint("/home/user/.secret", i))
+	}
+	return policy
+}
+
+func realPath(program string) (string, error) {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}

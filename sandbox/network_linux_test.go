@@ -1,0 +1,289 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/binary"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	dns "golang.org/x/net/dns/dnsmessage"
+	"golang.org/x/sys/unix"
+)
+
+// internet is a resolver and servers of the test's own. Every name leads to one
+// made-up address, and dialling that leads to the servers, on loopback.
+type internet struct {
+	machine
+	authority string // a file with the servers' certificate
+	plain     net.Listener
+
+	mu             sync.Mutex
+	asked, dialled []string
+}
+
+var madeUp = map[string][4]byte{"": {203, 0, 113, 7}, "loopback.example.test": {127, 0, 0, 1}, "link.example.test": {169, 254, 7, 7}}
+
+func newInternet(t *testing.T) *internet {
+	n := &internet{machine: here(t), authority: tempDir(t) + "/authority.pem", plain: listenLocally(t)}
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, DNSNames: []string{"api.granted.test", "*.example.test", "other.test"},
+		NotAfter: time.Now().Add(time.Hour), NotBefore: time.Now().Add(-time.Hour), IsCA: true, BasicConstraintsValid: true,
+	}
+	certificate := must(x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key))
+	writeFile(t, n.authority, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, "hello", r.Host) }))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+
+	n.outside.Resolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		ours, theirs := net.Pipe()
+		go n.answer(ours)
+		return theirs, nil
+	}}
+	n.outside.Dial = func(_ context.Context, _, address string) (net.Conn, error) {
+		n.note(&n.dialled, address)
+		if strings.HasSuffix(address, ":443") {
+			return net.Dial("tcp", server.Listener.Addr().String())
+		}
+		return net.Dial("tcp", n.plain.Addr().String())
+	}
+	return n
+}
+
+func listenLocally(t *testing.T) net.Listener {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
+
+func asLocalhost(listener net.Listener) string {
+	return strings.Replace(listener.Addr().String(), "127.0.0.1", "localhost", 1)
+}
+
+func (n *internet) note(list *[]string, item string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	*list = append(*list, item)
+}
+
+func (n *internet) seen(list *[]string) []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Clone(*list)
+}
+
+func (n *internet) answer(connection net.Conn) {
+	defer connection.Close()
+	buffer := make([]byte, 1024)
+	size, _ := connection.Read(buffer)
+	var message dns.Message
+	if size < 2 || message.Unpack(buffer[2:size]) != nil {
+		return
+	}
+	question := message.Questions[0]
+	name := strings.TrimSuffix(question.Name.String(), ".")
+	n.note(&n.asked, name)
+	message.Response, message.RecursionAvailable, message.Additionals = true, true, nil
+	address, special := madeUp[name]
+	if !special {
+		address = madeUp[""]
+	}
+	if question.Type == dns.TypeA {
+		message.Answers = []dns.Resource{{Header: dns.ResourceHeader{Name: question.Name, Class: dns.ClassINET}, Body: &dns.AResource{A: address}}}
+	}
+	reply := must(message.Pack())
+	_, _ = connection.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...))
+}
+
+func (n *internet) fetch(t *testing.T, network Network, args ...string) outcome {
+	t.Helper()
+	prefix := filepath.Dir(filepath.Dir(must(filepath.EvalSymlinks(args[0]))))
+	return n.run(t, job{
+		Policy: Policy{Read: []string{n.authority, prefix}, Network: network, Brief: true}, args: args,
+		env: []string{"SSL_CERT_FILE=" + n.authority, "CURL_CA_BUNDLE=" + n.authority, "NODE_EXTRA_CA_CERTS=" + n.authority},
+	})
+}
+
+func TestNamedHosts(t *testing.T) {
+	n := newInternet(t)
+	local := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, "hello", r.Host) }))
+	defer local.Close()
+	network := Network{Hosts: []string{"API.granted.test", "*.example.test", asLocalhost(local.Listener)}}
+	for name, client := range map[string]func(t *testing.T) []string{
+		"Go":   func(*testing.T) []string { return helper("fetch") },
+		"curl": func(t *testing.T) []string { return []string{tool(t, "curl"), "-sS"} },
+		"Node": func(t *testing.T) []string {
+			return []string{tool(t, "node"), "-e", "fetch(process.argv[1]).then(r => r.text()).then(t => process.stdout.write(t))"}
+		},
+		"Python": func(t *testing.T) []string {
+			return []string{tool(t, "python3"), "-c", "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode(), end='')"}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, url := range []string{"https://api.granted.test", "https://a.example.test", "http://" + asLocalhost(local.Listener)} {
+				_, host, _ := strings.Cut(url, "//")
+				n.fetch(t, network, append(client(t), url)...).want(t, "hello "+host+"\n")
+			}
+			if result := n.fetch(t, network, append(client(t), "https://other.test")...); result.exit.Code == 0 ||
+				!slices.Equal(result.refusals, []Refusal{{Access: Connecting, Target: "other.test:443"}}) {
+				t.Errorf("%+v", result)
+			}
+		})
+	}
+	if asked := n.seen(&n.asked); slices.Contains(asked, "other.test") || !slices.Contains(asked, "a.example.test") {
+		t.Errorf("the resolver was asked for %q", asked)
+	}
+}
+
+func TestHostsThatAreRefused(t *testing.T) {
+	n := newInternet(t)
+	network := Network{Hosts: []string{"api.granted.test", "*.example.test"}}
+	const local = ":443, which resolves to this machine or a link-local address"
+	curl := tool(t, "curl")
+	for _, test := range []struct {
+		args []string
+		want Refusal
+	}{
+		{[]string{"http://api.granted.test"}, Refusal{Target: "api.granted.test:80"}},
+		{[]string{"https://example.test"}, Refusal{Target: "example.test:443"}},
+		{[]string{"https://two.labels.example.test"}, Refusal{Target: "two.labels.example.test:443"}},
+		{[]string{"--connect-to", "::api.granted.test:", "https://other.test"}, Refusal{Target: "other.test:443"}},
+		{[]string{"http://api.granted.test:443"}, Refusal{Target: "api.granted.test:443 without a TLS server name", Protected: true}},
+		{[]string{"https://loopback.example.test"}, Refusal{Target: "loopback.example.test" + local, Protected: true}},
+		{[]string{"https://link.example.test"}, Refusal{Target: "link.example.test" + local, Protected: true}},
+		{[]string{"http://" + n.plain.Addr().String()}, Refusal{Target: asLocalhost(n.plain)}},
+	} {
+		test.want.Access = Connecting
+		if result := n.fetch(t, network, append([]string{curl}, test.args...)...); result.exit.Code == 0 || !slices.Equal(result.refusals, []Refusal{test.want}) {
+			t.Errorf("%v: %+v", test.args, result)
+		}
+	}
+	if dialled := n.seen(&n.dialled); len(dialled) > 0 {
+		t.Errorf("dialled %v", dialled)
+	}
+	network.Hosts = append(network.Hosts, "other.test")
+	n.fetch(t, network, curl, "-sS", "--connect-to", "::api.granted.test:", "https://other.test").want(t, "hello other.test\n")
+}
+
+// The made-up address is dialled directly here, so this runs in a network of its own.
+func TestAnyHost(t *testing.T) {
+	if interfaces := must(net.Interfaces()); slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 }) {
+		here(t)
+		if os.Getuid() != 0 || exec.Command(tool(t, "unshare"), "--net", "true").Run() != nil {
+			t.Skip("needs to make a network namespace")
+		}
+		tool(t, "ip")
+		rerun(t, "AnyHost", nil, func(command *exec.Cmd) {
+			command.Env = append(command.Env, "PATH="+os.Getenv("PATH"))
+			command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
+		})
+		return
+	}
+	// A local route answers for an address that no interface has, as another host would.
+	for _, command := range []string{"link set lo up", "route add local 203.0.113.7 dev lo", "address add 198.51.100.1 dev lo", "route add local 169.254.7.7 dev lo"} {
+		check(t, exec.Command(tool(t, "ip"), strings.Fields(command)...).Run())
+	}
+	n := newInternet(t)
+	listener := must(net.Listen("tcp", ":8080"))
+	defer listener.Close()
+	go func() {
+		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }))
+	}()
+	for _, client := range [][]string{helper("fetch"), {tool(t, "curl"), "-sS"}} {
+		n.fetch(t, Network{Any: true}, append(client, "http://whatever.test:8080")...).want(t, "hello")
+	}
+	for host, reported := range map[string]string{
+		"127.0.0.1": "localhost", "0.0.0.0": "localhost", "[::1]": "localhost", "127.0.0.2": "127.0.0.2",
+		"198.51.100.1": "198.51.100.1", "169.254.7.7": "169.254.7.7",
+	} {
+		connection, err := net.Dial("tcp", host+":8080")
+		check(t, err, connection.Close())
+		if result := n.fetch(t, Network{Any: true}, helper("fetch", "http://"+host+":8080")...); result.exit.Code == 0 ||
+			!slices.Equal(result.refusals, []Refusal{{Access: Connecting, Target: reported + ":8080"}}) {
+			t.Errorf("%s: %+v", host, result)
+		}
+	}
+}
+
+// holdConnection connects for each line of input, and keeps the connections.
+// With "hidden" it keeps them only inside a message to itself.
+func holdConnection(args []string) error {
+	pair := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))
+	for line := make([]byte, 1); ; {
+		if _, err := os.Stdin.Read(line); err != nil {
+			return nil
+		}
+		connection, err := net.Dial("tcp", args[0])
+		if err == nil {
+			_ = must(connection.(*net.TCPConn).SyscallConn()).Control(func(fd uintptr) {
+				if args[1] == "hidden" {
+					_ = unix.Sendmsg(pair[0], line, unix.UnixRights(int(fd)), nil, 0)
+				} else {
+					must(unix.Dup(int(fd)))
+				}
+			})
+			_ = connection.Close()
+		}
+		fmt.Println(err == nil)
+	}
+}
+
+func TestRevokingAndGrantingWhileRunning(t *testing.T) {
+	n := newInternet(t)
+	for _, test := range []struct{ host, manner string }{{asLocalhost(n.plain), "open"}, {"db.granted.test:5432", "open"}, {asLocalhost(n.plain), "hidden"}} {
+		c := n.spawn(t, job{args: helper("hold", test.host, test.manner)})
+		connects := func(want bool) {
+			t.Helper()
+			if must(c.stdin.WriteString("\n")); c.line(t) != fmt.Sprint(want) {
+				t.Fatalf("%v: connecting should be %v", test, want)
+			}
+		}
+		connects(false)
+		check(t, c.SetNetwork(Network{Hosts: []string{test.host, "unrelated.test"}}))
+		connects(true)
+		connection := must(n.plain.Accept())
+		check(t, c.SetNetwork(Network{Hosts: []string{test.host}}), connection.SetDeadline(time.Now().Add(20*time.Millisecond)))
+		if _, err := connection.Read(make([]byte, 1)); !os.IsTimeout(err) {
+			t.Errorf("%v: a connection that is still granted got %v", test, err)
+		}
+
+		if err := c.SetNetwork(Network{}); (err != nil) != (test.manner == "hidden") {
+			t.Errorf("%v: %v", test, err)
+		} else if err == nil {
+			connects(false)
+		}
+		wantClosed(t, connection)
+	}
+}
+
+func wantClosed(t *testing.T, connection net.Conn) {
+	t.Helper()
+	defer connection.Close()
+	check(t, connection.SetDeadline(time.Now().Add(time.Minute)))
+	if _, err := connection.Read(make([]byte, 1)); err == nil || os.IsTimeout(err) {
+		t.Errorf("the revoked connection got %v", err)
+	}
+}

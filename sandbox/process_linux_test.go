@@ -1,0 +1,221 @@
+package sandbox
+
+import (
+	"bufio"
+	"flag"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestExit(t *testing.T) {
+	for script, want := range map[string]string{"exit 0": "exit status 0", "exit 3": "exit status 3", "kill -SEGV $$": "killed by SIGSEGV"} {
+		if got := here(t).run(t, job{args: shell(script)}).exit.String(); got != want {
+			t.Errorf("%s: %s", script, got)
+		}
+	}
+}
+
+func TestStartErrorsNameTheCause(t *testing.T) {
+	here(t)
+	folder, outside := tempDir(t), tempDir(t)
+	writeFile(t, folder+"/crlf", "#!/bin/sh\r\n")
+	writeFile(t, folder+"/text", "echo")
+	writeFile(t, outside+"/script", "#!/bin/sh\n")
+	check(t, os.WriteFile(folder+"/plain", nil, 0o644))
+	granted := Policy{Read: []string{folder}}
+	for _, test := range []struct {
+		policy  Policy
+		command Command
+		want    string
+	}{
+		{granted, Command{Path: folder + "/missing"}, "install the program"},
+		{granted, Command{Path: folder + "/crlf"}, "carriage return"},
+		{granted, Command{Path: folder + "/text"}, "no #! line"},
+		{granted, Command{Path: folder + "/plain"}, "make it executable"},
+		{granted, Command{Path: folder}, "is a folder"},
+		{granted, Command{Path: outside + "/script"}, "outside what the child may read"},
+		{granted, Command{Path: "/bin/sh", Dir: folder + "/missing"}, "enter the folder"},
+		{granted, Command{Path: "/bin/sh", Env: []string{"A=\x00"}}, "NUL byte"},
+		{Policy{Hidden: []string{".ssh"}}, Command{Path: "/bin/sh"}, "not absolute"},
+		{Policy{Network: Network{Hosts: []string{"https://example.com"}}}, Command{Path: "/bin/sh"}, "not a host"},
+	} {
+		if _, err := Start(test.policy, test.command); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("got %v, want %q", err, test.want)
+		}
+	}
+}
+
+func TestChildGetsOnlyItsOwnDescriptorsAndEnvironment(t *testing.T) {
+	here(t)
+	stray := must(unix.FcntlInt(0, unix.F_DUPFD, 50)) // not closed on exec, as if inherited
+	defer unix.Close(stray)
+	reader, writer, err := os.Pipe()
+	check(t, err)
+	defer reader.Close()
+	process, err := Start(Policy{}, Command{
+		Path: "/bin/sh", Args: shell(`exec >&3; ls /proc/$$/fd; tr '\0' '\n' </proc/$$/environ | sed 's|=/.*||'`),
+		Env: []string{"PATH=/usr/bin:/bin", "A=1", "A=2"}, Extra: []*os.File{writer},
+	})
+	check(t, err, writer.Close())
+	if got := strings.Join(strings.Fields(string(must(io.ReadAll(reader)))), " "); got != "0 1 2 3 HOME TMPDIR PATH A=2" {
+		t.Error(got, process.Wait())
+	}
+}
+
+func TestScratchIsPrivateAndRemoved(t *testing.T) {
+	first := here(t).spawn(t, job{args: shell(`cd $TMPDIR; echo secret >file; mkdir -p a/b; chmod 0 a/b a; echo $HOME; echo $TMPDIR; read done`)})
+	home, tmp := first.line(t), first.line(t)
+	if content := must(os.ReadFile(tmp + "/file")); len(content) == 0 || len(tmp) > 62 {
+		t.Errorf("%s holds %q", tmp, content)
+	}
+	here(t).run(t, job{Policy: Policy{Write: []string{filepath.Dir(filepath.Dir(tmp)), tmp}}, quiet: true, args: shell(`cat $1/file; true`, tmp)}).
+		want(t, "", Refusal{Access: Reading, Target: tmp + "/file", Protected: true})
+	first.Stop(0)
+	if exists(home) || exists(tmp) {
+		t.Errorf("%s or %s is left", home, tmp)
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func TestStop(t *testing.T) {
+	t.Run("asks first", func(t *testing.T) {
+		c := here(t).spawn(t, job{args: shell(`trap 'exit 7' TERM; echo ready; read never`)})
+		c.line(t)
+		if c.Stop(time.Minute); c.Wait().Code != 7 {
+			t.Error(c.Wait())
+		}
+	})
+	t.Run("then kills the whole tree", func(t *testing.T) {
+		c := here(t).spawn(t, job{args: shell(`trap '' TERM; (setsid sleep 60 & echo $!); read never`)})
+		daemon := c.line(t)
+		if c.Stop(10 * time.Millisecond); c.Wait().Signal != syscall.SIGKILL || exists("/proc/"+daemon) {
+			t.Error(c.Wait(), daemon)
+		}
+	})
+	t.Run("when the keeper is killed", func(t *testing.T) {
+		c := here(t).spawn(t, job{args: shell(`sleep 60 & echo ready; read never`)})
+		c.line(t)
+		check(t, syscall.Kill(c.keeper.pid, syscall.SIGKILL))
+		if c.Wait(); c.finish(t).exit.Signal != syscall.SIGKILL {
+			t.Error(c.Wait())
+		}
+	})
+}
+
+func TestLaunchesLeakNothing(t *testing.T) {
+	count := func() int { return len(must(os.ReadDir("/proc/self/fd"))) }
+	launch := func(t *testing.T) {
+		here(t).run(t, job{args: shell("cat /etc/hosts")})
+		_, _ = Start(Policy{}, Command{Path: "/missing"})
+	}
+	t.Run("first", launch)
+	before := count()
+	for range 10 {
+		t.Run("again", launch)
+	}
+	eventually(t, "the descriptors are closed", func() bool { return count() <= before })
+}
+
+func TestMemoryCap(t *testing.T) {
+	limit := Policy{MemoryMB: 96}
+	for name, args := range map[string][]string{
+		"private":     helper("hog", "private", "128"),
+		"shared":      helper("hog", "shared", "128"),
+		"memfd":       helper("hog", "memfd", "128"),
+		"descendants": shell(`exec 3<&0; for i in 1 2 3 4; do (setsid "$@" <&3 &); done; read never`, helper("hog", "private", "32")...),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := here(t).spawn(t, job{Policy: limit, args: args})
+			must(io.ReadAll(c.stdout))
+			if !c.Wait().OutOfMemory {
+				t.Error(c.Wait())
+			}
+			here(t).run(t, job{args: shell(`"$@"; true`, args...)}).wantExit(t, Exit{})
+		})
+	}
+	t.Run("counts shared pages once, and reservations not at all", func(t *testing.T) {
+		folder := tempDir(t)
+		writeFile(t, folder+"/file", strings.Repeat("x", 64<<20))
+		c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 200, Read: []string{folder}}, args: shell(
+			`exec 3<&0; for i in 1 2 3 4; do $1 helper hog $2 64 <&3 & done; $1 helper hog reserved 1024`, must(os.Executable()), folder+"/file")})
+		for range 5 {
+			c.line(t)
+		}
+		time.Sleep(300 * time.Millisecond) // two looks
+		eventually(t, "its memory is seen", func() bool { return c.Memory() > 32<<20 })
+		c.finish(t).wantExit(t, Exit{})
+	})
+}
+
+func (o outcome) wantExit(t *testing.T, want Exit) {
+	t.Helper()
+	if o.exit != want {
+		t.Errorf("%v: %s", o.exit, o.output)
+	}
+}
+
+func TestTaskCap(t *testing.T) {
+	here(t).run(t, job{args: helper("threads")}).wantExit(t, Exit{Code: -1, Signal: syscall.SIGKILL, TooManyTasks: true})
+}
+
+var (
+	kills      = flag.Int("kills", 20, "how often to kill the parent of a burst of forks")
+	wantCgroup = flag.Bool("cgroup", false, "the tests are alone in a delegated cgroup")
+)
+
+// standInForPaddock runs a script that may read a folder.
+func standInForPaddock(args []string) error {
+	process, err := Start(Policy{Read: args[:1]}, Command{Path: "/bin/sh", Args: shell(args[1]), Dir: args[0], Env: []string{"PATH=/usr/bin:/bin"}, Stdout: os.Stdout})
+	if err == nil {
+		process.Wait()
+	}
+	return err
+}
+
+func TestNothingOutlivesAKilledParent(t *testing.T) {
+	here(t)
+	// Every process holds the pipe, so it ends only when the last of them has.
+	const burst = `: >$TMPDIR/file; burst() { for i in $(seq 30); do sleep 100 & (setsid sleep 100 &); done; }; burst & burst & echo $TMPDIR; wait`
+	for i := range *kills {
+		args := helper("parent", "/usr", burst)
+		parent := exec.Command(args[0], args[1:]...)
+		reader, writer, err := os.Pipe()
+		parent.Stdout = writer
+		check(t, err, parent.Start(), writer.Close(), reader.SetDeadline(time.Now().Add(time.Minute)))
+		tmp := strings.TrimSpace(must(bufio.NewReader(reader).ReadString('\n')))
+		time.Sleep(time.Duration(i%20) * time.Millisecond)
+		check(t, parent.Process.Kill())
+		_, err = io.ReadAll(reader)
+		_ = parent.Wait()
+		check(t, err, reader.Close())
+		eventually(t, tmp+" is removed", func() bool { return !exists(tmp) })
+	}
+}
+
+func TestCgroup(t *testing.T) {
+	if !*wantCgroup {
+		t.Skip("needs -cgroup, which .ci/qemu gives")
+	}
+	c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 64}, args: shell(`cat /proc/self/cgroup; read go; head -c 100m /dev/zero >$1`, "/dev/shm/file")})
+	folder := "/sys/fs/cgroup" + strings.TrimPrefix(c.line(t), "0::")
+	if limit := strings.TrimSpace(string(must(os.ReadFile(folder + "/memory.max")))); limit != strconv.Itoa(64<<20) {
+		t.Errorf("%s has the limit %s", folder, limit)
+	}
+	// TMPDIR is memory there, which only a cgroup counts.
+	if result := c.finish(t); !result.exit.OutOfMemory || exists(folder) {
+		t.Error(result, exists(folder))
+	}
+}
