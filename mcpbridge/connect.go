@@ -16,9 +16,13 @@ import (
 	"paddock/mcpbridge/wire"
 )
 
-// probePatience is how long a child may ignore server/discover before it is
-// tried with initialize. One that was only slow loses nothing by that.
-const probePatience = 2 * time.Second
+const (
+	// probePatience is how long a child may ignore server/discover before it is
+	// tried with initialize. One that was only slow loses nothing by that.
+	probePatience = 2 * time.Second
+	// lastWordsTime is how long a child that has closed its input may still answer.
+	lastWordsTime = time.Second
+)
 
 // ErrProbeFatal says that a child ended after being asked which revisions it
 // speaks. Some do: start it again with [ProtocolInitialize].
@@ -41,11 +45,11 @@ type LinkOptions struct {
 // Connect does the handshake with a child. It takes over both files, and closes
 // them whether or not it succeeds.
 func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (*Link, error) {
-	from, to, err := wire.Pipes(stdout, stdin)
+	l := newLink(options)
+	from, to, err := wire.Pipes(stdout, stdin, func() { time.AfterFunc(lastWordsTime, l.end) })
 	if err != nil {
 		return nil, err
 	}
-	l := newLink(options)
 	l.spool, l.out = to, wire.NewWriter(to)
 	go l.read(from)
 

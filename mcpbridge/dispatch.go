@@ -117,17 +117,12 @@ func (s *session) callTool(req *request) {
 		s.answer(req, wire.Fail(codeInvalidParams, "unknown tool %.200q", req.params.Text("name")))
 		return
 	}
-	// The child must find no arguments but those that are checked.
+	c := s.newCall(req, tool.route)
+	// The child must find no name or arguments but those that are checked.
 	params := req.params.Set("name", tool.quotedName)
 	params = params.Set("arguments", params.Get("arguments")).Delete("task")
-	c := s.newCall(req.with(params), tool.route)
 	c.entry, c.checked = tool, tool.checker.Passes(argumentsOf(params))
 	tool.route.forward(c, params, &s.later)
-}
-
-func (req *request) with(params scan.Object) *request {
-	req.params = params
-	return req
 }
 
 func (s *session) getPrompt(req *request) {

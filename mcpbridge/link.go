@@ -79,7 +79,7 @@ func (l *Link) Close() error {
 }
 
 // Done is closed when the link can carry no more, which for a child is when it
-// closes its standard output.
+// closes either of its streams.
 func (l *Link) Done() <-chan struct{} { return l.done }
 
 func (l *Link) ended() bool {

@@ -87,9 +87,7 @@ func (l *Link) wanted(s *session, severity level) bool {
 }
 
 func (r *route) labelLog(params scan.Object) scan.Object {
-	if meta := scan.Parse(params.Get("_meta")); meta.Count(mcp.MetaKeySubscriptionID) > 0 {
-		params = withMeta(params, mcp.MetaKeySubscriptionID, nil)
-	}
+	params = withMeta(params, mcp.MetaKeySubscriptionID, nil)
 	if r.bridge.options.Only {
 		return params
 	} else if own := params.Text("logger"); own != "" {

@@ -113,9 +113,12 @@ func elicitationModes(s *scan.Scanner) (can abilities) {
 	return can
 }
 
-// withMeta returns params with one member of its _meta set.
+// withMeta returns params with one member of its _meta set, or if value is nil, deleted.
 func withMeta(params scan.Object, name string, value []byte) scan.Object {
-	return params.Set("_meta", scan.Parse(params.Get("_meta")).Set(name, value).JSON())
+	if meta := scan.Parse(params.Get("_meta")).Set(name, value); len(meta) > 0 {
+		return params.Set("_meta", meta.JSON())
+	}
+	return params.Delete("_meta")
 }
 
 func textBlock(text string) []byte {

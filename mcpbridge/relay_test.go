@@ -133,6 +133,30 @@ func TestAChildThatStopsReadingHoldsUpOnlyItself(t *testing.T) {
 	r.expect(`"id":0,"result":` + noContent)
 }
 
+func TestAChildThatClosesItsInputLeavesNoCallHanging(t *testing.T) {
+	c := newChild(t, "p", lastHandshaking, "t")
+	r := newRig(t, Options{}, c)
+	r.roundTrip(c)
+	c.running().from.Close()
+	r.call(1, "plugin_p_t", "{}")
+	r.expect(`"id":1`, `"isError":true`)
+}
+
+func TestAParkedCallEndsWithTheSession(t *testing.T) {
+	c := newChild(t, "p", lastHandshaking, "t")
+	r := newRig(t, Options{}, c)
+	r.send(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"plugin_p_t","_meta":{` +
+		`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}}}`)
+	c.running().expect(methodCallTool)
+	c.running().send(`{"jsonrpc":"2.0","id":1,"method":"elicitation/create","params":{"message":"?"}}`)
+	r.expect("input_required")
+	r.to.Close()
+	r.expectEnd()
+	for !strings.Contains(c.running().receive(), notifyCancelled) {
+		continue // its question may be refused first
+	}
+}
+
 func TestAHarnessThatStopsReadingHoldsBackItsChildren(t *testing.T) {
 	c := newChild(t, "p", lastHandshaking, "t")
 	r := newRig(t, Options{}, c)

@@ -136,11 +136,7 @@ func (c *call) park(ctx context.Context, questions scan.Object) (scan.Object, er
 	s.untrack(to.key, c)
 	s.mu.Lock()
 	s.parked[state] = p
-	p.expiry = time.AfterFunc(parkTime, func() {
-		if s.unpark(state) != nil {
-			c.cancel(nil)
-		}
-	})
+	p.expiry = time.AfterFunc(parkTime, func() { s.abandon(state) })
 	s.mu.Unlock()
 	s.respond(to, inputRequired(questions, scan.Quote(state)), nil)
 	select {
@@ -148,11 +144,15 @@ func (c *call) park(ctx context.Context, questions scan.Object) (scan.Object, er
 		return answers, nil
 	case <-ctx.Done():
 	case <-ended:
-		if s.ctx.Err() != nil && s.unpark(state) != nil {
-			c.cancel(nil)
-		}
 	}
 	return nil, errNoAnswer
+}
+
+// abandon cancels a parked call that the harness will not come back for.
+func (s *session) abandon(state string) {
+	if p := s.unpark(state); p != nil {
+		p.call.cancel(nil)
+	}
 }
 
 func (s *session) unpark(state string) *parking {

@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -124,6 +126,12 @@ func (s *session) drain() {
 func (s *session) close() {
 	s.stop()
 	s.cancelAll()
+	s.mu.Lock()
+	states := slices.Collect(maps.Keys(s.parked))
+	s.mu.Unlock()
+	for _, state := range states {
+		s.abandon(state)
+	}
 }
 
 func (s *session) cancelAll() (unanswered []address) {

@@ -60,6 +60,13 @@ func (sub *subscription) askOf(r *route) {
 	sub.route = r
 }
 
+// lapsed reports whether the child that had the subscription is no longer served.
+func (sub *subscription) lapsed() bool {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	return sub.route != nil && sub.route.ctx.Err() != nil
+}
+
 // covers reports whether r may report a change of uri under this subscription.
 func (sub *subscription) covers(r *route, uri string) bool {
 	sub.mu.Lock()
@@ -74,6 +81,11 @@ func (s *session) subscribe(req *request) {
 	uri := req.params.Text("uri")
 	s.mu.Lock()
 	sub := s.subscriptions[uri]
+	if sub != nil && sub.lapsed() {
+		sub.cancel()
+		delete(s.subscriptions, uri)
+		sub = nil
+	}
 	if sub == nil && len(s.subscriptions) < maxSubscriptions {
 		sub = s.follow(s.ctx, uri)
 		s.subscriptions[uri] = sub
@@ -117,22 +129,16 @@ func (s *session) unsubscribe(req *request) {
 func (s *session) resourceUpdated(r *route, params scan.Object, later *wire.Later) {
 	uri := params.Text("uri")
 	covers := func(sub *subscription) bool { return sub.covers(r, uri) }
-	params = params.SetText("uri", uri)
+	params = withMeta(params.SetText("uri", uri), mcp.MetaKeySubscriptionID, nil)
 	s.mu.Lock()
 	subscribed := slices.ContainsFunc(slices.Collect(maps.Values(s.subscriptions)), covers)
 	s.mu.Unlock()
 	if subscribed {
-		var plain scan.Object
-		if meta := scan.Parse(params.Get("_meta")).Delete(mcp.MetaKeySubscriptionID); len(meta) > 0 {
-			plain = slices.Clone(params).Set("_meta", meta.JSON())
-		} else {
-			plain = slices.Clone(params).Delete("_meta")
-		}
-		s.notify(notifyUpdated, plain, later)
+		s.notify(notifyUpdated, params, later)
 	}
 	for _, stream := range s.openStreams() {
 		if slices.ContainsFunc(stream.subscriptions, covers) {
-			stream.send(s, notifyUpdated, slices.Clone(params), later)
+			stream.send(s, notifyUpdated, params, later)
 		}
 	}
 }
@@ -201,7 +207,7 @@ func (st *stream) accept(s *session, filter scan.Object, uris []json.RawMessage)
 }
 
 func (st *stream) stamp(params scan.Object) scan.Object {
-	return withMeta(params, mcp.MetaKeySubscriptionID, st.id)
+	return withMeta(slices.Clone(params), mcp.MetaKeySubscriptionID, st.id)
 }
 
 func (st *stream) send(s *session, method string, params scan.Object, later *wire.Later) {

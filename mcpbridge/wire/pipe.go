@@ -21,15 +21,15 @@ const (
 
 // Pipes takes over this side of a child's standard streams. Reading from it
 // blocks a thread, which wakes sooner than the runtime's poller does. Writing
-// to it blocks nobody.
-func Pipes(stdout, stdin *os.File) (from *os.File, to *Spool, err error) {
+// to it blocks nobody; broken is called, once, if the child has closed its end.
+func Pipes(stdout, stdin *os.File, broken func()) (from *os.File, to *Spool, err error) {
 	from, _, readErr := reopen(stdout, false)
 	file, fd, writeErr := reopen(stdin, true)
 	if err := errors.Join(readErr, writeErr); err != nil {
 		_, _ = from.Close(), file.Close()
 		return nil, nil, fmt.Errorf("taking over the server's pipes: %w", err)
 	}
-	return from, &Spool{file: file, fd: fd}, nil
+	return from, &Spool{file: file, fd: fd, broken: sync.OnceFunc(broken)}, nil
 }
 
 // reopen closes f and returns a duplicate, which is the only way to take a
@@ -73,6 +73,7 @@ func control(stream any, do func(fd uintptr)) {
 // [Spool.Full] before each message.
 type Spool struct {
 	waiting atomic.Int64 // bytes in backlog, or being written from it
+	broken  func()
 
 	mu      sync.Mutex
 	file    *os.File
@@ -115,6 +116,8 @@ func (s *Spool) writeNow(p []byte) (n int, err error) {
 	}
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) || errors.Is(err, os.ErrDeadlineExceeded) {
 		err = nil
+	} else if err != nil {
+		s.broken()
 	}
 	return max(n, 0), err
 }
@@ -128,7 +131,9 @@ func (s *Spool) drain() {
 		chunk := s.backlog
 		s.backlog = nil
 		s.mu.Unlock()
-		_, _ = s.file.Write(chunk)
+		if _, err := s.file.Write(chunk); errors.Is(err, unix.EPIPE) {
+			s.broken()
+		}
 		s.mu.Lock()
 		s.waiting.Add(-int64(len(chunk)))
 	}

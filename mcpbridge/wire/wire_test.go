@@ -138,7 +138,7 @@ func TestSizeLimit(t *testing.T) {
 func TestSpoolKeepsOrderForAChildThatReadsLate(t *testing.T) {
 	stdout, childOut, _ := os.Pipe()
 	childIn, stdin, _ := os.Pipe()
-	from, spool, err := Pipes(stdout, stdin)
+	from, spool, err := Pipes(stdout, stdin, func() { t.Error("the pipe broke") })
 	if err != nil {
 		t.Fatal(err)
 	}
