@@ -60,6 +60,10 @@ func (p *tomlParser) descend(n *node, expression *unstable.Node, depth int) (*no
 		if n.kind == kindList && len(n.items) > 0 {
 			n = n.items[len(n.items)-1]
 		}
+		if depth > maxDepth {
+			p.problem = tooDeep(p.line(keys.Node()))
+			break
+		}
 		key := string(keys.Node().Data)
 		if n.fields[key] == nil {
 			n.set(key, &node{kind: kindTable, line: p.line(keys.Node())})
