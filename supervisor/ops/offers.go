@@ -81,7 +81,7 @@ func (p *Plugin) withoutDisabled(o mcpbridge.Offer) mcpbridge.Offer {
 	if len(p.DisabledTools) > 0 {
 		o.Tools = offer.Without(o.Tools, func(name string) bool { return p.DisabledTools[name] })
 	}
-	return o
+	return p.part.of(o)
 }
 
 // LastOffer returns what a child offered when it last ran, unless it may be another program by now.

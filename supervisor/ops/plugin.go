@@ -31,6 +31,7 @@ type Plugin struct {
 
 	decisions map[capability.Capability]store.Decision
 	offers    map[string]recorded // by child
+	part      part                // what a profile keeps of it
 }
 
 // Plugin returns the approved version of a plugin, or else the one that waits for approval.

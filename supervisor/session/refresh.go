@@ -88,6 +88,9 @@ func (s *Session) refresh(ctx context.Context) error {
 	}
 	workspace, _ := s.where()
 	served, err := s.state.Served(ctx, workspace)
+	if err == nil && s.options.Profile != "" {
+		served, err = s.state.Narrow(ctx, served, s.options.Profile)
+	}
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,7 @@ type Options struct {
 	Version     string
 	Workspace   string // as the person named it; empty to work it out
 	Only        string // serve this one plugin, under its own names
+	Profile     string // serve only what this profile holds
 	MaxToolName int
 	// Log takes what concerns the session and no one plugin.
 	Log func(text string)
@@ -71,6 +72,11 @@ func Open(ctx context.Context, state *ops.State, options Options) (*Session, err
 	}
 	if err := s.checkOnly(ctx); err != nil {
 		return nil, err
+	}
+	if options.Profile != "" {
+		if _, err := state.Profile(ctx, options.Profile); err != nil {
+			return nil, err
+		}
 	}
 	s.bridge = mcpbridge.New(mcpbridge.Options{
 		Version: options.Version, MaxToolName: options.MaxToolName, Only: options.Only != "",

@@ -1,6 +1,11 @@
 package store
 
-import "time"
+import (
+	"cmp"
+	"math"
+	"strings"
+	"time"
+)
 
 // The kinds of [Entry].
 const (
@@ -11,6 +16,7 @@ const (
 
 // An Entry is one line of the audit trail. It never holds a call's arguments.
 type Entry struct {
+	ID        int64     `json:"id"` // grows with each entry
 	Time      time.Time `json:"time"`
 	Kind      string    `json:"kind"`
 	Plugin    string    `json:"plugin"`
@@ -23,17 +29,51 @@ type Entry struct {
 }
 
 func (e *Entry) columns() []any {
-	return []any{instant{&e.Time}, &e.Kind, &e.Plugin, &e.Workspace, &e.Subject, &e.Outcome, &e.Count, &e.Micros}
+	return []any{&e.ID, instant{&e.Time}, &e.Kind, &e.Plugin, &e.Workspace, &e.Subject, &e.Outcome, &e.Count, &e.Micros}
 }
 
-// entriesKept is how far back, in entries of any kind, calls and refusals are
-// kept. Changes stay, so that no plugin can flush them out by being busy.
-const entriesKept = 100_000
+// The bounds of the trail. Changes have their own, so that no plugin can flush them out by being busy.
+const (
+	entriesKept = 100_000 // how far back, in entries of any kind, calls and refusals are kept
+	changesKept = 20_000
+	maxSubject  = 512 // bytes
+)
 
 // Audit adds an entry to the trail.
 func (t *Tx) Audit(e Entry) error {
-	if err := t.exec(`INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)`, e.columns()...); err != nil {
+	if len(e.Subject) > maxSubject {
+		e.Subject = strings.ToValidUTF8(e.Subject[:maxSubject], "") + "…"
+	}
+	if err := t.exec(`INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)`, e.columns()[1:]...); err != nil {
 		return err
 	}
+	if e.Kind == ChangeEntry {
+		return t.exec(`DELETE FROM audit WHERE kind = ?1 AND id <=
+			(SELECT id FROM audit WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, ChangeEntry, changesKept)
+	}
 	return t.exec(`DELETE FROM audit WHERE kind IN (?, ?) AND id <= last_insert_rowid() - ?`, CallEntry, RefusalEntry, entriesKept)
+}
+
+// A Filter chooses entries. A field that is left out lets all through.
+type Filter struct {
+	Kind, Plugin, Outcome string
+	Workspace             string // also lets through what holds for every workspace
+	Subject               string // a part of it
+	Since, Until          time.Time
+	Before                int64 // an entry's ID, to go on from there
+	Limit                 int
+}
+
+// Trail returns the entries that a filter lets through, newest first.
+func (t *Tx) Trail(f Filter) ([]Entry, error) {
+	until := int64(math.MaxInt64)
+	if !f.Until.IsZero() {
+		until = f.Until.UnixMicro()
+	}
+	return selectAll(t, (*Entry).columns, `SELECT * FROM audit
+		WHERE ?1 IN ('', kind) AND ?2 IN ('', plugin) AND ?3 IN ('', outcome) AND (?4 = '' OR workspace IN ('', ?4))
+			AND instr(subject, ?5) AND time BETWEEN ?6 AND ?7 AND id < ?8
+		ORDER BY id DESC LIMIT ?9`,
+		f.Kind, f.Plugin, f.Outcome, f.Workspace, f.Subject, f.Since.UnixMicro(), until,
+		cmp.Or(f.Before, math.MaxInt64), cmp.Or(f.Limit, -1))
 }

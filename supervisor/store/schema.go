@@ -34,6 +34,11 @@ CREATE TABLE offers (
 	PRIMARY KEY (plugin, version, child, workspace)
 ) STRICT;
 
+CREATE TABLE profiles (
+	name   TEXT PRIMARY KEY,
+	record BLOB NOT NULL
+) STRICT;
+
 CREATE TABLE sessions (
 	id     TEXT PRIMARY KEY,
 	report BLOB NOT NULL

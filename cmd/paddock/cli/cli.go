@@ -95,8 +95,8 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Use tools", a.serveCommand(), a.toolsCommand(), a.callCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand())
-	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand())
-	group("Manage", a.switchCommand(true), a.switchCommand(false), a.restartCommand(), a.uninstallCommand())
+	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.auditCommand())
+	group("Manage", a.switchCommand(true), a.switchCommand(false), a.profileCommand(), a.restartCommand(), a.uninstallCommand())
 	group("Write plugins", a.testCommand())
 	group("Reference", a.capabilitiesCommand(), a.doctorCommand(), a.versionCommand())
 	return root

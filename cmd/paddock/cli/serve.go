@@ -59,6 +59,7 @@ func (a *app) serveCommand() *cobra.Command {
 
 func (a *app) sessionFlags(command *cobra.Command, options *session.Options) *cobra.Command {
 	command.Flags().StringVar(&options.Only, "only", "", "only the plugin `NAME`, under its own tool names")
+	command.Flags().StringVar(&options.Profile, "profile", "", "only what the profile `NAME` holds")
 	command.Flags().IntVar(&options.MaxToolName, "max-tool-name", mcpbridge.DefaultMaxToolName, "cut tool names to `N` characters")
 	return a.inWorkspace(command)
 }

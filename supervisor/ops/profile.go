@@ -1,0 +1,166 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/mcpbridge"
+	"paddock/supervisor/store"
+)
+
+// Profiles returns every profile.
+func (s *State) Profiles(ctx context.Context) (profiles []store.Profile, err error) {
+	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+		profiles, err = tx.Profiles()
+		return err
+	})
+	return profiles, err
+}
+
+// Profile returns one profile.
+func (s *State) Profile(ctx context.Context, name string) (profile store.Profile, err error) {
+	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+		profile, err = tx.Profile(name)
+		return err
+	})
+	return profile, err
+}
+
+// SetProfile makes or replaces a profile. It takes a tool's own name or the one that agents see.
+func (s *State) SetProfile(ctx context.Context, profile store.Profile) error {
+	if profile.Name == "" || manifest.NormalName(profile.Name) != profile.Name {
+		return fmt.Errorf("%q is not a profile name; use a-z, 0-9 and single inner hyphens", profile.Name)
+	}
+	before, _ := s.Profile(ctx, profile.Name) // there may be none
+	members := map[string][]string{}
+	for name, tools := range profile.Plugins {
+		var err error
+		// What it holds already may since have been uninstalled.
+		if old, held := before.Plugins[name]; held && slices.Equal(old, tools) {
+			members[name] = tools
+		} else if members[name], err = s.ownToolNames(ctx, name, tools); err != nil {
+			return err
+		}
+	}
+	profile.Plugins = members
+	return s.Store.Change(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.PutProfile(profile), tx.Audit(changeEntry("profile set", profile.Name+": "+Members(profile))))
+	})
+}
+
+func (s *State) ownToolNames(ctx context.Context, name string, typed []string) ([]string, error) {
+	p, err := s.approvedSomewhere(ctx, name, store.Everywhere)
+	if err != nil {
+		return nil, err
+	}
+	own := make([]string, len(typed))
+	for i, tool := range typed {
+		if own[i], err = p.ownToolName(tool); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(own)
+	return slices.Compact(own), nil
+}
+
+// DeleteProfile removes a profile. A session that serves it then serves nothing.
+func (s *State) DeleteProfile(ctx context.Context, name string) error {
+	return s.Store.Change(ctx, func(tx *store.Tx) error {
+		if _, err := tx.Profile(name); err != nil {
+			return err
+		}
+		return errors.Join(tx.DeleteProfile(name), tx.Audit(changeEntry("profile deleted", name)))
+	})
+}
+
+// Members says in a line what a profile holds.
+func Members(profile store.Profile) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(profile.Plugins)) {
+		if len(profile.Plugins[name]) == 0 {
+			words = append(words, name)
+		}
+		for _, tool := range profile.Plugins[name] {
+			words = append(words, name+":"+tool)
+		}
+	}
+	if profile.Everything {
+		words = append(words, "every plugin")
+	} else if len(words) == 0 {
+		words = append(words, "nothing")
+	}
+	if profile.ReadOnly {
+		words = append(words, "(read-only)")
+	}
+	return strings.Join(words, " ")
+}
+
+// Narrow returns what a profile leaves of the plugins that are served. One that has been deleted leaves nothing.
+func (s *State) Narrow(ctx context.Context, served []*Plugin, name string) (narrowed []*Plugin, err error) {
+	profile, err := s.Profile(ctx, name)
+	if errors.Is(err, store.ErrNoProfile) {
+		return nil, nil
+	}
+	for _, whole := range served {
+		tools, held := profile.Plugins[whole.Name]
+		if !held && !profile.Everything {
+			continue
+		}
+		p := *whole
+		if p.part = (part{tools, profile.ReadOnly}); profile.ReadOnly {
+			p.Grants, p.Added = readOnly(p.Grants), readOnly(p.Added)
+		}
+		narrowed = append(narrowed, &p)
+	}
+	return narrowed, err
+}
+
+// readOnly turns the grants to write files into grants to read them, and keeps only those others that are known to
+// change nothing outside a child's HOME. Hosts stay: no tool could look anything up without them.
+func readOnly(grants capability.Set) (kept capability.Set) {
+	harmless := capability.Set{
+		capability.ReadWorkspace, capability.WriteData, capability.NetAny, capability.GraphRead,
+		capability.AgentsRead, capability.AgentsTools, capability.AgentsSample, capability.SetupRead,
+	}
+	for _, c := range grants {
+		_, isHost := c.Host()
+		_, isProgram := c.Program()
+		switch path, _, isPath := c.Path(); {
+		case isPath:
+			kept = kept.With(capability.ReadPath(path))
+		case c == capability.WriteWorkspace:
+			kept = kept.With(capability.ReadWorkspace)
+		case isHost || isProgram || harmless.Has(c):
+			kept = kept.With(c)
+		}
+	}
+	return kept
+}
+
+// A part is what a profile keeps of one plugin. Its zero value is the whole.
+type part struct {
+	tools    []string
+	readOnly bool
+}
+
+func (p part) of(o mcpbridge.Offer) mcpbridge.Offer {
+	if len(p.tools) > 0 { // those tools, and no other way to the plugin
+		o = mcpbridge.Offer{Tools: o.Tools, Instructions: o.Instructions, Protocol: o.Protocol, Features: mcpbridge.Features{
+			Logging: o.Features.Logging, Initialize: o.Features.Initialize,
+		}}
+	} else if !p.readOnly {
+		return o
+	}
+	o.Tools = slices.DeleteFunc(slices.Clone(o.Tools), func(definition json.RawMessage) bool {
+		name, _, readOnly := mcpbridge.Describe(definition)
+		return p.readOnly && !readOnly || len(p.tools) > 0 && !slices.Contains(p.tools, name)
+	})
+	return o
+}
