@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,12 +51,12 @@ func load(files fs.FS, name string) (*Plugin, error) {
 		return nil, Problems{{File: name, Text: err.Error()}}
 	}
 	parse, read := parseJSON, func(root *table) *Plugin { return readForeign(root, files) }
-	if strings.HasSuffix(name, ".toml") {
+	if isTOML(name) {
 		parse, read = parseTOML, readNative
 	}
 	document, problem := parse(data)
 	if problem != nil {
-		problem.File = name
+		problem.File, problem.Text = name, cmp.Or(hiddenCause(data, problem.Line), problem.Text)
 		return nil, Problems{*problem}
 	}
 	r := newReader(name, document)
@@ -67,6 +68,23 @@ func load(files fs.FS, name string) (*Plugin, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+func isTOML(name string) bool { return strings.EqualFold(filepath.Ext(name), ".toml") }
+
+// hiddenCause explains a syntax error on a line that looks right on the screen.
+func hiddenCause(data []byte, line int) string {
+	lines := bytes.SplitN(data, []byte("\n"), line+1)
+	switch text := bytes.TrimSuffix(lines[min(max(line, 1), len(lines))-1], []byte("\r")); {
+	case line == 0:
+	case bytes.ContainsRune(text, '\r'):
+		return "a line ends in a bare carriage return; save the file with Unix or Windows line endings"
+	case bytes.ContainsRune(text, '\u00a0'):
+		return "invalid syntax, on a line with a no-break space as copied from a web page; retype its spaces"
+	case bytes.ContainsAny(text, "“”"):
+		return "invalid syntax, on a line with curly quotes; use straight ones around keys and values"
+	}
+	return ""
 }
 
 // reportAt reports a broken rule, unless that follows from a value that could not be read.

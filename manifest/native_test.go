@@ -68,7 +68,7 @@ func TestTheManualsExample(t *testing.T) {
 // Each "#!" comment gives the problem that its line must have, and no other line may have one.
 const faulty = `name = "My_Notes" #! use "my-notes"
 api = "0.1"
-descripton = "x" #! nearest known key is "description"
+describe = "x" #! nearest known key is "description"
 [allow]
 exec = "node"
 fs = [
@@ -128,6 +128,8 @@ func TestUnreadableFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		" \n":                          "empty",
 		"name = \"caf\xe9\"":           "save it as UTF-8",
+		"name =\u00a0'a'":              "no-break space",
+		"name = 'a'\rversion = '1'":    "carriage return",
 		"\nname = notes":               ":2: invalid TOML",
 		"name = 'a'\nname = 'b'":       ":2: invalid TOML",
 		"[allow]\nx = {a = 1, a = 2}":  ":2: invalid TOML",

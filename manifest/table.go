@@ -146,7 +146,7 @@ func (t *table) table(key string) *table { return t.reader.open(t.typed(key, kin
 
 // tables returns the tables of a list.
 func (t *table) tables(key string) []*table {
-	if n := t.get(key); n != nil && n.kind == kindTable && strings.HasSuffix(t.reader.file, ".toml") {
+	if n := t.get(key); n != nil && n.kind == kindTable && isTOML(t.reader.file) {
 		t.problem(key, "%s is a list of tables; write [[%[1]s]], with two brackets", t.path(key))
 		return nil
 	}

@@ -143,9 +143,10 @@ func evaluation(kind Kind, source, what string) *rule {
 func enclosed(text string) string {
 	depth := 1
 	for i := range len(text) {
-		if text[i] == '(' {
+		switch text[i] {
+		case '(':
 			depth++
-		} else if text[i] == ')' {
+		case ')':
 			if depth--; depth == 0 {
 				return text[:i]
 			}
@@ -224,7 +225,7 @@ func keyRules() []*rule {
 func accessRules() []*rule {
 	reads := regexp.MustCompile(`(?i)read|open|\bcat\b|\bcp\b|\btar\b|curl|home|expanduser`)
 	return []*rule{
-		newRule(Undeclared, inOwnCode, `.ssh/id_|.ssh"|.ssh'|.aws/credentials|.gnupg|.netrc|.git-credentials|.claude.json|/etc/shadow`, `[\w./-]+`,
+		newRule(Undeclared, inOwnCode, `.ssh/id_|.ssh", "id_|.ssh', 'id_|.ssh" / "id_|.aws/credentials|.gnupg|.netrc|.git-credentials|.claude.json|/etc/shadow`, `[\w./-]+`,
 			func(m match) (Level, string) {
 				if line := m.lineBefore(); len(line) > 0 && isWordByte(line[len(line)-1]) || !reads.Match(line[max(0, len(line)-80):]) {
 					return "", ""
