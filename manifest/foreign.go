@@ -22,7 +22,7 @@ func readForeign(root *table, files fs.FS) *Plugin {
 	case root.has("manifest_version") && root.has("server") || root.has("dxt_version") || root.has("mcpb_version"):
 		return readBundle(root)
 	case root.has("runtime") || root.has("manifestVersion"):
-		return readModelFlowRuntime(root, files)
+		return readModelFlowRuntime(root)
 	case root.has("packages") || root.has("remotes"):
 		return readRegistry(root)
 	case root.has("server"):

@@ -17,7 +17,7 @@ const modelFlowServer = "index.js"
 // readModelFlowTools reads the dialect in which each tool has a command line.
 func readModelFlowTools(root *table, files fs.FS) *Plugin {
 	p := newForeign(root, ModelFlowTools)
-	network := readModelFlowShared(p, root, files)
+	network := readModelFlowShared(p, root)
 	tools, hasServer := root.tables("tools"), exists(files, modelFlowServer)
 	for _, t := range tools {
 		tool := Tool{Name: t.text("name"), Description: t.text("description"), Parameters: t.object("parameters"), Network: network}
@@ -41,7 +41,7 @@ func readModelFlowTools(root *table, files fs.FS) *Plugin {
 }
 
 // readModelFlowRuntime reads the dialect that is one MCP server.
-func readModelFlowRuntime(root *table, files fs.FS) *Plugin {
+func readModelFlowRuntime(root *table) *Plugin {
 	p := newForeign(root, ModelFlowRuntime)
 	if id := root.text("id"); id != "" {
 		// The name is for display, and often in a script that ours cannot hold.
@@ -55,7 +55,7 @@ func readModelFlowRuntime(root *table, files fs.FS) *Plugin {
 	s := Server{
 		Command: runtime.text("command"), Args: runtime.texts("args"), Env: runtime.mapping("env"),
 		Dir:     path.Clean(runtime.text("workingDir")),
-		Network: readModelFlowShared(p, root, files), SettingsInInitialize: true,
+		Network: readModelFlowShared(p, root), SettingsInInitialize: true,
 	}
 	if s.Command == "" {
 		root.problem("runtime", "runtime has no command; name the program that starts the server")
@@ -69,7 +69,7 @@ func readModelFlowRuntime(root *table, files fs.FS) *Plugin {
 }
 
 // readModelFlowShared reads what both dialects may have, and returns the network that their children ask for.
-func readModelFlowShared(p *Plugin, root *table, files fs.FS) Network {
+func readModelFlowShared(p *Plugin, root *table) Network {
 	for _, t := range root.tables("settings") {
 		p.addSetting(readModelFlowSetting(t))
 	}
@@ -89,9 +89,6 @@ func readModelFlowShared(p *Plugin, root *table, files fs.FS) Network {
 		if len(root.tables(key)) > 0 {
 			p.cannot(key, "they belong to ModelFlow's desktop application")
 		}
-	}
-	if exists(files, "settings.html") {
-		p.cannot("settings.html", "it is not shown; use `paddock config`")
 	}
 	return Network{Any: p.Allow.Has(capability.NetAny), Hosts: p.Allow.Hosts()}
 }

@@ -23,6 +23,8 @@ func readNative(root *table) *Plugin {
 		Limits:      readLimits(root.table("limits")),
 		Tools:       readAll(root, "tools", readTool),
 		Settings:    readAll(root, "settings", readSetting),
+		Pages:       readAll(root, "pages", readPage),
+		Actions:     readAll(root, "actions", readAction),
 		Tests:       readAll(root, "tests", readTest),
 	}
 	p.Allow = readAllow(root.table("allow"), p.API)

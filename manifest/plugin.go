@@ -31,6 +31,8 @@ type Plugin struct {
 	Tools    []Tool         `json:"tools,omitempty"`
 	Servers  []Server       `json:"servers,omitempty"`
 	Settings []Setting      `json:"settings,omitempty"`
+	Pages    []Page         `json:"pages,omitempty"`
+	Actions  []Action       `json:"actions,omitempty"`
 	Tests    []Test         `json:"tests,omitempty"`
 	Setup    *Setup         `json:"setup,omitempty"`
 

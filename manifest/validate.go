@@ -56,6 +56,7 @@ func (p *Plugin) check(report func(at, format string, args ...any)) {
 	checkAll(c, "tools", "name", p.Tools, func(t Tool) string { return t.Name }, c.tool)
 	checkAll(c, "mcp", "name", p.Servers, func(s Server) string { return s.Name }, c.server)
 	checkAll(c, "settings", "key", p.Settings, func(s Setting) string { return s.Key }, c.setting)
+	c.pagesAndActions()
 	for i, test := range p.Tests {
 		c.test(fmt.Sprintf("tests.%d", i), test)
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/sandbox/refusal"
+	"paddock/sandbox/reserved"
 )
 
 // maxRelays bounds the descriptors and goroutines that one child can cost Paddock.
@@ -61,11 +62,14 @@ func (g *Gateway) Connect(socket int, to netip.AddrPort) error {
 		return g.intercept(socket, named, func(ctx context.Context, child *net.TCPConn) { g.forward(ctx, child, named) })
 	}
 
+	if g.offLimits(to) {
+		return unix.EACCES
+	}
 	if err := g.admit(socket, to); err != nil {
 		return err
 	}
 	err := connect(socket, to)
-	if !g.currentGrants().allowsAddress(to) { // revoked in the meantime
+	if !g.currentGrants().allowsAddress(to) || g.offLimits(to) { // revoked or reserved in the meantime
 		_ = sever(socket)
 		return unix.EACCES
 	}
@@ -81,6 +85,15 @@ func (g *Gateway) currentGrants() Grants {
 func (g *Gateway) refuse(to endpoint) error {
 	g.report(refusal.Refusal{Access: refusal.Connecting, Target: to.String()})
 	return unix.EACCES
+}
+
+// offLimits reports and refuses a port that no grant opens.
+func (g *Gateway) offLimits(to netip.AddrPort) bool {
+	if !reserved.Has(to) {
+		return false
+	}
+	g.report(refusal.Refusal{Access: refusal.Connecting, Target: describe(to).String() + ", " + reserved.Name, Protected: true})
+	return true
 }
 
 // admit checks a direct connection and remembers it, for SetGrants.

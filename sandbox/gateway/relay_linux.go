@@ -97,7 +97,12 @@ func (g *Gateway) dial(ctx context.Context, to endpoint) (net.Conn, error) {
 		g.report(refusal.Refusal{Access: refusal.Connecting, Target: to.String() + ", which resolves to this machine or a link-local address", Protected: true})
 		return nil, errors.ErrUnsupported
 	}
-	return g.dialFirst(ctx, addresses, to.port)
+	server, err := g.dialFirst(ctx, addresses, to.port)
+	if err == nil && g.offLimits(netip.AddrPortFrom(addresses[0], to.port)) { // all or none of them are this machine's
+		_ = server.Close()
+		return nil, errors.ErrUnsupported
+	}
+	return server, err
 }
 
 // dialFirst starts on the next address when one fails or is slow, and returns

@@ -22,6 +22,7 @@ type journal struct {
 	mu              sync.Mutex
 	calls, failures int64
 	tallies         []tally
+	crashes         int64 // since the last flush
 	junkLines       int
 	refusals        []refusal
 	freshRefusals   int // since the last flush
@@ -84,6 +85,12 @@ func (j *journal) finished(call mcpbridge.Call) (note string) {
 	return note
 }
 
+func (j *journal) crashed() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.crashes++
+}
+
 func (j *journal) counts() (calls, failures int64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -105,6 +112,7 @@ func (j *journal) saw(current *spec, offer mcpbridge.Offer) {
 // activity is what has happened since the store was last told.
 type activity struct {
 	entries   []store.Entry
+	minutes   []store.Minute
 	refusals  []store.Refusal
 	sightings []*sighting
 }
@@ -114,7 +122,8 @@ func (j *journal) flush(a *activity) {
 	j.mu.Lock()
 	tallies, seen, junk := j.tallies, j.seen, j.junkLines
 	refusals := j.takeRefusals()
-	j.tallies, j.seen, j.junkLines = nil, nil, 0
+	minute := store.Minute{Plugin: j.plugin.name, Start: time.Now(), Crashes: j.crashes}
+	j.tallies, j.seen, j.junkLines, j.crashes = nil, nil, 0, 0
 	j.mu.Unlock()
 
 	entry := store.Entry{Plugin: j.plugin.name, Workspace: j.plugin.current.Load().Workspace}
@@ -122,14 +131,19 @@ func (j *journal) flush(a *activity) {
 		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.CallEntry, t.Began, t.Tool, "ok"
 		if t.Failed {
 			entry.Outcome = "failed"
+			minute.Failures += t.count
 		}
 		entry.Count, entry.Micros = t.count, t.Took.Microseconds()
 		a.entries = append(a.entries, entry)
+		minute.Calls, minute.Micros = minute.Calls+entry.Count, minute.Micros+entry.Micros
 		if mean := (t.Took / time.Duration(t.count)).Round(time.Microsecond); t.count == 1 {
 			j.say("call %s %s in %v", t.Tool, entry.Outcome, mean)
 		} else {
 			j.say("call %s %s %d times, in %v on average", t.Tool, entry.Outcome, t.count, mean)
 		}
+	}
+	if minute.Calls+minute.Crashes > 0 {
+		a.minutes = append(a.minutes, minute)
 	}
 	for _, r := range refusals {
 		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.RefusalEntry, r.Last, r.Act+" "+r.Target, "refused"

@@ -34,14 +34,15 @@ func (s *Session) follow() {
 			return
 		case <-ticker.C:
 		}
-		if err := s.refreshIfStale(); err != nil && s.ctx.Err() == nil && err.Error() != reported {
+		if err := s.CatchUp(); err != nil && s.ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
 			s.options.Log("changes cannot be followed: " + reported)
 		}
 	}
 }
 
-func (s *Session) refreshIfStale() error {
+// CatchUp takes in at once what has changed, for a caller that has just changed it.
+func (s *Session) CatchUp() error {
 	s.refreshing.Lock()
 	loaded := s.stamp
 	s.refreshing.Unlock()

@@ -131,12 +131,15 @@ func (s *Session) save(a activity) (err error) {
 	for _, seen := range a.sightings {
 		err = errors.Join(err, s.state.RecordSeen(ctx, seen.Plugin, seen.child, seen.offer))
 	}
-	if len(a.entries) == 0 {
+	if len(a.entries)+len(a.minutes) == 0 {
 		return err
 	}
 	return errors.Join(err, s.state.Store.Note(ctx, func(tx *store.Tx) (err error) {
 		for _, entry := range a.entries {
 			err = errors.Join(err, tx.Audit(entry))
+		}
+		for _, minute := range a.minutes {
+			err = errors.Join(err, tx.Count(minute))
 		}
 		for _, refusal := range a.refusals {
 			err = errors.Join(err, tx.AddRefusal(refusal))

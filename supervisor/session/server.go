@@ -80,6 +80,9 @@ func (s *server) idleLimit() time.Duration {
 }
 
 func (s *server) changed(status supervisor.Status) {
+	if status.State == supervisor.Restarting || status.State == supervisor.CutOff {
+		s.journal.crashed()
+	}
 	switch status.State {
 	case supervisor.Restarting, supervisor.Stopping:
 		s.journal.say("%v", status.Reason)

@@ -143,6 +143,7 @@ func (t *Tx) Delete(name string) error {
 	return errors.Join(
 		t.exec(`DELETE FROM plugins WHERE name = ?`, name),
 		t.exec(`DELETE FROM offers WHERE plugin = ?`, name),
+		t.exec(`DELETE FROM minutes WHERE plugin = ?`, name),
 		t.exec(`DELETE FROM refusals WHERE plugin = ?`, name))
 }
 

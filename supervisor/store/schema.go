@@ -56,6 +56,22 @@ CREATE TABLE refusals (
 	PRIMARY KEY (plugin, child, act, target)
 ) STRICT;
 
+CREATE TABLE minutes (
+	plugin   TEXT NOT NULL,
+	start    INTEGER NOT NULL,
+	calls    INTEGER NOT NULL,
+	failures INTEGER NOT NULL,
+	took     INTEGER NOT NULL,
+	crashes  INTEGER NOT NULL,
+	PRIMARY KEY (plugin, start)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE tokens (
+	name   TEXT PRIMARY KEY,
+	hash   BLOB NOT NULL,
+	record BLOB NOT NULL
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE audit (
 	id        INTEGER PRIMARY KEY,
 	time      INTEGER NOT NULL,

@@ -1,0 +1,104 @@
+package ops
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/manifest"
+	"paddock/supervisor/store"
+)
+
+// The scopes of a token. Each allows what those before it do.
+const (
+	ScopeRead  = "read"  // changes nothing
+	ScopeCall  = "call"  // also calls tools
+	ScopeAdmin = "admin" // also manages
+)
+
+// Scopes returns the scopes, smallest first.
+func Scopes() []string { return []string{ScopeRead, ScopeCall, ScopeAdmin} }
+
+// ScopeAllows reports whether a token of one scope may do what needs another. An unknown one allows and is allowed nothing.
+func ScopeAllows(held, needed string) bool {
+	rank := slices.Index(Scopes(), needed)
+	return rank >= 0 && slices.Index(Scopes(), held) >= rank
+}
+
+// ErrBadToken is wrapped by the error for a token that gives no access.
+var ErrBadToken = errors.New("`paddock token create` makes a new one")
+
+// CreateToken makes a bearer token and returns its text, of which only a hash is kept.
+func (s *State) CreateToken(ctx context.Context, token store.Token) (string, error) {
+	switch token.Created = time.Now(); {
+	case token.Name == "" || manifest.NormalName(token.Name) != token.Name:
+		return "", fmt.Errorf("%q is not a token name; use a-z, 0-9 and single inner hyphens", token.Name)
+	case !slices.Contains(Scopes(), token.Scope):
+		return "", fmt.Errorf("%q is not a scope; choose one of %s", token.Scope, strings.Join(Scopes(), ", "))
+	case token.Scope == ScopeAdmin && token.Profile != "":
+		return "", errors.New("an admin token could change its own profile, so it cannot be tied to one; choose the scope call")
+	case !token.Expires.IsZero() && token.Expires.Before(token.Created):
+		return "", errors.New("the token would have expired already; give it a time in the future")
+	}
+	if token.Profile != "" {
+		if _, err := s.Profile(ctx, token.Profile); err != nil {
+			return "", err
+		}
+	}
+	text := "paddock_" + rand.Text()
+	return text, s.Store.Note(ctx, func(tx *store.Tx) error {
+		added, err := tx.AddToken(token, hashToken(text))
+		if err == nil && !added {
+			err = fmt.Errorf("there is already a token named %s; choose another name, or run `paddock token revoke %[1]s`", token.Name)
+		}
+		return errors.Join(err, tx.Audit(changeEntry("token created", token.Name+": "+token.Scope)))
+	})
+}
+
+// RevokeToken ends a token's access.
+func (s *State) RevokeToken(ctx context.Context, name string) error {
+	return s.Store.Note(ctx, func(tx *store.Tx) error {
+		deleted, err := tx.DeleteToken(name)
+		if err == nil && !deleted {
+			err = fmt.Errorf("there is no token named %q; `paddock token list` shows them", name)
+		}
+		return errors.Join(err, tx.Audit(changeEntry("token revoked", name)))
+	})
+}
+
+// Tokens returns every token, including any that has expired.
+func (s *State) Tokens(ctx context.Context) (tokens []store.Token, err error) {
+	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+		tokens, err = tx.Tokens()
+		return err
+	})
+	return tokens, err
+}
+
+// Authenticate returns the token that has this text, if it holds now.
+func (s *State) Authenticate(ctx context.Context, text string) (token *store.Token, err error) {
+	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+		token, err = tx.TokenByHash(hashToken(text))
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case token == nil:
+		return nil, fmt.Errorf("the token is unknown or was revoked; %w", ErrBadToken)
+	case !token.Expires.IsZero() && time.Now().After(token.Expires):
+		return nil, fmt.Errorf("the token %s has expired; %w", token.Name, ErrBadToken)
+	}
+	return token, nil
+}
+
+// hashToken needs no salt or stretching, since a token is 130 random bits.
+func hashToken(text string) []byte {
+	sum := sha256.Sum256([]byte(text))
+	return sum[:]
+}
