@@ -135,6 +135,9 @@ func likelyCause(errno syscall.Errno, path string) string {
 	return ""
 }
 
+// bePatient tells the keeper to leave the tree alone when its first process ends.
+func (k *keeper) bePatient() { _, _ = k.leash.Write([]byte{0}) }
+
 // kill tells the keeper to kill the tree.
 func (k *keeper) kill() {
 	if connection, err := k.leash.SyscallConn(); err == nil {

@@ -40,8 +40,8 @@ func (p *Process) Wait() Exit {
 	return p.exit
 }
 
-// Stop sends the tree SIGTERM, and SIGKILL once the first process has ended or
-// grace has passed. It returns when the tree is gone.
+// Stop sends the tree SIGTERM, and SIGKILL once grace has passed. It
+// returns when the tree is gone.
 func (p *Process) Stop(grace time.Duration) {
 	select {
 	case <-p.done:
@@ -50,6 +50,7 @@ func (p *Process) Stop(grace time.Duration) {
 	}
 	if grace > 0 {
 		defer time.AfterFunc(grace, p.keeper.kill).Stop()
+		p.keeper.bePatient()
 		for _, pid := range p.tree().Members() {
 			_ = syscall.Kill(pid, syscall.SIGTERM)
 		}

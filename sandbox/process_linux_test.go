@@ -98,6 +98,13 @@ func TestStop(t *testing.T) {
 			t.Error(c.Wait())
 		}
 	})
+	t.Run("waits for a server whose launcher ends first", func(t *testing.T) {
+		c := here(t).spawn(t, job{args: shell(`exec 3<&0; (trap 'sleep 0.05; echo saved; exit' TERM; echo ready; read never <&3) & wait`)})
+		c.line(t)
+		if c.Stop(time.Minute); c.line(t) != "saved" {
+			t.Error(c.Wait())
+		}
+	})
 	t.Run("then kills the whole tree", func(t *testing.T) {
 		c := here(t).spawn(t, job{args: shell(`trap '' TERM; (setsid sleep 60 & echo $!); read never`)})
 		daemon := c.line(t)

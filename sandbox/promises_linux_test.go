@@ -146,18 +146,27 @@ func TestProtectedPathsThatAppearLater(t *testing.T) {
 		c := here(t).spawn(t, job{
 			Policy: Policy{Write: []string{folder}, Hidden: []string{folder + "/.aws", folder + "/.ssh"}, Frozen: []string{folder + "/tool"}, Brief: brief},
 			dir:    folder, quiet: true,
-			args: shell(`read go; cat .aws/key dotfiles/ssh/key replaced late/file tool; ls .aws late; echo x >tool; echo more >>late/file; cat late/file`),
+			args: shell(`read go; cat .aws/key dotfiles/ssh/key replaced late/file tool; ls .aws; ls late; echo x >tool; echo more >>late/file; cat late/file`),
 		})
 		for _, name := range []string{".aws/key", "dotfiles/ssh/key", "late/file", "tool", "new"} {
 			writeFile(t, folder+"/"+name, name+"\n")
 		}
 		check(t, os.Rename(folder+"/new", folder+"/replaced"))
-		c.finish(t).want(t, "new\nlate/file\ntool\nlate:\nfile\nlate/file\nmore\n",
+		c.finish(t).want(t, "new\nlate/file\ntool\nfile\nlate/file\nmore\n",
 			Refusal{Access: Reading, Target: folder + "/.aws/key", Protected: true},
 			Refusal{Access: Reading, Target: folder + "/dotfiles/ssh/key", Protected: true},
 			Refusal{Access: Reading, Target: folder + "/.aws", Protected: true},
 			Refusal{Access: Writing, Target: folder + "/tool", Protected: true})
 	}
+}
+
+func TestGrantedFileThatAnEditorReplaces(t *testing.T) {
+	file := tempDir(t) + "/notes"
+	writeFile(t, file, "old\n")
+	c := here(t).spawn(t, job{Policy: Policy{Read: []string{file}}, args: shell(`read go; cat $1`, file)})
+	writeFile(t, file+"~", "new\n")
+	check(t, os.Rename(file+"~", file))
+	c.finish(t).want(t, "new\n")
 }
 
 func TestOwnFoldersUnderHiddenState(t *testing.T) {

@@ -30,7 +30,7 @@ type region struct {
 	holes []string
 	// public marks a system folder, of which only world-readable files are granted.
 	public bool
-	// ruled has the entries of a split region that got a Landlock rule.
+	// ruled has what got a Landlock rule: the root, or its entries if it is split.
 	ruled map[string]identity
 }
 
@@ -101,19 +101,22 @@ func (r *region) leadsToHole(path string) bool {
 // Allows reports whether the child has the right at path.
 func (l *Layout) Allows(right Right, path string) bool {
 	return slices.ContainsFunc(l.regions[right], func(r *region) bool {
-		return r.holds(path) && (!r.public || len(r.holes) == 0 || r.hasRule(path) || worldReadable(path, r.root))
+		return r.holds(path) && (!r.public || r.hasRule(path) || worldReadable(path, r.root))
 	})
 }
 
 // Enforced reports whether Landlock by itself gives the child the right at path.
 func (l *Layout) Enforced(right Right, path string) bool {
 	return slices.ContainsFunc(l.regions[right], func(r *region) bool {
-		return Within(path, r.root) && (len(r.holes) == 0 || r.hasRule(path))
+		return Within(path, r.root) && r.hasRule(path)
 	})
 }
 
 // hasRule reports whether path lies in an entry that still is the one that got a rule.
 func (r *region) hasRule(path string) bool {
+	if len(r.holes) == 0 {
+		return r.public || r.ruled[r.root] == identify(r.root)
+	}
 	for ; len(path) > len(r.root); path = filepath.Dir(path) {
 		if ruled, found := r.ruled[path]; found {
 			return ruled == identify(path)

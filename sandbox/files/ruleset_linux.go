@@ -61,9 +61,10 @@ func (s *Ruleset) Close() { _ = unix.Close(s.FD) }
 // Fill adds the layout's rules to the ruleset.
 func (l *Layout) Fill(s *Ruleset) error {
 	var errs []error
-	grant := func(path string, access uint64) {
-		_, err := s.grant(unix.AT_FDCWD, path, access, false)
+	grant := func(path string, access uint64) identity {
+		ruled, err := s.grant(unix.AT_FDCWD, path, access, false)
 		errs = append(errs, err)
+		return ruled
 	}
 	for _, path := range machineFacts {
 		grant(path, ll.AccessFSReadFile|ll.AccessFSReadDir)
@@ -75,14 +76,13 @@ func (l *Layout) Fill(s *Ruleset) error {
 
 	for right, access := range []uint64{Read: reading, Write: writing} {
 		for _, r := range l.regions[right] {
-			if len(r.holes) == 0 {
-				grant(r.root, access)
+			if r.ruled = map[string]identity{}; len(r.holes) == 0 {
+				r.ruled[r.root] = grant(r.root, access)
 				continue
 			}
 			if l.listable(r) {
 				grant(r.root, ll.AccessFSReadDir)
 			}
-			r.ruled = map[string]identity{}
 			errs = append(errs, s.split(r, r.root, access))
 		}
 	}

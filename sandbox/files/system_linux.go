@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // system is what every child may read of this machine.
@@ -46,8 +48,8 @@ func surveySystem() system {
 	return s
 }
 
-// privateIn lists what is not world-readable under folder. Root without
-// capabilities still owns those files.
+// privateIn lists what this user can read under folder, and the world cannot.
+// Root without capabilities still owns those files.
 func privateIn(folder string) (private []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -56,7 +58,9 @@ func privateIn(folder string) (private []string) {
 		}
 		path := folder + "/" + entry.Name()
 		if info, err := entry.Info(); err != nil || !isPublic(info.Mode()) {
-			private = append(private, path)
+			if unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.X_OK) == nil {
+				private = append(private, path)
+			}
 		} else if entry.IsDir() {
 			private = append(private, privateIn(path)...)
 		}

@@ -72,6 +72,9 @@ func isName(name string) bool {
 	return len(name) <= 253
 }
 
+// isLocalName reports whether a name means this machine whatever a resolver says.
+func isLocalName(name string) bool { return strings.HasSuffix("."+name, ".localhost") }
+
 // Empty reports whether nothing is granted.
 func (g Grants) Empty() bool { return !g.anywhere && len(g.hosts) == 0 }
 
@@ -87,7 +90,7 @@ func (g Grants) knows(name string) bool {
 }
 
 func (g Grants) allowsName(to endpoint) bool {
-	return g.anywhere || slices.ContainsFunc(g.hosts, func(e endpoint) bool { return e.port == to.port && e.matches(to.host) })
+	return g.anywhere && !isLocalName(to.host) || slices.ContainsFunc(g.hosts, func(e endpoint) bool { return e.port == to.port && e.matches(to.host) })
 }
 
 func (g Grants) allowsAddress(to netip.AddrPort) bool {

@@ -32,6 +32,13 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
+func TestAnyHostAddsNoPortToALocalName(t *testing.T) {
+	both := grants(t, true, "app.localhost:3000")
+	if !both.allowsName(endpoint{"app.localhost", 3000}) || both.allowsName(endpoint{"app.localhost", 22}) {
+		t.Error("only port 3000 should be allowed")
+	}
+}
+
 func TestBadGrants(t *testing.T) {
 	for _, host := range []string{"", "*", "a.*.test", "a..test", "a.test:0", "a.test:65536", "a.test:https", "a b.test", "a.test\n1.2.3.4 b", "fe80::1%eth0", "https://a.test"} {
 		if _, err := ParseGrants(false, []string{host}); err == nil {

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"paddock/sandbox/refusal"
@@ -86,7 +85,7 @@ func (readOnly) Write([]byte) (int, error)    { return 0, io.ErrClosedPipe }
 // dial resolves the name once, and connects only to an address that it has checked.
 func (g *Gateway) dial(ctx context.Context, to endpoint) (net.Conn, error) {
 	addresses := []netip.Addr{loopback(), netip.IPv6Loopback()}
-	if !strings.HasSuffix(to.host, ".localhost") {
+	if !isLocalName(to.host) {
 		found, err := g.outside.Resolver.LookupNetIP(ctx, "ip", to.host)
 		if err != nil {
 			return nil, err

@@ -83,8 +83,19 @@ func spawn(plan *Plan, base int) (pid, pidfd int, errno syscall.Errno) {
 	if errno = raw(sysCloseRange, uintptr(base), 1<<32-1, closeRangeCloexec, 0); errno != 0 {
 		return 0, 0, errno
 	}
+	limitDescriptors()
 	pid, errno = c.fork()
 	return pid, int(c.pidfd), errno
+}
+
+// limitDescriptors bounds the kernel memory that a process can hold in pipes and
+// sockets, and the time it takes to look through them.
+func limitDescriptors() {
+	const most = 16 << 10
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
+	}
 }
 
 func cString(text string) *byte { return &append([]byte(text), 0)[0] }

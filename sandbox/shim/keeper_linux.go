@@ -42,11 +42,14 @@ func keep(base int) []string {
 
 	released := make(chan struct{})
 	go func() {
-		readFull(leash, make([]byte, 1))
+		isShut(leash, nil)
 		_ = raw(sysPidfdSendSignal, uintptr(pidfd), uintptr(syscall.SIGKILL), 0, 0)
 		close(released)
 	}()
 	status := reapUntil(pid)
+	if n, _, _ := syscall.Recvfrom(leash, make([]byte, 1), syscall.MSG_DONTWAIT); n == 1 {
+		linger(leash)
+	}
 	sweep()
 	send(leash, Note{Ended, int32(status)})
 	<-released
@@ -104,6 +107,36 @@ func reapUntil(first int) syscall.WaitStatus {
 		var status syscall.WaitStatus
 		if pid, err := syscall.Wait4(-1, &status, syscall.WALL, nil); pid == first || err != nil {
 			return status
+		}
+	}
+}
+
+// isShut waits for the other end to shut the socket. A nil timeout is none.
+func isShut(socket int, timeout *syscall.Timespec) bool {
+	const pollRDHUP = 0x2000
+	poll := struct {
+		fd             int32
+		events, result int16
+	}{fd: int32(socket), events: pollRDHUP}
+	for {
+		ready, _, errno := syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(timeout)), 0, 0, 0)
+		if errno != syscall.EINTR {
+			return ready != 0
+		}
+	}
+}
+
+// linger gives the rest of the tree time to end by itself. The real server is
+// often the child of a launcher that ends first.
+func linger(leash int) {
+	for {
+		var pause syscall.Timespec
+		pid, err := syscall.Wait4(-1, nil, syscall.WALL|syscall.WNOHANG, nil)
+		if pid == 0 {
+			pause.Nsec = 1e6
+		}
+		if err != nil || isShut(leash, &pause) {
+			return
 		}
 	}
 }

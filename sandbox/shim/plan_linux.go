@@ -12,7 +12,8 @@ const (
 	// closes when the child has executed.
 	launchFD = iota
 	// leashFD is a stream socket. When Paddock shuts it or dies, the tree is
-	// killed. Once the tree is gone, a Note with its wait status goes back.
+	// killed. A byte on it asks the keeper to wait for that, and not for the first
+	// process. Once the tree is gone, a Note with its wait status goes back.
 	leashFD
 	// rulesetFD is the Landlock ruleset.
 	rulesetFD
