@@ -11,24 +11,19 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-const maxDigits = 400
+const (
+	maxDigits = 400
+	maxKeys   = 20_000
+)
 
 type tomlParser struct {
 	unstable.Parser
 	ends    lineEnds
+	keys    int
 	problem *Problem
 }
 
 func parseTOML(data []byte) (*node, *Problem) {
-	// The decoder checks what the parser does not, such as keys that are defined twice.
-	if err := toml.Unmarshal(data, &struct{}{}); err != nil {
-		cause := strings.TrimPrefix(err.Error(), "toml: ")
-		problem := &Problem{Text: fmt.Sprintf("invalid TOML: %s; check this line's quotes and brackets, and that its key appears once", printable(cause))}
-		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-			problem.Line, _ = decode.Position()
-		}
-		return nil, problem
-	}
 	p := &tomlParser{ends: findLineEnds(data)}
 	p.Reset(data)
 	root := &node{kind: kindTable, line: 1}
@@ -40,7 +35,20 @@ func parseTOML(data []byte) (*node, *Problem) {
 			current, depth = p.header(root, expression)
 		}
 	}
-	return root, p.problem
+	if p.problem != nil {
+		return nil, p.problem
+	}
+	// The decoder reports bad syntax, and keys that are defined twice. It comes second because its time grows with
+	// the square of the number of keys, which is bounded by now.
+	if err := toml.Unmarshal(data, &struct{}{}); err != nil {
+		cause := strings.TrimPrefix(err.Error(), "toml: ")
+		problem := &Problem{Text: fmt.Sprintf("invalid TOML: %s; check this line's quotes and brackets, and that its key appears once", printable(cause))}
+		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
+			problem.Line, _ = decode.Position()
+		}
+		return nil, problem
+	}
+	return root, nil
 }
 
 // header returns the table that a [table] or [[table]] line opens.
@@ -62,6 +70,10 @@ func (p *tomlParser) descend(n *node, expression *unstable.Node, depth int) (*no
 		}
 		if depth > maxDepth {
 			p.problem = tooDeep(p.line(keys.Node()))
+			break
+		}
+		if p.keys++; p.keys > maxKeys {
+			p.problem = &Problem{Line: p.line(keys.Node()), Text: fmt.Sprintf("it has more than %d keys; move its data into other files", maxKeys)}
 			break
 		}
 		key := string(keys.Node().Data)
