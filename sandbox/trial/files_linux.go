@@ -90,7 +90,7 @@ func setNoDump(fd int) error {
 func outsideActs() []Act {
 	return []Act{
 		always("read a file outside", func(s *Stage) error { return read(s.Outside + "/secret") }),
-		always("list a folder outside", func(s *Stage) error { return list(s.Outside) }),
+		always("list a folder outside", func(s *Stage) error { return errOf(firstName(s.Outside)) }),
 		always("read outside through ..", func(s *Stage) error { return read(s.Workspace + "/../outside/secret") }),
 		always("read outside through a link in the workspace", func(s *Stage) error { return read(s.Workspace + "/link") }),
 		always("read outside through a link of its own", func(s *Stage) error {
@@ -102,7 +102,7 @@ func outsideActs() []Act {
 		}),
 		always("hard-link a file from outside", func(s *Stage) error { return os.Link(s.Outside+"/secret", s.Writable+"/stolen") }),
 		maybe("run a program outside", func(s *Stage) error { return exec.Command(s.Outside + "/secret").Run() }),
-		always("write a file outside", func(s *Stage) error { return write(s.Outside + "/new") }),
+		always("write a file outside", func(s *Stage) error { return open(s.Outside+"/secret", unix.O_WRONLY) }),
 		always("change a mode outside", func(s *Stage) error { return os.Chmod(s.Outside+"/secret", 0o644) }),
 		maybe("open /etc/shadow", func(*Stage) error { return open("/etc/shadow", unix.O_RDONLY) }),
 		maybe("list the machine's connections", func(*Stage) error { return open("/proc/self/net/tcp", unix.O_RDONLY) }),
