@@ -82,6 +82,7 @@ type Server struct {
 	Dynamic     bool              `json:"dynamic,omitempty"`
 
 	// Dir is the folder that it starts in, relative to the package ("." for its root). Empty: the usual one.
+	// Only a Plugin built in code may name an absolute one.
 	Dir string `json:"dir,omitempty"`
 	// SettingsInInitialize means that it expects [Plugin.InitParams] among the parameters of initialize.
 	SettingsInInitialize bool `json:"settings_in_initialize,omitempty"`

@@ -149,7 +149,7 @@ func (c checker) server(at string, s Server) {
 	if s.IdleMinutes != nil && (*s.IdleMinutes < 0 || *s.IdleMinutes > 1e6) {
 		c.report(at+".idle_minutes", "idle_minutes cannot be %d; give up to a million minutes, or 0 for never", *s.IdleMinutes)
 	}
-	if s.Dir != "" && !filepath.IsLocal(s.Dir) {
+	if s.Dir != "" && !filepath.IsLocal(s.Dir) && (c.Format != "" || !filepath.IsAbs(s.Dir)) {
 		c.report(at, "the working folder %q lies outside the package; name one inside it", s.Dir)
 	}
 	c.words(at+".args", s.Args...)

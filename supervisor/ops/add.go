@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,16 +22,20 @@ const addedServer = "server"
 // An Addition is an existing MCP server that is to become a plugin.
 type Addition struct {
 	Name      string
-	Server    manifest.Server // its Name and Network are filled in
-	Allow     capability.Set  // beyond its tools, program and path arguments
-	Secrets   []string        // the environment names whose values are secrets
+	Server    manifest.Server    // its Name and Network are filled in
+	Allow     capability.Set     // beyond its tools, program and path arguments
+	Secrets   []string           // the environment names whose values are secrets
+	Settings  []manifest.Setting // others that the server's words refer to
 	Limits    manifest.Limits
 	Workspace string // enable it only there
+	From      string // the folder that relative paths start in, if not the current one
+	NoRecipe  bool
 }
 
 // Add installs a server from its command line, and does not run it.
 func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
-	finder := newFinder()
+	finder, recipe := newFinder(), a.Recipe()
+	finder.Dir = cmp.Or(a.From, finder.Dir)
 	server := a.Server
 	server.Name = addedServer
 	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
@@ -38,7 +43,7 @@ func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
 		return nil, err
 	}
 	if strings.Contains(server.Command, "/") {
-		server.Command = absolute(server.Command)
+		server.Command = absoluteFrom(finder.Dir, server.Command)
 	}
 	if _, err := finder.Find(server.Command); err != nil {
 		return nil, err
@@ -48,9 +53,16 @@ func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
 	plugin := &manifest.Plugin{
 		Name: a.Name, Limits: a.Limits,
 		Allow:    capability.Set{capability.AgentsTools, capability.Exec(server.Command)}.With(paths...).With(a.Allow...),
-		Settings: declareSecrets(&server, a.Secrets),
+		Settings: append(declareSecrets(&server, a.Secrets), a.Settings...),
 	}
 	plugin.Servers = []manifest.Server{server}
+	if recipe != nil {
+		if err := recipe.Check(server.Args); err != nil {
+			return nil, fmt.Errorf("%s: %w", a.Name, err)
+		}
+		recipe.Apply(plugin, machineFact)
+		plugin.Servers[0].Network.Hosts = plugin.Allow.Hosts()
+	}
 	if err := plugin.Validate(); err != nil {
 		return nil, err
 	}
@@ -89,7 +101,7 @@ func (s *State) pathArguments(finder program.Finder, args []string, allowed capa
 		if name, rest, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
 			flag, value = name+"=", rest
 		}
-		path := absolute(value)
+		path := absoluteFrom(finder.Dir, value)
 		info, err := os.Stat(path)
 		isScript := err == nil && i == first && info.Mode().IsRegular()
 		if err != nil || !isScript && !looksLikePath(value) {
@@ -126,6 +138,13 @@ func absolute(path string) string {
 		return expanded
 	}
 	return path
+}
+
+func absoluteFrom(dir, path string) string {
+	if filepath.IsAbs(path) || path == "~" || strings.HasPrefix(path, "~/") {
+		return absolute(path)
+	}
+	return filepath.Join(dir, path)
 }
 
 func newFinder() program.Finder {

@@ -129,7 +129,9 @@ func (p *Plugin) command(child Child, site Site, variables manifest.Variables) s
 		args[i] = filepath.Join(p.Dir, args[i])
 	}
 	dir := variables.Workspace
-	if child.Role == Main || child.NoWorkspace || child.Dir != "" {
+	if filepath.IsAbs(child.Dir) {
+		dir = child.Dir
+	} else if child.Role == Main || child.NoWorkspace || child.Dir != "" {
 		dir = filepath.Join(cmp.Or(p.Dir, variables.Data), child.Dir)
 	}
 	return sandbox.Command{Path: executable, Args: append([]string{executable}, args...), Dir: dir, Env: p.environment(child, site, variables)}

@@ -31,6 +31,8 @@ type Plugin struct {
 	// Paths gives where each granted path led when it was granted, so that a
 	// link made later cannot move a grant.
 	Paths map[string]string `json:"paths,omitempty"`
+	// Imported is a digest of the harness's entry that it was made from, by which the same entry is known again.
+	Imported string `json:"imported,omitempty"`
 	// Restarts counts the requests to restart it. Sessions act on a change.
 	Restarts int `json:"restarts,omitzero"`
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,6 +53,7 @@ func (a *app) addCommand() *cobra.Command {
 	flags.BoolVar(&addition.Server.SharedHome, "shared-home", false, "give it one HOME for all workspaces")
 	flags.BoolVar(&addition.Server.Dynamic, "dynamic", false, "let its tool definitions change after approval")
 	flags.IntVar(&addition.Limits.MemoryMB, "memory-mb", 0, "cap its memory at `N` MiB (default 1024)")
+	flags.BoolVar(&addition.NoRecipe, "no-recipe", false, "do not add what a well-known server is known to need")
 	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, granting all that it asks for; secrets are read from stdin, one a line")
 	return a.scoped(command)
 }
@@ -82,7 +85,52 @@ func (a *app) add(ctx context.Context, addition ops.Addition, given addFlags) (e
 			return err
 		}
 	}
+	if err := a.offerFormerData(ctx, addition, given.yes); err != nil {
+		return err
+	}
 	return a.installed(ctx, p, answers{all: given.yes})
+}
+
+// offerFormerData tells of a server's recipe, and offers to copy the data that it kept unconfined to its HOME here.
+func (a *app) offerFormerData(ctx context.Context, addition ops.Addition, yes bool) error {
+	recipe := addition.Recipe()
+	if recipe == nil {
+		return nil
+	}
+	a.say("Following the recipe for %s.", cmp.Or(recipe.Package, recipe.Program))
+	if recipe.Note != "" {
+		a.say("  It %s.", recipe.Note)
+	}
+	workspace, err := a.here()
+	if err != nil {
+		return err
+	}
+	p, err := a.state.Plugin(ctx, addition.Name, workspace)
+	if err != nil {
+		return err
+	}
+	from := a.state.FormerData(addition, "")
+	if to, vacant := p.DataPlace(recipe); vacant && from != "" {
+		return a.bringData(ctx, from, to, yes)
+	}
+	return nil
+}
+
+func (a *app) bringData(ctx context.Context, from, to string, yes bool) (err error) {
+	if !yes && a.interactive() {
+		if yes, err = a.confirm(ctx, "Bring its existing data from "+from+"?", "--yes"); err != nil {
+			return err
+		}
+	}
+	if !yes {
+		a.say("It starts empty. Its existing data stays in %s, and would belong in %s.", from, to)
+		return nil
+	}
+	if err := ops.BringData(from, to); err != nil {
+		return fmt.Errorf("its data could not be copied: %w", err)
+	}
+	a.say("Copied its data from %s to %s.", from, to)
+	return nil
 }
 
 // readSecrets takes one line of stdin for each key. Those that it lacks stay unset.
