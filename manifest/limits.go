@@ -84,3 +84,12 @@ func (l *Limits) Set(key, value string) error {
 	}
 	return fmt.Errorf("there is no limit %q; use one of %s", key, strings.Join(LimitKeys(), ", "))
 }
+
+// Unset returns the limit with this key to zero.
+func (l *Limits) Unset(key string) {
+	for _, limit := range l.all() {
+		if limit.key == key {
+			*limit.value = 0
+		}
+	}
+}

@@ -93,7 +93,7 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 			record.Scope(options.Workspace).Enabled = new(true)
 		}
 		for key, value := range options.Settings {
-			if err := e.configure(key, value); err != nil {
+			if err := s.configure(e, key, value); err != nil {
 				return err
 			}
 		}

@@ -2,12 +2,52 @@ package ops
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"paddock/sandbox"
+	"paddock/supervisor/logbook"
+	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
+
+// Explain works out what a child needed for something that the sandbox refused it.
+func (s *State) Explain(p *Plugin, child policy.Child, raw sandbox.Refusal) store.Refusal {
+	masked := s.Book(p.Name).Mask(raw.Target)
+	r := store.Refusal{
+		Plugin: p.Name, Child: child.Name, Act: string(raw.Access),
+		Target: strings.ReplaceAll(logbook.Plain(masked), "\n", `\n`), Count: 1, Last: time.Now(),
+	}
+	if masked != raw.Target {
+		r.Why = "that name holds a secret"
+		return r
+	}
+	if raw.Access == sandbox.Writing {
+		raw.Target = s.grantable(raw.Target)
+	}
+	r.Needs, r.Why = p.Explain(child, s.Site(p.Workspace), raw)
+	return r
+}
+
+// grantable returns what must be writable for path to be written: a file that
+// is yet to be made needs its folder, unless that is as wide as a home folder.
+func (s *State) grantable(path string) string {
+	existing := path
+	for existing != filepath.Dir(existing) {
+		if _, err := os.Lstat(existing); err == nil {
+			break
+		}
+		existing = filepath.Dir(existing)
+	}
+	if _, err := s.FitWorkspace(existing); err != nil || existing == os.TempDir() {
+		return path
+	}
+	return existing
+}
 
 // Cause words a refusal for anyone, to follow "refused".
 func Cause(r store.Refusal) string {

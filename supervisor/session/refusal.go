@@ -2,14 +2,11 @@ package session
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"paddock/sandbox"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
@@ -46,46 +43,13 @@ func (j *journal) remember(child policy.Child, raw sandbox.Refusal) (explained s
 		j.refusals[i].Last = time.Now()
 		return j.refusals[i].Refusal, false
 	}
-	r := refusal{j.interpret(child, raw), raw}
+	r := refusal{j.plugin.session.state.Explain(j.plugin.current.Load(), child, raw), raw}
 	if len(j.refusals) == refusalsKept {
 		j.refusals = slices.Delete(j.refusals, 0, 1)
 	}
 	j.refusals = append(j.refusals, r)
 	j.freshRefusals++
 	return r.Refusal, j.freshRefusals <= refusalsPerFlush
-}
-
-func (j *journal) interpret(child policy.Child, raw sandbox.Refusal) store.Refusal {
-	snapshot, state := j.plugin.current.Load(), j.plugin.session.state
-	r := store.Refusal{
-		Plugin: snapshot.Name, Child: j.child, Act: string(raw.Access),
-		Target: strings.ReplaceAll(logbook.Plain(j.Mask(raw.Target)), "\n", `\n`), Count: 1, Last: time.Now(),
-	}
-	if j.Mask(raw.Target) != raw.Target {
-		r.Why = "that name holds a secret"
-		return r
-	}
-	if raw.Access == sandbox.Writing {
-		raw.Target = grantable(state, raw.Target)
-	}
-	r.Needs, r.Why = snapshot.Explain(child, state.Site(snapshot.Workspace), raw)
-	return r
-}
-
-// grantable returns what must be writable for path to be written: a file that
-// is yet to be made needs its folder, unless that is as wide as a home folder.
-func grantable(state *ops.State, path string) string {
-	existing := path
-	for existing != filepath.Dir(existing) {
-		if _, err := os.Lstat(existing); err == nil {
-			break
-		}
-		existing = filepath.Dir(existing)
-	}
-	if _, err := state.FitWorkspace(existing); err != nil || existing == os.TempDir() {
-		return path
-	}
-	return existing
 }
 
 // explain words the refusals since a moment for an agent, who is not told how

@@ -57,7 +57,10 @@ func Main() int {
 		return err
 	}
 	command, err := root.ExecuteContextC(ctx)
+	var status exitStatus
 	switch {
+	case errors.As(err, &status):
+		return int(status)
 	case err == nil:
 		return exitDone
 	case errors.Is(err, errReported):
@@ -96,8 +99,9 @@ func (a *app) root() *cobra.Command {
 	group("Use tools", a.serveCommand(), a.toolsCommand(), a.callCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand())
 	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.auditCommand())
-	group("Manage", a.switchCommand(true), a.switchCommand(false), a.profileCommand(), a.restartCommand(), a.uninstallCommand())
-	group("Write plugins", a.testCommand())
+	group("Manage", a.configCommand(), a.secretCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
+		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand())
+	group("Write plugins", a.testCommand(), a.execCommand())
 	group("Reference", a.capabilitiesCommand(), a.doctorCommand(), a.versionCommand())
 	return root
 }

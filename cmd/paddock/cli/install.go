@@ -52,7 +52,11 @@ func (a *app) installed(ctx context.Context, p *ops.Plugin, given answers) error
 	default:
 		a.say("Added %s.", title)
 	}
-	if !p.Approved && (given.all || a.interactive()) {
+	return a.goOnToApproval(ctx, p, given)
+}
+
+func (a *app) goOnToApproval(ctx context.Context, p *ops.Plugin, given answers) error {
+	if !p.Approved && (given.unattended() || a.interactive()) {
 		return a.approve(ctx, p.Name, p.Workspace, given)
 	}
 	if !p.Approved {

@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"paddock/supervisor/ops"
+	"paddock/supervisor/store"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	var unset bool
+	command := &cobra.Command{
+		Use:   "config NAME [KEY [VALUE]...]",
+		Short: "Show or change a plugin's settings and limits",
+		Long: "Show or change a plugin's settings and limits. A server that you added also has the keys args, env.NAME,\n" +
+			"idle_minutes, home, dynamic and workspace. Put -- before a value that starts with a hyphen.",
+		Example: "  paddock config notes\n  paddock config notes mcp_memory_mb 2048\n  paddock config notes folder --unset\n" +
+			"  paddock config files env.LOG_LEVEL debug\n  paddock config files args -- --read-only .",
+		Args: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return errors.New("config needs NAME")
+			case unset && len(args) != 2:
+				return errors.New("--unset takes NAME and KEY, and no value")
+			}
+			return nil
+		},
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			if len(args) == 2 && strings.Contains(args[1], "=") {
+				key, _, _ := strings.Cut(args[1], "=")
+				return usagef("put a space between the key and its value: paddock config %s %s VALUE", args[0], key)
+			}
+			if len(args) > 2 || unset {
+				return a.configure(ctx, args[0], args[1], args[2:])
+			}
+			return a.showConfig(ctx, args[0], args[1:])
+		}),
+	}
+	command.Flags().BoolVar(&unset, "unset", false, "return KEY to its default")
+	return a.onPlugin(command)
+}
+
+func (a *app) showConfig(ctx context.Context, name string, keys []string) error {
+	p, err := a.state.Newest(ctx, name)
+	if err != nil {
+		return err
+	}
+	if len(keys) > 0 {
+		entry, err := p.ConfigEntry(keys[0])
+		if err != nil {
+			return err
+		}
+		return a.report(entry, func() {
+			if entry.Value != nil {
+				a.say("%s", *entry.Value)
+			}
+		})
+	}
+	return a.report(p.Config(), func() {
+		rows := [][]string{{"KEY", "VALUE", "TYPE", ""}}
+		for _, entry := range p.Config() {
+			value := "(unset)"
+			if entry.Value != nil && entry.Default {
+				value = *entry.Value + " (default)"
+			} else if entry.Value != nil {
+				value = *entry.Value
+			}
+			rows = append(rows, []string{entry.Key, value, entry.Type, gist(entry.Description)})
+		}
+		a.table("", rows)
+	})
+}
+
+func (a *app) configure(ctx context.Context, name, key string, values []string) error {
+	before, err := a.state.Newest(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := a.state.Configure(ctx, name, key, values...); err != nil {
+		return err
+	}
+	p, err := a.state.Newest(ctx, name)
+	if err != nil {
+		return err
+	}
+	if len(values) == 0 {
+		a.say("Unset %s of %s.", key, name)
+	} else {
+		a.say("Set %s of %s.", key, name)
+	}
+	if p.Version.ID != before.Version.ID {
+		return a.goOnToApproval(ctx, p, answers{})
+	}
+	for _, note := range p.Notes() {
+		if !slices.Contains(before.Notes(), note) {
+			a.say("  It %s.", oneLine(note))
+		}
+	}
+	if p.Approved {
+		if err := a.proposeGrants(ctx, p, before); err != nil {
+			return err
+		}
+	}
+	return a.configured(ctx, name)
+}
+
+// proposeGrants offers the paths that a setting newly names, and points out those that it no longer does.
+func (a *app) proposeGrants(ctx context.Context, p, before *ops.Plugin) error {
+	for _, c := range before.SettingGrants().Without(p.SettingGrants()...) {
+		if p.Added.Has(c) {
+			a.say("It still has %s; to take that away: %s", c, ops.ShellLine("paddock", "revoke", p.Name, string(c)))
+		}
+	}
+	for _, c := range p.SettingGrants().Without(before.SettingGrants()...).Without(p.Grants...) {
+		if !a.interactive() {
+			a.say("It lacks %s; to allow that: %s", c, ops.ShellLine("paddock", "grant", p.Name, string(c)))
+			continue
+		}
+		a.pose(p, p.Question(c))
+		agreed, err := a.confirm(ctx, "  Grant "+string(c)+"?", "")
+		if err == nil && agreed {
+			_, err = a.state.Grant(ctx, p.Name, store.Everywhere, c)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) configured(ctx context.Context, name string) error {
+	if err := a.resurvey(ctx, name, store.Everywhere); err != nil {
+		return err
+	}
+	return a.reportPlugin(ctx, name, store.Everywhere)
+}
+
+func (a *app) secretCommand() *cobra.Command {
+	var file string
+	var unset bool
+	command := &cobra.Command{
+		Use:   "secret NAME KEY",
+		Short: "Give a plugin a secret, from the terminal or stdin",
+		Long: "Give a plugin a secret. It is typed unseen or read from stdin, never taken from an argument.\n" +
+			"A server that you added gets it as the variable KEY.",
+		Example: "  paddock secret github GITHUB_TOKEN\n  gh auth token | paddock secret github GITHUB_TOKEN\n" +
+			"  paddock secret drive GOOGLE_APPLICATION_CREDENTIALS --file key.json",
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) > 2 || len(args) == 2 && strings.Contains(args[1], "=") {
+				return errors.New("a secret cannot be an argument, which other programs can read; give only NAME and KEY, then type it or pipe it in")
+			}
+			return takes("NAME", "KEY")(command, args)
+		},
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			name, key := args[0], args[1]
+			if !unset {
+				return a.setSecret(ctx, name, key, file)
+			}
+			if err := a.state.UnsetSecret(ctx, name, key); err != nil {
+				return err
+			}
+			a.say("Deleted the secret %s of %s.", key, name)
+			return a.configured(ctx, name)
+		}),
+	}
+	command.Flags().StringVar(&file, "file", "", "keep a private copy of the file at `PATH`; the setting is the copy's path")
+	command.Flags().BoolVar(&unset, "unset", false, "delete the secret")
+	command.MarkFlagsMutuallyExclusive("file", "unset")
+	return a.onPlugin(command)
+}
+
+func (a *app) setSecret(ctx context.Context, name, key, file string) error {
+	if _, err := a.state.Newest(ctx, name); err != nil {
+		return err
+	}
+	value, err := a.readSecret(ctx, key, file)
+	if err != nil {
+		return err
+	}
+	if len(value) == 0 {
+		return fmt.Errorf("the secret %s is empty, so nothing has changed; type it, pipe it in, or pass --file or --unset", key)
+	}
+	if err := a.state.SetSecret(ctx, name, key, value, file != ""); err != nil {
+		return err
+	}
+	a.say("Stored the secret %s of %s.", key, name)
+	return a.configured(ctx, name)
+}
+
+func (a *app) readSecret(ctx context.Context, key, file string) ([]byte, error) {
+	if file != "" {
+		opened, err := os.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		defer opened.Close()
+		return io.ReadAll(io.LimitReader(opened, ops.MaxSecret+1))
+	}
+	if a.interactive() {
+		typed, err := a.askSecret(ctx, key+" (not shown as you type): ")
+		return []byte(typed), err
+	}
+	text := transform.NewReader(a.answers, unicode.BOMOverride(transform.Nop))
+	piped, err := await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(text, ops.MaxSecret+1)) })
+	return []byte(strings.TrimRight(string(piped), "\r\n")), err
+}

@@ -1,0 +1,85 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/sandbox"
+	"paddock/supervisor/policy"
+)
+
+// Exec runs a command of the person's in place of one of a plugin's children,
+// with that child's sandbox, HOME, folder and environment. The command gives
+// Args, the streams and Refused.
+func (s *State) Exec(ctx context.Context, p *Plugin, child policy.Child, command sandbox.Command) (sandbox.Exit, error) {
+	if !p.Approved {
+		return sandbox.Exit{}, fmt.Errorf("%s has no sandbox until it is approved; run `paddock approve %[1]s`", p.Name)
+	}
+	scratch, err := s.Claim()
+	if err != nil {
+		return sandbox.Exit{}, err
+	}
+	defer scratch.Release()
+	launch, err := p.Launch(child, s.Site(p.Workspace), filepath.Join(scratch.Dir, "home"))
+	if err == nil {
+		err = os.MkdirAll(launch.Policy.Home, 0o700)
+	}
+	if err != nil {
+		return sandbox.Exit{}, fmt.Errorf("%s: %w", p.Title(child.Name), err)
+	}
+	command.Dir, command.Env, launch.Policy.Brief = launch.Command.Dir, launch.Command.Env, false
+	if command.Path, err = p.lookPath(command); err != nil {
+		return sandbox.Exit{}, err
+	}
+	process, err := sandbox.Start(launch.Policy, command)
+	if err != nil {
+		return sandbox.Exit{}, err
+	}
+	defer context.AfterFunc(ctx, func() { process.Stop(time.Second) })()
+	return process.Wait(), nil
+}
+
+// lookPath finds a command's program as the child would: in its package, or on its own PATH.
+func (p *Plugin) lookPath(command sandbox.Command) (string, error) {
+	finder, name := newFinder(), command.Args[0]
+	if p.HasFile(name) {
+		name = filepath.Join(p.Dir, name)
+	}
+	for _, pair := range command.Env {
+		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
+			finder.Path, finder.Dir = path, command.Dir
+		}
+	}
+	found, err := finder.Find(name)
+	if err != nil {
+		return "", fmt.Errorf("the sandbox of %s has no program %s; to add one, run `%s`", p.Name, name, ShellLine("paddock", "grant", p.Name, "exec:"+name))
+	}
+	return found.Path, nil
+}
+
+// Child returns one of the things that a plugin runs, by the name of a server
+// or a run tool, or "main". With no name it returns the first.
+func (p *Plugin) Child(name string) (policy.Child, error) {
+	children, names := p.Children(), []string{}
+	for _, child := range children {
+		names = append(names, child.Name)
+	}
+	for _, tool := range p.Manifest.Tools {
+		if len(tool.Run) > 0 {
+			children, names = append(children, policy.RunChild(tool)), append(names, tool.Name)
+		}
+	}
+	i := slices.IndexFunc(names, func(own string) bool { return name == "" || name == own || name == p.Name+"."+own })
+	switch {
+	case len(names) == 0:
+		return policy.Child{}, fmt.Errorf("%s runs nothing, so it has no sandbox", p.Name)
+	case i < 0:
+		return policy.Child{}, fmt.Errorf("%s runs nothing named %q; it has %s", p.Name, name, strings.Join(names, ", "))
+	}
+	return children[i], nil
+}
