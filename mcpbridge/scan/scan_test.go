@@ -61,6 +61,7 @@ func FuzzScanner(f *testing.F) {
 		``, ` `, `{}`, `[]`, `[,]`, `[1,]`, `{"a":1,}`, `{"a"}`, `{"a":}`, `{1:1}`, `[}`, `{} {}`, "[\x00]", "\xef\xbb\xbf1",
 		`-`, `-0`, `01`, `1.`, `.1`, `1e`, `1E+9`, `-.e1`, `nul`, `truee`, `"`, `"\`, `"\x"`, `"\u12g4"`, `"\ud800"`,
 		"\"12345678\n\"", "\"1234567\xff\x80\xa2\xdc! \\\"#\"", `{"a":1,"\u0061":[2, {"b":null}]}`,
+		`["` + strings.Repeat(`text \"\\\u00e9\n`, 20) + `",1]`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -82,13 +83,15 @@ func TestDamagedDocuments(t *testing.T) {
 	})
 }
 
-func TestEveryByteAtEveryPlaceInAWord(t *testing.T) {
-	for _, filler := range []string{"a", " ", "!", "]", "\x80", "\xff"} {
-		for at := range 17 {
+func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
+	for _, filler := range []string{"a", " ", "!", "]", "\x80", "\xff", `\\`, `\"]`, `\u005c`} {
+		for at := range 3 * blockSize {
 			for b := range 256 {
-				data := []byte(`"` + strings.Repeat(filler, 17) + `"`)
+				data := []byte(`"` + strings.Repeat(filler, 3*blockSize) + `"`)
 				data[1+at] = byte(b)
-				agreeWithLibrary(t, data)
+				if err := Validate(data); json.Valid(data) != (err == nil) {
+					t.Fatalf("%q: %v", data, err)
+				}
 			}
 		}
 	}

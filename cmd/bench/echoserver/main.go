@@ -107,8 +107,8 @@ func (s *server) handle(line []byte) error {
 	var req request
 	if len(line) > bufferSize {
 		req.Params.Arguments.Text = json.RawMessage(payload.Digest(line))
-		envelope, _, _ := bytes.Cut(line, []byte(`,"params":`))
-		line = append(envelope, '}')
+		line, _, _ = bytes.Cut(line, []byte(`,"params":`))
+		line = append(line, '}')
 	}
 	if err := json.Unmarshal(line, &req); err != nil || req.ID == nil {
 		return err
