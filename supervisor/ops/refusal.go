@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"paddock/capability/host"
 	"paddock/sandbox"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/policy"
@@ -17,19 +18,45 @@ import (
 
 // Explain works out what a child needed for something that the sandbox refused it.
 func (s *State) Explain(p *Plugin, child policy.Child, raw sandbox.Refusal) store.Refusal {
-	masked := s.Book(p.Name).Mask(raw.Target)
-	r := store.Refusal{
-		Plugin: p.Name, Child: child.Name, Act: string(raw.Access),
-		Target: strings.ReplaceAll(logbook.Plain(masked), "\n", `\n`), Count: 1, Last: time.Now(),
-	}
-	if masked != raw.Target {
-		r.Why = "that name holds a secret"
+	r := s.refusal(p, child.Name, raw)
+	if r.Why != "" {
 		return r
 	}
 	if raw.Access == sandbox.Writing {
 		raw.Target = s.grantable(raw.Target)
 	}
 	r.Needs, r.Why = p.Explain(child, s.Site(p.Workspace), raw)
+	return r
+}
+
+// RefusedCall puts a host call that the gate refused in the sandbox's terms.
+func RefusedCall(refused *host.Refusal) sandbox.Refusal {
+	return sandbox.Refusal{Access: "calling", Target: refused.Call()}
+}
+
+// ExplainCall is [State.Explain] for a host call.
+func (s *State) ExplainCall(p *Plugin, child string, refused *host.Refusal) store.Refusal {
+	r := s.refusal(p, child, RefusedCall(refused))
+	if r.Why != "" {
+		return r
+	}
+	r.Needs, r.Why = refused.Needs, refused.Why
+	if r.Needs != "" && !p.Manifest.Allow.Has(r.Needs) && !p.MayAdd(r.Needs) {
+		r.Why = "its manifest does not ask for that"
+	}
+	return r
+}
+
+// refusal words what a child chose so that it is safe to show.
+func (s *State) refusal(p *Plugin, child string, raw sandbox.Refusal) store.Refusal {
+	masked := s.Book(p.Name).Mask(raw.Target)
+	r := store.Refusal{
+		Plugin: p.Name, Child: child, Act: string(raw.Access),
+		Target: strings.ReplaceAll(logbook.Plain(masked), "\n", `\n`), Count: 1, Last: time.Now(),
+	}
+	if masked != raw.Target {
+		r.Why = "that name holds a secret"
+	}
 	return r
 }
 

@@ -120,6 +120,11 @@ func (p *Plugin) Home(child Child, workspace string) (string, bool) {
 	return filepath.Join(p.DataDir, child.Name, folder), true
 }
 
+// DataFolder returns where fs.writeData keeps a workspace's files, if they last. No child can open it.
+func (p *Plugin) DataFolder(workspace string) (string, bool) {
+	return p.Home(Child{Server, manifest.Server{Name: ".files"}}, workspace)
+}
+
 func (p *Plugin) command(child Child, site Site, variables manifest.Variables) sandbox.Command {
 	executable := p.ProgramPath(child.Command)
 	args := variables.ExpandAll(child.Args)

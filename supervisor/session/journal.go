@@ -22,7 +22,8 @@ type journal struct {
 	mu              sync.Mutex
 	calls, failures int64
 	tallies         []tally
-	crashes         int64 // since the last flush
+	crashes         int64            // since the last flush
+	changes         map[string]int64 // host calls since the last flush, by method
 	junkLines       int
 	refusals        []refusal
 	freshRefusals   int // since the last flush
@@ -122,6 +123,7 @@ func (j *journal) flush(a *activity) {
 	j.mu.Lock()
 	tallies, seen, junk := j.tallies, j.seen, j.junkLines
 	refusals := j.takeRefusals()
+	a.entries = append(a.entries, j.takeChanges()...)
 	minute := store.Minute{Plugin: j.plugin.name, Start: time.Now(), Crashes: j.crashes}
 	j.tallies, j.seen, j.junkLines, j.crashes = nil, nil, 0, 0
 	j.mu.Unlock()

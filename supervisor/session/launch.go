@@ -18,7 +18,8 @@ import (
 type process struct {
 	*supervisor.Process
 	launch  policy.Launch
-	scratch string // its HOME, if that does not last
+	scratch string    // its HOME, if that does not last
+	host    *hostLine // nil unless it has the host API
 }
 
 // launch starts a child of a snapshot. The error follows the child's name.
@@ -52,7 +53,13 @@ func (p *plugin) tryLaunch(snapshot *ops.Plugin, child policy.Child, j *journal)
 	confinement, command := started.launch.Policy, started.launch.Command
 	confinement.Brief = confinement.Brief && p.session.options.Refused == nil
 	command.Refused = func(refusal sandbox.Refusal) { j.refused(child, refusal) }
+	if started.host, err = p.offerHost(child, &command, j); err != nil {
+		return nil, err
+	}
 	started.Process, err = supervisor.Launch(confinement, command, j)
+	for _, theirs := range command.Extra {
+		theirs.Close()
+	}
 	return started, err
 }
 
@@ -79,6 +86,7 @@ func checkUnmoved(plugin string, launch policy.Launch) error {
 
 // cleanUp follows the end of the process. What it cannot remove goes with the session's claim.
 func (p *process) cleanUp() {
+	p.host.close()
 	if p.scratch != "" {
 		_ = tree.Remove(p.scratch)
 	}

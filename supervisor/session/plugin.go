@@ -23,6 +23,8 @@ type plugin struct {
 	current atomic.Pointer[ops.Plugin]
 	servers atomic.Pointer[[]*server] // main and the [[mcp]] servers, in the manifest's order
 	runner  *runner
+	// backends may be called once the workspace is final.
+	backends func() *backends
 }
 
 func newPlugin(s *Session, snapshot *ops.Plugin) *plugin {
@@ -31,6 +33,7 @@ func newPlugin(s *Session, snapshot *ops.Plugin) *plugin {
 	p.current.Store(snapshot)
 	p.servers.Store(&[]*server{})
 	p.runner = newRunner(p)
+	p.backends = sync.OnceValue(p.newBackends)
 	return p
 }
 

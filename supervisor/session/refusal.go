@@ -26,7 +26,12 @@ type refusal struct {
 
 // refused hears from the sandbox, while the child waits.
 func (j *journal) refused(child policy.Child, raw sandbox.Refusal) {
-	explained, fresh := j.remember(child, raw)
+	j.refuse(raw, func() store.Refusal { return j.plugin.session.state.Explain(j.plugin.current.Load(), child, raw) })
+}
+
+// refuse notes a refusal, and has it explained if it is a new one.
+func (j *journal) refuse(raw sandbox.Refusal, explain func() store.Refusal) {
+	explained, fresh := j.remember(raw, explain)
 	if fresh {
 		j.say("refused %s", ops.Advice(j.plugin.current.Load(), explained))
 	}
@@ -35,7 +40,7 @@ func (j *journal) refused(child policy.Child, raw sandbox.Refusal) {
 	}
 }
 
-func (j *journal) remember(child policy.Child, raw sandbox.Refusal) (explained store.Refusal, fresh bool) {
+func (j *journal) remember(raw sandbox.Refusal, explain func() store.Refusal) (explained store.Refusal, fresh bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if i := slices.IndexFunc(j.refusals, func(r refusal) bool { return r.raw == raw }); i >= 0 {
@@ -43,7 +48,7 @@ func (j *journal) remember(child policy.Child, raw sandbox.Refusal) (explained s
 		j.refusals[i].Last = time.Now()
 		return j.refusals[i].Refusal, false
 	}
-	r := refusal{j.plugin.session.state.Explain(j.plugin.current.Load(), child, raw), raw}
+	r := refusal{explain(), raw}
 	if len(j.refusals) == refusalsKept {
 		j.refusals = slices.Delete(j.refusals, 0, 1)
 	}

@@ -8,10 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"paddock/capability"
 	"paddock/manifest/tree"
 	"paddock/mcpbridge"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/policy"
+	"paddock/supervisor/store"
 )
 
 // Survey is the [ops.Surveyor]: it starts children once, together, to see what they offer.
@@ -29,6 +31,9 @@ func Survey(ctx context.Context, state *ops.State, snapshot *ops.Plugin, childre
 	}
 	trial.Workspace = workspace
 	p := newPlugin(s, &trial)
+	if trial.Grants.Has(capability.GraphWrite) {
+		defer state.Store.Note(ctx, func(tx *store.Tx) error { return tx.Graph(workspace).Clear() }) //nolint:errcheck // no workspace will see what is left
+	}
 
 	surveys := make([]ops.Survey, len(children))
 	var running sync.WaitGroup

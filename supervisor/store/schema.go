@@ -72,6 +72,48 @@ CREATE TABLE tokens (
 	record BLOB NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE graphs (
+	workspace TEXT PRIMARY KEY,
+	size      INTEGER NOT NULL,
+	serial    INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE nodes (
+	workspace   TEXT NOT NULL,
+	words       TEXT NOT NULL,
+	id          TEXT NOT NULL,
+	parent      TEXT NOT NULL,
+	kind        TEXT NOT NULL,
+	name        TEXT NOT NULL,
+	description TEXT NOT NULL,
+	tags        BLOB NOT NULL,
+	created_by  TEXT NOT NULL,
+	changed_by  TEXT NOT NULL,
+	changed     INTEGER NOT NULL,
+	UNIQUE (workspace, id)
+) STRICT;
+CREATE INDEX nodes_by_parent ON nodes (workspace, parent);
+
+CREATE TABLE links (
+	workspace  TEXT NOT NULL,
+	source     TEXT NOT NULL,
+	target     TEXT NOT NULL,
+	label      TEXT NOT NULL,
+	created_by TEXT NOT NULL,
+	PRIMARY KEY (workspace, source, target, label)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (workspace, target);
+
+CREATE TABLE agent_starts (
+	plugin TEXT NOT NULL,
+	time   INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE terminals (
+	id     TEXT PRIMARY KEY,
+	record BLOB NOT NULL
+) STRICT;
+
 CREATE TABLE audit (
 	id        INTEGER PRIMARY KEY,
 	time      INTEGER NOT NULL,

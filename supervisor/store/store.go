@@ -87,6 +87,18 @@ type Tx struct {
 	tx  *sql.Tx
 }
 
+// Attempt runs work within the transaction. If it fails, only what it did is undone.
+func (t *Tx) Attempt(work func(*Tx) error) error {
+	if err := t.exec(`SAVEPOINT attempt`); err != nil {
+		return err
+	}
+	if err := work(t); err != nil {
+		_ = t.exec(`ROLLBACK TO attempt; RELEASE attempt`) // err is the one that explains
+		return err
+	}
+	return t.exec(`RELEASE attempt`)
+}
+
 func (t *Tx) exec(statement string, args ...any) error {
 	_, err := t.tx.ExecContext(t.ctx, statement, args...)
 	return err

@@ -98,11 +98,11 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Use tools", a.serveCommand(), a.toolsCommand(), a.callCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand())
-	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.auditCommand())
+	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.auditCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
 		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand())
 	group("Write plugins", a.testCommand(), a.execCommand())
-	group("Reference", a.capabilitiesCommand(), a.doctorCommand(), a.versionCommand())
+	group("Reference", a.capabilitiesCommand(), a.apiCommand(), a.doctorCommand(), a.versionCommand())
 	return root
 }
 

@@ -1,0 +1,137 @@
+package host
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// maxRequest leaves room for the largest content in base64.
+	maxRequest = 2 * MaxContent
+	// maxWaiting is how many slow calls of one child run at once. More wait unread.
+	maxWaiting = 8
+)
+
+// Serve answers JSON-RPC requests, one to a line, until the stream ends. Slow
+// calls overlap, so their answers may come out of order, and end with ctx.
+func (c *Caller) Serve(ctx context.Context, stream io.ReadWriter) {
+	s := &server{caller: c, stream: stream, turns: make(chan struct{}, maxWaiting)}
+	defer s.waiting.Wait()
+	// A child that exits without awaiting an answer still gets its change made.
+	lasting := context.WithoutCancel(ctx)
+	lines := bufio.NewReader(stream)
+	for {
+		line, err := readLine(lines)
+		if errors.Is(err, errTooLong) {
+			s.answer(leadingID(line), nil, &coded{CodeNotRequest, err})
+			continue
+		}
+		if len(bytes.TrimSpace(line)) > 0 {
+			s.handle(ctx, lasting, line)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+type server struct {
+	caller  *Caller
+	turns   chan struct{}
+	waiting sync.WaitGroup
+
+	writing sync.Mutex
+	stream  io.Writer
+}
+
+type request struct {
+	ID     jsontext.Value `json:"id"`
+	Method string         `json:"method"`
+	Params jsontext.Value `json:"params"`
+}
+
+func (s *server) handle(ctx, lasting context.Context, line []byte) {
+	var r request
+	err := json.Unmarshal(line, &r)
+	if _, broken := errors.AsType[*jsontext.SyntacticError](err); broken {
+		s.answer(leadingID(line), nil, &coded{CodeNotJSON, fmt.Errorf("the line is not JSON: %w", err)})
+		return
+	} else if err != nil || r.Method == "" {
+		s.answer(leadingID(line), nil, &coded{CodeNotRequest, errors.New("the line is not a request; send one object with id, method and params")})
+		return
+	}
+	if m, known := Lookup(r.Method); !known || !m.slow {
+		s.call(lasting, r)
+		return
+	}
+	s.turns <- struct{}{}
+	s.waiting.Go(func() {
+		defer func() { <-s.turns }()
+		s.call(ctx, r)
+	})
+}
+
+func (s *server) call(ctx context.Context, r request) {
+	if result, err := s.caller.Call(ctx, r.Method, r.Params); r.ID != nil {
+		s.answer(r.ID, result, err)
+	}
+}
+
+func (s *server) answer(id, result []byte, err error) {
+	member := `,"result":`
+	if err != nil {
+		member = `,"error":`
+		result, _ = json.Marshal(FailureOf(err), jsontext.AllowInvalidUTF8(true)) // it holds only a number and strings
+	}
+	line := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(member), result, []byte("}\n"))
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	_, _ = s.stream.Write(line) // the reader learns that the child is gone
+}
+
+// leadingID finds the id of a request that cannot be read whole, so that its sender is not left waiting.
+func leadingID(line []byte) []byte {
+	decoder := jsontext.NewDecoder(bytes.NewReader(line))
+	if open, err := decoder.ReadToken(); err == nil && open.Kind() == '{' {
+		for {
+			name, nameErr := decoder.ReadToken()
+			isID := nameErr == nil && name.String() == "id"
+			value, err := decoder.ReadValue()
+			if nameErr != nil || err != nil || decoder.StackDepth() != 1 {
+				break
+			} else if isID {
+				return value
+			}
+		}
+	}
+	return []byte("null")
+}
+
+var errTooLong = errors.New("the request is larger than the limit of 32 MiB")
+
+// readLine returns a line that lasts until the next read. Of one that is too long, it returns the start.
+func readLine(lines *bufio.Reader) ([]byte, error) {
+	line, err := lines.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, err
+	}
+	for line = slices.Clone(line); errors.Is(err, bufio.ErrBufferFull); {
+		var more []byte
+		if more, err = lines.ReadSlice('\n'); len(line) <= maxRequest {
+			line = append(line, more...)
+		}
+	}
+	if len(line) > maxRequest {
+		return line, errTooLong
+	}
+	return line, err
+}

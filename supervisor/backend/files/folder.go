@@ -1,0 +1,233 @@
+// Package files stands behind the fs calls: the workspace, and a plugin's data folder.
+//
+// Start with [NewFolder]. Every path is opened through an [os.Root], so that no
+// dots, link or race lead out of it.
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"paddock/capability/host"
+	"paddock/supervisor/backend/walk"
+)
+
+// A Folder is one that may be read, except for the protected paths within it.
+type Folder struct {
+	tree walk.Tree
+	root atomic.Pointer[os.Root] // opened at its first use, and closed when the Folder is collected
+}
+
+// NewFolder returns the folder at a real path. protected are absolute paths, anywhere.
+func NewFolder(path string, protected []string) *Folder {
+	f := &Folder{tree: walk.Tree{Root: path}}
+	for _, hidden := range protected {
+		for _, spelling := range slices.Compact([]string{hidden, resolve(hidden)}) {
+			if inner, within := relative(path, spelling); within {
+				f.tree.Hidden = append(f.tree.Hidden, inner)
+			} else if _, around := relative(spelling, path); around {
+				f.tree.Hidden = append(f.tree.Hidden, ".")
+			}
+		}
+	}
+	return f
+}
+
+// resolve follows the links in as much of a path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
+		return resolved
+	}
+	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+}
+
+func relative(folder, path string) (string, bool) {
+	inner, err := filepath.Rel(folder, path)
+	return inner, err == nil && filepath.IsLocal(inner)
+}
+
+// Tree returns the folder for walking. It fails if all of it is protected.
+func (f *Folder) Tree() (walk.Tree, error) { return f.tree, f.guard(".", ".") }
+
+// guard refuses a clean path that is protected. asked is how the caller wrote it.
+func (f *Folder) guard(path, asked string) error {
+	for _, hidden := range f.tree.Hidden {
+		if hidden == "." || path == hidden || strings.HasPrefix(path, hidden+"/") {
+			return &host.Refusal{Target: asked, Why: "that path is protected, and no capability opens it"}
+		}
+	}
+	return nil
+}
+
+func (f *Folder) openRoot() (*os.Root, error) {
+	if root := f.root.Load(); root != nil {
+		return root, nil
+	}
+	root, err := os.OpenRoot(f.tree.Root)
+	if err == nil {
+		f.root.Store(root)
+	}
+	return root, err
+}
+
+// Local returns the clean, relative form of a path, if by its spelling it may be opened.
+func (f *Folder) Local(asked string) (string, error) {
+	path := filepath.Clean(asked)
+	if filepath.IsAbs(path) {
+		path, _ = relative(f.tree.Root, path)
+	}
+	if !filepath.IsLocal(path) {
+		return "", outside(asked)
+	}
+	return path, f.guard(path, asked)
+}
+
+func outside(path string) error {
+	return &host.Refusal{Target: path, Why: "that path leads out of the folder that the call covers"}
+}
+
+// open returns a file, and where it really is if any of the folder is protected.
+func (f *Folder) open(asked string) (file *os.File, path string, err error) {
+	if path, err = f.Local(asked); err != nil {
+		return nil, "", err
+	}
+	root, err := f.openRoot()
+	if err == nil {
+		file, err = root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) // a named pipe must not hold the call
+	}
+	if err != nil {
+		return nil, "", explain(asked, err)
+	}
+	if len(f.tree.Hidden) == 0 {
+		return file, path, nil
+	}
+	// The kernel says where the open file is, whichever links led to it.
+	opened, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
+	if err == nil {
+		path, _ = relative(f.tree.Root, strings.TrimSuffix(opened, " (deleted)"))
+		err = f.guard(path, asked)
+	}
+	if err != nil {
+		file.Close()
+		return nil, "", err
+	}
+	return file, path, nil
+}
+
+// explain names the path as the caller did.
+func explain(asked string, err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return fmt.Errorf("%s: %w", asked, errno)
+	}
+	return outside(asked) // the one failure of a Root that is not the system's
+}
+
+// Read implements [host.Folder].
+func (f *Folder) Read(path string, offset int64, length int) ([]byte, error) {
+	file, _, err := f.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	size := max(info.Size()-offset, 0)
+	switch {
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a file; fs.stat says what it is", path)
+	case length > 0:
+		size = min(size, int64(length))
+	case size > host.MaxContent:
+		return nil, fmt.Errorf("%s has %d bytes, and one read gives up to %d MiB; read it in parts, with offset and length", path, info.Size(), host.MaxContent>>20)
+	}
+	data := make([]byte, size)
+	n, err := file.ReadAt(data, offset)
+	if errors.Is(err, io.EOF) {
+		err = nil // it has shrunk
+	}
+	return data[:n], err
+}
+
+// List implements [host.Folder].
+func (f *Folder) List(path string) ([]host.Entry, error) {
+	file, opened, err := f.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	infos, err := file.Readdir(-1)
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	var entries []host.Entry
+	for _, info := range infos {
+		if f.guard(filepath.Join(opened, info.Name()), "") == nil {
+			entries = append(entries, describe(info))
+		}
+	}
+	slices.SortFunc(entries, func(a, b host.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, nil
+}
+
+// Stat implements [host.Folder].
+func (f *Folder) Stat(path string) (host.Entry, error) {
+	file, _, err := f.open(path)
+	if err != nil {
+		return host.Entry{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return host.Entry{}, err
+	}
+	return describe(info), nil
+}
+
+func describe(info fs.FileInfo) host.Entry {
+	entry := host.Entry{Name: info.Name(), Kind: "other", Modified: info.ModTime().UTC()}
+	switch info.Mode().Type() {
+	case 0:
+		entry.Kind, entry.Size = "file", info.Size()
+	case fs.ModeDir:
+		entry.Kind = "folder"
+	case fs.ModeSymlink:
+		entry.Kind = "link"
+	}
+	return entry
+}
+
+// Files implements [host.Workspace].
+func (f *Folder) Files(ctx context.Context, p host.FilesParams) (list host.FileList, _ error) {
+	pattern := cmp.Or(p.Glob, "*")
+	if strings.HasPrefix(pattern, "./") {
+		pattern = pattern[1:]
+	}
+	glob, err := walk.ParseGlob(pattern)
+	if err != nil || strings.Count(pattern, "{") > 4 {
+		return list, fmt.Errorf("%q is not a glob; close each [ and {, and use at most four {", p.Glob)
+	}
+	tree, err := f.Tree()
+	if err != nil {
+		return list, err
+	}
+	found, err := tree.Find(ctx, ".", func(entry walk.Entry) bool { return !entry.Folder && ctx.Err() == nil && glob.Match(entry.Path) })
+	list.Files = make([]string, min(len(found), cmp.Or(p.Limit, host.MaxFiles)))
+	for i := range list.Files {
+		list.Files[i] = found[i].Path
+	}
+	list.More = len(found) > len(list.Files)
+	return list, err
+}

@@ -1,0 +1,142 @@
+package session
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"paddock/capability/host"
+	"paddock/sandbox"
+	"paddock/supervisor/backend/files"
+	"paddock/supervisor/backend/graph"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/policy"
+	"paddock/supervisor/store"
+)
+
+// backends are the real things behind one plugin's host calls. They are made at its first.
+type backends struct {
+	host.Backends
+	graph graph.Graph // the same as Graph, for joining a transaction
+}
+
+func (p *plugin) newBackends() *backends {
+	snapshot, state := p.current.Load(), p.session.state
+	folder := state.Folder(snapshot.Workspace)
+	b := &backends{graph: graph.New(state.Store, snapshot.Workspace, folder).By(p.name)}
+	data, lasts := snapshot.DataFolder(snapshot.Workspace)
+	if !lasts { // a trial start, whose workspace is thrown away
+		data = filepath.Join(snapshot.Workspace, ".data", "files")
+	}
+	b.Backends = host.Backends{Workspace: folder, Data: files.NewData(data), Graph: b.graph}
+	return b
+}
+
+// caller returns the gate as one child meets it. What it refuses and changes goes in that child's journal.
+func (p *plugin) caller(j *journal) host.Caller {
+	return host.Caller{
+		Backends: p.backends().Backends,
+		Standing: func() host.Standing {
+			snapshot := p.current.Load()
+			return host.Standing{API: snapshot.Manifest.API, Grants: snapshot.Grants}
+		},
+		Refused: j.refusedCall,
+		Changed: j.changed,
+	}
+}
+
+// A hostLine is Paddock's end of a child's descriptor 3.
+type hostLine struct {
+	socket  *os.File
+	cancel  context.CancelFunc
+	serving sync.WaitGroup
+}
+
+// offerHost gives a command descriptor 3, if its role has one. The caller closes command.Extra after the launch.
+func (p *plugin) offerHost(child policy.Child, command *sandbox.Command, j *journal) (*hostLine, error) {
+	if child.Role != policy.Main && child.Role != policy.Run {
+		return nil, nil
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	command.Extra = []*os.File{theirs}
+	ctx, cancel := context.WithCancel(context.Background())
+	line := &hostLine{socket: ours, cancel: cancel}
+	line.serving.Go(func() {
+		if line.awaitRequest() {
+			caller := p.caller(j)
+			caller.Serve(ctx, ours)
+		}
+	})
+	return line, nil
+}
+
+// socketPair returns one end for the runtime's poller, and one that blocks, as a shell expects.
+func socketPair() (ours, theirs *os.File, _ error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	syscall.CloseOnExec(pair[0])
+	syscall.CloseOnExec(pair[1])
+	_ = syscall.SetNonblock(pair[0], true) // it cannot fail on a new socket
+	return os.NewFile(uintptr(pair[0]), "host"), os.NewFile(uintptr(pair[1]), "host"), nil
+}
+
+// awaitRequest reports whether the child says anything at all. For one that does not, nothing is built.
+func (l *hostLine) awaitRequest() (spoke bool) {
+	raw, err := l.socket.SyscallConn()
+	return err == nil && raw.Read(func(fd uintptr) bool {
+		n, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
+		spoke = n > 0
+		return err != syscall.EAGAIN //nolint:errorlint // straight from the system call
+	}) == nil && spoke
+}
+
+// close returns when what the child had already sent is dealt with, and its slow calls are stopped.
+func (l *hostLine) close() {
+	if l == nil {
+		return
+	}
+	l.cancel()
+	if raw, err := l.socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) // either way it is closed next
+	}
+	l.serving.Wait()
+	l.socket.Close()
+}
+
+// refusedCall hears from the gate, and treats its refusals like the sandbox's.
+func (j *journal) refusedCall(refused *host.Refusal) {
+	j.refuse(ops.RefusedCall(refused), func() store.Refusal {
+		return j.plugin.session.state.ExplainCall(j.plugin.current.Load(), j.child, refused)
+	})
+}
+
+// changed logs a host call that changed something, and counts it for the audit trail.
+func (j *journal) changed(method, subject string) {
+	j.say("%s", strings.TrimSpace(method+" "+strings.Join(strings.Fields(subject), " ")))
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	store.Set(&j.changes, method, j.changes[method]+1)
+}
+
+// takeChanges returns what the audit trail has yet to hear. The caller holds j.mu.
+func (j *journal) takeChanges() (entries []store.Entry) {
+	for method, count := range j.changes {
+		entries = append(entries, store.Entry{
+			Time: time.Now(), Kind: store.CallEntry, Plugin: j.plugin.name, Workspace: j.plugin.current.Load().Workspace,
+			Subject: "host " + method, Outcome: "ok", Count: count,
+		})
+	}
+	j.changes = nil
+	return entries
+}
