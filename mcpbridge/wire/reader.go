@@ -3,11 +3,17 @@ package wire
 import (
 	"bytes"
 	"io"
+	"runtime"
 )
 
 const (
 	bufferSize = 64 << 10
 	excerpt    = 256 // how much of an over-long line is kept to show
+
+	// A goroutine that only ever blocks in system calls looks to the runtime like
+	// one that hogs its processor. The monitor that preempts it then wakes
+	// thousands of times a second, in the middle of calls. Yielding keeps it calm.
+	yieldEvery = 64
 )
 
 // Read passes each line of in to handle, until in ends. The message lasts only
@@ -20,7 +26,10 @@ func Read(in io.Reader, handle func(*Message), idle func()) error {
 		r.filled = 0
 		r.shrink()
 	}()
-	for {
+	for reads := 1; ; reads++ {
+		if reads%yieldEvery == 0 {
+			runtime.Gosched()
+		}
 		// Reading a little at a time lets the writer refill the pipe meanwhile.
 		n, err := in.Read(r.buffer[r.filled:min(r.filled+4*bufferSize, len(r.buffer))])
 		r.take(n)
