@@ -39,9 +39,7 @@ func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
 	server := a.Server
 	server.Name = addedServer
 	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
-	if err := resolveNpx(finder, &server); err != nil {
-		return nil, err
-	}
+	resolveNpx(finder, &server)
 	if strings.Contains(server.Command, "/") {
 		server.Command = absoluteFrom(finder.Dir, server.Command)
 	}

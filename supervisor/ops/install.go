@@ -1,13 +1,14 @@
 package ops
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"strings"
 	"time"
 
@@ -23,6 +24,7 @@ type InstallOptions struct {
 	Link      bool   // use the folder in place
 	Workspace string // enable it only there
 	Settings  map[string]string
+	Rebuild   bool // build it again even if it is the approved version, to find newer packages
 }
 
 // Install copies and hashes the plugin in a folder, and runs none of it. It
@@ -80,13 +82,17 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 		return nil, err
 	}
 	version.ID, version.InstalledAt = newID(), time.Now()
+	if _, err := planFor(version); err != nil {
+		return nil, err
+	}
+	keep := !options.Rebuild && s.buildIntact(ctx, name)
 	var record *store.Plugin
 	err := s.Store.Change(ctx, func(tx *store.Tx) (err error) {
 		if record, err = recordFor(tx, name, version, options.Workspace); err != nil {
 			return err
 		}
 		e := &edit{Plugin: record, tx: tx}
-		if record.Pending = version; sameVersion(record.Approved, version) {
+		if record.Pending = version; sameSource(record.Approved, version) && keep {
 			record.Pending = nil
 		}
 		if options.Workspace != store.Everywhere {
@@ -141,11 +147,25 @@ func origin(v *store.Version) string {
 	return strings.Join(append([]string{server.Command}, server.Args...), " ")
 }
 
-func sameVersion(a, b *store.Version) bool {
-	if a == nil || a.Linked != b.Linked || a.Hash != b.Hash {
+// sameSource reports whether two versions were the same before they were built.
+func sameSource(a, b *store.Version) bool {
+	if a == nil || a.Linked != b.Linked || a.SourceHash() != b.SourceHash() {
 		return false
 	}
-	return a.Hash != "" || reflect.DeepEqual(a.Manifest, b.Manifest)
+	return a.SourceHash() != "" || sameManifest(a.Manifest, b.Manifest)
+}
+
+// sameManifest compares them as they are stored, where empty and absent are the same.
+func sameManifest(a, b *manifest.Plugin) bool {
+	first, firstErr := json.Marshal(a)
+	second, secondErr := json.Marshal(b)
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+}
+
+// buildIntact is false if the approved version was built and has been damaged since, so that installing mends it.
+func (s *State) buildIntact(ctx context.Context, name string) bool {
+	p, err := s.Plugin(ctx, name, store.Everywhere)
+	return err != nil || p.Version.Build == nil || s.verify(ctx, name, p.Version) == nil
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:10]) }

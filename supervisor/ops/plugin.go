@@ -102,7 +102,7 @@ func (s *State) resolve(record *store.Plugin, version *store.Version, workspace 
 		Plugin: policy.Plugin{
 			Name: record.Name, Manifest: version.Manifest,
 			Dir: dir, Files: os.DirFS(dir), DataDir: s.path(dataDir, record.ID),
-			Paths: record.Paths, Programs: version.Programs,
+			Paths: record.Paths, Programs: version.Programs, Installs: version.Installs(),
 			Limits: overlayLimits(version.Manifest.Limits, record.Limits),
 		},
 		Record: record, Version: version, Workspace: workspace,

@@ -64,6 +64,11 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 	if p.Problem != nil {
 		return nil, fmt.Errorf("%s: %w", name, p.Problem)
 	}
+	if plan, err := planFor(p.Version); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	} else if !plan.Empty() {
+		return nil, fmt.Errorf("%s must be built before it is reviewed; `paddock approve %[1]s` does both", name)
+	}
 	if err := s.verify(ctx, name, p.Version); err != nil {
 		return nil, err
 	}
@@ -89,6 +94,9 @@ func (r *Review) locate() {
 	if len(p.Manifest.Main) > 0 {
 		names = append(names, p.Manifest.Main[0])
 	}
+	for _, words := range p.Installs {
+		names = append(names, words[0])
+	}
 	recorded := p.Programs
 	if r.Before != nil {
 		recorded = r.Before.Programs
@@ -99,11 +107,11 @@ func (r *Review) locate() {
 		if old, ok := recorded[name]; err != nil && ok && filepath.IsAbs(old.Path) {
 			found, err = newFinder().Find(old.Path) // this shell's PATH may be poorer than the first one's
 		}
-		if err != nil {
+		if err == nil {
+			p.Programs[name] = found
+		} else if len(p.standIns(name)) == 0 {
 			r.missing[name] = err
-			continue
 		}
-		p.Programs[name] = found
 	}
 	p.Paths = maps.Clone(p.Paths)
 	for _, c := range asked {

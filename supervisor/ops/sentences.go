@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paddock/capability"
+	"paddock/supervisor/policy"
 )
 
 // Title names one of the plugin's children for a person.
@@ -22,8 +24,27 @@ func (p *Plugin) sentence(c capability.Capability) string {
 	details := capability.Details{AgentStarts: p.Limits.AgentStarts}
 	if name, ok := c.Program(); ok {
 		details.ProgramPath = p.shownPath(name)
+		if len(p.standIns(name)) > 0 {
+			details.ProgramPath = "as what was installed for it"
+		}
 	}
 	return c.Sentence(details)
+}
+
+// standIns returns the installed programs that run in a launcher's place.
+func (p *Plugin) standIns(launcher string) (programs []string) {
+	children := p.Children()
+	for _, tool := range p.Manifest.Tools {
+		if len(tool.Run) > 0 {
+			children = append(children, policy.RunChild(tool))
+		}
+	}
+	for _, child := range children {
+		if installed := p.Installed(child).Command; child.Command == launcher && installed != launcher {
+			programs = append(programs, installed)
+		}
+	}
+	return programs
 }
 
 func (p *Plugin) shownPath(program string) string {
@@ -36,8 +57,14 @@ func (p *Plugin) shownPath(program string) string {
 
 // details says what comes with a capability beyond its sentence.
 func (p *Plugin) details(c capability.Capability) []string {
-	if name, ok := c.Program(); ok && len(p.Programs[name].Trees) > 0 {
-		return []string{"it also reads the program's own files: " + strings.Join(p.Programs[name].Trees, ", ")}
+	if name, ok := c.Program(); ok {
+		var trees []string
+		for _, program := range append(p.standIns(name), name) {
+			trees = append(trees, p.Programs[program].Trees...)
+		}
+		if slices.Sort(trees); len(trees) > 0 {
+			return []string{"it also reads the program's own files: " + strings.Join(slices.Compact(trees), ", ")}
+		}
 	}
 	path, _, _ := c.Path()
 	target, recorded := p.Paths[path]
@@ -63,6 +90,9 @@ func (p *Plugin) Notes() []string {
 		notes = append(notes, "is linked to "+p.Dir+": its code and definitions are not pinned, and can change at any time")
 	case !p.Pinned():
 		notes = append(notes, "runs code from outside a package, which is not pinned")
+	}
+	if p.Version.Linked && p.Manifest.Setup != nil {
+		notes = append(notes, "has a setup, which you run yourself in a linked folder: "+ShellLine(p.Manifest.Setup.Run...))
 	}
 	if main := p.Manifest.Main; len(main) > 0 {
 		note := "runs its own code in the sandbox: " + ShellLine(main...)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"paddock/manifest"
+	"paddock/supervisor/ops/build"
 	"paddock/supervisor/store"
 )
 
@@ -61,12 +62,19 @@ func (s *State) configureServer(e *edit, key string, values []string) error {
 	if err := next.Validate(); err != nil {
 		return err
 	}
-	if len(next.Allow) == len(current.Manifest.Allow) {
-		current.Manifest = next
-		return nil
+	plan, err := build.For(next)
+	if err != nil {
+		return err
 	}
 	pending := *current
 	pending.ID, pending.Manifest = newID(), next
+	switch {
+	case slices.ContainsFunc(plan.Installs, func(i build.Install) bool { return current.Installs()[i.Key()] == nil }):
+		pending.Build, pending.Hash = nil, ""
+	case len(next.Allow) == len(current.Manifest.Allow):
+		current.Manifest = next
+		return nil
+	}
 	e.Pending = &pending
 	return nil
 }

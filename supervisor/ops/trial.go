@@ -95,7 +95,7 @@ func (t *Trial) runTools() Survey {
 
 func (t *Trial) compare() {
 	for i, survey := range t.Surveys {
-		if missing := t.review.missing[survey.Child.Command]; missing != nil {
+		if missing := t.review.missing[t.Plugin.Installed(survey.Child).Command]; missing != nil {
 			t.Surveys[i].Err = missing
 		}
 		if survey.Err != nil {

@@ -35,6 +35,7 @@ func (p *Plugin) Launch(child Child, site Site, scratch string) (Launch, error) 
 	if err := p.ready(child); err != nil {
 		return Launch{}, err
 	}
+	child = p.Installed(child)
 	workspace := cmp.Or(site.Workspace, site.Blank)
 	if child.NoWorkspace {
 		workspace = site.Blank
@@ -81,7 +82,7 @@ func (p *Plugin) ready(child Child) error {
 	if needed, lacking := p.Lacks(child); lacking {
 		return fmt.Errorf("it needs the capability %s, which was not granted; see `paddock show %s`", needed, p.Name)
 	}
-	if _, found := p.Programs[child.Command]; !found {
+	if _, found := p.Programs[p.Installed(child).Command]; !found {
 		return fmt.Errorf("its program %s was not found at approval; install that, then run `paddock approve %s`", child.Command, p.Name)
 	}
 	return p.CheckSettings()

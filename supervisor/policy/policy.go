@@ -25,6 +25,7 @@ type Plugin struct {
 	Added    capability.Set             // those of Grants that the manifest did not ask for
 	Paths    map[string]string          // where each granted path leads
 	Programs map[string]program.Program // as recorded at approval
+	Installs map[string][]string        // what runs in place of each launcher, by its key
 	Limits   manifest.Limits            // with no zero left
 
 	Settings    map[string]string // secrets included

@@ -8,6 +8,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/manifest/signature"
 	"paddock/sandbox/program"
 )
 
@@ -44,10 +45,37 @@ type Version struct {
 	Source   string           `json:"source,omitempty"` // empty for a server that was added as a command
 	Hash     string           `json:"hash,omitempty"`   // of its package, if Paddock holds one
 	Linked   bool             `json:"linked,omitzero"`  // Source is a folder that is used in place
+	// Publisher signed the package as it was installed. It is empty if nobody did.
+	Publisher signature.PublicKey `json:"publisher,omitempty"`
+	Build     *Build              `json:"build,omitzero"` // nil until it is built, and if it needs no build
 	// Programs were found at approval. A relative path lies in the package.
 	Programs    map[string]program.Program `json:"programs,omitempty"`
 	InstalledAt time.Time                  `json:"installed_at"`
 	ApprovedAt  time.Time                  `json:"approved_at,omitzero"`
+}
+
+// A Build is what was made of a version before it was reviewed. The version's Hash is that of the product.
+type Build struct {
+	From string `json:"from,omitempty"` // the hash before; an added server had none
+	// Commands gives, by a launcher's key, the words that run in its place.
+	Commands map[string][]string `json:"commands,omitempty"`
+	Packages []string            `json:"packages,omitempty"` // those that were asked for, each with its version
+}
+
+// SourceHash returns the hash of the package as it was installed, before any build.
+func (v *Version) SourceHash() string {
+	if v.Build != nil {
+		return v.Build.From
+	}
+	return v.Hash
+}
+
+// Installs returns the commands of its build, if it had one.
+func (v *Version) Installs() map[string][]string {
+	if v.Build == nil {
+		return nil
+	}
+	return v.Build.Commands
 }
 
 // A Scope is what was decided for one workspace, or for all. What a

@@ -115,18 +115,12 @@ func TestRepomixUnderNpx(t *testing.T) {
 	})
 }
 
-func TestNpxNeedsItsPackageInstalled(t *testing.T) {
+func TestNpxRunsTheCopyThatIsInstalled(t *testing.T) {
 	t.Parallel()
 	need(t, "npx")
 	offline(t, func() {
 		const name = "@modelcontextprotocol/server-filesystem"
 		m := newMachine(t)
-		output, err := m.try(binary(t), "add", "files", "--yes", "--", "npx", "-y", name, ".")
-		if err == nil {
-			t.Fatalf("added a package that is not installed:\n%s", output)
-		}
-		wantText(t, output, "npm install -g "+name)
-
 		// What `npm install -g` leaves under a prefix of the user's own.
 		m.run("mkdir", "-p", m.path("~/npm/bin"), m.path("~/npm/lib"))
 		m.installServers("~/npm/lib/node_modules")

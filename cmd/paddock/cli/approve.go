@@ -22,6 +22,7 @@ type answers struct {
 	all   bool
 	grant capability.Set
 	yes   bool
+	build ops.BuildOptions
 }
 
 func (given answers) unattended() bool { return given.all || given.yes || len(given.grant) > 0 }
@@ -55,11 +56,17 @@ func (a *app) approveCommand() *cobra.Command {
 	flags.BoolVar(&given.all, "all", false, "grant every capability, and accept the tools")
 	flags.StringArrayVar(&grants, "grant", nil, "grant `CAP`, refuse the others, and accept the tools; repeatable")
 	flags.BoolVarP(&given.yes, "yes", "y", false, "accept new code and definitions that need no new capability")
+	flags.StringArrayVar(&given.build.Hosts, "build-host", nil, "let its build reach `HOST` too; repeatable")
 	command.MarkFlagsMutuallyExclusive("all", "grant")
 	return a.onPlugin(a.scoped(command))
 }
 
 func (a *app) approve(ctx context.Context, name, workspace string, given answers) error {
+	if unchanged, err := a.build(ctx, name, given); err != nil {
+		return err
+	} else if p, err := a.state.Plugin(ctx, name, workspace); unchanged && err == nil && p.Approved {
+		return a.reportPlugin(ctx, name, workspace)
+	}
 	if err := a.askMissingSecrets(ctx, name); err != nil {
 		return err
 	}

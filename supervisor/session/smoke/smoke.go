@@ -59,7 +59,7 @@ func Run(ctx context.Context, source string, options Options) (*Report, error) {
 	defer t.state.Close()
 	t.state.AlsoHidden = options.RealState
 
-	if t.check("install", func() error { return t.install(ctx, source) }) && t.start(ctx) {
+	if t.check("install", func() error { return t.install(ctx, source) }) && t.build(ctx) && t.start(ctx) {
 		if err := t.callTools(ctx, filepath.Join(dir, "workspace")); err != nil {
 			return nil, err
 		}
@@ -107,6 +107,26 @@ func (t *test) install(ctx context.Context, source string) (err error) {
 		missing = errors.Join(missing, fmt.Errorf("the required setting %s has no value; pass --set %[1]s=VALUE, or --secret-env %[1]s=VAR for a secret", setting.Key))
 	}
 	return missing
+}
+
+// build reaches the person's package registries, and other hosts only if they are allowed.
+func (t *test) build(ctx context.Context) bool {
+	build, err := t.state.PlanBuild(ctx, t.plugin.Name)
+	if build == nil && err == nil {
+		return true
+	}
+	return t.check("build", func() error {
+		if err != nil {
+			return err
+		}
+		for _, host := range build.Beyond {
+			if !t.Allow.Has(capability.Net(host)) && !t.Allow.CoversHost(host) {
+				return fmt.Errorf("its build reaches more than your package registries; pass --allow net:%s", host)
+			}
+		}
+		_, err := build.Run(ctx, ops.BuildOptions{})
+		return err
+	})
 }
 
 // start approves the plugin, which starts each child once, and checks what they offer.

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"paddock/supervisor/ops"
+)
+
+// build does what must be done before a plugin can be reviewed, once the
+// person agrees. It reports whether the result is the version that is approved already.
+func (a *app) build(ctx context.Context, name string, given answers) (unchanged bool, err error) {
+	build, err := a.state.PlanBuild(ctx, name)
+	if build == nil {
+		return false, err
+	}
+	a.say("\n%s must be built first. Paddock will:", name)
+	for _, step := range build.Steps {
+		a.say("  - %s", oneLine(step))
+	}
+	a.say("That runs the packages' own code in the sandbox, with no workspace. It can reach %s.", strings.Join(append(build.Hosts, given.build.Hosts...), ", "))
+	if len(build.Paths) > 0 {
+		a.say("It reads %s.", strings.Join(build.Paths, ", "))
+	}
+	if err := a.agreeToBuild(ctx, build, given); err != nil {
+		return false, err
+	}
+	a.say("Building %s...", name)
+	p, err := build.Run(ctx, given.build)
+	if err != nil {
+		return false, err
+	}
+	if p.Record.Pending == nil {
+		a.say("%s is up to date.", name)
+		return true, nil
+	}
+	a.say("Built %s (%s).", strings.Join(append([]string{name}, p.Version.Build.Packages...), ", with "), shortHash(p.Version.Hash))
+	return false, nil
+}
+
+// agreeToBuild lets --yes, which grants nothing, answer only for the person's own registries.
+func (a *app) agreeToBuild(ctx context.Context, build *ops.Build, given answers) error {
+	flag := "--yes"
+	if len(build.Beyond) > 0 && !build.Plugin.IsAdded() {
+		flag, given.yes = "--all", false
+	}
+	if given.unattended() {
+		return nil
+	}
+	agreed, err := a.confirm(ctx, "Build it?", flag)
+	if name := build.Plugin.Name; err == nil && !agreed {
+		return fmt.Errorf("%s was not built; to look again, run `%s`", name, a.approveLine(name))
+	}
+	return err
+}

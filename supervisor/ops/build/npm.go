@@ -1,0 +1,90 @@
+package build
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"paddock/manifest"
+	"paddock/manifest/launcher"
+)
+
+const (
+	npmManifest = "package.json"
+	npmLock     = "package-lock.json"
+)
+
+// installNPM returns the installed command, within what it made, and the packages that were asked for.
+func (i Install) installNPM(ctx context.Context, w *workshop) (command, packages []string, err error) {
+	npm, err := w.useBeside(i.command, "npm")
+	if err != nil {
+		return nil, nil, err
+	}
+	variables := manifest.Variables{Plugin: w.site.Package}
+	flags := append([]string{
+		"--no-audit", "--no-fund", "--no-update-notifier", "--no-progress", "--loglevel=error", "--logs-max=0",
+		"--install-links", "--omit-lockfile-registry-resolved", "--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=2000",
+	}, variables.ExpandAll(i.Options)...)
+	fetch := slices.Concat([]string{npm, "ci", "--ignore-scripts"}, flags)
+	if !w.locked {
+		fetch = slices.Concat([]string{npm, "install", "--ignore-scripts", "--save-exact"}, flags, variables.ExpandAll(i.Packages))
+		err = w.files.WriteFile(path.Join(made, npmManifest), []byte(`{"name": "installed", "private": true}`), 0o644)
+	}
+	if err = errors.Join(err, w.files.WriteFile(".npmrc", []byte(w.registry.tokens), 0o600)); err != nil {
+		return nil, nil, err
+	}
+	if err := w.run(ctx, w.path(made), fetch...); err != nil {
+		return nil, nil, err
+	}
+	// Only now does the packages' own code run, so it never meets the registry's credentials.
+	if err := errors.Join(w.files.Remove(".npmrc"), w.files.RemoveAll(".npm")); err != nil {
+		return nil, nil, err
+	}
+	w.registry = w.registry.anonymous()
+	if err := w.run(ctx, w.path(made), append([]string{npm, "rebuild"}, flags...)...); err != nil {
+		return nil, nil, err
+	}
+	return i.findNPMCommand(w)
+}
+
+func (i Install) findNPMCommand(w *workshop) (command, packages []string, err error) {
+	var top npmPackage
+	if err := top.read(w, made); err != nil {
+		return nil, nil, err
+	}
+	program := i.Program
+	for _, name := range slices.Sorted(maps.Keys(top.Dependencies)) {
+		var installed npmPackage
+		if err := installed.read(w, path.Join(made, "node_modules", name)); err != nil {
+			return nil, nil, err
+		}
+		if packages = append(packages, name+"@"+installed.Version); program == "" {
+			if program, err = launcher.DefaultBin(installed.text); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	bin := path.Join("node_modules", ".bin", path.Base(program))
+	if _, err := w.files.Stat(path.Join(made, bin)); err != nil {
+		return nil, nil, fmt.Errorf("it has no command %q; name one that it has", program)
+	}
+	return []string{bin}, packages, nil
+}
+
+type npmPackage struct {
+	Version      string
+	Dependencies map[string]any
+	text         []byte
+}
+
+func (p *npmPackage) read(w *workshop, dir string) error {
+	text, err := readSmall(w.files.FS(), path.Join(dir, npmManifest))
+	if p.text = []byte(text); err != nil {
+		return err
+	}
+	return json.Unmarshal(p.text, p)
+}

@@ -1,0 +1,255 @@
+package build
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/net/http/httpproxy"
+
+	"paddock/manifest/launcher"
+)
+
+// A Person is whoever's configuration says where packages come from.
+type Person struct {
+	Home    string
+	Environ []string
+}
+
+func (p Person) getenv(names ...string) string {
+	for _, name := range names {
+		for _, pair := range p.Environ {
+			if value, ok := strings.CutPrefix(pair, name+"="); ok && value != "" {
+				return value
+			}
+		}
+	}
+	return ""
+}
+
+// A registry is the part of a person's configuration that an installer is given.
+type registry struct {
+	env     []string
+	tokens  string   // lines of an .npmrc
+	files   []string // certificates, and local folders of packages
+	hosts   []string
+	secrets []string // the credentials within env and tokens, as they are written there
+}
+
+func (p Person) registry(ecosystem launcher.Ecosystem) registry {
+	if ecosystem == launcher.PyPI {
+		return p.pythonRegistry()
+	}
+	return p.npmRegistry()
+}
+
+// anonymous returns r without the registry's credentials.
+func (r registry) anonymous() registry {
+	env := slices.Clone(r.env)
+	for i := range env {
+		for _, secret := range r.secrets {
+			env[i] = strings.ReplaceAll(env[i], "//"+secret+"@", "//")
+		}
+	}
+	return registry{env: env, files: r.files, hosts: r.hosts}
+}
+
+// with joins two registries that have no credentials.
+func (r registry) with(other registry) registry {
+	env := slices.Concat(r.env, other.env)
+	slices.Sort(env)
+	return registry{env: slices.Compact(env), files: slices.Concat(r.files, other.files), hosts: slices.Concat(r.hosts, other.hosts)}
+}
+
+func (r registry) mask(text string) string {
+	for _, secret := range r.secrets {
+		text = strings.ReplaceAll(text, secret, "****")
+	}
+	return text
+}
+
+func (r *registry) set(name, value string) {
+	if value != "" {
+		r.env = append(r.env, name+"="+value)
+	}
+}
+
+// read lets the installer read a file that the person's configuration names.
+func (r *registry) read(path string) {
+	if target, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
+		r.files = append(r.files, target)
+	}
+}
+
+// reach lets the installer reach an address, or the proxy that the person has for it.
+func (r *registry) reach(address string, proxy httpproxy.Config) {
+	to, err := url.Parse(address)
+	if err != nil || to.Host == "" {
+		r.read(strings.TrimPrefix(address, "file://"))
+		return
+	}
+	if _, rest, _ := strings.Cut(address, "//"); to.User != nil {
+		authority, _, _ := strings.Cut(rest, "/")
+		r.secrets = append(r.secrets, authority[:strings.LastIndexByte(authority, '@')])
+	}
+	if through, _ := proxy.ProxyFunc()(to); through != nil { // the installer reports a bad proxy itself
+		to = through
+	}
+	host := to.Host
+	if to.Port() == "" && to.Scheme == "http" {
+		host = net.JoinHostPort(to.Hostname(), "80")
+	}
+	r.hosts = append(r.hosts, host)
+}
+
+// connection returns what every installer is given: the person's proxy and certificates.
+func (p Person) connection() (registry, httpproxy.Config) {
+	var r registry
+	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT"} {
+		r.set(name, p.getenv(name))
+		r.read(p.getenv(name))
+	}
+	proxy := func(name string) string {
+		value := p.getenv(name, strings.ToLower(name))
+		r.set(name, value)
+		r.set(strings.ToLower(name), value)
+		return value
+	}
+	config := httpproxy.Config{HTTPProxy: proxy("HTTP_PROXY"), HTTPSProxy: proxy("HTTPS_PROXY"), NoProxy: proxy("NO_PROXY")}
+	return r, config
+}
+
+func (p Person) npmRegistry() registry {
+	r, proxy := p.connection()
+	config := p.npmConfig()
+	proxy.HTTPProxy = cmp.Or(config["proxy"], proxy.HTTPProxy)
+	proxy.HTTPSProxy = cmp.Or(config["https-proxy"], config["proxy"], proxy.HTTPSProxy)
+	proxy.NoProxy = cmp.Or(config["noproxy"], proxy.NoProxy)
+	r.read(config["cafile"])
+	var registries []string
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		switch {
+		case key == "registry" || key[0] == '@' && strings.HasSuffix(key, ":registry"):
+			r.reach(config[key], proxy)
+			registries = append(registries, config[key])
+		case !slices.Contains([]string{"proxy", "https-proxy", "noproxy", "cafile", "ca", "strict-ssl", "ignore-scripts", "before", "min-release-age"}, key):
+			continue
+		}
+		r.set("npm_config_"+strings.Replace(key, "https-proxy", "https_proxy", 1), config[key])
+	}
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		if scope, err := url.Parse(key[:max(0, strings.LastIndexByte(key, ':'))]); err == nil && scope.Host != "" &&
+			slices.ContainsFunc(registries, func(address string) bool { return strings.Contains(address+"/", "//"+scope.Host+"/") }) {
+			r.tokens, r.secrets = r.tokens+key+"="+config[key]+"\n", append(r.secrets, config[key])
+		}
+	}
+	return r
+}
+
+// npmConfig reads npm's configuration, but not a project's, which is the workspace's business.
+func (p Person) npmConfig() map[string]string {
+	config := map[string]string{"registry": "https://registry.npmjs.org/"}
+	global := cmp.Or(p.getenv("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"), "/etc/npmrc")
+	for _, file := range []string{global, cmp.Or(p.getenv("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"), filepath.Join(p.Home, ".npmrc"))} {
+		for key, value := range readINI(file) {
+			config[key] = os.Expand(value, func(name string) string { return p.getenv(name) })
+		}
+	}
+	for _, pair := range p.Environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if key, ok := strings.CutPrefix(strings.ToLower(name), "npm_config_"); ok && key != "" && value != "" {
+			config[strings.ReplaceAll(key, "_", "-")] = value
+		}
+	}
+	maps.DeleteFunc(config, func(_, value string) bool { return value == "" })
+	return config
+}
+
+// readINI reads the keys of every section together. A file that cannot be read configures nothing.
+func readINI(file string) map[string]string {
+	text, _ := os.ReadFile(file)
+	values := map[string]string{}
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && key != "" && !strings.ContainsAny(key[:1], "#;") {
+			values[strings.TrimSpace(key)] = strings.Trim(strings.TrimSpace(value), `"'`)
+		}
+	}
+	return values
+}
+
+// pythonRegistry takes uv's indexes or, where it has none, pip's.
+func (p Person) pythonRegistry() registry {
+	r, proxy := p.connection()
+	folder := cmp.Or(p.getenv("XDG_CONFIG_HOME"), filepath.Join(p.Home, ".config"))
+	first, extra := uvIndexes(cmp.Or(p.getenv("UV_CONFIG_FILE"), filepath.Join(folder, "uv/uv.toml")), "/etc/uv/uv.toml")
+	pip := map[string]string{}
+	for _, file := range []string{"/etc/pip.conf", filepath.Join(p.Home, ".pip/pip.conf"), filepath.Join(folder, "pip/pip.conf"), p.getenv("PIP_CONFIG_FILE")} {
+		maps.Copy(pip, readINI(file))
+	}
+	first = cmp.Or(p.getenv("UV_DEFAULT_INDEX", "UV_INDEX_URL"), first, p.getenv("PIP_INDEX_URL"), pip["index-url"], "https://pypi.org/simple")
+	extra = append(strings.Fields(p.getenv("UV_INDEX")+" "+p.getenv("UV_EXTRA_INDEX_URL")), extra...)
+	if len(extra) == 0 {
+		extra = strings.Fields(cmp.Or(p.getenv("PIP_EXTRA_INDEX_URL"), pip["extra-index-url"]))
+	}
+	indexes := append([]string{first}, extra...)
+	for i, index := range indexes {
+		if name, address, named := strings.Cut(index, "="); named && !strings.Contains(name, "/") {
+			indexes[i] = address
+		}
+		if r.reach(indexes[i], proxy); strings.Contains(index, "//pypi.org/") {
+			r.reach("https://files.pythonhosted.org", proxy)
+		}
+	}
+	r.set("UV_DEFAULT_INDEX", indexes[0])
+	r.set("PIP_INDEX_URL", indexes[0])
+	r.set("UV_INDEX", strings.Join(indexes[1:], " "))
+	r.set("PIP_EXTRA_INDEX_URL", strings.Join(indexes[1:], " "))
+	r.set("UV_LINK_MODE", "copy")
+	for _, name := range []string{"UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_EXCLUDE_NEWER"} {
+		r.set(name, p.getenv(name))
+	}
+	return r
+}
+
+// uvIndexes reads the default index, of the first file that has one, and the others.
+func uvIndexes(files ...string) (first string, extra []string) {
+	for _, file := range files {
+		var config struct {
+			IndexURL string   `toml:"index-url"`
+			Extra    []string `toml:"extra-index-url"`
+			Index    []struct {
+				URL               string
+				Default, Explicit bool
+			}
+		}
+		text, _ := os.ReadFile(file)
+		_ = toml.Unmarshal(text, &config) // a file that uv itself cannot read configures nothing
+		first, extra = cmp.Or(first, config.IndexURL), append(extra, config.Extra...)
+		for _, index := range config.Index {
+			if index.Default {
+				first = cmp.Or(first, index.URL)
+			} else if !index.Explicit {
+				extra = append(extra, index.URL)
+			}
+		}
+	}
+	return first, extra
+}
+
+func (p Person) goRegistry() registry {
+	r, proxy := p.connection()
+	proxies := cmp.Or(p.getenv("GOPROXY"), "https://proxy.golang.org")
+	for address := range strings.FieldsFuncSeq(proxies+",https://sum.golang.org", func(r rune) bool { return r == ',' || r == '|' }) {
+		r.reach(address, proxy)
+	}
+	r.set("GOPROXY", proxies)
+	r.set("GONOSUMDB", p.getenv("GONOSUMDB", "GOPRIVATE"))
+	r.set("GOSUMDB", p.getenv("GOSUMDB"))
+	return r.anonymous()
+}
