@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"strings"
 	"testing"
 
@@ -11,6 +12,11 @@ import (
 
 	"paddock/mcpbridge/jsontest"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // unless the command line gives another
+	m.Run()
+}
 
 // walk consumes a value through the iterators, where Value would skip it.
 func walk(s *Scanner) {

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +11,11 @@ import (
 
 	"paddock/mcpbridge/scan"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // unless the command line gives another
+	m.Run()
+}
 
 func TestInspect(t *testing.T) {
 	for schema, want := range map[string]string{

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -18,6 +19,11 @@ import (
 
 	"paddock/mcpbridge/scan"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // unless the command line gives another
+	m.Run()
+}
 
 // summaries returns "id method error" for each message in a stream.
 func summaries(t interface{ Fatal(...any) }, in io.Reader) (got []string) {
