@@ -118,30 +118,37 @@ func (p *Process) watch(limit proctree.Usage, ended <-chan struct{}) {
 	meter := proctree.Meter{Tree: p.tree(), Limit: limit}
 	timer := time.NewTimer(16 * time.Millisecond) // many commands are over by then
 	defer timer.Stop()
-	for {
+	for usage := (proctree.Usage{}); ; {
 		select {
 		case <-ended:
 			return
 		case <-timer.C:
 		}
-		usage := meter.Measure()
+		active := meter.Stale()
+		if active {
+			usage = meter.Measure()
+		}
 		p.memory.Store(usage.Memory)
 		p.exit.OutOfMemory, p.exit.TooManyTasks = usage.Memory > limit.Memory, usage.Tasks > limit.Tasks
 		if p.exit.OutOfMemory || p.exit.TooManyTasks {
 			p.keeper.kill()
 			return
 		}
-		timer.Reset(untilNextLook(usage.Memory, limit.Memory))
+		timer.Reset(untilNextLook(usage.Memory, limit.Memory, active))
 	}
 }
 
-// untilNextLook is about the time that the fastest allocation needs to pass the
-// limit by an eighth. Looks fall on a common grid, so idle children share one wake-up.
-func untilNextLook(used, limit int64) time.Duration {
-	const bytesPerMillisecond = 8 << 20
-	headroom := time.Duration(min((limit-used)/bytesPerMillisecond+limit/8/bytesPerMillisecond, 1000)) * time.Millisecond
-	interval := 128 * time.Millisecond
-	for interval > headroom && interval > 4*time.Millisecond {
+// untilNextLook is about the time that a very fast allocation needs to pass the
+// limit by a fifth. Waking up is nearly all that an idle child costs, so looks
+// fall on a common grid, and children share them.
+func untilNextLook(used, limit int64, active bool) time.Duration {
+	bytesPerMillisecond := int64(4 << 20)
+	if active {
+		bytesPerMillisecond *= 2
+	}
+	headroom := (limit-used)/bytesPerMillisecond + limit/5/bytesPerMillisecond
+	interval := 256 * time.Millisecond
+	for interval.Milliseconds() > max(headroom, 4) {
 		interval /= 2
 	}
 	return interval - time.Duration(time.Now().UnixNano())%interval

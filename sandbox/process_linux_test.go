@@ -153,6 +153,12 @@ func TestMemoryCap(t *testing.T) {
 			here(t).run(t, job{args: shell(`"$@"; true`, args...)}).wantExit(t, Exit{})
 		})
 	}
+	t.Run("after an idle time, under a large cap", func(t *testing.T) {
+		c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 4096}, args: shell(`read go; exec "$@"`, helper("hog", "private", "64")...)})
+		eventually(t, "it is measured", func() bool { return c.Memory() > 0 })
+		must(c.stdin.WriteString("\n"))
+		eventually(t, "its growth is seen", func() bool { return c.Memory() > 64<<20 })
+	})
 	t.Run("counts shared pages once, and reservations not at all", func(t *testing.T) {
 		folder := tempDir(t)
 		writeFile(t, folder+"/file", strings.Repeat("x", 64<<20))

@@ -21,27 +21,19 @@ type Meter struct {
 	// processes share is counted for each of them.
 	Limit Usage
 
-	last   Usage
 	taken  time.Time
 	clocks map[int]int64 // each process's CPU time at the last measurement
 }
 
-// Measure returns the tree's usage. It costs next to nothing while the tree is
-// idle: a process that has not run has neither allocated nor forked.
-func (m *Meter) Measure() Usage {
-	if time.Since(m.taken) > 30*time.Second || m.hasRun() {
-		m.last, m.taken = m.measure(), time.Now()
-	}
-	return m.last
-}
-
-func (m *Meter) hasRun() bool {
+// Stale reports whether the usage may have changed. Asking costs next to nothing:
+// a process that has not run has neither allocated nor forked.
+func (m *Meter) Stale() bool {
 	for pid, before := range m.clocks {
 		if cpuTime(pid) != before {
 			return true
 		}
 	}
-	return false
+	return time.Since(m.taken) > time.Minute
 }
 
 func cpuTime(pid int) int64 {
@@ -60,7 +52,9 @@ type share struct {
 	shared int64 // mapped pages of memfds, tmpfs files and shared anonymous memory
 }
 
-func (m *Meter) measure() (usage Usage) {
+// Measure returns the tree's usage.
+func (m *Meter) Measure() (usage Usage) {
+	m.taken = time.Now()
 	m.clocks = map[int]int64{int(m.Tree): cpuTime(int(m.Tree))}
 	var shares []share
 	var largest int64
