@@ -169,6 +169,17 @@ func TestGrantedFileThatAnEditorReplaces(t *testing.T) {
 	c.finish(t).want(t, "new\n")
 }
 
+func TestALinkFromAnEarlierRunRedirectsNoGrant(t *testing.T) {
+	workspace, outside := tempDir(t), tempDir(t)
+	writeFile(t, outside+"/secret", "secret\n")
+	tree := workspace + "/node_modules"
+	policy := Policy{Write: []string{workspace}, Read: []string{tree}}
+	here(t).run(t, job{Policy: policy, args: shell(`ln -s $1 $2`, outside, tree)}).want(t, "")
+	steal := shell(`cat $1/secret; true`, tree)
+	here(t).run(t, job{Policy: policy, args: steal, quiet: true}).want(t, "", Refusal{Access: Reading, Target: outside + "/secret"})
+	here(t).run(t, job{Policy: Policy{Read: policy.Read}, args: steal}).want(t, "secret\n")
+}
+
 func TestOwnFoldersUnderHiddenState(t *testing.T) {
 	state := tempDir(t)
 	for _, name := range []string{"package/code", "homes/other/file", "database"} {

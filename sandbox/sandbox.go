@@ -28,7 +28,8 @@ import (
 const MaxTasks = 2048
 
 // Policy is all that a child may reach. Paths are absolute, and name files or
-// folders. One that does not exist at the start grants nothing.
+// folders. One grants nothing if it does not exist at the start, or if it goes
+// through a link that the child could have made.
 type Policy struct {
 	// Read includes executing, and Write includes Read. System folders are implied.
 	Read, Write []string

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,8 +57,9 @@ func Arrange(g Grants) *Layout {
 			l.add(Read, root, l.hidden, system.private).public = true
 		}
 	}
-	writable := existing(g.Write)
-	for _, root := range slices.Concat(existing(g.Read), writable) {
+	reach := existing(slices.Concat(g.Write, g.Own))
+	writable := existing(withoutPlanted(g.Write, reach))
+	for _, root := range slices.Concat(existing(withoutPlanted(g.Read, reach)), writable) {
 		if inAny(root, l.hidden) || root == "/dev" {
 			continue
 		}
@@ -69,7 +69,7 @@ func Arrange(g Grants) *Layout {
 			l.add(Write, root, l.hidden, l.frozen, []string{"/dev"})
 		}
 	}
-	for _, root := range slices.Concat(existing(g.Package), l.own) {
+	for _, root := range slices.Concat(existing(withoutPlanted(g.Package, reach)), l.own) {
 		l.add(Read, root, l.hidden, []string{"/dev"})
 	}
 	for _, root := range l.own {
@@ -173,50 +173,4 @@ func endsAt(path, root string) bool {
 
 func inAny(path string, protected []string) bool {
 	return slices.ContainsFunc(protected, func(root string) bool { return withinFold(path, root) })
-}
-
-// existing returns the real paths of those that exist, each once.
-func existing(paths []string) (found []string) {
-	for _, path := range paths {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(found, resolved) {
-			found = append(found, resolved)
-		}
-	}
-	return found
-}
-
-// withTargets adds every other name that links give the paths, which need not
-// exist. Protecting each of them protects the links as well as their targets.
-func withTargets(paths []string) (names []string) {
-	const maxLinks = 40
-	targets := map[string]string{} // the paths share most of their folders
-	for _, path := range paths {
-		path = filepath.Clean(path)
-		for links := 0; path != "" && links < maxLinks; links++ {
-			names = append(names, path)
-			path = followFirstLink(path, targets)
-		}
-	}
-	return names
-}
-
-// followFirstLink returns path with its first link replaced, or "" if it has none.
-func followFirstLink(path string, targets map[string]string) string {
-	for end := 1; end <= len(path); end++ {
-		if end < len(path) && path[end] != '/' {
-			continue
-		}
-		target, known := targets[path[:end]]
-		if !known {
-			target, _ = os.Readlink(path[:end])
-			targets[path[:end]] = target
-		}
-		if filepath.IsAbs(target) {
-			return filepath.Join(target, path[end:])
-		}
-		if target != "" {
-			return filepath.Join(filepath.Dir(path[:end]), target, path[end:])
-		}
-	}
-	return ""
 }

@@ -33,7 +33,9 @@ func (g *Gateway) forward(ctx context.Context, child *net.TCPConn, to endpoint) 
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		pour(server, child)
+		if !pour(server, child) {
+			_ = server.Close()
+		}
 	}()
 	if !pour(child, server) { // a broken stream must not look like a complete one
 		_ = child.SetLinger(0)

@@ -1,0 +1,72 @@
+package files
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// maxLinks is how many links the kernel follows in one path.
+const maxLinks = 40
+
+// existing returns the real paths of those that exist, each once.
+func existing(paths []string) (found []string) {
+	for _, path := range paths {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(found, resolved) {
+			found = append(found, resolved)
+		}
+	}
+	return found
+}
+
+// withTargets adds every other name that links give the paths, which need not
+// exist. Protecting each of them protects the links as well as their targets.
+func withTargets(paths []string) (names []string) {
+	targets := map[string]string{} // the paths share most of their folders
+	for _, path := range paths {
+		path = filepath.Clean(path)
+		for links := 0; path != "" && links < maxLinks; links++ {
+			names = append(names, path)
+			_, path = followFirstLink(path, targets)
+		}
+	}
+	return names
+}
+
+// withoutPlanted leaves out the paths that go through a link in a writable
+// folder. The child may have put it there on an earlier run, to redirect a grant.
+func withoutPlanted(paths, writable []string) []string {
+	targets := map[string]string{}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		link, path := followFirstLink(filepath.Clean(path), targets)
+		for links := 0; link != "" && links < maxLinks; links++ {
+			if inAny(link, writable) {
+				return true
+			}
+			link, path = followFirstLink(path, targets)
+		}
+		return false
+	})
+}
+
+// followFirstLink returns the first link in path, and path with that replaced.
+// Both are empty if there is none.
+func followFirstLink(path string, targets map[string]string) (link, followed string) {
+	for end := 1; end <= len(path); end++ {
+		if end < len(path) && path[end] != '/' {
+			continue
+		}
+		target, known := targets[path[:end]]
+		if !known {
+			target, _ = os.Readlink(path[:end])
+			targets[path[:end]] = target
+		}
+		if filepath.IsAbs(target) {
+			return path[:end], filepath.Join(target, path[end:])
+		}
+		if target != "" {
+			return path[:end], filepath.Join(filepath.Dir(path[:end]), target, path[end:])
+		}
+	}
+	return "", ""
+}
