@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/mcpbridge"
+	"paddock/mcpbridge/scan"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/policy"
@@ -31,7 +33,8 @@ type Summary struct {
 	// Update means that a newer version waits for approval.
 	Update bool `json:"update"`
 	// Workspaces are those that have decisions of their own.
-	Workspaces []string `json:"workspaces,omitempty"`
+	Workspaces []string        `json:"workspaces,omitempty"`
+	Pages      []manifest.Page `json:"pages,omitempty"`
 }
 
 // List returns every installed plugin as it stands in a workspace.
@@ -53,6 +56,7 @@ func summarize(record *store.Plugin, workspace string) Summary {
 		Name: record.Name, Version: version.Manifest.Version, Description: version.Manifest.Description,
 		Source: version.Source, Hash: version.Hash, Linked: version.Linked,
 		Approved: scope.Approved, Enabled: *scope.Enabled, Update: record.Approved != nil && record.Pending != nil,
+		Pages:      version.Manifest.Pages,
 		Workspaces: slices.DeleteFunc(slices.Sorted(maps.Keys(record.Scopes)), func(w string) bool { return w == store.Everywhere }),
 	}
 }
@@ -73,6 +77,10 @@ type Description struct {
 	Limits       manifest.Limits   `json:"limits"`
 	Refusals     []RefusalState    `json:"refusals"`
 	Log          string            `json:"log"`
+	Actions      []manifest.Action `json:"actions,omitempty"`
+	SettingsPage string            `json:"settings_page,omitempty"`
+	// Previous is the version that a rollback would serve again.
+	Previous string `json:"previous,omitempty"`
 }
 
 // A CapabilityState is a capability that a plugin asks for or was given.
@@ -96,10 +104,11 @@ type ChildState struct {
 
 // A ToolState is one of a plugin's tools.
 type ToolState struct {
-	Name        string `json:"name"` // as agents see it
-	Own         string `json:"own_name"`
-	Description string `json:"description,omitempty"`
-	Enabled     bool   `json:"enabled"`
+	Name        string          `json:"name"` // as agents see it
+	Own         string          `json:"own_name"`
+	Description string          `json:"description,omitempty"`
+	Enabled     bool            `json:"enabled"`
+	InputSchema json.RawMessage `json:"input_schema,omitempty"`
 }
 
 // A SettingState is a setting with its value, which is masked for a secret.
@@ -126,6 +135,12 @@ func (s *State) Describe(ctx context.Context, name, workspace string) (*Descript
 		Notes: append([]string{}, p.Notes()...), Capabilities: p.capabilityStates(), Children: p.childStates(),
 		Tools: p.toolStates(), Settings: p.SettingStates(), Limits: p.Limits,
 		Refusals: []RefusalState{}, Log: s.LogPath(name),
+	}
+	if d.Pages, d.Actions = p.Manifest.Pages, p.Manifest.Actions; p.HasFile(manifest.SettingsPage) {
+		d.SettingsPage = manifest.SettingsPage
+	}
+	if previous := p.Record.Previous; previous != nil {
+		d.Previous = cmp.Or(previous.Manifest.Version, "the version of "+previous.InstalledAt.Format("2 Jan 15:04"))
 	}
 	if problem := cmp.Or(p.Problem, p.CheckSettings()); problem != nil {
 		d.Problem = problem.Error()
@@ -189,7 +204,7 @@ func (p *Plugin) toolStates() []ToolState {
 	states := []ToolState{}
 	for _, tool := range whole.tools() {
 		_, description, _ := mcpbridge.Describe(tool.Definition)
-		states = append(states, ToolState{tool.Name, tool.Own, description, !p.DisabledTools[tool.Own]})
+		states = append(states, ToolState{tool.Name, tool.Own, description, !p.DisabledTools[tool.Own], scan.Parse(tool.Definition).Get("inputSchema")})
 	}
 	return states
 }

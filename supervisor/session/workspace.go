@@ -103,6 +103,13 @@ func (s *Session) awaitWorkspace(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// Workspace returns the workspace, for a caller that has no harness whose roots might be one.
+func (s *Session) Workspace() string {
+	s.settleWorkspace("")
+	workspace, _ := s.where()
+	return workspace
+}
+
 // where returns the workspace, and why it is not the usual one if it is not.
 func (s *Session) where() (workspace, notice string) {
 	s.mu.Lock()

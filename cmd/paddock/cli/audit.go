@@ -29,10 +29,10 @@ func (a *app) auditCommand() *cobra.Command {
 			if filter.Limit < 0 {
 				return usagef("--limit cannot be negative; pass 0 for all")
 			}
-			if filter.Since, err = moment("since", since); err != nil {
+			if filter.Since, err = moment("since", since, back); err != nil {
 				return err
 			}
-			if filter.Until, err = moment("until", until); err != nil {
+			if filter.Until, err = moment("until", until, back); err != nil {
 				return err
 			}
 			if filter.Workspace, err = a.scope(); err != nil {
@@ -75,16 +75,19 @@ func (a *app) audit(ctx context.Context, filter store.Filter) error {
 	})
 }
 
-// moment reads a time, or a span back from now.
-func moment(flag, text string) (time.Time, error) {
+// The directions in which a span can lead from now.
+const back, ahead = -1, 1
+
+// moment reads a time, or a span from now.
+func moment(flag, text string, direction int) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
 	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && strings.HasSuffix(text, "d") {
-		return time.Now().AddDate(0, 0, -days), nil
+		return time.Now().AddDate(0, 0, direction*days), nil
 	}
 	if span, err := time.ParseDuration(text); err == nil {
-		return time.Now().Add(-span), nil
+		return time.Now().Add(time.Duration(direction) * span), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
 		if when, err := time.ParseInLocation(layout, text, time.Local); err == nil {

@@ -101,6 +101,7 @@ func (a *app) root() *cobra.Command {
 	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.auditCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
 		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand())
+	group("Page and API", a.uiCommand(), a.tokenCommand())
 	group("Write plugins", a.testCommand(), a.execCommand())
 	group("Reference", a.capabilitiesCommand(), a.apiCommand(), a.doctorCommand(), a.versionCommand())
 	return root

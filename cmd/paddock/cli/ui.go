@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"paddock/cmd/paddock/web"
+	"paddock/mcpbridge"
+	"paddock/supervisor/session"
+)
+
+const usualPort = "7464"
+
+func (a *app) uiCommand() *cobra.Command {
+	var listen string
+	var noOpen bool
+	command := &cobra.Command{
+		Use:   "ui",
+		Short: "Open the Plugins page, and serve the API and /mcp",
+		Long: "Serve the Plugins page, its API and MCP over HTTP, on loopback, until you interrupt it.\n" +
+			"It prints a link that signs one browser in; on a terminal, Enter prints another.",
+		Args: takes(),
+		RunE: a.withState(func(ctx context.Context, _ []string) error {
+			server, err := a.openPage(ctx, listen)
+			if err != nil {
+				return err
+			}
+			if err := a.printLink(server); err != nil {
+				a.warn("%v", err)
+			}
+			if a.interactive() {
+				a.say("Press Enter for another link, or Ctrl-C to stop.")
+				go a.printLinksOnEnter(server)
+			}
+			if a.interactive() && !noOpen && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
+				defer a.openBrowser(server.Link())()
+			}
+			return server.Serve(ctx)
+		}),
+	}
+	command.Flags().StringVar(&listen, "listen", "", "listen at `ADDR`, a port or a loopback address with one (default "+usualPort+", else any free port)")
+	command.Flags().BoolVar(&noOpen, "no-open", false, "do not open a browser")
+	return a.inWorkspace(command)
+}
+
+func (a *app) openPage(ctx context.Context, listen string) (*web.Server, error) {
+	if listen == "" {
+		server, err := a.openPage(ctx, usualPort)
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			return server, err
+		}
+		a.warn("port %s is in use, so this page has another", usualPort)
+		listen = "0"
+	}
+	address, err := web.ParseAddress(listen)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	server, err := web.Open(ctx, a.state, address, session.Options{
+		Version: version(), Workspace: a.workspace, MaxToolName: mcpbridge.DefaultMaxToolName,
+		Log: func(text string) { a.warn("%s", text) },
+	})
+	if errors.Is(err, syscall.EADDRINUSE) {
+		err = fmt.Errorf("%w; choose another port with --listen", err)
+	}
+	return server, err
+}
+
+func (a *app) printLink(server *web.Server) error {
+	link := server.Link()
+	return a.report(map[string]string{"url": server.URL(), "link": link}, func() {
+		a.say("Sign in to the Plugins page with this link. It works once, within ten minutes:\n\n  %s\n", link)
+	})
+}
+
+func (a *app) printLinksOnEnter(server *web.Server) {
+	// In the background, reading the terminal would stop the process.
+	if group, err := unix.IoctlGetInt(int(a.stdin.Fd()), unix.TIOCGPGRP); err != nil || group != unix.Getpgrp() {
+		return
+	}
+	for {
+		if _, err := a.answers.ReadString('\n'); err != nil || a.printLink(server) != nil {
+			return
+		}
+	}
+}
+
+// openBrowser passes the link in a private file, since other users can read a command line.
+// If it fails, the person still has the link that was printed.
+func (a *app) openBrowser(link string) (cleanUp func()) {
+	claim, err := a.state.Claim()
+	if err != nil {
+		return func() {}
+	}
+	file := filepath.Join(claim.Dir, "sign-in.html")
+	if os.WriteFile(file, fmt.Appendf(nil, `<meta http-equiv="refresh" content="0; url=%s">`, link), 0o600) == nil {
+		opener := exec.Command("xdg-open", file)
+		opener.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // the browser outlives a Ctrl-C here
+		go opener.Run()                                         //nolint:errcheck // see above
+	}
+	return claim.Release
+}

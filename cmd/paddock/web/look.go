@@ -1,0 +1,110 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"paddock/capability"
+	"paddock/supervisor/logbook"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/store"
+)
+
+// maxRows bounds one answer's log lines or audit entries.
+const maxRows = 5000
+
+func rows(limit int) (int, error) {
+	if limit < 0 || limit > maxRows {
+		return 0, failf(http.StatusBadRequest, "limit cannot be %d; ask for up to %d", limit, maxRows)
+	}
+	return cmp.Or(limit, 100), nil
+}
+
+type where struct {
+	Workspace string `json:"workspace,omitempty" jsonschema:"by default this server's"`
+}
+
+// at returns the workspace that is being looked at.
+func (c *call) at(in where) (string, error) {
+	if in.Workspace == "" {
+		return c.workspace, nil
+	}
+	return ops.NamedWorkspace(in.Workspace)
+}
+
+func (c *call) list(in where) ([]ops.Summary, error) {
+	workspace, err := c.at(in)
+	if err != nil {
+		return nil, err
+	}
+	return c.state.List(c.ctx, workspace)
+}
+
+func (c *call) show(in where) (*ops.Description, error) {
+	workspace, err := c.at(in)
+	if err != nil {
+		return nil, err
+	}
+	return c.state.Describe(c.ctx, c.name(), workspace)
+}
+
+type logQuery struct {
+	Search string `json:"search,omitempty" jsonschema:"only lines that hold this, in any case"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"how many of the last lines; 100 unless given"`
+}
+
+func (c *call) log(in logQuery) ([]logbook.Entry, error) {
+	p, err := c.state.Newest(c.ctx, c.name())
+	if err != nil {
+		return nil, err
+	}
+	if in.Limit, err = rows(in.Limit); err != nil {
+		return nil, err
+	}
+	return logbook.Tail(c.state.LogPath(p.Name), in.Limit, in.Search)
+}
+
+func (c *call) belongings(none) (ops.Belongings, error) {
+	p, err := c.state.Newest(c.ctx, c.name())
+	if err != nil {
+		return ops.Belongings{}, err
+	}
+	return p.Belongings(), nil
+}
+
+func (c *call) status(none) ([]store.Report, error) { return c.state.Sessions(c.ctx) }
+
+type figuresQuery struct {
+	Plugins []string `json:"plugin,omitempty" jsonschema:"repeatable"`
+}
+
+func (c *call) figures(in figuresQuery) (map[string][]store.Minute, error) {
+	return c.state.Figures(c.ctx, in.Plugins)
+}
+
+type auditQuery struct {
+	Kind    string    `json:"kind,omitempty" jsonschema:"call, refusal or change"`
+	Plugin  string    `json:"plugin,omitempty"`
+	Outcome string    `json:"outcome,omitempty"`
+	Subject string    `json:"subject,omitempty" jsonschema:"a part of the tool, capability, path or host"`
+	Since   time.Time `json:"since,omitzero"`
+	Until   time.Time `json:"until,omitzero"`
+	Before  int64     `json:"before,omitempty" jsonschema:"an entry's id, to go on from there"`
+	Limit   int       `json:"limit,omitempty" jsonschema:"100 unless given"`
+}
+
+func (c *call) audit(in auditQuery) ([]store.Entry, error) {
+	limit, err := rows(in.Limit)
+	if err != nil {
+		return nil, err
+	}
+	return c.state.Audit(c.ctx, store.Filter{
+		Kind: in.Kind, Plugin: in.Plugin, Outcome: in.Outcome, Subject: in.Subject,
+		Since: in.Since, Until: in.Until, Before: in.Before, Limit: limit,
+	})
+}
+
+func (c *call) profiles(none) ([]store.Profile, error) { return c.state.Profiles(c.ctx) }
+
+func (c *call) capabilities(none) ([]capability.Row, error) { return capability.Table(), nil }

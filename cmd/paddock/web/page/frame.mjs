@@ -1,0 +1,59 @@
+// A plugin's own page, and this side of the bridge to it. paddock.js is the other side.
+/** @import { Configuration } from "./types.mjs" */
+import { get, pathOf, post } from "./api.mjs";
+import { h } from "./dom.mjs";
+import { change } from "./offers.mjs";
+
+/**
+ * All that a page can ask for. Which plugin it is about is never the page's to say.
+ * @type {Map<unknown, (plugin: string, input: any, frame: HTMLIFrameElement) => Promise<unknown>>}
+ */
+const bridge = new Map(Object.entries({
+  async settings(/** @type {string} */ plugin) {
+    /** @type {Configuration} */
+    const { settings } = await get(`${pathOf(plugin)}/config`);
+    return Object.fromEntries(settings.map((setting) => [setting.key, setting.value ?? setting.default ?? null]));
+  },
+  async save(/** @type {string} */ plugin, /** @type {object} */ values) {
+    await change(plugin, "settings", { values });
+  },
+  call: (/** @type {string} */ plugin, /** @type {any} */ input) => post(`${pathOf(plugin)}/call`, { tool: input.tool, arguments: input.arguments }),
+  async resize(/** @type {string} */ _, /** @type {unknown} */ height, /** @type {HTMLIFrameElement} */ frame) {
+    frame.height = String(Math.min(Number(height), 1200));
+  },
+}));
+
+const mostPending = 4; // a browser opens six connections, and this page needs some
+let pending = 0;
+/** @type {(() => void)[]} */
+const waiting = [];
+
+/** @param {() => Promise<unknown>} work */
+async function inTurn(work) {
+  if (waiting.length >= 256) throw new Error("too many requests are waiting; await each answer");
+  if (pending < mostPending) pending++;
+  else await new Promise((resolve) => waiting.push(() => resolve(null)));
+  try {
+    return await work();
+  } finally {
+    (waiting.shift() ?? (() => pending--))();
+  }
+}
+
+addEventListener("message", async ({ source, data }) => {
+  const frame = [...document.querySelectorAll("iframe")].find((candidate) => candidate.contentWindow === source);
+  const plugin = frame?.dataset.plugin;
+  if (!frame || !plugin) return;
+  const method = bridge.get(data?.method) ?? (() => Promise.reject(new Error("a page can only use settings, save and call")));
+  const answer = await inTurn(() => method(plugin, data.input, frame)).then((result) => ({ result }), (error) => ({ error: error.message }));
+  frame.contentWindow?.postMessage({ id: data?.id, ...answer }, "*"); // it has no origin to name
+});
+
+/** @param {string} plugin @returns {Promise<string>} */
+export const frameBase = async (plugin) => (await post(`${pathOf(plugin)}/frame`)).base;
+
+/** @param {string} plugin @param {string} base from frameBase @param {string} file */
+export function frame(plugin, base, file, style = "") {
+  const src = base + file.split("/").map(encodeURIComponent).join("/");
+  return h(`iframe.${style}`, { key: src, sandbox: "allow-scripts allow-forms", "data-plugin": plugin, title: `A page of ${plugin}`, src });
+}

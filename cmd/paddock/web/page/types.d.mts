@@ -1,0 +1,54 @@
+// What the API answers, as far as the page reads it. /api/v1/openapi.json has all of it.
+export interface Identity { token?: string; scope: string; profile?: string; workspace: string; version: string }
+export interface Summary {
+  name: string; version?: string; description?: string; source?: string; hash?: string;
+  linked: boolean; approved: boolean; enabled: boolean; update: boolean;
+  workspaces?: string[]; pages?: { title: string; file: string }[];
+}
+export interface Question { capability: string; sentence: string; details?: string[]; refused?: boolean }
+export interface Change { kind: string; name?: string; how: "added" | "changed" | "removed"; before?: any; after?: any }
+export interface Tool { name: string; own_name: string; description?: string; enabled: boolean; input_schema?: Schema }
+export interface Schema {
+  type?: string; description?: string; enum?: unknown[]; default?: unknown; maxLength?: number;
+  properties?: Record<string, Schema>; required?: string[];
+}
+export interface Setting {
+  key: string; type: string; title?: string; description?: string; required?: boolean; default?: string;
+  choices?: string[]; multiple?: boolean; value: string | null;
+}
+export interface Refusal { child: string; act: string; target: string; needs?: string; why?: string; count: number; last: string; grant?: string }
+export interface Description extends Summary {
+  installed_at: string; approved_at?: string; problem?: string; notes: string[]; previous?: string; settings_page?: string;
+  capabilities: (Question & { granted: boolean; added?: boolean })[];
+  children: { name: string; command?: string[]; home?: string; off?: string; held?: Change[] }[];
+  tools: Tool[]; refusals: Refusal[]; actions?: { title: string; tool: string; arguments?: object }[];
+  offers?: Offered[];
+}
+export interface Key { key: string; type: string; value: string | null; default: boolean; description?: string }
+export interface Configuration { settings: Setting[]; keys: Key[]; lacks: Question[] }
+export interface ChildReport {
+  plugin: string; child: string; state: string; pid?: number; calls: number; failures: number; crashes: number;
+  memory_mb: number; limit_mb: number; reason?: string;
+}
+export interface Report { id: string; pid: number; started: string; harness?: string; workspace: string; notice?: string; children: ChildReport[] | null }
+export interface Minute { start: string; calls: number; failures: number; micros: number; crashes: number }
+export interface Finding { level: "alarm" | "note"; kind: string; file: string; line: number; text: string }
+export interface Offered { child: string; error?: string; refusals?: string[]; changes?: Change[]; problems?: string[]; findings?: Finding[] }
+export interface Build { steps: string[]; hosts: string[] | null; beyond?: string[]; paths?: string[] }
+export interface Review {
+  step: string; version?: string; hash?: string; before?: { version?: string; hash?: string };
+  description?: string; author?: string; source?: string; commands?: string[]; notes?: string[];
+  questions?: Question[]; missing?: Setting[]; build?: Build; ask_hosts?: boolean;
+  signature?: string; signed?: boolean; findings?: Finding[]; unsupported?: { what: string; why: string }[];
+  files?: { path: string; how: "added" | "changed" | "removed" }[];
+}
+export interface Trial { step: string; failure?: string; offers?: Offered[] }
+export interface Result { content?: { type: string; text?: string; mimeType?: string; data?: string }[]; structuredContent?: unknown; isError?: boolean }
+export interface LogLine { time: string; source: string; text: string }
+export interface Entry { id: number; time: string; kind: string; plugin: string; workspace?: string; subject?: string; outcome: string; count: number; micros?: number }
+export interface Token { name: string; scope: string; profile?: string; created: string; expires?: string }
+export interface GraphNode {
+  id: string; parent?: string; kind: string; name: string; description?: string; tags?: string[];
+  createdBy?: string; changedBy?: string; changed?: string; missing?: boolean;
+}
+export interface Neighbor { node: GraphNode; label?: string; direction: string; createdBy: string }

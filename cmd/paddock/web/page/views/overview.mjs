@@ -1,0 +1,87 @@
+// A plugin's last hour, its children in every session, and its versions.
+/** @import { Description, Minute, Report } from "../types.mjs" */
+import { childrenOf, measures, memory, sessionName, statePill } from "../activity.mjs";
+import { get, pathOf, post, request } from "../api.mjs";
+import { h } from "../dom.mjs";
+import { baseName, count, plural, size } from "../format.mjs";
+import { change } from "../offers.mjs";
+import { ask, card, empty, facts, linkButton, row, table, when } from "../parts.mjs";
+import { button, go } from "../view.mjs";
+
+/** @param {string} name */
+export const overview = (name) => ({
+  load: async () => (await get("/figures", { plugin: name }))[name],
+  /** @param {Description} p @param {Minute[]} minutes @param {Report[]} sessions */
+  draw: (p, minutes, sessions) => [charts(minutes), running(p, sessions), about(p), manage(p)],
+});
+
+/** @param {Minute[]} minutes */
+function charts(minutes) {
+  const { total, latency, callsChart, latencyChart, crashesChart } = measures(minutes, 60);
+  /** @param {string} label @param {string} value @param {Element} chart */
+  const tile = (label, value, chart, remark = "") =>
+    h("div.card.tile", {}, h("small", {}, label), h("div", {}, h("strong", {}, value), " ", h("small.toned.bad", {}, remark)), chart,
+      h("small.axis", {}, h("span", {}, "1 h ago"), h("span", {}, "now")));
+  return h("div.tiles", {},
+    tile("Calls", count(total.calls), callsChart(), total.failures ? `${count(total.failures)} failed` : ""),
+    tile("Mean latency", latency, latencyChart()),
+    tile("Crashes", count(total.crashes), crashesChart()));
+}
+
+/** @param {Description} p @param {Report[]} sessions */
+function running(p, sessions) {
+  const rows = childrenOf(sessions, p.name).map((child) => [
+    [sessionName(child.session), h("span.muted", { title: child.session.workspace }, child.session.workspace && ` in ${baseName(child.session.workspace)}`)],
+    child.child, statePill([child]), memory([child]), count(child.calls), count(child.failures), count(child.crashes),
+  ]);
+  return card("Sessions", "", rows.length > 0
+    ? table(["Session", "Child", "State", "Memory", "Calls", "Failed", "Crashes"], rows)
+    : empty("No session serves it", "A plugin that is approved and enabled starts when an agent first calls it."));
+}
+
+/** @param {Description} p */
+const about = (p) =>
+  card("About", "", h("div.padded", {}, facts([
+    ["Source", p.source],
+    ["Code", p.hash ? ["Pinned as ", h("code", { title: p.hash }, p.hash.slice(0, 12))] : "Not pinned"],
+    ["Runs", p.children.some((child) => child.command) && p.children.map((child) => h("div", {}, h("code", {}, child.command?.join(" "))))],
+    ["Installed", when(p.installed_at)],
+    ["Approved", p.approved_at && when(p.approved_at)],
+    ["Note", p.notes.length > 0 && p.notes.map((note) => h("div", {}, `It ${note}.`))],
+  ])));
+
+/** @param {Description} p */
+function manage(p) {
+  /** @param {string} title @param {string} text */
+  const says = (title, text) => [h("strong", {}, title), h("small", {}, text)];
+  return card("Manage", "",
+    row(says("Audit trail", "Its calls, refusals and changes of grants."), linkButton("Open", `/audit/${p.name}`)),
+    p.source && row(says("Update", "Fetch it again from its source. You read what changed before it is served."), button("Check for an update", () => update(p))),
+    (p.update || p.previous) && row(says("Roll back", p.update ? "Drop the update that waits." : `Serve ${p.previous} again. Its data stays as it is.`),
+      button("Roll back", async () => (await change(p.name, "rollback"), `Rolled ${p.name} back.`))),
+    row(says("Uninstall", "Remove it with its grants, settings, secrets and log."), button("Uninstall", () => uninstall(p), { style: "danger" })));
+}
+
+/** @param {Description} p */
+async function update(p) {
+  /** @type {Description} */
+  const updated = await post(`${pathOf(p.name)}/update`);
+  if (updated.approved && !updated.update) return `${p.name} is up to date.`;
+  go(`${pathOf(p.name)}/approve`);
+}
+
+/** @param {Description} p */
+async function uninstall(p) {
+  /** @type {{ data_files: number, data_bytes: number, secrets: string[] | null }} */
+  const has = await get(`${pathOf(p.name)}/belongings`);
+  const { answer, form } = await ask(`Uninstall ${p.name}?`, [
+    h("p", {}, "This deletes its grants, settings and log.", has.secrets && ` It deletes its secrets: ${has.secrets.join(", ")}.`,
+      has.data_files > 0 && ` It deletes its data, ${plural(has.data_files, "file")} of ${size(has.data_bytes)}, unless you keep that.`,
+      p.linked && " Its linked folder stays as it is."),
+    has.data_files > 0 && h("label.field.tick", {}, h("input", { type: "checkbox", name: "keep" }), "Keep its data for a later install from the same source"),
+  ], h("button.primary.danger", { value: "yes" }, "Uninstall"));
+  if (!answer) return;
+  await request("DELETE", pathOf(p.name), { keep_data: form.has("keep") });
+  go("/");
+  return `Uninstalled ${p.name}.`;
+}

@@ -1,0 +1,90 @@
+// One plugin: its heading, toolbar and tabs.
+/** @import { Child } from "../dom.mjs" */
+/** @import { Description, Report } from "../types.mjs" */
+import { childrenOf, statePill } from "../activity.mjs";
+import { get, may, me, pathOf, post } from "../api.mjs";
+import { h } from "../dom.mjs";
+import { frame, frameBase } from "../frame.mjs";
+import { change } from "../offers.mjs";
+import { ask, heading, linkButton, notice, pill } from "../parts.mjs";
+import { button, toggle } from "../view.mjs";
+import { access } from "./access.mjs";
+import { events } from "./events.mjs";
+import { log } from "./log.mjs";
+import { overview } from "./overview.mjs";
+import { settings } from "./settings.mjs";
+import { result, tools } from "./tools.mjs";
+
+/**
+ * @typedef {object} Tab
+ * @property {(plugin: Promise<Description>) => Promise<any>} [load]
+ * @property {(plugin: Description, data: any, sessions: Report[]) => Child} draw
+ */
+
+/** @type {[title: string, (name: string) => Tab][]} */
+const tabs = [["Overview", overview], ["Access", access], ["Tools", tools], ["Settings", settings], ["Log", log], ["Events", events]];
+
+/**
+ * The workspace that a change is for: this one if the plugin has decisions of its own here, and otherwise all.
+ * @param {Description} p
+ */
+export const reach = (p) => ({ workspace: p.workspaces?.includes(me.workspace) ? me.workspace : "" });
+
+/** @param {string} name @param {string} [part] */
+export function plugin(name, part) {
+  const [title, open] = tabs.find(([candidate]) => candidate.toLowerCase() === part) ?? tabs[0];
+  const tab = open(name);
+  function load() {
+    const described = get(pathOf(name));
+    return Promise.all([described, get("/status"), tab.load?.(described)]);
+  }
+  /** @param {[Description, Report[], unknown]} data */
+  const draw = ([p, sessions, data]) => [
+    heading([p.name, h("small", {}, p.version), statePill(childrenOf(sessions, name), p)], p.description, p.approved && toolbar(p)),
+    h("div.stack.close.notices", {}, notices(p, sessions)),
+    h("nav.tabs", { "aria-label": name }, tabs.map(([label]) =>
+      h("a", { href: `#${pathOf(name)}/${label.toLowerCase()}`, "aria-current": label === title && "page" },
+        label, label === "Access" && p.refusals.length > 0 && pill("warn", p.refusals.length)))),
+    h("div.stack", { key: title }, tab.draw(p, data, sessions)),
+  ];
+  return { title: name, key: pathOf(name), live: true, load, draw };
+}
+
+/** @param {Description} p */
+function toolbar(p) {
+  const actions = (p.enabled ? p.actions ?? [] : []).map((action) => button(action.title, async () => {
+    ask(action.title, result(await post(`${pathOf(p.name)}/call`, { tool: action.tool, arguments: action.arguments })));
+  }, { needs: "call" }));
+  return [
+    actions,
+    p.enabled && button("Restart", async () => (await change(p.name, "restart"), `${p.name} starts afresh at its next call.`)),
+    h("label.line.switch", { key: "enabled" }, "Enabled",
+      toggle("Enabled", p.enabled, async (on) => void (await change(p.name, on ? "enable" : "disable", reach(p))))),
+  ];
+}
+
+/** @param {Description} p @param {Report[]} sessions */
+function notices(p, sessions) {
+  const review = may("admin") && linkButton("Review", `${pathOf(p.name)}/approve`, "primary");
+  const held = p.children.flatMap((child) => child.held ?? []).map((definition) => definition.name ?? definition.kind);
+  const failing = childrenOf(sessions, p.name).find((child) => child.state === "cut off" || child.state === "restarting");
+  return [
+    !p.approved && notice("warn", "Nothing of it runs until you approve it.", review),
+    p.update && notice("info", "An update waits for approval. The approved version is served meanwhile.", review),
+    held.length > 0 && notice("warn", `These changed after approval, and are held back from agents: ${held.join(", ")}.`, review),
+    failing && notice("bad", `${failing.child} ${failing.reason}${failing.state === "cut off" ? "\nIt crashed too often, and stays off until you restart it." : ""}`),
+    p.problem && notice("warn", p.problem),
+    ...p.children.map((child) => child.off && notice("warn", `${child.name} is off: it ${child.off}.`)),
+  ];
+}
+
+/** One of the pages that a plugin lists in the sidebar. @param {string} name @param {string} file */
+export function ownPage(name, file) {
+  /** @param {[Description, string]} data */
+  const draw = ([p, base]) => [
+    heading(p.pages?.find((page) => page.file === file)?.title ?? file,
+      ["A page of ", h("a", { href: `#${pathOf(name)}` }, name), ". It can use only that plugin's settings and tools."]),
+    h("div.card", {}, frame(name, base, file, "whole")),
+  ];
+  return { title: name, live: true, load: () => Promise.all([get(pathOf(name)), frameBase(name)]), draw };
+}

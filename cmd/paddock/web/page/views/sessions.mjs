@@ -1,0 +1,36 @@
+// Every running serve, with its children.
+/** @import { Report } from "../types.mjs" */
+import { memory, sessionName, statePill } from "../activity.mjs";
+import { get, pathOf } from "../api.mjs";
+import { h } from "../dom.mjs";
+import { count } from "../format.mjs";
+import { empty, heading, prose, table, when } from "../parts.mjs";
+
+export const sessions = () => ({
+  title: "Sessions",
+  live: true,
+  load: () => get("/status"),
+  /** @param {Report[]} reports */
+  draw: (reports) => [
+    heading("Sessions", prose("Each harness runs its own `paddock serve`, with its own children. This page has one too.")),
+    reports.map(session),
+    reports.length === 0 && h("div.card", {}, empty("Nothing is running", "`paddock connect` adds Paddock to a harness.")),
+  ],
+});
+
+/** @param {Report} report */
+function session(report) {
+  const children = report.children ?? [];
+  const used = children.filter((child) => child.state !== "stopped" || child.calls + child.crashes > 0);
+  const rows = used.map((child) => [
+    [h("a", { href: `#${pathOf(child.plugin)}` }, child.plugin), " ", h("span.muted", {}, child.child)],
+    statePill([child]), child.pid ?? "–", memory([child]), count(child.calls), count(child.failures), count(child.crashes),
+  ]);
+  const unused = children.length - used.length;
+  return h("section.card", { key: report.id },
+    h("header", {}, h("div.grow", {}, h("h2", {}, sessionName(report)), h("p", {}, report.workspace || "No workspace"), report.notice && h("p", {}, report.notice)),
+      h("small", {}, `Process ${report.pid}, started `, when(report.started))),
+    rows.length > 0 && table(["Plugin", "State", "Process", "Memory", "Calls", "Failed", "Crashes"], rows),
+    (unused > 0 || rows.length === 0) && h(rows.length > 0 ? "footer.muted" : "div.row.muted", {},
+      unused > 0 ? `${count(unused)}${rows.length > 0 ? " more" : ""} will start at first use.` : "It serves no plugins."));
+}

@@ -1,0 +1,179 @@
+// Package web is the Plugins page and its API. Like the command line it only
+// asks and shows: what it does is in the ops and session packages.
+//
+// Start with [Open], then read routes.go: that one table gives the router, each
+// route's scope and the OpenAPI document. The page itself is in the folder page,
+// as plain modules that are served as they are.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"paddock/cmd/paddock/web/streamable"
+	"paddock/sandbox/reserved"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/session"
+)
+
+const maxConnections = 256
+
+// A Server serves the page, the API and /mcp for one workspace.
+type Server struct {
+	state     *ops.State
+	options   session.Options
+	workspace string // empty outside any
+	listener  net.Listener
+	frameKey  string // signs the addresses of plugins' own pages
+	browsers  browsers
+	approvals approvals
+	mcp       streamable.Handler
+
+	mu       sync.Mutex
+	sessions map[string]*session.Session // for the API's calls, by profile
+}
+
+// ParseAddress reads a port, or a loopback address with one.
+func ParseAddress(text string) (netip.AddrPort, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host, port = "", text
+	}
+	if host == "" || host == "localhost" {
+		host = "127.0.0.1"
+	}
+	address, err := netip.ParseAddrPort(net.JoinHostPort(host, port))
+	if err != nil || !address.Addr().IsLoopback() {
+		return address, fmt.Errorf("%q is not a port on loopback, the only place where the page listens; "+
+			"write it as 7464 or 127.0.0.1:7464, and reach it from elsewhere with ssh -L", text)
+	}
+	return address, nil
+}
+
+// Open listens at an address from [ParseAddress], and opens a session in the workspace. Follow it with Serve.
+func Open(ctx context.Context, state *ops.State, address netip.AddrPort, options session.Options) (*Server, error) {
+	listener, err := reserved.Listen(address)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{state: state, options: options, listener: listener, frameKey: rand.Text(), sessions: map[string]*session.Session{}}
+	own, err := s.session(ctx, "")
+	if err != nil {
+		listener.Close()
+		return nil, err
+	}
+	s.workspace = own.Workspace()
+	return s, nil
+}
+
+// URL returns the page's address.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
+
+// Serve answers requests until ctx ends, and then closes the server.
+func (s *Server) Serve(ctx context.Context) error {
+	server := &http.Server{
+		Handler:           s.handler(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          log.New(logWriter(s.options.Log), "", 0),
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       5 * time.Minute,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    32 << 10,
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(netutil.LimitListener(s.listener, maxConnections)) }()
+	var err error
+	select {
+	case err = <-served:
+	case <-ctx.Done():
+	}
+	// Requests have been cancelled, and get a moment to leave the state.
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		err = errors.Join(err, server.Close())
+	}
+	s.mcp.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, open := range s.sessions {
+		open.Close()
+	}
+	return err
+}
+
+type logWriter func(text string)
+
+func (w logWriter) Write(line []byte) (int, error) {
+	w(strings.TrimSpace(string(line)))
+	return len(line), nil
+}
+
+// session returns the session that the API calls tools through, up to date.
+func (s *Server) session(ctx context.Context, profile string) (*session.Session, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if open := s.sessions[profile]; open != nil {
+		return open, open.CatchUp()
+	}
+	open, err := s.openSession(ctx, profile)
+	if err == nil {
+		s.sessions[profile] = open
+	}
+	return open, err
+}
+
+func (s *Server) openSession(ctx context.Context, profile string) (*session.Session, error) {
+	options := s.options
+	options.Profile = profile
+	return session.Open(ctx, s.state, options)
+}
+
+func (s *Server) handler() http.Handler {
+	mux := http.NewServeMux()
+	for _, r := range routes() {
+		mux.HandleFunc(r.method+" "+r.path, func(w http.ResponseWriter, request *http.Request) {
+			if err := s.dispatch(r, w, request); err != nil {
+				writeError(w, err)
+			}
+		})
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "no-referrer")
+		header.Set("Cache-Control", "no-store")
+		if err := s.checkOrigin(r); err != nil {
+			writeError(w, err)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// checkOrigin refuses what another site has made a browser send, under its own name or ours.
+func (s *Server) checkOrigin(r *http.Request) error {
+	own := s.listener.Addr().(*net.TCPAddr)
+	if r.Host != own.String() && r.Host != "localhost:"+strconv.Itoa(own.Port) {
+		return failf(http.StatusForbidden, "this server is not %.100q; use %s", r.Host, s.URL())
+	}
+	origin := r.Header.Get("Origin")
+	// A plugin's page has no origin, and may load its own files.
+	if origin != "" && origin != "http://"+r.Host && (origin != "null" || !strings.HasPrefix(r.URL.Path, framesPath)) {
+		return failf(http.StatusForbidden, "requests from the origin %.100q are refused", origin)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"paddock/cmd/paddock/web/streamable"
+)
+
+func (c *call) tools(none) ([]json.RawMessage, error) {
+	s, err := c.session(c.ctx, c.token.Profile)
+	if err != nil {
+		return nil, err
+	}
+	definitions := []json.RawMessage{}
+	for _, tool := range s.Tools(c.ctx) {
+		definitions = append(definitions, tool.Definition)
+	}
+	return definitions, nil
+}
+
+type toolCall struct {
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+}
+
+// callTool answers with MCP's result, also for a tool that fails.
+func (c *call) callTool(in toolCall) (json.RawMessage, error) {
+	s, err := c.session(c.ctx, c.token.Profile)
+	if err != nil {
+		return nil, err
+	}
+	return s.Call(c.ctx, in.Tool, in.Arguments)
+}
+
+func (c *call) callOwnTool(in toolCall) (json.RawMessage, error) {
+	s, err := c.session(c.ctx, c.token.Profile)
+	if err != nil {
+		return nil, err
+	}
+	for _, tool := range s.Tools(c.ctx) {
+		if tool.Plugin == c.name() && (tool.Own == in.Tool || tool.Name == in.Tool) {
+			return s.Call(c.ctx, tool.Name, in.Arguments)
+		}
+	}
+	return nil, failf(http.StatusNotFound, "%s serves no tool %.100q here; the plugin and the tool must be approved and enabled", c.name(), in.Tool)
+}
+
+func (c *call) serveMCP(w http.ResponseWriter) error {
+	c.mcp.Serve(w, c.request, streamable.Client{
+		Owner: bearerOf(c.request), // not its name, which a later token with another profile may take
+		Open:  func() (streamable.Backend, error) { return c.openSession(c.ctx, c.token.Profile) },
+	})
+	return nil
+}
