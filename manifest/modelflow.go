@@ -83,7 +83,7 @@ func readModelFlowShared(p *Plugin, root *table) Network {
 		}
 	}
 	for _, t := range root.tables("eventSources") {
-		p.cannot(fmt.Sprintf("event source %q", t.text("id")), "its tool is served, but not polled")
+		p.addEventSource(t)
 	}
 	for _, key := range []string{"windows", "menuEntries"} {
 		if len(root.tables(key)) > 0 {
@@ -91,6 +91,29 @@ func readModelFlowShared(p *Plugin, root *table) Network {
 		}
 	}
 	return Network{Any: p.Allow.Has(capability.NetAny), Hosts: p.Allow.Hosts()}
+}
+
+// addEventSource keeps to ModelFlow's intervals: a minute unless given, and at least five seconds.
+func (p *Plugin) addEventSource(t *table) {
+	id, seconds := t.text("id"), 60.0
+	if interval := t.number("interval"); interval != nil {
+		seconds = min(max(*interval, 5), 1e8)
+	}
+	s := Source{
+		Name: NormalName(id), Type: t.text("type"), Tool: t.text("tool"), Arguments: t.object("pollArguments"),
+		Every: Interval(fmt.Sprintf("%.0fs", seconds)),
+	}
+	if s.Name == "" || slices.ContainsFunc(p.Sources, func(other Source) bool { return other.Name == s.Name }) {
+		s.Name += fmt.Sprintf("source_%d", len(p.Sources)+1)
+	}
+	switch what := fmt.Sprintf("event source %q", id); {
+	case s.Type != Poll || s.Tool == "":
+		p.cannot(what, "the format describes only the type poll, with a tool")
+	case len(p.Sources) == maxReactions:
+		p.cannot(what, fmt.Sprintf("a plugin has at most %d", maxReactions))
+	default:
+		p.Sources = append(p.Sources, s)
+	}
 }
 
 func readModelFlowSetting(t *table) Setting {

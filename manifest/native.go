@@ -25,6 +25,8 @@ func readNative(root *table) *Plugin {
 		Settings:    readAll(root, "settings", readSetting),
 		Pages:       readAll(root, "pages", readPage),
 		Actions:     readAll(root, "actions", readAction),
+		On:          readAll(root, "on", readSubscription),
+		Sources:     readAll(root, "sources", readSource),
 		Tests:       readAll(root, "tests", readTest),
 	}
 	p.Allow = readAllow(root.table("allow"), p.API)

@@ -33,6 +33,8 @@ type Plugin struct {
 	Settings []Setting      `json:"settings,omitempty"`
 	Pages    []Page         `json:"pages,omitempty"`
 	Actions  []Action       `json:"actions,omitempty"`
+	On       []Subscription `json:"on,omitempty"`
+	Sources  []Source       `json:"sources,omitempty"`
 	Tests    []Test         `json:"tests,omitempty"`
 	Setup    *Setup         `json:"setup,omitempty"`
 

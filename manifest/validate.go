@@ -57,6 +57,7 @@ func (p *Plugin) check(report func(at, format string, args ...any)) {
 	checkAll(c, "mcp", "name", p.Servers, func(s Server) string { return s.Name }, c.server)
 	checkAll(c, "settings", "key", p.Settings, func(s Setting) string { return s.Key }, c.setting)
 	c.pagesAndActions()
+	c.reactions()
 	for i, test := range p.Tests {
 		c.test(fmt.Sprintf("tests.%d", i), test)
 	}
@@ -120,15 +121,19 @@ func (c checker) tool(at string, t Tool) {
 	}
 	switch {
 	case len(t.Run) > 0:
-		c.program(at+".run", t.Run[0])
-		c.words(at+".run", t.Run...)
-		c.network(at+".network", t.Network)
-		c.env(at+".env", t.Env)
+		c.command(at, t)
 	case len(c.Main) == 0:
 		c.report(at+".run", "nothing answers tool %q; give it a run command, or give the plugin a main", t.Name)
 	case t.Network.Any || len(t.Network.Hosts)+len(t.Env) > 0:
 		c.report(at+".run", "tool %q has network or env but main answers it, which takes neither; remove them, or give it a run command", t.Name)
 	}
+}
+
+func (c checker) command(at string, t Tool) {
+	c.program(at+".run", t.Run[0])
+	c.words(at+".run", t.Run...)
+	c.network(at+".network", t.Network)
+	c.env(at+".env", t.Env)
 }
 
 func (c checker) server(at string, s Server) {
@@ -137,6 +142,9 @@ func (c checker) server(at string, s Server) {
 	}
 	if s.Name == "main" && len(c.Main) > 0 {
 		c.report(at+".name", `the name "main" is taken by the plugin's main; rename the server`)
+	}
+	if s.Name == EventsChild && len(c.On) > 0 {
+		c.report(at+".name", `the name "events" is taken by the plugin's handlers; rename the server`)
 	}
 	if s.Name == "run" {
 		c.report(at+".name", `the name "run" is kept for the plugin's run tools; rename the server`)

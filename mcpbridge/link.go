@@ -301,3 +301,9 @@ func (l *Link) request(ctx context.Context, method string, params scan.Object) (
 		return nil, context.Cause(ctx)
 	}
 }
+
+// Request sends the child a request that is not MCP's, with a JSON object as its parameters, and waits until it has succeeded or failed.
+func (l *Link) Request(ctx context.Context, method string, params []byte) error {
+	_, err := l.request(ctx, method, scan.Parse(params))
+	return err
+}

@@ -25,6 +25,8 @@ type Caller struct {
 	// Refused hears of each refusal, and Changed of each call that has changed something.
 	Refused func(*Refusal)
 	Changed func(method, subject string)
+	// Divert, if set, takes each call first, and may pass it on to a Caller without it.
+	Divert func(ctx context.Context, method string, params []byte) ([]byte, error)
 }
 
 // Standing is what a plugin may do at one moment.
@@ -44,6 +46,9 @@ type Backends struct {
 // Call checks the grant as it stands, then the parameters, and makes the call.
 // The error is a [*Refusal] if the call was not allowed; [Code] classifies any.
 func (c *Caller) Call(ctx context.Context, method string, params []byte) ([]byte, error) {
+	if c.Divert != nil {
+		return c.Divert(ctx, method, params)
+	}
 	m, known := Lookup(method)
 	if !known {
 		return nil, &coded{CodeUnknown, fmt.Errorf("there is no method %q; `paddock api` lists them", method)}

@@ -24,7 +24,9 @@ func (s *State) SetEnabled(ctx context.Context, name, workspace string, enabled 
 				scope.Enabled = nil
 			}
 		}
-		e.Scope(workspace).Enabled = &enabled
+		if e.Scope(workspace).Enabled = &enabled; !enabled {
+			e.Scope(workspace).Disables++
+		}
 		e.audit(workspace, switched(enabled), "")
 		return nil
 	})

@@ -195,5 +195,10 @@ func (p *Plugin) exposedBy(c capability.Capability) []string {
 			exposed = append(exposed, "its tool "+tool.Name)
 		}
 	}
+	for _, s := range trial.Manifest.On {
+		if len(s.Run) > 0 && trial.Exposed(policy.RunChild(s.Tool())) {
+			exposed = append(exposed, "its handler for "+s.Name)
+		}
+	}
 	return exposed
 }

@@ -109,6 +109,7 @@ func (p *Plugin) Notes() []string {
 			notes = append(notes, "may change the tool definitions of "+p.Title(server.Name)+" after you approve them")
 		}
 	}
+	notes = append(notes, p.reactions()...)
 	for _, unsupported := range p.Manifest.Unsupported {
 		notes = append(notes, fmt.Sprintf("will not get %s: %s", unsupported.What, unsupported.Why))
 	}

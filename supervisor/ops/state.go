@@ -29,8 +29,9 @@ const (
 	dataDir     = "data"     // children's HOMEs, by plugin id
 	secretsDir  = "secrets"  // one file a secret, by plugin id
 	logsDir     = "logs"
-	workDir     = "work"  // folders that last as long as the process that claimed them
-	blankDir    = "blank" // always empty: the workspace of a child that has none
+	eventsDir   = "events" // the locks of those who handle them
+	workDir     = "work"   // folders that last as long as the process that claimed them
+	blankDir    = "blank"  // always empty: the workspace of a child that has none
 )
 
 // A State is an open state folder. It is safe for concurrent use.

@@ -57,8 +57,10 @@ func (c *Claim) discard(dir string) error {
 func folderLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
 
 // claimed reports whether a living process holds the claim with this id.
-func (s *State) claimed(id string) bool {
-	lock := folderLock(s.path(workDir, id))
+func (s *State) claimed(id string) bool { return locked(s.path(workDir, id)) }
+
+func locked(path string) bool {
+	lock := folderLock(path)
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return err == nil && !free

@@ -46,6 +46,7 @@ func (p *plugin) caller(j *journal) host.Caller {
 		},
 		Refused: j.refusedCall,
 		Changed: j.changed,
+		Divert:  j.divert,
 	}
 }
 

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ const junkPerFlush = 100
 type journal struct {
 	plugin *plugin
 	child  string
+	divert func(ctx context.Context, method string, params []byte) ([]byte, error) // set for the handlers of events
 
 	mu              sync.Mutex
 	calls, failures int64

@@ -23,6 +23,7 @@ type plugin struct {
 	current atomic.Pointer[ops.Plugin]
 	servers atomic.Pointer[[]*server] // main and the [[mcp]] servers, in the manifest's order
 	runner  *runner
+	reactor atomic.Pointer[reactor] // nil unless it reacts to events
 	// backends may be called once the workspace is final.
 	backends func() *backends
 }
@@ -63,6 +64,7 @@ func (p *plugin) apply(next *ops.Plugin) {
 		p.session.background.Go(func() { s.life.Close(errDropped) })
 	}
 	p.runner.apply(next)
+	p.react(next)
 }
 
 // entries returns the plugin's part of what the bridge serves.
@@ -86,6 +88,9 @@ func (p *plugin) journals() []*journal {
 	for _, s := range *p.servers.Load() {
 		journals = append(journals, s.journal)
 	}
+	if r := p.reactor.Load(); r != nil {
+		journals = append(journals, r.journal)
+	}
 	return journals
 }
 
@@ -94,6 +99,9 @@ func (p *plugin) close(reason error) {
 	var stops sync.WaitGroup
 	for _, s := range *p.servers.Load() {
 		stops.Go(func() { s.life.Close(reason) })
+	}
+	if r := p.reactor.Load(); r != nil {
+		stops.Go(r.close)
 	}
 	p.runner.close(reason)
 	stops.Wait()

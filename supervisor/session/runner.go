@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"paddock/manifest"
 	"paddock/mcpbridge"
@@ -85,8 +84,7 @@ func (r *runner) run(ctx context.Context, tool string, arguments json.RawMessage
 		return nil, err
 	}
 	defer r.end(current)
-	limit := time.Duration(snapshot.Limits.RunSeconds) * time.Second
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("was stopped after %v, its run_seconds limit", limit))
+	ctx, cancel := withRunLimit(ctx, snapshot)
 	defer cancel()
 	home, _ := snapshot.Home(current.child, snapshot.Workspace)
 	return peer.Run(ctx, current.Process, arguments, home)

@@ -32,6 +32,8 @@ type Options struct {
 	Only        string // serve this one plugin, under its own names
 	Profile     string // serve only what this profile holds
 	MaxToolName int
+	// Events makes the session handle the workspace's events, when no other does. It is for one that lasts.
+	Events bool
 	// Log takes what concerns the session and no one plugin.
 	Log func(text string)
 	// Refused, if set, hears of every refusal. That makes run tools report refused reads too.

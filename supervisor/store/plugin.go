@@ -85,6 +85,8 @@ type Scope struct {
 	Enabled  *bool                              `json:"enabled,omitzero"`
 	Grants   map[capability.Capability]Decision `json:"grants,omitempty"`
 	Tools    map[string]bool                    `json:"tools,omitempty"` // whether each is enabled
+	// Disables counts the times that it was disabled. Events do not catch up across a change.
+	Disables int `json:"disables,omitzero"`
 }
 
 // A Decision is a person's answer about one capability.
@@ -172,6 +174,7 @@ func (t *Tx) Put(p *Plugin) error {
 func (t *Tx) Delete(name string) error {
 	return errors.Join(
 		t.exec(`DELETE FROM plugins WHERE name = ?`, name),
+		t.deleteEvents(name),
 		t.exec(`DELETE FROM offers WHERE plugin = ?`, name),
 		t.exec(`DELETE FROM minutes WHERE plugin = ?`, name),
 		t.exec(`DELETE FROM refusals WHERE plugin = ?`, name))

@@ -114,6 +114,62 @@ CREATE TABLE terminals (
 	record BLOB NOT NULL
 ) STRICT;
 
+CREATE TABLE graph_changes (
+	number    INTEGER PRIMARY KEY,
+	workspace TEXT NOT NULL,
+	kind      TEXT NOT NULL,
+	node      TEXT NOT NULL,
+	author    TEXT NOT NULL,
+	depth     INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE event_queues (
+	id        INTEGER PRIMARY KEY AUTOINCREMENT,
+	workspace TEXT NOT NULL,
+	plugin    TEXT NOT NULL,
+	epoch     INTEGER NOT NULL,
+	report    BLOB NOT NULL,
+	UNIQUE (workspace, plugin)
+) STRICT;
+
+CREATE TABLE events (
+	id       INTEGER PRIMARY KEY,
+	queue    INTEGER NOT NULL,
+	handler  TEXT NOT NULL,
+	kind     TEXT NOT NULL,
+	subject  TEXT NOT NULL,
+	key      TEXT,
+	depth    INTEGER NOT NULL,
+	time     INTEGER NOT NULL,
+	state    TEXT NOT NULL,
+	failures INTEGER NOT NULL,
+	due      INTEGER NOT NULL,
+	problem  TEXT NOT NULL,
+	data     BLOB
+) STRICT;
+CREATE INDEX events_by_state ON events (queue, state);
+CREATE UNIQUE INDEX events_by_key ON events (queue, key, handler) WHERE key IS NOT NULL;
+CREATE INDEX events_retried ON events (queue, subject) WHERE due > 0;
+CREATE INDEX events_with_data ON events (queue) WHERE state = 'done' AND data IS NOT NULL;
+
+CREATE TABLE event_calls (
+	event   INTEGER NOT NULL,
+	number  INTEGER NOT NULL,
+	method  TEXT NOT NULL,
+	digest  TEXT NOT NULL,
+	outcome TEXT NOT NULL,
+	answer  BLOB,
+	PRIMARY KEY (event, number)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE event_marks (
+	queue INTEGER NOT NULL,
+	feed  TEXT NOT NULL,
+	name  TEXT NOT NULL,
+	value TEXT NOT NULL,
+	PRIMARY KEY (queue, feed, name)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE audit (
 	id        INTEGER PRIMARY KEY,
 	time      INTEGER NOT NULL,

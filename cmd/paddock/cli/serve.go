@@ -24,7 +24,7 @@ import (
 const exitDeadline = 330 * time.Millisecond
 
 func (a *app) serveCommand() *cobra.Command {
-	var options session.Options
+	options := session.Options{Events: true}
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the approved plugins' tools to a harness, on stdio",

@@ -18,14 +18,17 @@ const (
 	maxDepth = 256       // of added nodes, which bounds the search for a cycle
 )
 
-// change makes a change wholly or not at all. edit returns the id of the node concerned.
-func (g Graph) change(ctx context.Context, edit func(view) (string, error)) (changed host.NodeID, _ error) {
+// change makes a change wholly or not at all, as an event of some kind. edit returns the id of the node concerned.
+func (g Graph) change(ctx context.Context, kind string, edit func(view) (string, error)) (changed host.NodeID, _ error) {
 	if g.workspace == "" {
 		return changed, errors.New("there is no workspace, and so no graph to change; start Paddock in a project's folder")
 	}
 	work := func(tx *store.Tx) (err error) {
-		changed.ID, err = edit(view{g, tx.Graph(g.workspace)})
-		return err
+		rows := tx.Graph(g.workspace)
+		if changed.ID, err = edit(view{g, rows}); err != nil {
+			return err
+		}
+		return rows.Log(store.GraphChange{Kind: kind, Node: changed.ID, By: g.author, Depth: g.depth})
 	}
 	if g.tx != nil {
 		return changed, g.tx.Attempt(work)
@@ -35,7 +38,7 @@ func (g Graph) change(ctx context.Context, edit func(view) (string, error)) (cha
 
 // Create adds a node.
 func (g Graph) Create(ctx context.Context, p host.CreateParams) (host.NodeID, error) {
-	return g.change(ctx, func(v view) (string, error) {
+	return g.change(ctx, "graph.created", func(v view) (string, error) {
 		parent, err := v.node(p.Parent)
 		if err != nil {
 			return "", err
@@ -57,7 +60,7 @@ func (g Graph) Create(ctx context.Context, p host.CreateParams) (host.NodeID, er
 
 // Patch renames an added node, or describes, tags or links any.
 func (g Graph) Patch(ctx context.Context, p host.PatchParams) (host.NodeID, error) {
-	return g.change(ctx, func(v view) (string, error) {
+	return g.change(ctx, "graph.changed", func(v view) (string, error) {
 		node, err := v.node(p.ID)
 		if err != nil {
 			return "", err
@@ -88,7 +91,7 @@ func (g Graph) Patch(ctx context.Context, p host.PatchParams) (host.NodeID, erro
 
 // Move puts an added node under another parent.
 func (g Graph) Move(ctx context.Context, p host.MoveParams) (host.NodeID, error) {
-	return g.change(ctx, func(v view) (string, error) {
+	return g.change(ctx, "graph.moved", func(v view) (string, error) {
 		node, err := v.node(p.ID)
 		if err != nil {
 			return "", err
@@ -112,7 +115,7 @@ func (g Graph) Move(ctx context.Context, p host.MoveParams) (host.NodeID, error)
 
 // Remove removes an added node with all under it, or what was added to a file.
 func (g Graph) Remove(ctx context.Context, p host.NodeID) (host.NodeID, error) {
-	return g.change(ctx, func(v view) (string, error) {
+	return g.change(ctx, "graph.removed", func(v view) (string, error) {
 		node, err := v.node(p.ID)
 		if err != nil {
 			return "", err

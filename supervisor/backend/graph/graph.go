@@ -33,6 +33,7 @@ type Graph struct {
 	workspace string
 	files     *files.Folder
 	author    string
+	depth     int // of the event that is being handled
 }
 
 // New returns the graph of a workspace, whose files are in folder.
@@ -43,6 +44,12 @@ func New(db *store.Store, workspace string, folder *files.Folder) Graph {
 // By returns the graph with its changes attributed to a plugin.
 func (g Graph) By(plugin string) Graph {
 	g.author = plugin
+	return g
+}
+
+// During returns the graph with its changes caused by an event of some depth.
+func (g Graph) During(depth int) Graph {
+	g.depth = depth
 	return g
 }
 

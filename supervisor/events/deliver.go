@@ -1,0 +1,163 @@
+package events
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"paddock/supervisor/store"
+)
+
+const (
+	maxAttempts   = 5
+	firstRetry    = time.Second // each later one waits twice as long
+	fetchedAtOnce = 64
+	// finishDelay lets quick events share the commit that marks them done. A crash
+	// within it delivers them again, and their changes are answered from the record.
+	finishDelay = 50 * time.Millisecond
+	maxProblem  = 4096
+)
+
+// deliver hands the events that are due to their handlers until ctx ends or the store fails.
+func (e *engine) deliver(ctx context.Context) error {
+	var pause backoff
+	for ctx.Err() == nil {
+		handled, err := e.deliverSome(ctx)
+		notReady, waits := errors.AsType[NotReady](err)
+		switch {
+		case waits:
+			e.tell("handler", notReady, false)
+			pause.wait(ctx)
+		case err != nil:
+			return err
+		case handled > 0:
+			e.tell("handler", nil, false)
+			pause = backoff{}
+		default:
+			select {
+			case <-e.added:
+			case <-time.After(pollInterval):
+			case <-ctx.Done():
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (e *engine) deliverSome(ctx context.Context) (handled int, _ error) {
+	if err := e.flush(); err != nil {
+		return 0, err
+	}
+	var due []store.Event
+	var calls map[int64][]store.EventCall
+	err := e.read(ctx, func(queue store.Queue) (err error) {
+		if due, err = queue.Due(time.Now(), fetchedAtOnce); err == nil && len(due) > 0 {
+			calls, err = queue.Calls(due)
+		}
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, event := range due {
+		if ctx.Err() != nil {
+			break
+		}
+		d := newDelivery(e, event, calls[event.ID])
+		failure := e.attempt(ctx, d)
+		if failure != nil && (ctx.Err() != nil || errors.As(failure, new(NotReady))) {
+			return handled, failure
+		}
+		if handled++; failure != nil || d.doubt != nil {
+			return handled, e.settleBadly(d, failure) // what is due may be different now
+		}
+		e.finish(event.ID)
+	}
+	return handled, nil
+}
+
+func (e *engine) attempt(ctx context.Context, d *Delivery) error {
+	event := d.event
+	i := slices.IndexFunc(e.Subscriptions, func(s Subscription) bool { return s.Name == event.Handler && s.Takes(event.Kind) })
+	if i < 0 {
+		return Final{errors.New("the plugin no longer subscribes to it, or lacks a capability for that")}
+	}
+	if e.WritesFiles {
+		defer e.busy.begin()()
+	}
+	return e.Subscriptions[i].Handler.Handle(ctx, d)
+}
+
+func (e *engine) finish(id int64) {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	if e.finished = append(e.finished, id); len(e.finished) == 1 {
+		time.AfterFunc(finishDelay, func() { _ = e.flush() }) // if it fails, so does the next, whose error is reported
+	}
+}
+
+// flush saves the finished events as done.
+func (e *engine) flush() error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	if len(e.finished) == 0 {
+		return nil
+	}
+	err := e.Store.Note(context.Background(), func(tx *store.Tx) error {
+		queue := tx.Queue(e.queue)
+		return errors.Join(queue.Finish(e.finished), e.pruneIfDue(queue, len(e.finished)))
+	})
+	if err == nil {
+		e.finished = nil
+	}
+	return err
+}
+
+// settleBadly follows an attempt that failed, or that met a call of unknown outcome, which only a person can judge.
+func (e *engine) settleBadly(d *Delivery, failure error) error {
+	event := d.event
+	problem := e.Mask(errors.Join(d.doubt, failure).Error())
+	event.Problem = strings.ToValidUTF8(problem[:min(len(problem), maxProblem)], "")
+	pause := firstRetry << event.Failures
+	event.Failures, event.Due = event.Failures+1, time.Now().Add(pause)
+	next := fmt.Sprintf("is tried again in %v", pause)
+	if event.Failures >= maxAttempts || d.doubt != nil || errors.As(failure, new(Final)) {
+		event.State, next = store.EventFailed, "is now in `paddock events failed`"
+	}
+	e.Log(fmt.Sprintf("event %d (%s) failed at attempt %d, and %s: %s", event.ID, event.Kind, event.Failures, next, event.Problem))
+	return e.write(func(_ *store.Tx, queue store.Queue) error {
+		return errors.Join(queue.Update(event), e.pruneIfDue(queue, 1))
+	})
+}
+
+// spans are the latest stretches of time in which something was going on.
+type spans struct {
+	mu   sync.Mutex
+	list []span
+}
+
+type span struct{ from, to time.Time } // to is zero while it lasts
+
+// begin starts a span, and returns what ends it.
+func (s *spans) begin() (end func()) {
+	const kept = 1024
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A file's times come from a clock that lags by up to a tick.
+	s.list = append(s.list[max(len(s.list)-kept, 0):], span{from: time.Now().Add(-10 * time.Millisecond)})
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.list[len(s.list)-1].to = time.Now()
+	}
+}
+
+func (s *spans) hold(at time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.list, func(s span) bool { return at.After(s.from) && (s.to.IsZero() || at.Before(s.to)) })
+}

@@ -1,0 +1,234 @@
+// Package events takes what happens to the handlers of the plugins that react to it.
+//
+// Start with [Run], which serves one plugin in one workspace. A [Feed] puts
+// messages in its [Inbox], where they are stored before anything is acknowledged
+// (inbox.go). They go one at a time to a [Handler] (deliver.go), whose changing
+// host calls are recorded so that a retry repeats none of them (record.go).
+//
+// The feeds for timers, the graph and agents are in feeds.go. Those for files and
+// for each type of source are the packages below.
+package events
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"paddock/capability/host"
+	"paddock/manifest"
+	"paddock/supervisor/store"
+)
+
+// pollInterval is how soon a process notices what another has done: died, replayed an event or changed the graph.
+const pollInterval = 250 * time.Millisecond
+
+// A Handler is the code that one subscription's events go to: main, a command or a module.
+type Handler interface {
+	// Handle gives [Delivery.JSON] to the plugin's code, and passes that code's host calls to
+	// [Delivery.Call]. When it returns, the code has made its last call. An error
+	// costs the event one attempt, unless it is [Final] or [NotReady], or ctx has ended.
+	// The handlers of one plugin are called one at a time.
+	Handle(ctx context.Context, d *Delivery) error
+}
+
+// Final is a failure that another attempt would only repeat, such as a module's trap.
+type Final struct{ Err error }
+
+func (f Final) Error() string { return f.Err.Error() }
+
+// NotReady says that the plugin's code could not be started. That is no fault of the event, which waits.
+type NotReady struct{ Err error }
+
+func (n NotReady) Error() string { return n.Err.Error() }
+
+// A Subscription is one that the plugin may have, with its variables expanded.
+type Subscription struct {
+	manifest.Subscription
+	Handler Handler
+}
+
+// A Feed is something that events come from.
+type Feed struct {
+	Name string // its marks are kept under this
+	// For names the one subscription that it feeds. If it is empty, each that takes a message gets it.
+	For    string
+	Listen Listen
+}
+
+// Listen fills an inbox until ctx ends or it fails. It is then called again, after a pause that grows.
+type Listen func(ctx context.Context, inbox *Inbox) error
+
+// A Plugin is one plugin in one workspace, as far as events go.
+type Plugin struct {
+	Name, Workspace string
+	// Epoch differs after the plugin has been disabled, so that it does not catch up on that time.
+	Epoch         int
+	Subscriptions []Subscription
+	Feeds         []Feed
+	// WritesFiles means that its handlers can change the workspace, and so cause file events.
+	WritesFiles bool
+
+	Store *store.Store
+	Lock  string // the file whose holder handles these events
+	// Host returns the gate for the calls made during an event of some depth. Its graph is within tx, unless that is nil.
+	Host func(tx *store.Tx, depth int) host.Caller
+	Log  func(text string)
+	Mask func(text string) string // hides secrets in text that is stored
+}
+
+// An engine is a Plugin whose lock is held.
+type engine struct {
+	Plugin
+	queue int64
+	added chan struct{}
+	busy  spans // when its handlers ran
+
+	// writing queues this engine's transactions, which SQLite would do by sleeping. It guards the rest.
+	writing  sync.Mutex
+	finished []int64                    // done, and yet to be saved as such
+	backlog  struct{ count, bytes int } // at least what waits
+	unpruned int
+	report   store.QueueReport
+}
+
+// Run handles a plugin's events until ctx ends. While another process does so, it waits to take over.
+func Run(ctx context.Context, p Plugin) {
+	e := &engine{Plugin: p, added: make(chan struct{}, 1)}
+	var last string
+	for pause := (backoff{}); ; {
+		err := e.lead(ctx)
+		if ctx.Err() != nil {
+			return
+		} else if err.Error() != last {
+			last = err.Error()
+			p.Log("cannot be handled: " + last)
+		}
+		pause.wait(ctx)
+	}
+}
+
+func (e *engine) lead(ctx context.Context) error {
+	if err := os.MkdirAll(filepath.Dir(e.Lock), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(e.Lock)
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		return err
+	}
+	if err := e.open(ctx); err != nil {
+		return err
+	}
+	var feeding sync.WaitGroup
+	defer feeding.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for _, feed := range e.Feeds {
+		feeding.Go(func() { e.keepListening(ctx, feed) })
+	}
+	return errors.Join(e.deliver(ctx), e.flush())
+}
+
+func (e *engine) open(ctx context.Context) error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	var feeds []string
+	for _, feed := range e.Feeds {
+		feeds = append(feeds, feed.Name)
+	}
+	e.report, e.unpruned = store.QueueReport{PID: os.Getpid()}, pruneEvery
+	return e.Store.Note(ctx, func(tx *store.Tx) (err error) {
+		if e.queue, err = tx.OpenQueue(e.Name, e.Workspace, e.Epoch); err != nil {
+			return err
+		}
+		queue := tx.Queue(e.queue)
+		e.backlog.count, e.backlog.bytes, err = queue.Backlog()
+		return errors.Join(err, queue.KeepMarks(feeds), queue.Report(e.report))
+	})
+}
+
+// pruneEvery is how many events are added or settled between two prunings.
+const pruneEvery = 1000
+
+// write commits work. It is not interrupted, since what has been done must be recorded.
+func (e *engine) write(work func(*store.Tx, store.Queue) error) error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	return e.Store.Note(context.Background(), func(tx *store.Tx) error { return work(tx, tx.Queue(e.queue)) })
+}
+
+func (e *engine) read(ctx context.Context, look func(store.Queue) error) error {
+	return e.Store.Read(ctx, func(tx *store.Tx) error { return look(tx.Queue(e.queue)) })
+}
+
+// tell says, once, in the log and the queue's report, what is wrong with a part. A nil problem ends that.
+func (e *engine) tell(part string, problem error, listening bool) {
+	var text string
+	if problem != nil {
+		text = e.Mask(problem.Error())
+	}
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	r := &e.report
+	if r.Problems[part] == text && slices.Contains(r.Listening, part) == listening {
+		return
+	}
+	store.Set(&r.Problems, part, text)
+	maps.DeleteFunc(r.Problems, func(_, text string) bool { return text == "" })
+	r.Listening = slices.DeleteFunc(r.Listening, func(name string) bool { return name == part })
+	if listening {
+		r.Listening = append(r.Listening, part)
+		slices.Sort(r.Listening)
+	}
+	if problem != nil {
+		e.Log(part + ": " + text)
+	} else if listening {
+		e.Log(part + ": listening")
+	}
+	_ = e.Store.Note(context.Background(), func(tx *store.Tx) error { return tx.Queue(e.queue).Report(*r) }) // the log has it
+}
+
+func (e *engine) keepListening(ctx context.Context, feed Feed) {
+	for pause := (backoff{}); ; pause.wait(ctx) {
+		inbox, began := &Inbox{engine: e, feed: feed}, time.Now()
+		err := e.read(ctx, func(queue store.Queue) (err error) {
+			inbox.Marks, err = queue.Marks(feed.Name)
+			return err
+		})
+		if err == nil {
+			err = feed.Listen(ctx, inbox)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if e.tell(feed.Name, err, false); time.Since(began) > longestPause {
+			pause = backoff{}
+		}
+	}
+}
+
+const longestPause = 30 * time.Second
+
+// A backoff is a pause that doubles each time.
+type backoff struct{ last time.Duration }
+
+func (b *backoff) wait(ctx context.Context) {
+	b.last = min(max(2*b.last, 100*time.Millisecond), longestPause)
+	_ = Sleep(ctx, b.last) // the caller looks at ctx
+}
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,123 @@
+package events
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"paddock/supervisor/store"
+)
+
+// position is the mark of a feed that needs only one.
+const position = "position"
+
+// Timer ticks at an interval that outlasts the process. Ticks that were missed come as one.
+func Timer(every time.Duration) Listen {
+	return func(ctx context.Context, inbox *Inbox) error {
+		return Every(ctx, inbox, every, false, func(now time.Time) ([]Message, store.Marks, error) {
+			return []Message{{Kind: "timer", Data: map[string]time.Time{"time": now.UTC()}}}, store.Marks{}, nil
+		})
+	}
+}
+
+// Every adds what look finds, at an interval that outlasts the process. The first time ever, it looks at once if eager is set.
+func Every(ctx context.Context, inbox *Inbox, every time.Duration, eager bool, look func(time.Time) ([]Message, store.Marks, error)) error {
+	for {
+		now := time.Now()
+		last, err := time.Parse(time.RFC3339Nano, inbox.Marks[position])
+		// The wall clock is read often, since a sleep does not count the time for which the machine is suspended.
+		if wait := every - now.Sub(last); err == nil && wait > 0 && wait <= every {
+			if inbox.Listening(nil); Sleep(ctx, min(wait, 10*time.Second)) != nil {
+				return ctx.Err()
+			}
+			continue
+		}
+		var messages []Message
+		marks := store.Marks{}
+		if err == nil || eager {
+			if messages, marks, err = look(now); err != nil {
+				return err
+			}
+		}
+		marks[position] = now.Format(time.RFC3339Nano)
+		if err := inbox.Add(ctx, marks, messages...); err != nil {
+			return err
+		}
+	}
+}
+
+// Graph follows the changes that any process makes to the workspace's graph.
+func Graph(ctx context.Context, inbox *Inbox) error {
+	for {
+		var changes []store.GraphChange
+		last, unmarked := strconv.ParseInt(inbox.Marks[position], 10, 64)
+		err := inbox.engine.Store.Read(ctx, func(tx *store.Tx) (err error) {
+			if graph := tx.Graph(inbox.engine.Workspace); unmarked != nil {
+				last, err = graph.LastChange()
+			} else {
+				changes, err = graph.Changes(last, MaxBatch)
+			}
+			return err
+		})
+		var messages []Message
+		for _, c := range changes {
+			last = c.Number
+			messages = append(messages, Message{Kind: c.Kind, Subject: c.Node, Cause: c.Depth, Data: map[string]string{"id": c.Node, "by": c.By}})
+		}
+		if err == nil && (unmarked != nil || len(changes) > 0) {
+			err = inbox.Add(ctx, store.Marks{position: strconv.FormatInt(last, 10)}, messages...)
+		}
+		if err != nil {
+			return err
+		}
+		if inbox.Listening(nil); len(changes) < MaxBatch && Sleep(ctx, pollInterval) != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+// Agents reports who arrives and leaves. present describes each agent that is there now, by its id.
+func Agents(present func(context.Context) (map[string]any, error)) Listen {
+	return func(ctx context.Context, inbox *Inbox) error {
+		for {
+			agents, err := present(ctx)
+			if err == nil {
+				err = compareAgents(ctx, inbox, agents)
+			}
+			if err != nil {
+				return err
+			}
+			if inbox.Listening(nil); Sleep(ctx, 2*pollInterval) != nil {
+				return ctx.Err()
+			}
+		}
+	}
+}
+
+func compareAgents(ctx context.Context, inbox *Inbox, agents map[string]any) error {
+	var messages []Message
+	marks := store.Marks{}
+	for _, id := range slices.Sorted(maps.Keys(inbox.Marks)) {
+		if agents[id] == nil {
+			marks[id] = ""
+			messages = append(messages, Message{Kind: "agent.left", Subject: id, Data: jsontext.Value(inbox.Marks[id])})
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(agents)) {
+		if inbox.Marks[id] != "" {
+			continue
+		}
+		described, err := json.Marshal(agents[id], jsontext.AllowInvalidUTF8(true))
+		if err != nil {
+			return err
+		}
+		marks[id] = string(described)
+		messages = append(messages, Message{Kind: "agent.arrived", Subject: id, Data: jsontext.Value(described)})
+	}
+	return inbox.Add(ctx, marks, messages...)
+}
