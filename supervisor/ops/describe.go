@@ -66,6 +66,8 @@ type Description struct {
 	Summary
 	Workspace    string            `json:"workspace,omitempty"`
 	Package      string            `json:"package,omitempty"`
+	Signature    Signature         `json:"signature"`
+	Installed    []string          `json:"installed,omitempty"` // the packages that stand in for its launchers
 	InstalledAt  time.Time         `json:"installed_at"`
 	ApprovedAt   time.Time         `json:"approved_at,omitzero"`
 	Problem      string            `json:"problem,omitempty"`
@@ -130,7 +132,7 @@ func (s *State) Describe(ctx context.Context, name, workspace string) (*Descript
 		return nil, err
 	}
 	d := &Description{
-		Summary: summarize(p.Record, workspace), Workspace: workspace, Package: p.Dir,
+		Summary: summarize(p.Record, workspace), Workspace: workspace, Package: p.Dir, Signature: s.Signature(p.Version),
 		InstalledAt: p.Version.InstalledAt, ApprovedAt: p.Version.ApprovedAt,
 		Notes: append([]string{}, p.Notes()...), Capabilities: p.capabilityStates(), Children: p.childStates(),
 		Tools: p.toolStates(), Settings: p.SettingStates(), Limits: p.Limits,
@@ -141,6 +143,9 @@ func (s *State) Describe(ctx context.Context, name, workspace string) (*Descript
 	}
 	if previous := p.Record.Previous; previous != nil {
 		d.Previous = cmp.Or(previous.Manifest.Version, "the version of "+previous.InstalledAt.Format("2 Jan 15:04"))
+	}
+	if p.Version.Build != nil {
+		d.Installed = p.Version.Build.Packages
 	}
 	if problem := cmp.Or(p.Problem, p.CheckSettings()); problem != nil {
 		d.Problem = problem.Error()

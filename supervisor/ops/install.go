@@ -8,13 +8,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"paddock/manifest"
-	"paddock/manifest/tree"
-	"paddock/supervisor/policy"
+	"paddock/manifest/scan"
+	"paddock/manifest/signature"
+	"paddock/supervisor/ops/source"
 	"paddock/supervisor/store"
 )
 
@@ -24,54 +24,100 @@ type InstallOptions struct {
 	Link      bool   // use the folder in place
 	Workspace string // enable it only there
 	Settings  map[string]string
-	Rebuild   bool // build it again even if it is the approved version, to find newer packages
+	SHA256    string // that the source's file must have
+	Progress  source.Progress
+	// Update means that the person named the plugin to replace, so it may come
+	// from another source, and what was installed for it is looked for afresh.
+	Update bool
+	// CatalogsOf is another state folder, whose catalogs are searched instead.
+	CatalogsOf string
 }
 
-// Install copies and hashes the plugin in a folder, and runs none of it. It
-// returns the new version, which waits for approval unless it is the approved one.
-func (s *State) Install(ctx context.Context, source string, options InstallOptions) (*Plugin, error) {
-	dir, err := s.sourceFolder(source)
+// A Candidate is a package that has been fetched, hashed and verified, and is
+// not installed yet. None of it has run. Close it, installed or not.
+type Candidate struct {
+	Name    string         `json:"name"`
+	Version *store.Version `json:"version"`
+	Signature
+	// Certificate means that it has MCPB's own signature, which proves nothing here.
+	Certificate bool `json:"certificate,omitempty"`
+
+	state   *State
+	area    staging
+	options InstallOptions
+}
+
+// Install is [State.Fetch] and [Candidate.Commit], with no look in between.
+func (s *State) Install(ctx context.Context, from string, options InstallOptions) (*Plugin, error) {
+	c, err := s.Fetch(ctx, from, options)
 	if err != nil {
 		return nil, err
 	}
-	// Reading the original first gives errors that name the files the author can edit.
-	version := &store.Version{Source: dir, Linked: options.Link}
-	if version.Manifest, err = manifest.Load(source); err != nil {
+	defer c.Close()
+	return c.Commit(ctx)
+}
+
+// Fetch gets a package from a folder, an archive, a server.json, a URL,
+// "npm:PACKAGE", "pypi:PACKAGE" or a catalog. It refuses a bad signature.
+func (s *State) Fetch(ctx context.Context, from string, options InstallOptions) (_ *Candidate, err error) {
+	c := &Candidate{Version: &store.Version{Linked: options.Link}, state: s, options: options}
+	if c.area, err = s.stage(); err != nil {
 		return nil, err
 	}
-	if options.Link {
-		return s.register(ctx, version, options, nil)
+	if err = c.fetch(ctx, from); err == nil {
+		err = c.follow(ctx)
+	}
+	if err == nil && c.Version.Hash != "" {
+		c.Version.Publisher, err = signature.Verify(ctx, c.area.files())
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.Name, c.Signature = cmp.Or(options.Name, c.Version.Manifest.Name), s.Signature(c.Version)
+	return c, nil
+}
+
+// Scan looks through the candidate's files.
+func (c *Candidate) Scan(ctx context.Context) (scan.Findings, error) {
+	switch {
+	case c.Version.Linked:
+		return scan.Package(ctx, c.Version.Source, c.Version.Manifest)
+	case c.Version.Hash != "":
+		return scan.Package(ctx, c.area.files(), c.Version.Manifest)
+	}
+	return nil, nil // a registry's package has no files until it is built
+}
+
+// Commit installs the candidate. It returns the new version, which waits for approval unless it is the approved one.
+func (c *Candidate) Commit(ctx context.Context) (*Plugin, error) {
+	s, version := c.state, c.Version
+	if version.Hash == "" {
+		return s.register(ctx, version, c.options, nil)
+	}
+	intact := s.verify(ctx, c.Name, version) == nil
+	return s.register(ctx, version, c.options, func() error { return s.shelve(c.area, version.Hash, intact) })
+}
+
+// Close removes what was fetched and not installed.
+func (c *Candidate) Close() { c.area.Release() }
+
+// Update fetches a plugin again: from where it came, unless from names another source.
+func (s *State) Update(ctx context.Context, name, from string, options InstallOptions) (*Candidate, error) {
+	p, err := s.Newest(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	options.Name, options.Update, options.Link = name, true, p.Version.Linked && from == ""
+	if from != "" || !p.IsAdded() {
+		return s.Fetch(ctx, cmp.Or(from, p.Version.Source), options)
+	}
+	version := &store.Version{Source: p.Version.Source, Manifest: p.Manifest}
+	if plan, err := planFor(version); err == nil && plan.Empty() {
+		return nil, fmt.Errorf("%s runs a program that Paddock did not install; update that yourself, then run `paddock approve %[1]s`", name)
 	}
 	area, err := s.stage()
-	if err != nil {
-		return nil, err
-	}
-	defer area.Release()
-	if version.Hash, err = tree.Copy(ctx, dir, area.files()); err != nil {
-		return nil, err
-	}
-	// The manifest that counts is the one under the hash.
-	if version.Manifest, err = manifest.Load(area.files()); err != nil {
-		return nil, err
-	}
-	intact := s.verify(ctx, source, version) == nil
-	return s.register(ctx, version, options, func() error { return s.shelve(area, version.Hash, intact) })
-}
-
-func (s *State) sourceFolder(source string) (string, error) {
-	dir, err := realPath(source)
-	if os.IsNotExist(err) {
-		return "", fmt.Errorf("%s does not exist; name a folder that holds a plugin.toml", source)
-	} else if err != nil {
-		return "", err
-	}
-	if policy.Within(s.Dir, dir) {
-		return "", fmt.Errorf("%s holds Paddock's own state; give the plugin a folder of its own", source)
-	}
-	if _, err := s.FitWorkspace(dir); err != nil {
-		return "", fmt.Errorf("%s is not a plugin's own folder; give the plugin one", source)
-	}
-	return dir, nil
+	return &Candidate{Name: name, Version: version, state: s, area: area, options: options}, err
 }
 
 // register records a version as waiting for approval. shelve, if there is
@@ -82,18 +128,20 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 		return nil, err
 	}
 	version.ID, version.InstalledAt = newID(), time.Now()
-	if _, err := planFor(version); err != nil {
+	plan, err := planFor(version)
+	if err != nil {
 		return nil, err
 	}
-	keep := !options.Rebuild && s.buildIntact(ctx, name)
+	keep := (!options.Update || len(plan.Installs) == 0) && s.buildIntact(ctx, name)
 	var record *store.Plugin
-	err := s.Store.Change(ctx, func(tx *store.Tx) (err error) {
-		if record, err = recordFor(tx, name, version, options.Workspace); err != nil {
+	err = s.Store.Change(ctx, func(tx *store.Tx) (err error) {
+		if record, err = recordFor(tx, name, version, options); err != nil {
 			return err
 		}
 		e := &edit{Plugin: record, tx: tx}
-		if record.Pending = version; sameSource(record.Approved, version) && keep {
-			record.Pending = nil
+		record.Pending, record.Publisher = version, version.Publisher
+		if keep && sameSource(record.Approved, version) {
+			record.Pending, record.Approved.Source = nil, version.Source
 		}
 		if options.Workspace != store.Everywhere {
 			record.Scope(options.Workspace).Enabled = new(true)
@@ -117,31 +165,49 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 }
 
 // recordFor returns the record that a version belongs to, making one for a new plugin.
-func recordFor(tx *store.Tx, name string, version *store.Version, workspace string) (*store.Plugin, error) {
+func recordFor(tx *store.Tx, name string, version *store.Version, options InstallOptions) (*store.Plugin, error) {
 	record, err := tx.Plugin(name)
 	if err == nil {
-		// Grants, secrets and data belong to the plugin that they were given to, not to its name.
-		if from := record.Newest().Source; from != version.Source {
-			return nil, fmt.Errorf("a plugin named %s is already installed, from %s; choose another name, or run `paddock uninstall %[1]s`",
-				name, cmp.Or(from, "a command"))
-		}
-		return record, nil
+		return record, checkSuccessor(record, version, options.Update)
 	}
 	if !errors.Is(err, store.ErrNotInstalled) {
 		return nil, err
 	}
+	unsigned := *version
+	unsigned.Publisher = ""
 	kept, err := tx.Reclaim(name, origin(version))
+	if kept == "" && err == nil {
+		kept, err = tx.Reclaim(name, origin(&unsigned))
+	}
 	record = &store.Plugin{Name: name, ID: cmp.Or(kept, name+"-"+newID())}
-	if workspace != store.Everywhere {
+	if options.Workspace != store.Everywhere {
 		record.Scope(store.Everywhere).Enabled = new(false)
 	}
 	return record, err
 }
 
-// origin says where a version came from, which decides who may inherit its data.
+// checkSuccessor keeps grants, secrets and data with the plugin that they were given to, and not with its name.
+func checkSuccessor(record *store.Plugin, version *store.Version, named bool) error {
+	if current := record.Newest(); !named && !sameOrigin(current, version) {
+		return fmt.Errorf("a plugin named %s is already installed, from %s; choose another name, or replace it with `paddock update %[1]s SOURCE`",
+			record.Name, cmp.Or(current.Source, "a command"))
+	}
+	err := signature.CheckPinned(record.Publisher, version.Publisher)
+	if err != nil && version.Publisher != "" {
+		return fmt.Errorf("%s: %w: paddock trust %s --for %[1]s", record.Name, err, version.Publisher)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", record.Name, err)
+	}
+	return nil
+}
+
+// origin says who made a version or else where it came from, which decides who may inherit its data.
 func origin(v *store.Version) string {
-	if v.Source != "" {
-		return v.Source
+	switch {
+	case v.Publisher != "":
+		return "key:" + string(v.Publisher)
+	case v.Source != "":
+		return unversioned(v.Source)
 	}
 	server := v.Manifest.Servers[0]
 	return strings.Join(append([]string{server.Command}, server.Args...), " ")

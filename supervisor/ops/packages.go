@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,6 +39,23 @@ func (s *State) verify(ctx context.Context, name string, v *store.Version) error
 		return fmt.Errorf("the files of %s have changed since they were installed; install it again", name)
 	}
 	return nil
+}
+
+// CheckPackages hashes every package that is served or waits for approval. The error names each that has changed.
+func (s *State) CheckPackages(ctx context.Context) error {
+	var records []*store.Plugin
+	err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {
+		records, err = tx.Plugins()
+		return err
+	})
+	for _, record := range records {
+		for _, version := range []*store.Version{record.Approved, record.Pending} {
+			if version != nil {
+				err = errors.Join(err, s.verify(ctx, record.Name, version))
+			}
+		}
+	}
+	return err
 }
 
 // A staging area holds a package until the transaction that records it.

@@ -24,6 +24,8 @@ type Review struct {
 	Before    *Plugin
 	Notes     []string // sentences that are not capabilities, to follow the plugin's name
 	Questions []Question
+	// AskHosts means that its format cannot say which hosts it needs. Those that the person names go to [Review.Try].
+	AskHosts bool
 
 	state   *State
 	missing map[string]error // why a program was not found, by name
@@ -78,7 +80,8 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 	if r.Before != nil {
 		r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return slices.Contains(r.Before.Notes(), note) })
 	}
-	for _, c := range p.Manifest.Allow.With(p.Added...) {
+	r.AskHosts = p.Manifest.AskHosts && r.Before == nil
+	for _, c := range r.asked() {
 		if r.open(c) {
 			r.Questions = append(r.Questions, r.question(c))
 		}
@@ -86,10 +89,16 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 	return r, nil
 }
 
+// asked returns what the plugin asks for or was given, and the paths that its settings name.
+func (r *Review) asked() capability.Set {
+	proposed := slices.DeleteFunc(r.Plugin.SettingGrants(), func(c capability.Capability) bool { return r.state.checkGrantable(c) != nil })
+	return r.Plugin.Manifest.Allow.With(r.Plugin.Added...).With(proposed...)
+}
+
 // locate finds the programs and paths that the plugin names, as they are now.
 func (r *Review) locate() {
 	p := r.Plugin
-	asked := p.Manifest.Allow.With(p.Added...)
+	asked := r.asked()
 	names := asked.Programs()
 	if len(p.Manifest.Main) > 0 {
 		names = append(names, p.Manifest.Main[0])
@@ -164,6 +173,9 @@ func (r *Review) question(c capability.Capability) Question {
 	q := p.Question(c)
 	if name, ok := c.Program(); ok && r.missing[name] != nil {
 		q.Details = append(q.Details, r.missing[name].Error())
+	}
+	if !p.Manifest.Allow.Has(c) && p.SettingGrants().Has(c) {
+		q.Details = append(q.Details, "one of its settings names that path")
 	}
 	if err := r.state.checkGrantable(c); err != nil {
 		q.Details = append(q.Details, err.Error())

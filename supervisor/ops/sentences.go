@@ -13,7 +13,7 @@ import (
 
 // Title names one of the plugin's children for a person.
 func (p *Plugin) Title(child string) string {
-	if p.Version.Source == "" {
+	if p.IsAdded() {
 		return p.Name // an added server is its plugin
 	}
 	return p.Name + "." + child

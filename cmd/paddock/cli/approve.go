@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/capability"
-	"paddock/manifest"
 	"paddock/mcpbridge"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/ops"
@@ -22,7 +21,9 @@ type answers struct {
 	all   bool
 	grant capability.Set
 	yes   bool
-	build ops.BuildOptions
+
+	build     ops.BuildOptions
+	wholeDiff bool
 }
 
 func (given answers) unattended() bool { return given.all || given.yes || len(given.grant) > 0 }
@@ -57,6 +58,7 @@ func (a *app) approveCommand() *cobra.Command {
 	flags.StringArrayVar(&grants, "grant", nil, "grant `CAP`, refuse the others, and accept the tools; repeatable")
 	flags.BoolVarP(&given.yes, "yes", "y", false, "accept new code and definitions that need no new capability")
 	flags.StringArrayVar(&given.build.Hosts, "build-host", nil, "let its build reach `HOST` too; repeatable")
+	flags.BoolVar(&given.wholeDiff, "diff", false, "show every line that an update changes")
 	command.MarkFlagsMutuallyExclusive("all", "grant")
 	return a.onPlugin(a.scoped(command))
 }
@@ -67,7 +69,7 @@ func (a *app) approve(ctx context.Context, name, workspace string, given answers
 	} else if p, err := a.state.Plugin(ctx, name, workspace); unchanged && err == nil && p.Approved {
 		return a.reportPlugin(ctx, name, workspace)
 	}
-	if err := a.askMissingSecrets(ctx, name); err != nil {
+	if err := a.askMissingSettings(ctx, name); err != nil {
 		return err
 	}
 	review, err := a.state.Review(ctx, name, workspace)
@@ -75,7 +77,13 @@ func (a *app) approve(ctx context.Context, name, workspace string, given answers
 		return err
 	}
 	a.introduce(review)
+	if err := a.presentUpdate(ctx, name, given.wholeDiff); err != nil {
+		return err
+	}
 	granted, err := a.decide(ctx, review, given)
+	if err == nil && review.AskHosts {
+		granted, err = a.askHosts(ctx, review.Plugin, given, granted)
+	}
 	if err != nil {
 		return err
 	}
@@ -85,6 +93,12 @@ func (a *app) approve(ctx context.Context, name, workspace string, given answers
 			return err
 		}
 	}
+	return a.tryAndAccept(ctx, review, granted, given)
+}
+
+// tryAndAccept is the second step of an approval.
+func (a *app) tryAndAccept(ctx context.Context, review *ops.Review, granted capability.Set, given answers) error {
+	name, workspace := review.Plugin.Name, review.Plugin.Workspace
 	trial, err := review.Try(ctx, granted)
 	if trial != nil {
 		a.adviseOnFailures(trial.Plugin, trial.Surveys)
@@ -93,6 +107,9 @@ func (a *app) approve(ctx context.Context, name, workspace string, given answers
 		return err
 	}
 	a.presentOffers(trial.Plugin, trial.Surveys)
+	if alarms := a.presentDefinitionAlarms(trial.Surveys); alarms > 0 && given.yes && !given.all && len(given.grant) == 0 {
+		return fmt.Errorf("%s was not approved, because --yes does not accept %s; read them, then run `%s`", name, plural(alarms, "alarm"), a.approveLine(name))
+	}
 	if err := a.agree(ctx, given, name, "Approve "+name+"?"); err != nil {
 		return err
 	}
@@ -121,30 +138,6 @@ func (a *app) agree(ctx context.Context, given answers, name, question string) e
 	return err
 }
 
-// askMissingSecrets lets a person at a terminal give the secrets that a start needs.
-func (a *app) askMissingSecrets(ctx context.Context, name string) error {
-	if !a.interactive() {
-		return nil
-	}
-	p, err := a.state.Newest(ctx, name)
-	if err != nil {
-		return err
-	}
-	for _, setting := range p.MissingSettings() {
-		if setting.Type != manifest.TypeSecret {
-			continue
-		}
-		value, err := a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", name, setting.Key))
-		if err != nil {
-			return errNoAnswer
-		}
-		if err := a.state.SetSecret(ctx, name, setting.Key, []byte(value), false); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (a *app) introduce(review *ops.Review) {
 	p := review.Plugin
 	a.say("\n%s", strings.TrimSpace(p.Name+" "+p.Manifest.Version))
@@ -159,6 +152,9 @@ func (a *app) introduce(review *ops.Review) {
 		rows = append(rows, []string{"code", shortHash(p.Version.Hash) + ", in place of " + shortHash(before.Version.Hash)})
 	} else if p.Pinned() {
 		rows = append(rows, []string{"code", shortHash(p.Version.Hash)})
+	}
+	if p.Version.SourceHash() != "" {
+		rows = append(rows, []string{"signature", a.state.Signature(p.Version).String()})
 	}
 	for _, server := range p.Manifest.Servers {
 		rows = append(rows, []string{"runs", ops.ShellLine(append([]string{server.Command}, server.Args...)...)})

@@ -36,7 +36,12 @@ func (a *app) build(ctx context.Context, name string, given answers) (unchanged 
 		return true, nil
 	}
 	a.say("Built %s (%s).", strings.Join(append([]string{name}, p.Version.Build.Packages...), ", with "), shortHash(p.Version.Hash))
-	return false, nil
+	findings, err := p.Scan(ctx)
+	if err == nil {
+		a.say("  Its scan: %s.", tally(findings))
+		a.presentFindings(findings, findingsShown)
+	}
+	return false, err
 }
 
 // agreeToBuild lets --yes, which grants nothing, answer only for the person's own registries.

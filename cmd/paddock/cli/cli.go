@@ -97,12 +97,13 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Use tools", a.serveCommand(), a.toolsCommand(), a.callCommand())
-	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand())
+	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(),
+		a.searchCommand(), a.catalogCommand(), a.trustCommand())
 	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.auditCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
 		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand())
 	group("Page and API", a.uiCommand(), a.tokenCommand())
-	group("Write plugins", a.testCommand(), a.execCommand())
+	group("Write plugins", a.initCommand(), a.testCommand(), a.execCommand(), a.scanCommand(), a.packCommand(), a.keygenCommand(), a.signCommand())
 	group("Reference", a.capabilitiesCommand(), a.apiCommand(), a.doctorCommand(), a.versionCommand())
 	return root
 }
@@ -117,6 +118,11 @@ func (a *app) withState(run action) func(*cobra.Command, []string) error {
 			return err
 		}
 		defer a.state.Close()
+		if command.Name() != "serve" { // what is not approved is nothing to it
+			if err := a.state.Discover(command.Context()); err != nil {
+				a.warn("%v", err)
+			}
+		}
 		return run(command.Context(), args)
 	}
 }

@@ -1,22 +1,34 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
+	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"paddock/capability"
+	"paddock/manifest/scan"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/ops/source"
 )
 
 func (a *app) installCommand() *cobra.Command {
 	var options ops.InstallOptions
 	var settings []string
+	var yes bool
 	command := &cobra.Command{
 		Use:   "install SOURCE",
-		Short: "Install a plugin from a folder, without running any of it",
-		Long:  "Copy and hash a plugin, without running any of it. On a terminal, go on to approve it.",
-		Args:  takes("SOURCE"),
+		Short: "Install a plugin, without running any of it",
+		Long: "Fetch, hash and scan a plugin, without running any of it. On a terminal, go on to approve it.\n" +
+			"SOURCE is a folder, a .zip, .mcpb or .dxt, a server.json, an HTTPS URL, npm:PACKAGE[@VERSION],\n" +
+			"pypi:PACKAGE[@VERSION], or a name in a catalog.",
+		Example: "  paddock install ./notes\n  paddock install https://example.com/notes-1.2.0.zip --sha256 9f86d08...\n" +
+			"  paddock install npm:@modelcontextprotocol/server-memory --name memory",
+		Args: takes("SOURCE"),
 		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
 			if options.Settings, err = pairs("set", settings); err != nil {
 				return err
@@ -24,7 +36,14 @@ func (a *app) installCommand() *cobra.Command {
 			if options.Workspace, err = a.scope(); err != nil {
 				return err
 			}
-			p, err := a.state.Install(ctx, args[0], options)
+			candidate, err := a.fetching(func(progress source.Progress) (*ops.Candidate, error) {
+				options.Progress = progress
+				return a.state.Fetch(ctx, args[0], options)
+			})
+			if err != nil {
+				return err
+			}
+			p, err := a.commit(ctx, candidate, yes)
 			if err != nil {
 				return err
 			}
@@ -35,9 +54,73 @@ func (a *app) installCommand() *cobra.Command {
 	flags.StringVar(&options.Name, "name", "", "install it as `NAME`")
 	flags.BoolVar(&options.Link, "link", false, "use the folder in place, for its author: neither code nor definitions are pinned")
 	flags.StringArrayVar(&settings, "set", nil, "give a setting, as `KEY=VALUE`; repeatable")
-	flags.BoolP("yes", "y", false, "install without asking; approval is still a step of its own")
+	flags.StringVar(&options.SHA256, "sha256", "", "refuse the file unless its SHA-256 is `HEX`")
+	flags.BoolVarP(&yes, "yes", "y", false, "install it although the scan raises an alarm; approval is still a step of its own")
 	return a.scoped(command)
 }
+
+// fetching draws a progress bar on a terminal while a package is downloaded.
+func (a *app) fetching(fetch func(source.Progress) (*ops.Candidate, error)) (*ops.Candidate, error) {
+	if !isTerminal(a.stderr) {
+		return fetch(nil)
+	}
+	const width, clearLine = 30, "\r\x1b[K"
+	var drawn time.Time
+	defer fmt.Fprint(a.stderr, clearLine)
+	return fetch(func(done, total int64) {
+		if time.Since(drawn) < 100*time.Millisecond {
+			return
+		}
+		line := "Downloading " + humanize.IBytes(uint64(done))
+		if drawn = time.Now(); total > 0 {
+			line = fmt.Sprintf("[%-*s] %s of %s", width, strings.Repeat("#", int(done*width/total)), line, humanize.IBytes(uint64(total)))
+		}
+		fmt.Fprint(a.stderr, clearLine+line)
+	})
+}
+
+// commit shows what a package is and installs it, asking first if its scan raises an alarm.
+func (a *app) commit(ctx context.Context, c *ops.Candidate, yes bool) (*ops.Plugin, error) {
+	defer c.Close()
+	findings, err := c.Scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.Version.Hash != "" || c.Version.Linked {
+		a.presentCandidate(c, findings)
+	}
+	if alarms := len(findings.Alarms()); alarms > 0 && !yes && !c.Version.Linked {
+		if yes, err = a.confirm(ctx, "Install "+c.Name+" despite "+plural(alarms, "alarm")+"?", "--yes"); err != nil {
+			return nil, err
+		} else if !yes {
+			return nil, fmt.Errorf("%s was not installed", c.Name)
+		}
+	}
+	return c.Commit(ctx)
+}
+
+func (a *app) presentCandidate(c *ops.Candidate, findings scan.Findings) {
+	m, signed := c.Version.Manifest, c.Signature.String()
+	if c.Certificate && c.Publisher == "" {
+		signed += "; it carries an MCPB certificate, which Paddock has no authority to check against"
+	}
+	rows := [][]string{{"from", c.Version.Source}}
+	if m.Author != "" {
+		rows = append(rows, []string{"author", m.Author + ", it says"})
+	}
+	if !c.Version.Linked {
+		rows = append(rows, []string{"signature", signed})
+	}
+	rows = append(rows, []string{"asks for", cmp.Or(spaced(m.Allow), "nothing")})
+	for _, unsupported := range m.Unsupported {
+		rows = append(rows, []string{"will not get", unsupported.What + ": " + unsupported.Why})
+	}
+	a.say("%s", strings.TrimSpace(c.Name+" "+m.Version))
+	a.table("  ", append(rows, []string{"scan", tally(findings)}))
+	a.presentFindings(findings, findingsShown)
+}
+
+func spaced(set capability.Set) string { return strings.Trim(fmt.Sprint(set), "[]") }
 
 // installed reports an install, and goes on to approval if there is someone to answer.
 func (a *app) installed(ctx context.Context, p *ops.Plugin, given answers) error {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
 
@@ -28,16 +30,35 @@ func (a *app) capabilitiesCommand() *cobra.Command {
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Try each promise of the sandbox on this machine",
+		Short: "Try each promise of the sandbox on this machine, and hash the installed packages",
 		Args:  takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			report := sandbox.Examine(command.Context())
+			report.Checks = append(report.Checks, a.checkPackages(command.Context())...)
 			if err := a.report(report, func() { a.showExamination(report) }); err != nil || report.Safe() {
 				return err
 			}
 			return errReported
 		},
 	}
+}
+
+// checkPackages leaves a machine that has no state without one.
+func (a *app) checkPackages(ctx context.Context) []sandbox.Check {
+	dir, err := a.stateDir()
+	if _, missing := os.Stat(dir); err != nil || os.IsNotExist(missing) {
+		return nil
+	}
+	var damage error
+	if damage = a.open(ctx); damage == nil {
+		defer a.state.Close()
+		damage = a.state.CheckPackages(ctx)
+	}
+	check := sandbox.Check{Promise: "every installed package still has its hash", Holds: damage == nil}
+	if damage != nil {
+		check.Detail = damage.Error()
+	}
+	return []sandbox.Check{check}
 }
 
 func (a *app) showExamination(report sandbox.Report) {

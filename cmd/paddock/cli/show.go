@@ -98,10 +98,19 @@ func (a *app) section(title string, rows [][]string) {
 	}
 }
 
+// signedLine is empty for a plugin that has no package to sign.
+func signedLine(signature ops.Signature, hash string) string {
+	if hash == "" {
+		return ""
+	}
+	return signature.String()
+}
+
 func (a *app) showHead(d *ops.Description) {
 	a.say("%s: %s", strings.TrimSpace(d.Name+" "+d.Version), standing(d.Summary))
 	rows := [][]string{
-		{"says", d.Description}, {"from", d.Source}, {"code", d.Hash}, {"log", d.Log},
+		{"says", d.Description}, {"from", d.Source}, {"code", d.Hash}, {"signature", signedLine(d.Signature, d.Hash)},
+		{"installed", strings.Join(d.Installed, ", ")}, {"log", d.Log},
 		{"workspace", d.Workspace}, {"own decisions in", strings.Join(d.Workspaces, ", ")},
 	}
 	a.table("  ", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))

@@ -3,34 +3,119 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"paddock/supervisor/ops"
+	"paddock/supervisor/ops/source"
 	"paddock/supervisor/store"
+)
+
+// How much of an update's code is shown unless all of it is asked for.
+const (
+	filesShown = 30
+	linesShown = 120
 )
 
 func (a *app) updateCommand() *cobra.Command {
 	var given answers
+	var options ops.InstallOptions
 	command := &cobra.Command{
-		Use:   "update NAME",
+		Use:   "update NAME [SOURCE]",
 		Short: "Fetch a plugin again, and show what changed",
-		Long:  "Fetch a plugin again from where it came. The approved version is served until you approve the new one.",
-		Args:  takes("NAME"),
+		Long: "Fetch a plugin again, from where it came or from SOURCE, and show how its code, capabilities and tool\n" +
+			"definitions differ. The approved version is served until you approve the new one.",
+		Args: takes("NAME", "[SOURCE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			p, err := a.state.Newest(ctx, args[0])
+			candidate, err := a.fetching(func(progress source.Progress) (*ops.Candidate, error) {
+				options.Progress = progress
+				return a.state.Update(ctx, args[0], strings.Join(args[1:], ""), options)
+			})
 			if err != nil {
 				return err
 			}
-			if p, err = a.state.Install(ctx, p.Version.Source, ops.InstallOptions{Name: p.Name, Link: p.Version.Linked}); err != nil {
-				return err
-			}
-			return a.installed(ctx, p, given)
+			return a.update(ctx, candidate, given)
 		}),
 	}
-	command.Flags().BoolVarP(&given.yes, "yes", "y", false, "approve it too, unless it needs a new capability")
-	command.Flags().BoolVar(&given.all, "all", false, "approve it too, granting all that it asks for")
-	return a.onPlugin(command)
+	flags := command.Flags()
+	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, unless it needs a new capability")
+	flags.BoolVar(&given.all, "all", false, "approve it too, granting all that it asks for")
+	flags.BoolVar(&given.wholeDiff, "diff", false, "show every changed line")
+	flags.StringVar(&options.SHA256, "sha256", "", "refuse the file unless its SHA-256 is `HEX`")
+	return a.onPlugin(a.scoped(command))
+}
+
+func (a *app) update(ctx context.Context, candidate *ops.Candidate, given answers) error {
+	p, err := a.commit(ctx, candidate, given.unattended())
+	if err != nil {
+		return err
+	}
+	workspace, err := a.scope()
+	switch {
+	case err != nil:
+		return err
+	case p.Record.Pending == nil:
+		a.say("%s is up to date.", p.Name)
+		return a.reportPlugin(ctx, p.Name, workspace)
+	case given.unattended() || a.interactive():
+		return a.approve(ctx, p.Name, workspace, given)
+	}
+	if err := a.presentUpdate(ctx, p.Name, given.wholeDiff); err != nil {
+		return err
+	}
+	a.say("\nNothing of it runs until you approve it, which also compares its tools: %s", a.approveLine(p.Name))
+	return a.reportPlugin(ctx, p.Name, workspace)
+}
+
+// presentUpdate shows how the version that waits differs from the one that is served, if there are both.
+func (a *app) presentUpdate(ctx context.Context, name string, whole bool) error {
+	changes, err := a.state.Changes(ctx, name)
+	if changes == nil || err != nil {
+		return err
+	}
+	a.say("\nChanges since %s, which is served until you approve:", versionLabel(changes.From))
+	for _, c := range changes.Asks {
+		a.say("  now asks for %s", c)
+	}
+	for _, c := range changes.Drops {
+		a.say("  no longer asks for %s", c)
+	}
+	if before, after := changes.From.Build, changes.To.Build; before != nil && changes.Installed > 0 {
+		a.say("  %s changed in what is installed for it", plural(changes.Installed, "file"))
+		if !slices.Equal(before.Packages, after.Packages) {
+			a.say("    - %s\n    + %s", oneLine(strings.Join(before.Packages, " ")), oneLine(strings.Join(after.Packages, " ")))
+		}
+	}
+	if !a.presentFiles(changes, whole) {
+		a.say("  (there is more: %s --diff)", a.approveLine(name))
+	}
+	return nil
+}
+
+// presentFiles reports whether it has shown everything.
+func (a *app) presentFiles(changes *ops.Changes, whole bool) (complete bool) {
+	files, lines := filesShown, linesShown
+	complete = true
+	for i, paths := range [][]string{changes.Files.Changed, changes.Files.Added, changes.Files.Removed} {
+		how := [...]string{"changed", "added", "removed"}[i]
+		for _, path := range paths {
+			if files--; files < 0 && !whole {
+				return false
+			}
+			a.say("  %s %s", how, oneLine(path))
+			switch patch := changes.Patch(path); {
+			case patch == "" || how == "removed":
+			case whole || strings.Count(patch, "\n") <= lines && len(patch) <= 200*linesShown:
+				lines -= strings.Count(patch, "\n")
+				a.say("%s", indented("    ", patch))
+			default:
+				complete = false
+			}
+		}
+	}
+	return complete
 }
 
 func (a *app) rollbackCommand() *cobra.Command {

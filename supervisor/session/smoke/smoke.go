@@ -89,7 +89,7 @@ func (t *test) check(name string, step func() error) bool {
 }
 
 func (t *test) install(ctx context.Context, source string) (err error) {
-	if t.plugin, err = t.state.Install(ctx, source, ops.InstallOptions{Settings: t.Settings}); err != nil {
+	if t.plugin, err = t.state.Install(ctx, source, ops.InstallOptions{Settings: t.Settings, CatalogsOf: t.RealState}); err != nil {
 		return err
 	}
 	t.report.Plugin, t.report.Version = t.plugin.Name, t.plugin.Manifest.Version
@@ -163,6 +163,9 @@ func checkDefinitions(survey ops.Survey) (err error) {
 		if problem.Withheld {
 			err = errors.Join(err, errors.New(problem.String()))
 		}
+	}
+	for _, alarm := range survey.Findings().Alarms() {
+		err = errors.Join(err, errors.New(alarm.String()))
 	}
 	return err
 }

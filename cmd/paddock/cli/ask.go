@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/supervisor/logbook"
+	"paddock/supervisor/ops"
+)
+
+// askLine reads one line from the terminal.
+func (c *console) askLine(ctx context.Context, prompt string) (string, error) {
+	fmt.Fprint(c.stderr, logbook.Plain(prompt))
+	line, err := await(ctx, func() (string, error) { return c.answers.ReadString('\n') })
+	if err != nil {
+		fmt.Fprintln(c.stderr)
+		return "", errNoAnswer
+	}
+	return strings.TrimSpace(line), nil
+}
+
+// askMissingSettings lets a person at a terminal give the values that a start needs.
+func (a *app) askMissingSettings(ctx context.Context, name string) error {
+	if !a.interactive() {
+		return nil
+	}
+	p, err := a.state.Newest(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, setting := range p.MissingSettings() {
+		if about := cmp.Or(setting.Description, setting.Title); about != "" {
+			a.say("\n%s: %s", setting.Key, oneLine(about))
+		}
+		if err := a.askSetting(ctx, name, setting); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) askSetting(ctx context.Context, name string, setting manifest.Setting) error {
+	if setting.Type == manifest.TypeSecret {
+		value, err := a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", name, setting.Key))
+		if err != nil {
+			return errNoAnswer
+		}
+		return a.state.SetSecret(ctx, name, setting.Key, []byte(value), false)
+	}
+	for {
+		value, err := a.askLine(ctx, fmt.Sprintf("%s needs the setting %s (%s): ", name, setting.Key, setting.Type))
+		if err != nil {
+			return err
+		}
+		if err = setting.Check(value); err == nil {
+			return a.state.Configure(ctx, name, setting.Key, value)
+		}
+		a.warn("%v", err)
+	}
+}
+
+// askHosts adds to granted the hosts that the person names, for a package whose format cannot.
+func (a *app) askHosts(ctx context.Context, p *ops.Plugin, given answers, granted capability.Set) (capability.Set, error) {
+	if all := granted.With(p.Added...); len(all.Hosts()) > 0 || all.Has(capability.NetAny) {
+		return granted, nil
+	}
+	a.say("\n%s does not say which hosts it needs. It could send what it reads to any that you allow.", p.Name)
+	if given.unattended() || !a.interactive() {
+		a.say("  It gets none; to add one: paddock grant %s net:HOST", p.Name)
+		return granted, nil
+	}
+	for {
+		line, err := a.askLine(ctx, `  Which may it reach? (names, or "any"; Enter for none) `)
+		if err != nil {
+			return nil, err
+		}
+		hosts := strings.Fields(strings.ReplaceAll(line, ",", " "))
+		if len(hosts) == 1 && slices.Contains([]string{"n", "no", "none"}, strings.ToLower(hosts[0])) {
+			return granted, nil
+		}
+		for i, host := range hosts {
+			hosts[i] = "net:" + strings.TrimPrefix(host, "net:")
+		}
+		named, err := capabilities(hosts)
+		if err == nil {
+			return granted.With(named...), nil
+		}
+		a.warn("%v", err)
+	}
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/manifest"
+	"paddock/manifest/archive"
+	"paddock/manifest/scaffold"
+	"paddock/manifest/signature"
+	"paddock/supervisor/ops"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var language, name string
+	command := &cobra.Command{
+		Use:     "init DIR",
+		Short:   "Start a plugin that already passes its tests",
+		Example: "  paddock init words --lang python\n  paddock test words",
+		Args:    takes("DIR"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir, err := filepath.Abs(args[0])
+			if err != nil {
+				return err
+			}
+			name = cmp.Or(name, manifest.NormalName(filepath.Base(dir)))
+			files, err := scaffold.Write(args[0], name, language)
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]any{"name": name, "dir": dir, "files": files}, func() {
+				a.say("Made the plugin %s in %s: %s.\nTry it: %s", name, args[0], strings.Join(files, ", "), ops.ShellLine("paddock", "test", args[0]))
+			})
+		},
+	}
+	command.Flags().StringVar(&language, "lang", "shell", "write it in `LANGUAGE`: "+strings.Join(scaffold.Languages(), ", "))
+	command.Flags().StringVar(&name, "name", "", "call it `NAME` (default the folder's)")
+	return command
+}
+
+func (a *app) packCommand() *cobra.Command {
+	var file string
+	var exclude []string
+	command := &cobra.Command{
+		Use:   "pack [DIR]",
+		Short: "Pack a plugin's folder into a ZIP file, the same every time",
+		Args:  takes("[DIR]"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.pack(command.Context(), cmp.Or(strings.Join(args, ""), "."), file, exclude)
+		},
+	}
+	command.Flags().StringVarP(&file, "output", "o", "", "write `FILE` (default NAME-VERSION.zip)")
+	command.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out the paths that match `PATTERN`; repeatable")
+	return command
+}
+
+func (a *app) pack(ctx context.Context, dir, file string, exclude []string) error {
+	m, err := manifest.Load(dir)
+	if err != nil {
+		return err
+	}
+	file = cmp.Or(file, strings.TrimSuffix(m.Name+"-"+m.Version, "-")+".zip")
+	hash, err := archive.Pack(ctx, dir, file, append(exclude, m.Name+"-[0-9]*.zip", m.Name+".zip")...)
+	if err != nil {
+		return err
+	}
+	if _, err := signature.Verify(ctx, file); err != nil {
+		a.warn("%s cannot be installed until you run `%s`, since the folder's signature is out of date", file, ops.ShellLine("paddock", "sign", file))
+	}
+	packed, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer packed.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, packed); err != nil {
+		return err
+	}
+	facts := map[string]string{"file": file, "hash": hash, "sha256": fmt.Sprintf("%x", sum.Sum(nil))}
+	return a.report(facts, func() { a.say("Packed %s, with the SHA-256 %s.", file, facts["sha256"]) })
+}

@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"paddock/manifest"
+	"paddock/manifest/signature"
+	"paddock/supervisor/ops/source"
+)
+
+// The variables through which CI gives a signing key.
+const (
+	keyVariable      = "PADDOCK_SIGNING_KEY"
+	passwordVariable = "PADDOCK_KEY_PASSWORD"
+)
+
+// ownKey returns where the signing key is unless the person says otherwise: in the state, which no child reads.
+func (a *app) ownKey() (string, error) {
+	dir, err := a.stateDir()
+	return filepath.Join(dir, "signing.key"), err
+}
+
+func (a *app) keygenCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "keygen [FILE]",
+		Short: "Make a key to sign packages with",
+		Long: "Make a minisign key in FILE, or else in Paddock's state, with its public half beside it in FILE.pub.\n" +
+			"Its password is asked for on a terminal, or taken from $" + passwordVariable + "; it may have none.",
+		Args: takes("[FILE]"),
+		RunE: func(command *cobra.Command, args []string) error {
+			file, err := a.ownKey()
+			if len(args) > 0 {
+				file, err = args[0], nil
+			}
+			if err != nil {
+				return err
+			}
+			return a.keygen(command.Context(), file)
+		},
+	}
+}
+
+func (a *app) keygen(ctx context.Context, file string) error {
+	if _, err := os.Lstat(file); err == nil {
+		return fmt.Errorf("%s exists, and a lost key cannot be made again; use it, or name another file", file)
+	}
+	password, err := a.newPassword(ctx)
+	if err != nil {
+		return err
+	}
+	key, err := signature.NewKey()
+	if err != nil {
+		return err
+	}
+	text, err := key.File(password)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(file), 0o700)
+	}
+	if err == nil {
+		err = errors.Join(os.WriteFile(file, text, 0o600), os.WriteFile(file+".pub", key.Public().File(), 0o644))
+	}
+	if err != nil {
+		return err
+	}
+	return a.report(map[string]any{"file": file, "public_key": key.Public()}, func() {
+		a.say("Wrote your secret key to %s. Keep a copy, and keep it out of your packages.", file)
+		a.say("Publish your public key, which is also in %s.pub:\n  %s", file, key.Public())
+	})
+}
+
+func (a *app) newPassword(ctx context.Context) (string, error) {
+	if password, given := os.LookupEnv(passwordVariable); given || !a.interactive() {
+		return password, nil
+	}
+	password, err := a.askSecret(ctx, "A password for the key (Enter for none): ")
+	if err != nil || password == "" {
+		return "", err
+	}
+	if again, err := a.askSecret(ctx, "The same again: "); err != nil || again != password {
+		return "", errors.New("the passwords differ, so no key was made; try again")
+	}
+	return password, nil
+}
+
+// signingKey reads the key in file, or else in the environment, or else the person's own.
+func (a *app) signingKey(ctx context.Context, file string) (key signature.Key, err error) {
+	text := []byte(os.Getenv(keyVariable))
+	if file != "" || len(text) == 0 {
+		own, _ := a.ownKey() // without a state there is no such file
+		if text, err = os.ReadFile(cmp.Or(file, own)); file == "" && errors.Is(err, fs.ErrNotExist) {
+			return key, fmt.Errorf("there is no signing key; run `paddock keygen`, pass --key FILE, or set $%s", keyVariable)
+		} else if err != nil {
+			return key, err
+		}
+	}
+	if key, err = signature.ParseKey(text, os.Getenv(passwordVariable)); !errors.Is(err, signature.ErrPassword) {
+		return key, err
+	}
+	if !a.interactive() {
+		return key, fmt.Errorf("%w in $%s", err, passwordVariable)
+	}
+	password, err := a.askSecret(ctx, "The key's password: ")
+	if err != nil {
+		return key, err
+	}
+	return signature.ParseKey(text, password)
+}
+
+func keyFlag(command *cobra.Command, file *string) *cobra.Command {
+	command.Flags().StringVar(file, "key", "", "sign with the key in `FILE` (default $"+keyVariable+", else the one that keygen made)")
+	return command
+}
+
+func (a *app) signCommand() *cobra.Command {
+	var file string
+	return keyFlag(&cobra.Command{
+		Use:   "sign PACKAGE",
+		Short: "Sign a package's archive or folder",
+		Long: "Sign every file of a package, and so its capabilities, by adding " + signature.FileName + " to it.\n" +
+			"In CI, give the key in $" + keyVariable + " and its password, if it has one, in $" + passwordVariable + ".",
+		Args: takes("PACKAGE"),
+		RunE: func(command *cobra.Command, args []string) error {
+			key, err := a.signingKey(command.Context(), file)
+			if err == nil {
+				err = signature.Sign(command.Context(), args[0], key)
+			}
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]any{"signed": args[0], "public_key": key.Public()}, func() { a.say("Signed %s with %s.", args[0], key.Public()) })
+		},
+	}, &file)
+}
+
+func (a *app) trustCommand() *cobra.Command {
+	var name, plugin, remove string
+	command := &cobra.Command{
+		Use:   "trust [KEY]",
+		Short: "Trust a publisher's key, or list the trusted ones",
+		Long: "Trust a publisher's public key, given as text or as a file. With --for, accept it as the new key of\n" +
+			"one plugin instead, in place of the key that was pinned at its first install.",
+		Example: "  paddock trust acme.pub --name acme\n  paddock trust RWQf6LRC... --for notes\n  paddock trust --remove acme",
+		Args:    takes("[KEY]"),
+		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
+			switch {
+			case len(args) > 0 && remove != "" || len(args) == 0 && name+plugin != "":
+				return usagef("give KEY with --name or --for, and no KEY with --remove")
+			case remove != "":
+				err = a.state.Distrust(ctx, remove)
+			case len(args) > 0:
+				return a.trust(ctx, args[0], name, plugin)
+			}
+			if err != nil {
+				return err
+			}
+			return a.listPublishers()
+		}),
+	}
+	command.Flags().StringVar(&name, "name", "", "call the publisher `NAME`")
+	command.Flags().StringVar(&plugin, "for", "", "pin it as the key of the plugin `NAME`")
+	command.Flags().StringVar(&remove, "remove", "", "stop trusting the publisher `NAME`")
+	command.MarkFlagsMutuallyExclusive("name", "for", "remove")
+	return command
+}
+
+func (a *app) trust(ctx context.Context, keyOrFile, name, plugin string) error {
+	key, err := publicKey(keyOrFile)
+	if err != nil {
+		return err
+	}
+	if plugin != "" {
+		if err := a.state.Repin(ctx, plugin, key); err != nil {
+			return err
+		}
+		a.say("Updates of %s must now be signed by %s.", plugin, key)
+		return a.reportPlugin(ctx, plugin, "")
+	}
+	publisher := source.Publisher{Name: cmp.Or(name, manifest.NormalName("key-"+string(key[:12]))), Key: key}
+	if err := a.state.Trust(ctx, publisher); err != nil {
+		return err
+	}
+	return a.report(publisher, func() { a.say("You now trust %s as %s.", key, publisher.Name) })
+}
+
+func publicKey(keyOrFile string) (signature.PublicKey, error) {
+	if text, err := os.ReadFile(keyOrFile); err == nil {
+		return signature.ParsePublicKey(string(text))
+	}
+	return signature.ParsePublicKey(keyOrFile)
+}
+
+func (a *app) listPublishers() error {
+	publishers, err := a.state.Publishers()
+	if err != nil {
+		return err
+	}
+	return a.report(publishers, func() {
+		rows := [][]string{{"NAME", "KEY"}}
+		for _, p := range publishers {
+			rows = append(rows, []string{p.Name, string(p.Key)})
+		}
+		if len(publishers) == 0 {
+			rows = [][]string{{"You trust no publisher. Add one with `paddock trust KEY --name NAME`."}}
+		}
+		a.table("", rows)
+	})
+}

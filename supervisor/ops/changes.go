@@ -1,0 +1,109 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"paddock/capability"
+	"paddock/manifest/scan"
+	"paddock/manifest/tree"
+	"paddock/supervisor/ops/build"
+	"paddock/supervisor/store"
+)
+
+// maxDiffed is the size of the largest file whose lines are compared.
+const maxDiffed = 256 << 10
+
+// Changes are how the version that waits for approval differs from the one
+// that is served. Its definitions are compared when it is started, by [Review.Try].
+type Changes struct {
+	From, To *store.Version `json:"-"`
+	// Files are the package's own. They are not known until a version that has a setup is built.
+	Files tree.Changes `json:"files"`
+	// Installed counts the files that differ in what was installed for it.
+	Installed int            `json:"installed_files"`
+	Asks      capability.Set `json:"asks,omitempty"`  // newly
+	Drops     capability.Set `json:"drops,omitempty"` // no longer
+
+	before, after string // folders
+}
+
+// Changes compares a plugin's waiting version with its approved one. It is nil unless it has both.
+func (s *State) Changes(ctx context.Context, name string) (*Changes, error) {
+	p, err := s.Newest(ctx, name)
+	if err != nil || p.Record.Approved == nil || p.Record.Pending == nil {
+		return nil, err
+	}
+	from, to := p.Record.Approved, p.Record.Pending
+	c := &Changes{
+		From: from, To: to, before: s.packageDir(from), after: s.packageDir(to),
+		Asks: to.Manifest.Allow.Without(from.Manifest.Allow...), Drops: from.Manifest.Allow.Without(to.Manifest.Allow...),
+	}
+	if from.Hash == "" || to.Hash == "" || to.Build == nil && to.Manifest.Setup != nil {
+		return c, nil
+	}
+	before, _ := tree.List(ctx, c.before) // if it is damaged, every file is shown as new
+	after, err := tree.List(ctx, c.after)
+	c.Files = tree.Diff(before, after)
+	for _, paths := range []*[]string{&c.Files.Added, &c.Files.Changed, &c.Files.Removed} {
+		all := len(*paths)
+		if *paths = slices.DeleteFunc(*paths, func(path string) bool { return strings.HasPrefix(path, build.Folder+"/") }); to.Build != nil {
+			c.Installed += all - len(*paths)
+		}
+	}
+	return c, err
+}
+
+// Patch returns the lines in which one of the Files differs, or nothing if it is not a small text file.
+func (c *Changes) Patch(path string) string {
+	before, wasText := readText(c.before, path)
+	after, isText := readText(c.after, path)
+	if !wasText || !isText {
+		return ""
+	}
+	_, hunks, _ := strings.Cut(string(diff.Diff("a", before, "b", after)), "+++ b\n")
+	return hunks
+}
+
+// readText takes a file that is absent for an empty one.
+func readText(dir, path string) (text []byte, ok bool) {
+	file, err := os.OpenInRoot(dir, path)
+	if err != nil {
+		return nil, os.IsNotExist(err)
+	}
+	defer file.Close()
+	text, err = io.ReadAll(io.LimitReader(file, maxDiffed+1))
+	return text, err == nil && len(text) <= maxDiffed && utf8.Valid(text) && !bytes.Contains(text, []byte{0})
+}
+
+// Scan looks through the plugin's files, with what was installed for it.
+func (p *Plugin) Scan(ctx context.Context) (scan.Findings, error) {
+	if p.Dir == "" {
+		return nil, fmt.Errorf("%s has no package to scan, since its code is not Paddock's to hold or is not built yet", p.Name)
+	}
+	return scan.Package(ctx, p.Dir, p.Manifest)
+}
+
+// Findings scans the definitions that agents would newly read.
+func (s Survey) Findings() scan.Findings {
+	var definitions []json.RawMessage
+	var findings scan.Findings
+	for _, change := range s.Changes {
+		var text string
+		if json.Unmarshal(change.After, &text) == nil {
+			findings = append(findings, scan.Text(change.Kind, text)...)
+		} else if change.After != nil {
+			definitions = append(definitions, change.After)
+		}
+	}
+	return append(findings, scan.Definitions(definitions)...)
+}
