@@ -10,11 +10,11 @@ import (
 	"os/exec"
 	"reflect"
 	"strconv"
+	"syscall"
 	"time"
-)
 
-// patience is how long a contender may take over one trial.
-const patience = 2 * time.Minute
+	"paddock/cmd/bench/steady"
+)
 
 // A client is a minimal harness. It uses no goroutines, so that it adds as
 // little as possible to the times that it takes.
@@ -33,14 +33,15 @@ type response struct {
 }
 
 func spawn(cmd *exec.Cmd) (*client, error) {
-	theirStdin, stdin, inErr := os.Pipe()
-	stdout, theirStdout, outErr := os.Pipe()
+	theirStdin, stdin, inErr := blockingPipe()
+	stdout, theirStdout, outErr := blockingPipe()
 	defer theirStdin.Close()
 	defer theirStdout.Close()
-	c := &client{cmd: cmd, stdin: stdin, stdout: stdout, reader: bufio.NewReaderSize(stdout, 64<<10)}
+	c := &client{cmd: cmd, stdin: stdin, stdout: stdout, reader: bufio.NewReaderSize(steady.Reader(stdout), 64<<10)}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirStdin, theirStdout, &c.stderr, time.Second
-	deadline := time.Now().Add(patience)
-	err := errors.Join(inErr, outErr, stdin.SetDeadline(deadline), stdout.SetDeadline(deadline))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	err := errors.Join(inErr, outErr)
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -52,11 +53,19 @@ func spawn(cmd *exec.Cmd) (*client, error) {
 	return c, nil
 }
 
+// blockingPipe is os.Pipe without the runtime's poller.
+func blockingPipe() (r, w *os.File, err error) {
+	var ends [2]int
+	if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
+		return nil, nil, err
+	}
+	return os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe"), nil
+}
+
 // hangUp ends the contender as a harness would, and waits for it.
 func (c *client) hangUp() error {
 	c.stdin.Close()
 	defer c.stdout.Close()
-	defer time.AfterFunc(5*time.Second, func() { _ = c.cmd.Process.Kill() }).Stop()
 	return c.cmd.Wait()
 }
 

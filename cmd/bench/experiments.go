@@ -9,6 +9,9 @@ import (
 	"paddock/cmd/bench/payload"
 )
 
+// patience is how long a contender may overrun a trial before it is killed.
+const patience = 2 * time.Minute
+
 // An experiment is a measurement made of each contender, and the rows of the
 // report that it yields.
 type experiment struct {
@@ -141,7 +144,9 @@ func (e *experiment) run(ctx context.Context, w *workshop, opt options, results 
 			t := trial{period: opt.period, record: func(metric string, samples ...float64) {
 				results[series{metric, name}] = append(results[series{metric, name}], samples...)
 			}}
-			if err := t.run(w.contender(ctx, name, e.fleet), e.fleet.servers*e.fleet.tools, e.measure); err != nil {
+			ctx, cancel := context.WithTimeout(ctx, patience+20*opt.period)
+			err := t.run(w.contender(ctx, name, e.fleet), e.fleet.servers*e.fleet.tools, e.measure)
+			if cancel(); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}

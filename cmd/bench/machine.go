@@ -22,11 +22,7 @@ func pin() (unpin func() error, err error) {
 			one.Set(cpu)
 		}
 	}
-	processors := runtime.GOMAXPROCS(1)
-	return func() error {
-		runtime.GOMAXPROCS(processors)
-		return setAffinity(&all)
-	}, setAffinity(&one)
+	return func() error { return setAffinity(&all) }, setAffinity(&one)
 }
 
 func setAffinity(cpus *unix.CPUSet) error {

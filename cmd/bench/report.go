@@ -40,10 +40,10 @@ func (r row) ratio(all results) float64 {
 	if r.added {
 		floor = r.value(all, direct)
 	}
-	if reference := r.value(all, r.against) - floor; reference > 0 {
-		return (r.value(all, paddock) - floor) / reference
+	if ours, theirs := r.value(all, paddock)-floor, r.value(all, r.against)-floor; ours > 0 && theirs > 0 {
+		return ours / theirs
 	}
-	return math.NaN() // noise made it faster than no gateway at all
+	return math.NaN() // noise made one faster than no gateway at all
 }
 
 func (r row) comparison(all results) string {

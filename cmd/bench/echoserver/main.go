@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"paddock/cmd/bench/payload"
+	"paddock/cmd/bench/steady"
 )
 
 const (
@@ -41,7 +42,7 @@ func main() {
 	flag.Parse()
 	time.Sleep(*startup)
 	s := server{list: toolList(*tools), out: bufio.NewWriterSize(os.Stdout, bufferSize)}
-	if err := s.serve(os.Stdin); err != nil {
+	if err := s.serve(steady.Reader(os.Stdin)); err != nil {
 		log.Fatal("echoserver: ", err)
 	}
 }
