@@ -1,0 +1,94 @@
+package acceptance
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha512"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// A registry serves npm packages and Python wheels on loopback.
+type registry struct {
+	*httptest.Server
+	t *testing.T
+
+	mu       sync.Mutex
+	files    map[string][]byte
+	versions object // of the npm package "greeter"
+}
+
+// newRegistry starts a registry, which wants token for its npm packages.
+func newRegistry(t *testing.T, token string) *registry {
+	r := &registry{t: t, files: map[string][]byte{}, versions: object{}}
+	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		switch body, ok := r.files[request.URL.Path]; {
+		case strings.HasPrefix(request.URL.Path, "/greeter") && request.Header.Get("Authorization") != "Bearer "+token:
+			w.WriteHeader(http.StatusUnauthorized)
+		case !ok:
+			http.NotFound(w, request)
+		default:
+			_, _ = w.Write(body)
+		}
+	}))
+	t.Cleanup(r.Close)
+	return r
+}
+
+func (r *registry) publish(path string, body []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.files[path] = body
+}
+
+// publishNPM adds a version of "greeter", whose install script writes down what it can see.
+func (r *registry) publishNPM(version, server, script string) {
+	manifest := object{"name": "greeter", "version": version, "bin": object{"greet": "server.js"}, "scripts": object{"postinstall": script}}
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	files := tar.NewWriter(zipped)
+	for name, text := range map[string]string{"package.json": toJSON(manifest), "server.js": server} {
+		check(r.t, files.WriteHeader(&tar.Header{Name: "package/" + name, Mode: 0o755, Size: int64(len(text))}))
+		_, err := io.WriteString(files, text)
+		check(r.t, err)
+	}
+	check(r.t, files.Close())
+	check(r.t, zipped.Close())
+	sum, file := sha512.Sum512(packed.Bytes()), "/greeter/-/greeter-"+version+".tgz"
+	manifest["dist"] = object{"tarball": r.URL + file, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
+	r.versions[version] = manifest
+	r.publish(file, packed.Bytes())
+	r.publish("/greeter", []byte(toJSON(object{"name": "greeter", "dist-tags": object{"latest": version}, "versions": r.versions})))
+}
+
+// publishWheel adds the Python package "py-greeter", whose command calls main.
+func (r *registry) publishWheel(module string) {
+	const wheel, info = "py_greeter-1.0-py3-none-any.whl", "py_greeter-1.0.dist-info/"
+	var packed bytes.Buffer
+	files := zip.NewWriter(&packed)
+	for name, text := range map[string]string{
+		"py_greeter.py":           module,
+		info + "METADATA":         "Metadata-Version: 2.1\nName: py-greeter\nVersion: 1.0\n",
+		info + "WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+		info + "entry_points.txt": "[console_scripts]\npy-greeter = py_greeter:main\n",
+		info + "RECORD":           "",
+	} {
+		file, err := files.Create(name)
+		check(r.t, err)
+		_, err = io.WriteString(file, text)
+		check(r.t, err)
+	}
+	check(r.t, files.Close())
+	r.publish("/files/"+wheel, packed.Bytes())
+	r.publish("/simple/py-greeter/", fmt.Appendf(nil, `<!doctype html><a href="/files/%s">%[1]s</a>`, wheel))
+}
