@@ -58,8 +58,8 @@ func Arrange(g Grants) *Layout {
 		}
 	}
 	reach := existing(slices.Concat(g.Write, g.Own))
-	writable := existing(withoutPlanted(g.Write, reach))
-	for _, root := range slices.Concat(existing(withoutPlanted(g.Read, reach)), writable) {
+	writable := existing(g.Write, reach...)
+	for _, root := range slices.Concat(existing(g.Read, reach...), writable) {
 		if inAny(root, l.hidden) || root == "/dev" {
 			continue
 		}
@@ -69,7 +69,7 @@ func Arrange(g Grants) *Layout {
 			l.add(Write, root, l.hidden, l.frozen, []string{"/dev"})
 		}
 	}
-	for _, root := range slices.Concat(existing(withoutPlanted(g.Package, reach)), l.own) {
+	for _, root := range slices.Concat(existing(g.Package, reach...), l.own) {
 		l.add(Read, root, l.hidden, []string{"/dev"})
 	}
 	for _, root := range l.own {

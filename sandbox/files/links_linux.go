@@ -9,11 +9,20 @@ import (
 // maxLinks is how many links the kernel follows in one path.
 const maxLinks = 40
 
-// existing returns the real paths of those that exist, each once.
-func existing(paths []string) (found []string) {
+// existing returns the real paths of those that exist, each once. It leaves out
+// any that goes through a link in a writable folder: the child may have put that
+// there on an earlier run, to redirect a grant.
+func existing(paths []string, writable ...string) (found []string) {
+	targets := map[string]string{}
 	for _, path := range paths {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(found, resolved) {
-			found = append(found, resolved)
+		path = filepath.Clean(path)
+		link, followed := followFirstLink(path, targets)
+		for links := 0; link != "" && links < maxLinks && !inAny(link, writable); links++ {
+			path = followed
+			link, followed = followFirstLink(path, targets)
+		}
+		if _, err := os.Lstat(path); err == nil && link == "" && !slices.Contains(found, path) {
+			found = append(found, path)
 		}
 	}
 	return found
@@ -31,22 +40,6 @@ func withTargets(paths []string) (names []string) {
 		}
 	}
 	return names
-}
-
-// withoutPlanted leaves out the paths that go through a link in a writable
-// folder. The child may have put it there on an earlier run, to redirect a grant.
-func withoutPlanted(paths, writable []string) []string {
-	targets := map[string]string{}
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		link, path := followFirstLink(filepath.Clean(path), targets)
-		for links := 0; link != "" && links < maxLinks; links++ {
-			if inAny(link, writable) {
-				return true
-			}
-			link, path = followFirstLink(path, targets)
-		}
-		return false
-	})
 }
 
 // followFirstLink returns the first link in path, and path with that replaced.
