@@ -35,9 +35,6 @@ func (s *State) Profile(ctx context.Context, name string) (profile store.Profile
 
 // SetProfile makes or replaces a profile. It takes a tool's own name or the one that agents see.
 func (s *State) SetProfile(ctx context.Context, profile store.Profile) error {
-	if profile.Name == "" || manifest.NormalName(profile.Name) != profile.Name {
-		return fmt.Errorf("%q is not a profile name; use a-z, 0-9 and single inner hyphens", profile.Name)
-	}
 	before, _ := s.Profile(ctx, profile.Name) // there may be none
 	members := map[string][]string{}
 	for name, tools := range profile.Plugins {
@@ -50,6 +47,14 @@ func (s *State) SetProfile(ctx context.Context, profile store.Profile) error {
 		}
 	}
 	profile.Plugins = members
+	return s.RestoreProfile(ctx, profile)
+}
+
+// RestoreProfile saves a profile as it is, even if it names plugins that are not installed.
+func (s *State) RestoreProfile(ctx context.Context, profile store.Profile) error {
+	if profile.Name == "" || manifest.NormalName(profile.Name) != profile.Name {
+		return fmt.Errorf("%q is not a profile name; use a-z, 0-9 and single inner hyphens", profile.Name)
+	}
 	return s.Store.Change(ctx, func(tx *store.Tx) error {
 		return errors.Join(tx.PutProfile(profile), tx.Audit(changeEntry("profile set", profile.Name+": "+Members(profile))))
 	})

@@ -97,6 +97,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Use tools", a.serveCommand(), a.toolsCommand(), a.callCommand())
+	group("Move in and share", a.importCommand(), a.connectCommand(), a.exportCommand(), a.applyCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(),
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
 	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.auditCommand())

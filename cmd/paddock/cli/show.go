@@ -79,7 +79,7 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(d, func() {
+			err = a.report(d, func() {
 				a.showHead(d)
 				a.showCapabilities(d)
 				a.showChildren(d)
@@ -87,6 +87,7 @@ func (a *app) showCommand() *cobra.Command {
 				a.section("Settings and limits", settingRows(d.Settings, d.Limits))
 				a.showRefusals(d)
 			})
+			return cmp.Or(err, a.mendRefusals(ctx, d.Name))
 		}),
 	}))
 }

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/manifest/harness"
+	"paddock/supervisor/ops/adopt"
+)
+
+func harnessNames() string {
+	var names []string
+	for _, h := range harness.All() {
+		names = append(names, string(h))
+	}
+	return strings.Join(names, ", ")
+}
+
+func (a *app) connectCommand() *cobra.Command {
+	var profile string
+	var undo bool
+	command := &cobra.Command{
+		Use:   "connect HARNESS",
+		Short: "Add Paddock to a harness's configuration",
+		Long:  "Add Paddock to a harness's user configuration, with the paths of this binary and state.\nHARNESS is one of " + harnessNames() + ".",
+		Args:  takes("HARNESS"),
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			h, err := harness.Named(args[0])
+			if err != nil {
+				return usageError{err}
+			}
+			if undo {
+				return a.undo(ctx, string(h), true, func(e adopt.Edit) bool { return e.Connected })
+			}
+			var flags []string
+			if profile != "" {
+				if _, err := a.state.Profile(ctx, profile); err != nil {
+					return err
+				}
+				flags = []string{"--profile", profile}
+			}
+			file, edits, err := adopt.Connect(a.state, h, flags)
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]any{"file": file, "edits": edits}, func() {
+				a.say("%s is connected, in %s.", h.Title(), file.Path)
+				a.tellEdits(edits, "paddock connect "+string(h)+" --undo")
+			})
+		}),
+	}
+	command.Flags().StringVar(&profile, "profile", "", "serve it only the profile `NAME`")
+	command.Flags().BoolVar(&undo, "undo", false, "take out what connect added")
+	command.Flags().BoolP("yes", "y", false, "accepted for scripts; connect asks nothing")
+	return command
+}
+
+func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(adopt.Edit) bool) error {
+	edits, err := adopt.Edits(a.state, target)
+	if err != nil {
+		return err
+	}
+	edits = slices.DeleteFunc(edits, func(e adopt.Edit) bool { return !wanted(e) })
+	var rows [][]string
+	for _, e := range edits {
+		what := "Paddock's entry goes back to what it was"
+		if len(e.Moved) > 0 {
+			what = "gets back " + strings.Join(slices.Sorted(maps.Keys(e.Moved)), ", ")
+		}
+		rows = append(rows, []string{e.Path, what})
+	}
+	a.section("To undo", rows)
+	if err := a.goAhead(ctx, yes || len(edits) == 0, "Undo that?"); err != nil {
+		return err
+	}
+	uninstalled, err := adopt.Undo(ctx, a.state, edits)
+	if err != nil {
+		return err
+	}
+	return a.report(map[string]any{"undone": edits, "uninstalled": append([]string{}, uninstalled...)}, func() {
+		a.say("Undid %s.", plural(len(edits), "edit"))
+		if len(uninstalled) > 0 {
+			a.say("Uninstalled %s. What they stored meanwhile is kept in %s, for a later import.", strings.Join(uninstalled, ", "), a.state.Dir)
+		}
+	})
+}

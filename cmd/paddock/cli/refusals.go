@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+
+	"paddock/capability"
+	"paddock/supervisor/ops"
+)
+
+// offerGrants turns a plugin's recent refusals into grants, to accept one by one. It returns how many were.
+func (a *app) offerGrants(ctx context.Context, name, workspace string) (granted int, err error) {
+	d, err := a.state.Describe(ctx, name, workspace)
+	if err != nil {
+		return 0, err
+	}
+	p, err := a.state.Plugin(ctx, name, workspace)
+	if err != nil {
+		return 0, err
+	}
+	var offered capability.Set
+	for _, r := range d.Refusals {
+		needs := ops.Sufficient(r.Needs)
+		if r.Grant == "" || offered.Has(needs) || p.Grants.Has(needs) {
+			continue
+		}
+		offered = offered.With(needs)
+		a.say("\n%s was refused %s %s.", name, r.Act, oneLine(r.Target))
+		a.pose(p, p.Question(needs))
+		if yes, err := a.confirm(ctx, "  Grant "+string(needs)+forWorkspace(workspace)+"?", "paddock grant"); err != nil {
+			return granted, err
+		} else if !yes {
+			continue
+		}
+		if _, err := a.state.Grant(ctx, name, workspace, needs); err != nil {
+			a.warn("%s", err)
+		} else {
+			granted++
+		}
+	}
+	return granted, nil
+}
+
+// mendRefusals ends show for a person at a terminal. Like `paddock grant`, it grants everywhere unless a workspace is named.
+func (a *app) mendRefusals(ctx context.Context, name string) error {
+	if a.json || !a.interactive() || !isTerminal(a.stdout) {
+		return nil
+	}
+	workspace, err := a.scope()
+	if err != nil {
+		return err
+	}
+	granted, err := a.offerGrants(ctx, name, workspace)
+	if granted == 0 {
+		return err
+	}
+	a.say("Granted %d. Running sessions take that up by themselves.", granted)
+	return a.resurvey(ctx, name, workspace)
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"paddock/supervisor/ops/team"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	return a.inWorkspace(&cobra.Command{
+		Use:     "export [FILE]",
+		Short:   "Write the approved plugins to a file, for another machine",
+		Long:    "Write the sources, hashes, dependency locks, grants, tool definitions, settings and profiles that are\napproved in this workspace to FILE or stdout. Secrets are only named.",
+		Example: "  paddock export paddock.json",
+		Args:    takes("[FILE]"),
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			workspace, err := a.here()
+			if err != nil {
+				return err
+			}
+			file, err := team.Export(ctx, a.state, workspace)
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 || args[0] == "-" {
+				_, err := fmt.Fprint(a.stdout, escapeInvisible(string(file)))
+				return err
+			}
+			if err := renameio.WriteFile(args[0], []byte(escapeInvisible(string(file))), 0o644); err != nil {
+				return fmt.Errorf("%s cannot be written: %w", args[0], err)
+			}
+			return a.report(map[string]string{"file": args[0]}, func() { a.say("Wrote %s.", args[0]) })
+		}),
+	})
+}
+
+type applyFlags struct {
+	check, prune, yes bool
+	secretEnv         []string
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	var given applyFlags
+	command := &cobra.Command{
+		Use:     "apply FILE",
+		Short:   "Reproduce or verify an exported set of plugins",
+		Long:    "Install and approve what FILE lists, finding its programs on this machine. A plugin is approved only if its\ncode and tool definitions are those of the file.",
+		Example: "  paddock apply paddock.json --yes --secret-env github.GITHUB_TOKEN=CI_TOKEN\n  paddock apply paddock.json --check",
+		Args:    takes("FILE"),
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			workspace, err := a.here()
+			if err != nil {
+				return err
+			}
+			file, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			set, err := team.Read(a.state, file, workspace)
+			if err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
+			}
+			return a.apply(ctx, set, given)
+		}),
+	}
+	flags := command.Flags()
+	flags.BoolVar(&given.check, "check", false, "change nothing, and exit 1 on any difference")
+	flags.BoolVar(&given.prune, "prune", false, "also uninstall what the file does not list, keeping its data")
+	flags.BoolVarP(&given.yes, "yes", "y", false, "grant and approve what the file says without asking")
+	flags.StringArrayVar(&given.secretEnv, "secret-env", nil, "take a secret from a variable, as `PLUGIN.KEY=VAR`; repeatable")
+	return a.inWorkspace(command)
+}
+
+func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error {
+	variables, err := pairs("secret-env", given.secretEnv)
+	if err != nil {
+		return err
+	}
+	differences, err := set.Compare(ctx)
+	if err != nil {
+		return err
+	}
+	due := slices.DeleteFunc(slices.Clone(differences), func(d team.Difference) bool { return d.Extra && !given.prune })
+	if !given.check && len(due) > 0 {
+		a.section("To change", differenceRows(due))
+		if err := a.goAhead(ctx, given.yes, "Apply that?"); err != nil {
+			return err
+		}
+		failure := set.Apply(ctx, due, func(plugin, key string) (string, error) {
+			if variable := variables[plugin+"."+key]; variable != "" || !a.interactive() {
+				return os.Getenv(variable), nil
+			}
+			return a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", plugin, key))
+		})
+		if differences, err = set.Compare(ctx); err != nil || failure != nil {
+			return errors.Join(failure, err)
+		}
+	}
+	err = a.report(differences, func() {
+		if a.section("Differences", differenceRows(differences)); len(differences) == 0 {
+			a.say("This machine is as the file says.")
+		}
+	})
+	if err == nil && slices.ContainsFunc(differences, func(d team.Difference) bool { return given.check || !d.Extra }) {
+		return errReported
+	}
+	return err
+}
+
+func differenceRows(differences []team.Difference) (rows [][]string) {
+	for _, d := range differences {
+		if d.Extra {
+			d.What += "; --prune removes it"
+		}
+		rows = append(rows, []string{cmp.Or(d.Plugin, "profile "+d.Profile), d.What})
+	}
+	return rows
+}

@@ -1,0 +1,185 @@
+// Package team writes the approved plugins to a file, and reproduces or checks them on another machine.
+//
+// Start with [Export], and on the other side [Read], [Set.Compare] and [Set.Apply].
+package team
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/mcpbridge"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/ops/adopt"
+	"paddock/supervisor/store"
+)
+
+const (
+	format  = 1
+	maxSize = 64 << 20
+)
+
+// A Set is what is approved in one workspace. It holds no secret.
+type Set struct {
+	Format   int             `json:"paddock"`
+	Plugins  []Plugin        `json:"plugins"`
+	Profiles []store.Profile `json:"profiles,omitempty"`
+
+	state     *ops.State
+	workspace string
+}
+
+// A Plugin is one member of a set.
+type Plugin struct {
+	Name string `json:"name"`
+	Terms
+	// ThisWorkspace means that it is approved for the workspace alone.
+	ThisWorkspace bool                       `json:"this_workspace,omitempty"`
+	Disabled      bool                       `json:"disabled,omitempty"`
+	DisabledTools []string                   `json:"disabled_tools,omitempty"`
+	Secrets       []string                   `json:"secrets,omitempty"` // their keys
+	Limits        manifest.Limits            `json:"limits,omitzero"`
+	Hash          string                     `json:"hash,omitempty"` // of its package, before any build
+	Locks         map[string]string          `json:"locks,omitempty"`
+	Offers        map[string]mcpbridge.Offer `json:"offers,omitempty"` // by child
+}
+
+// Terms are the parts of a plugin that may name the paths of one machine.
+type Terms struct {
+	Source   string            `json:"source,omitempty"`
+	Linked   bool              `json:"linked,omitempty"`
+	Server   *manifest.Plugin  `json:"server,omitempty"` // of one that is only a command
+	Grants   capability.Set    `json:"grants"`
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+// Export returns the file for what is approved in a workspace.
+func Export(ctx context.Context, state *ops.State, workspace string) ([]byte, error) {
+	set, secrets, err := current(ctx, state, workspace)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range set.Plugins {
+		if err := p.checkForTokens(); err != nil {
+			return nil, err
+		}
+		if set.Plugins[i].Terms, err = p.rewrite(portable(p.Terms, workspace)); err != nil {
+			return nil, err
+		}
+	}
+	var file bytes.Buffer
+	encoder := json.NewEncoder(&file)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(set); err != nil {
+		return nil, err
+	}
+	for value, name := range secrets {
+		const tellingLength = 8 // a shorter one may turn up by chance
+		if len(value) >= tellingLength && bytes.Contains(file.Bytes(), []byte(value)) {
+			return nil, fmt.Errorf("a secret of %s also stands in a setting, argument or tool definition; take it out of that, or uninstall %[1]s", name)
+		}
+	}
+	return file.Bytes(), nil
+}
+
+// current returns the set as it stands on this machine, and whose each secret value is.
+func current(ctx context.Context, state *ops.State, workspace string) (*Set, map[string]string, error) {
+	set, secrets := &Set{Format: format, Plugins: []Plugin{}}, map[string]string{}
+	installed, err := state.List(ctx, workspace)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, summary := range slices.DeleteFunc(installed, func(s ops.Summary) bool { return !s.Approved }) {
+		p, err := state.Plugin(ctx, summary.Name, workspace)
+		if err != nil {
+			return nil, nil, err
+		}
+		member, err := describe(p)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", p.Name, err)
+		}
+		set.Plugins = append(set.Plugins, member)
+		for _, value := range p.Secrets {
+			secrets[value] = p.Name
+		}
+	}
+	set.Profiles, err = state.Profiles(ctx)
+	return set, secrets, err
+}
+
+func describe(p *ops.Plugin) (member Plugin, err error) {
+	own := p.Record.Scopes[p.Workspace]
+	member = Plugin{
+		Name: p.Name, Hash: p.Version.SourceHash(), Limits: p.Record.Limits, Offers: p.AcceptedOffers(),
+		Terms:         Terms{Source: p.Version.Source, Linked: p.Version.Linked, Grants: slices.Sorted(slices.Values(p.Grants)), Settings: p.Record.Settings},
+		ThisWorkspace: p.Workspace != store.Everywhere && own != nil && (own.Approved || own.Enabled != nil || len(own.Grants) > 0),
+		Disabled:      !p.Enabled, DisabledTools: slices.Sorted(maps.Keys(p.DisabledTools)), Secrets: slices.Sorted(maps.Keys(p.Record.Secrets)),
+	}
+	if p.IsAdded() {
+		member.Server = p.Manifest
+	}
+	member.Locks, err = p.Locks()
+	return member, err
+}
+
+// checkForTokens refuses a token that was given as plain text.
+func (p Plugin) checkForTokens() error {
+	values := maps.Clone(p.Settings)
+	if p.Server != nil {
+		server := p.Server.Servers[0]
+		for name, value := range server.Env {
+			store.Set(&values, name, value)
+		}
+		for i, arg := range server.Args {
+			label := "an argument"
+			if i > 0 && strings.HasPrefix(server.Args[i-1], "-") && !strings.HasPrefix(arg, "-") {
+				label = server.Args[i-1]
+			}
+			if adopt.HoldsToken(label, arg) {
+				store.Set(&values, label, arg)
+			}
+		}
+	}
+	for _, label := range slices.Sorted(maps.Keys(values)) {
+		if adopt.HoldsToken(label, values[label]) {
+			return fmt.Errorf("%s has what looks like a token as plain text, in %s; keep it with `paddock secret %[1]s KEY`, and write ${settings.KEY} in its place", p.Name, label)
+		}
+	}
+	return nil
+}
+
+// Read reads an exported file for a workspace, finding on this machine the programs and folders that it names.
+func Read(state *ops.State, file io.Reader, workspace string) (*Set, error) {
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return nil, err
+	} else if len(data) > maxSize {
+		return nil, fmt.Errorf("it is larger than %d MiB; name a file from `paddock export`", maxSize>>20)
+	}
+	set := &Set{state: state, workspace: workspace}
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), set); err != nil {
+		return nil, fmt.Errorf("%w; name a file from `paddock export`, saved as UTF-8", err)
+	} else if set.Format != format {
+		return nil, fmt.Errorf("it is not in format %d of `paddock export`; export it again with this version", format)
+	}
+	for i, p := range set.Plugins {
+		if err := manifest.CheckName(p.Name); err != nil {
+			return nil, err
+		}
+		if p.Server == nil && p.Source == "" || p.Server != nil && len(p.Server.Servers) != 1 {
+			return nil, fmt.Errorf("%s has neither a source nor one server; export it again", p.Name)
+		}
+		if set.Plugins[i].Terms, err = p.localize(workspace); err != nil {
+			return nil, fmt.Errorf("%s: %w", p.Name, err)
+		}
+	}
+	return set, nil
+}
