@@ -165,6 +165,7 @@ func readSetting(t *table) Setting {
 		Max:         t.number("max"),
 		Multiple:    t.flag("multiple"),
 		Access:      t.text("access"),
+		Hosts:       t.texts("hosts"),
 	}
 }
 

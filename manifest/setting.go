@@ -45,6 +45,8 @@ type Setting struct {
 	Multiple bool `json:"multiple,omitempty"`
 	// Access is set for a path that the plugin must be able to open. See [Setting.Grants].
 	Access string `json:"access,omitempty"`
+	// Hosts are those to which net.fetch may send a secret, in a header that names it.
+	Hosts []string `json:"hosts,omitempty"`
 }
 
 // Items returns the items of a value: its lines if the setting is Multiple, or else the value itself.

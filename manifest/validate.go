@@ -220,7 +220,10 @@ func (c checker) setting(at string, s Setting) {
 	if slices.Contains(LimitKeys(), s.Key) {
 		c.report(at+".key", "%s is the name of a limit; rename the setting", s.Key)
 	}
+	c.network(at+".hosts", Network{Hosts: s.Hosts})
 	switch {
+	case len(s.Hosts) > 0 && s.Type != TypeSecret:
+		c.report(at+".type", `setting %s has hosts; make its type "secret"`, s.Key)
 	case !slices.Contains(settingTypes(), s.Type):
 		c.report(at+".type", "%q is not a type of setting; use one of %s", s.Type, strings.Join(settingTypes(), ", "))
 	case (s.Type == TypeChoice) != (len(s.Choices) > 0):

@@ -20,6 +20,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,6 +65,8 @@ type Call struct {
 	Began  time.Time
 	Took   time.Duration
 	Failed bool
+	// Cancelled means that nobody will read a note.
+	Cancelled bool
 }
 
 // A Harness is the client being served.
@@ -148,6 +151,23 @@ func (b *Bridge) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	case <-s.ctx.Done():
 		return nil
 	}
+}
+
+// Calling returns the tools whose results the harness is waiting for, by name and each once.
+func (b *Bridge) Calling() (tools []string) {
+	s := b.harness.Load()
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, open := range s.open {
+		if c, ok := open.(*call); ok && c.method == methodCallTool {
+			tools = append(tools, c.entry.exposed)
+		}
+	}
+	slices.Sort(tools)
+	return slices.Compact(tools)
 }
 
 // Protocol returns the [LinkOptions.Protocol] to start a child with. One that

@@ -56,10 +56,10 @@ type callState struct {
 // Calls that went straight to a child and back are used again.
 var spareCalls = sync.Pool{New: func() any { return new(call) }}
 
-func (s *session) newCall(req *request, r *route) *call {
+func (s *session) newCall(req *request, r *route, about *entry) *call {
 	c := spareCalls.Get().(*call)
 	c.callState = callState{
-		session: s, method: req.method, caller: req.caller, route: r, began: time.Now(), checked: true,
+		session: s, method: req.method, caller: req.caller, route: r, entry: about, began: time.Now(), checked: true,
 		childToken: wire.KeyOf(req.meta.Get("progressToken")), repeated: req.params.Get("inputResponses") != nil,
 	}
 	c.answerTo(req)
@@ -228,7 +228,7 @@ func (c *call) finish(reply wire.Reply, failed bool, later *wire.Later) (unused 
 	if !ok {
 		return false
 	}
-	note := c.report(failed)
+	note := c.report(Call{Failed: failed})
 	e.loan.giveBack()
 	if note != "" {
 		appendText(&reply, note)
@@ -259,17 +259,18 @@ func (c *call) cancel(reason []byte) (address, bool) {
 	if e.loan.link != nil {
 		e.loan.link.withdraw(e.serial, reason)
 	}
-	c.report(true)
+	c.report(Call{Failed: true, Cancelled: true})
 	e.loan.giveBack()
 	return e.to, e.parking == nil
 }
 
-func (c *call) report(failed bool) (note string) {
+func (c *call) report(outcome Call) (note string) {
 	if c.method != methodCallTool {
 		return ""
 	}
 	if finished := c.route.server.Load().Finished; finished != nil {
-		return finished(Call{Tool: c.entry.name, Began: c.began, Took: time.Since(c.began), Failed: failed})
+		outcome.Tool, outcome.Began, outcome.Took = c.entry.name, c.began, time.Since(c.began)
+		return finished(outcome)
 	}
 	return ""
 }

@@ -117,11 +117,11 @@ func (s *session) callTool(req *request) {
 		s.answer(req, wire.Fail(codeInvalidParams, "unknown tool %.200q", req.params.Text("name")))
 		return
 	}
-	c := s.newCall(req, tool.route)
+	c := s.newCall(req, tool.route, tool)
 	// The child must find no name or arguments but those that are checked.
 	params := req.params.Set("name", tool.quotedName)
 	params = params.Set("arguments", params.Get("arguments")).Delete("task")
-	c.entry, c.checked = tool, tool.checker.Passes(argumentsOf(params))
+	c.checked = tool.checker.Passes(argumentsOf(params))
 	tool.route.forward(c, params, &s.later)
 }
 
@@ -133,8 +133,7 @@ func (s *session) getPrompt(req *request) {
 		s.answer(req, wire.Fail(codeInvalidParams, "unknown prompt %.200q", req.params.Text("name")))
 		return
 	}
-	c := s.newCall(req, prompt.route)
-	c.entry = prompt
+	c := s.newCall(req, prompt.route, prompt)
 	prompt.route.forward(c, req.params.Set("name", prompt.quotedName), &s.later)
 }
 
@@ -149,7 +148,7 @@ func (s *session) readResource(req *request) {
 		s.answer(req, noResource(uri, req.caller.revision))
 		return
 	}
-	c := s.newCall(req, readers[0])
+	c := s.newCall(req, readers[0], nil)
 	c.others = readers[1:]
 	readers[0].forward(c, req.params.SetText("uri", uri), &s.later)
 }
@@ -178,7 +177,7 @@ func (s *session) complete(req *request) {
 	case !owner.features().Completions:
 		s.answer(req, wire.Reply{Members: scan.Object{}.Set("completion", []byte(`{"values":[]}`))})
 	default:
-		owner.forward(s.newCall(req, owner), req.params.Set("ref", ref.JSON()), &s.later)
+		owner.forward(s.newCall(req, owner, nil), req.params.Set("ref", ref.JSON()), &s.later)
 	}
 }
 

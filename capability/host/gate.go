@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,6 +34,8 @@ type Caller struct {
 type Standing struct {
 	API    string // as its manifest declares; empty for the newest
 	Grants capability.Set
+	// Trial marks the one start before approval is complete, which must not reach the person.
+	Trial bool
 }
 
 // Backends do the work of the calls that the gate lets through. Each is bound
@@ -41,6 +44,13 @@ type Backends struct {
 	Workspace Workspace
 	Data      Data
 	Graph     Graph
+	Programs  Programs
+	Web       Web
+	Editor    Editor
+	Agents    Agents
+	Clipboard Clipboard
+	Terminals Terminals
+	Setup     Setup
 }
 
 // Call checks the grant as it stands, then the parameters, and makes the call.
@@ -77,11 +87,43 @@ func (c *Caller) pass(ctx context.Context, m *Method, raw []byte) (any, error) {
 	if invalid != nil {
 		return nil, &coded{CodeInvalid, fmt.Errorf("%w; `paddock api %s` shows the parameters", invalid, m.Name)}
 	}
+	if standing.Trial && m.reachesPerson() {
+		return nil, errors.New("this is a trial start, and the plugin is not yet approved")
+	}
+	if m.slow {
+		var stop func()
+		ctx, stop = c.whileGranted(ctx, m, params)
+		defer stop()
+	}
 	result, err := m.run(ctx, c, params)
-	if err == nil && m.Effect != None {
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err == nil && m.Effect != None:
 		c.Changed(m.Name, subjectOf(result, params))
 	}
 	return result, err
+}
+
+// recheckInterval leaves time to end a call within a second of a revoke.
+const recheckInterval = 100 * time.Millisecond
+
+// whileGranted returns a context that ends with a refusal if the call loses its grant.
+func (c *Caller) whileGranted(ctx context.Context, m *Method, params any) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for ticks := time.Tick(recheckInterval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+				if refusal := m.refusal(c.Standing().Grants, params, true); refusal != nil {
+					cancel(refusal)
+				}
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
 }
 
 func (m *Method) refusal(grants capability.Set, params any, valid bool) *Refusal {

@@ -33,6 +33,10 @@ type Method struct {
 
 func (m *Method) takesArgument() bool { return m.Capability != strings.ToLower(m.Capability) }
 
+func (m *Method) reachesPerson() bool {
+	return m.Effect == Outside && !strings.HasPrefix(m.Name, "fs.") && !strings.HasPrefix(m.Name, "net.")
+}
+
 // A handler is a typed function, with its types erased.
 type handler struct {
 	params, result reflect.Type

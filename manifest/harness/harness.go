@@ -115,18 +115,19 @@ func (h Harness) Files(site Site) []File {
 		}
 	}
 	if site.Home != "" {
-		add(User, site.folder(l.folder, l.moved), l.user, "")
+		add(User, site.Folder(l.folder, l.moved), l.user, "")
 	}
 	if site.Workspace != "" && site.Workspace != site.Home {
 		add(Project, site.Workspace, l.project, site.Workspace)
 	}
 	if h == ClaudeCode && site.Home != "" && site.Workspace != "" {
-		add(Local, site.folder(l.folder, l.moved), l.user, site.Workspace)
+		add(Local, site.Folder(l.folder, l.moved), l.user, site.Workspace)
 	}
 	return files
 }
 
-func (s Site) folder(usual, variable string) string {
+// Folder returns a folder within the home, or where a variable has moved it.
+func (s Site) Folder(usual, variable string) string {
 	if s.Getenv != nil && variable != "" {
 		if moved := s.Getenv(variable); filepath.IsAbs(moved) {
 			return moved

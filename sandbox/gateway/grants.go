@@ -95,7 +95,7 @@ func (g Grants) allowsName(to endpoint) bool {
 
 func (g Grants) allowsAddress(to netip.AddrPort) bool {
 	return slices.Contains(g.hosts, endpoint{to.Addr().String(), to.Port()}) || slices.Contains(g.hosts, describe(to)) ||
-		g.anywhere && isElsewhere(to.Addr())
+		g.anywhere && IsElsewhere(to.Addr())
 }
 
 // describe names an address as the grant that would allow it does.
@@ -108,9 +108,9 @@ func describe(to netip.AddrPort) endpoint {
 
 func loopback() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
-// isElsewhere reports whether an address is another host's, and not one of those
+// IsElsewhere reports whether an address is another host's, and not one of those
 // at which a cloud hands a machine its credentials.
-func isElsewhere(address netip.Addr) bool {
+func IsElsewhere(address netip.Addr) bool {
 	switch address.String() {
 	case "fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16": // metadata outside the link-local range
 		return false

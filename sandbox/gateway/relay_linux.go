@@ -92,7 +92,7 @@ func (g *Gateway) dial(ctx context.Context, to endpoint) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		addresses = slices.DeleteFunc(found, func(a netip.Addr) bool { return !isElsewhere(a.Unmap()) })
+		addresses = slices.DeleteFunc(found, func(a netip.Addr) bool { return !IsElsewhere(a.Unmap()) })
 	}
 	if len(addresses) == 0 {
 		g.report(refusal.Refusal{Access: refusal.Connecting, Target: to.String() + ", which resolves to this machine or a link-local address", Protected: true})

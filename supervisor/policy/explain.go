@@ -11,6 +11,9 @@ import (
 // Explain returns the capability that a child needed for what it was refused.
 // Where granting it would not help, or there is none, why says so.
 func (p *Plugin) Explain(child Child, site Site, refusal sandbox.Refusal) (needs capability.Capability, why string) {
+	if child.Role == Exec {
+		return "", "exec.run only reads the workspace, whatever is granted"
+	}
 	switch refusal.Access {
 	case sandbox.Reading, sandbox.Writing:
 		return p.explainPath(child, site, refusal)

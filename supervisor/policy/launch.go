@@ -35,7 +35,11 @@ func (p *Plugin) Launch(child Child, site Site, scratch string) (Launch, error) 
 	if err := p.ready(child); err != nil {
 		return Launch{}, err
 	}
-	child = p.Installed(child)
+	if child.Role == Exec {
+		p = p.onlyPrograms()
+	} else {
+		child = p.Installed(child)
+	}
 	workspace := cmp.Or(site.Workspace, site.Blank)
 	if child.NoWorkspace {
 		workspace = site.Blank
@@ -56,7 +60,7 @@ func (p *Plugin) Launch(child Child, site Site, scratch string) (Launch, error) 
 		Home:     home,
 		Network:  p.network(child),
 		MemoryMB: p.Limits.MemoryMB,
-		Brief:    child.Role == Run,
+		Brief:    child.Role == Run || child.Role == Exec,
 	}
 	launch.Policy.Read, launch.Policy.Write = p.grantedPaths(false), p.grantedPaths(true)
 	if !child.NoWorkspace {

@@ -50,7 +50,8 @@ type Role int
 const (
 	Server Role = iota
 	Main
-	Run // started once for each call of a tool
+	Run  // started once for each call of a tool
+	Exec // started by exec.run
 )
 
 // The names of the children that are not servers. All of a plugin's run tools
@@ -82,6 +83,22 @@ func (p *Plugin) Children() []Child {
 // RunChild returns the child that answers one call of a run tool.
 func RunChild(tool manifest.Tool) Child {
 	return Child{Run, manifest.Server{Name: RunName, Command: tool.Run[0], Args: tool.Run[1:], Network: tool.Network, Env: tool.Env}}
+}
+
+// ExecChild returns the child of exec.run, which shares the run tools' HOME. Its
+// arguments are no part of it, since nothing in them is to be expanded.
+func ExecChild(program string) Child {
+	return Child{Exec, manifest.Server{Name: RunName, Command: program}}
+}
+
+// onlyPrograms returns the plugin without any grant that opens a path or a host.
+func (p Plugin) onlyPrograms() *Plugin {
+	programs := p.Grants.Programs()
+	p.Grants, p.Added = nil, nil
+	for _, name := range programs {
+		p.Grants = append(p.Grants, capability.Exec(name))
+	}
+	return &p
 }
 
 // Lacks returns the capability without which a child is switched off, if it was not granted.

@@ -97,6 +97,12 @@ func (p Protection) Covers(target string, write bool) (string, bool) {
 	return paths[i], true
 }
 
+// Freezes reports whether no grant lets a plugin at this site change a path.
+func (s Site) Freezes(path string) bool {
+	_, covered := Protection{s.Protected.Hidden, s.Protected.frozenFor(s.Workspace)}.Covers(path, true)
+	return covered
+}
+
 // frozenFor spares a checkout that a harness keeps among its own worktrees.
 func (p Protection) frozenFor(workspace string) []string {
 	return slices.DeleteFunc(slices.Clone(p.Frozen), func(frozen string) bool {

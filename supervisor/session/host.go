@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -11,38 +10,20 @@ import (
 
 	"paddock/capability/host"
 	"paddock/sandbox"
-	"paddock/supervisor/backend/files"
-	"paddock/supervisor/backend/graph"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
 
-// backends are the real things behind one plugin's host calls. They are made at its first.
-type backends struct {
-	host.Backends
-	graph graph.Graph // the same as Graph, for joining a transaction
-}
-
-func (p *plugin) newBackends() *backends {
-	snapshot, state := p.current.Load(), p.session.state
-	folder := state.Folder(snapshot.Workspace)
-	b := &backends{graph: graph.New(state.Store, snapshot.Workspace, folder).By(p.name)}
-	data, lasts := snapshot.DataFolder(snapshot.Workspace)
-	if !lasts { // a trial start, whose workspace is thrown away
-		data = filepath.Join(snapshot.Workspace, ".data", "files")
-	}
-	b.Backends = host.Backends{Workspace: folder, Data: files.NewData(data), Graph: b.graph}
-	return b
-}
-
 // caller returns the gate as one child meets it. What it refuses and changes goes in that child's journal.
 func (p *plugin) caller(j *journal) host.Caller {
+	backends := p.backends().Backends
+	backends.Programs = programs{j}
 	return host.Caller{
-		Backends: p.backends().Backends,
+		Backends: backends,
 		Standing: func() host.Standing {
 			snapshot := p.current.Load()
-			return host.Standing{API: snapshot.Manifest.API, Grants: snapshot.Grants}
+			return host.Standing{API: snapshot.Manifest.API, Grants: snapshot.Grants, Trial: snapshot.DataDir == ""}
 		},
 		Refused: j.refusedCall,
 		Changed: j.changed,

@@ -68,8 +68,19 @@ func (j *journal) junk(line []byte) {
 	}
 }
 
-// finished counts a call. If it failed, the note says what was refused meanwhile.
-func (j *journal) finished(call mcpbridge.Call) (note string) {
+// finished counts a call. The note says what was refused meanwhile if it failed, and what plugins have sent the agent.
+func (j *journal) finished(call mcpbridge.Call) string {
+	note := j.count(call)
+	if call.Cancelled {
+		return note
+	}
+	if mail := j.plugin.session.mailbox.Take(); mail != "" {
+		return joinLines(note, mail)
+	}
+	return note
+}
+
+func (j *journal) count(call mcpbridge.Call) (note string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.calls++

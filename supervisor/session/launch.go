@@ -31,36 +31,46 @@ func (p *plugin) launch(snapshot *ops.Plugin, child policy.Child, j *journal) (*
 	return started, nil
 }
 
-func (p *plugin) tryLaunch(snapshot *ops.Plugin, child policy.Child, j *journal) (_ *process, err error) {
-	started := &process{}
-	if _, lasts := snapshot.Home(child, snapshot.Workspace); !lasts {
-		if started.scratch, err = p.session.scratchHome(); err != nil {
-			return nil, err
-		}
-	}
-	defer func() {
-		if err != nil {
-			started.cleanUp()
-		}
-	}()
-	site := p.session.state.Site(snapshot.Workspace)
-	if started.launch, err = snapshot.Launch(child, site, started.scratch); err != nil {
+func (p *plugin) tryLaunch(snapshot *ops.Plugin, child policy.Child, j *journal) (*process, error) {
+	started, err := p.prepare(snapshot, child)
+	if err != nil {
 		return nil, err
 	}
-	if err := checkUnmoved(snapshot.Name, started.launch); err != nil {
-		return nil, err
+	confinement, command := p.confine(started.launch, child, j)
+	if started.host, err = p.offerHost(child, &command, j); err == nil {
+		started.Process, err = supervisor.Launch(confinement, command, j)
 	}
-	confinement, command := started.launch.Policy, started.launch.Command
-	confinement.Brief = confinement.Brief && p.session.options.Refused == nil
-	command.Refused = func(refusal sandbox.Refusal) { j.refused(child, refusal) }
-	if started.host, err = p.offerHost(child, &command, j); err != nil {
-		return nil, err
-	}
-	started.Process, err = supervisor.Launch(confinement, command, j)
 	for _, theirs := range command.Extra {
 		theirs.Close()
 	}
+	if err != nil {
+		started.cleanUp()
+	}
 	return started, err
+}
+
+// prepare returns a process that lacks only its start.
+func (p *plugin) prepare(snapshot *ops.Plugin, child policy.Child) (_ *process, err error) {
+	prepared := &process{}
+	if _, lasts := snapshot.Home(child, snapshot.Workspace); !lasts {
+		if prepared.scratch, err = p.session.scratchHome(); err != nil {
+			return nil, err
+		}
+	}
+	if prepared.launch, err = snapshot.Launch(child, p.session.state.Site(snapshot.Workspace), prepared.scratch); err == nil {
+		err = checkUnmoved(snapshot.Name, prepared.launch)
+	}
+	if err != nil {
+		prepared.cleanUp()
+	}
+	return prepared, err
+}
+
+// confine returns a launch for the sandbox, which tells j what it refuses.
+func (p *plugin) confine(launch policy.Launch, child policy.Child, j *journal) (sandbox.Policy, sandbox.Command) {
+	launch.Policy.Brief = launch.Policy.Brief && p.session.options.Refused == nil
+	launch.Command.Refused = func(refusal sandbox.Refusal) { j.refused(child, refusal) }
+	return launch.Policy, launch.Command
 }
 
 func (s *Session) scratchHome() (string, error) {

@@ -34,6 +34,7 @@ func (s *Session) follow() {
 			return
 		case <-ticker.C:
 		}
+		s.collectMail()
 		if err := s.CatchUp(); err != nil && s.ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
 			s.options.Log("changes cannot be followed: " + reported)

@@ -50,11 +50,10 @@ func (s *Session) keepReporting() {
 	}
 }
 
-// saveReport saves the session's report if it differs from the one last saved.
-func (s *Session) saveReport(saved *store.Report) error {
+func (s *Session) currentReport() (store.Report, error) {
 	claim, err := s.claim()
 	if err != nil {
-		return err
+		return store.Report{}, err
 	}
 	s.mu.Lock()
 	report, plugins := s.report, s.plugins
@@ -63,8 +62,17 @@ func (s *Session) saveReport(saved *store.Report) error {
 	for _, p := range plugins {
 		report.Children = append(report.Children, p.reports()...)
 	}
-	if reflect.DeepEqual(report, *saved) {
-		return nil
+	if report.Client != "" {
+		report.Calling = s.bridge.Calling()
+	}
+	return report, nil
+}
+
+// saveReport saves the session's report if it differs from the one last saved.
+func (s *Session) saveReport(saved *store.Report) error {
+	report, err := s.currentReport()
+	if err != nil || reflect.DeepEqual(report, *saved) {
+		return err
 	}
 	if saved.ID == "" {
 		s.state.Sweep(s.ctx)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"paddock/mcpbridge"
+	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
 )
@@ -51,7 +52,8 @@ type Session struct {
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	reportDue  chan struct{}
-	learning   tasks // what a complete list waits for
+	mailbox    agents.Mailbox // for the harness's next tool result
+	learning   tasks          // what a complete list waits for
 
 	publishing sync.Mutex // keeps updates of the bridge in order
 	refreshing sync.Mutex // one refresh at a time

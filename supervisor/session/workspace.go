@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"strings"
@@ -31,6 +32,7 @@ func (s *Session) chooseWorkspace() (err error) {
 // greeted learns who the harness is.
 func (s *Session) greeted(harness mcpbridge.Harness) {
 	s.mu.Lock()
+	s.report.Client = cmp.Or(harness.Name, "unknown")
 	s.report.Harness = strings.TrimSpace(harness.Name + " " + harness.Version)
 	s.mu.Unlock()
 	s.reportSoon()

@@ -12,6 +12,8 @@ type Report struct {
 	PID       int       `json:"pid"`
 	Started   time.Time `json:"started"`
 	Harness   string    `json:"harness,omitempty"`
+	Client    string    `json:"client,omitempty"`  // the harness's name without its version; empty until one has greeted
+	Calling   []string  `json:"calling,omitempty"` // the tools that it is waiting for
 	Workspace string    `json:"workspace"`
 	// Notice says why the workspace is not the folder that the session started in.
 	Notice   string        `json:"notice,omitempty"`

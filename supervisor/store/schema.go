@@ -109,6 +109,8 @@ CREATE TABLE agent_starts (
 	time   INTEGER NOT NULL
 ) STRICT;
 
+CREATE TABLE agent_command (words BLOB NOT NULL) STRICT;
+
 CREATE TABLE terminals (
 	id     TEXT PRIMARY KEY,
 	record BLOB NOT NULL

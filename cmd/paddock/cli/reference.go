@@ -10,6 +10,7 @@ import (
 
 	"paddock/capability"
 	"paddock/sandbox"
+	"paddock/supervisor/backend/desktop"
 )
 
 func (a *app) capabilitiesCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Try each promise of the sandbox on this machine, and hash the installed packages",
 		Args:  takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			report := sandbox.Examine(command.Context())
+			report := examination{sandbox.Examine(command.Context()), desktop.Missing()}
 			report.Checks = append(report.Checks, a.checkPackages(command.Context())...)
 			if err := a.report(report, func() { a.showExamination(report) }); err != nil || report.Safe() {
 				return err
@@ -61,7 +62,13 @@ func (a *app) checkPackages(ctx context.Context) []sandbox.Check {
 	return []sandbox.Check{check}
 }
 
-func (a *app) showExamination(report sandbox.Report) {
+// An examination is what doctor finds.
+type examination struct {
+	sandbox.Report
+	Missing []desktop.Helper `json:"missing_programs"`
+}
+
+func (a *app) showExamination(report examination) {
 	a.say("Linux %s, Landlock ABI %d", report.Kernel, report.Landlock)
 	for _, check := range report.Checks {
 		mark := "FAIL"
@@ -77,6 +84,7 @@ func (a *app) showExamination(report sandbox.Report) {
 			}
 		}
 	}
+	a.showMissing(report.Missing)
 }
 
 func (a *app) versionCommand() *cobra.Command {

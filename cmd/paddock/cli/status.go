@@ -27,7 +27,12 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(sessions, func() {
+			terminals, err := a.state.Terminals(ctx)
+			if err != nil {
+				a.warn("the plugins' terminals cannot be listed: %v", err)
+			}
+			facts := map[string]any{"sessions": sessions, "terminals": append([]store.Terminal{}, terminals...)}
+			return a.report(facts, func() {
 				if len(sessions) == 0 {
 					a.say("No `paddock serve` is running.")
 				}
@@ -37,6 +42,7 @@ func (a *app) statusCommand() *cobra.Command {
 					}
 					a.showSession(session)
 				}
+				a.showTerminals(terminals)
 			})
 		}),
 	}

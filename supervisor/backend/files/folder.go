@@ -93,6 +93,21 @@ func (f *Folder) Local(asked string) (string, error) {
 	return path, f.guard(path, asked)
 }
 
+// Real is [Folder.Local] with links followed. The file need not exist.
+func (f *Folder) Real(asked string) (string, error) {
+	if !filepath.IsAbs(asked) {
+		asked = filepath.Join(f.tree.Root, asked)
+	}
+	if _, err := f.Local(asked); err != nil {
+		return "", err
+	}
+	path, within := relative(f.tree.Root, resolve(asked))
+	if !within {
+		return "", outside(asked)
+	}
+	return path, f.guard(path, asked)
+}
+
 func outside(path string) error {
 	return &host.Refusal{Target: path, Why: "that path leads out of the folder that the call covers"}
 }

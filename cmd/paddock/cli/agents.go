@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"paddock/supervisor/backend/agents"
+	"paddock/supervisor/backend/desktop"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/store"
+)
+
+func (a *app) agentsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "agents",
+		Short: "List the agents that are connected to this workspace",
+		Args:  takes(),
+		RunE: a.withState(func(ctx context.Context, _ []string) error {
+			workspace, err := a.here()
+			if err != nil {
+				return err
+			}
+			connected, err := a.state.Agents(ctx, workspace)
+			if err != nil {
+				return err
+			}
+			return a.report(connected, func() {
+				if len(connected) == 0 {
+					a.say("No agent is connected to this workspace; `paddock status` shows all workspaces.")
+					return
+				}
+				rows := [][]string{{"ID", "AGENT", "CONNECTED", "CALLS", "CALLING"}}
+				for _, agent := range connected {
+					rows = append(rows, []string{
+						agent.ID, agent.Name + " " + agent.Version, humanize.Time(agent.Connected), fmt.Sprint(agent.Calls), strings.Join(agent.Calling, ", "),
+					})
+				}
+				a.table("", rows)
+			})
+		}),
+	}
+	command.AddCommand(a.agentHarnessCommand())
+	return a.inWorkspace(command)
+}
+
+func (a *app) agentHarnessCommand() *cobra.Command {
+	var unset bool
+	command := &cobra.Command{
+		Use:   "harness [-- COMMAND [ARG]...]",
+		Short: "Show or set the harness that plugins with agents:start may start",
+		Long: "Show or set the harness that plugins with agents:start may start. A prompt becomes its last argument,\n" +
+			"or replaces " + agents.PromptWord + " in an argument that is left out when there is no prompt.",
+		Example: "  paddock agents harness claude\n  paddock agents harness -- gemini --prompt-interactive=" + agents.PromptWord,
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			if unset && len(args) > 0 {
+				return usagef("--unset takes no command")
+			}
+			if unset || len(args) > 0 {
+				if err := a.state.SetAgentCommand(ctx, args); err != nil {
+					return err
+				}
+			}
+			words, err := a.state.AgentCommand(ctx)
+			if err != nil {
+				return err
+			}
+			return a.report(append([]string{}, words...), func() {
+				if len(words) == 0 {
+					a.say("Plugins can start no harness; name one, as in `paddock agents harness claude`.")
+				} else {
+					a.say("Plugins with agents:start run: %s", ops.ShellLine(words...))
+				}
+			})
+		}),
+	}
+	command.Flags().BoolVar(&unset, "unset", false, "let plugins start none")
+	return command
+}
+
+func (a *app) showTerminals(terminals []store.Terminal) {
+	if len(terminals) == 0 {
+		return
+	}
+	a.say("\nTerminals that plugins have open, outside the sandbox:")
+	rows := [][]string{{"PLUGIN", "TITLE", "TMUX PANE", "WORKSPACE", "OPENED"}}
+	for _, t := range terminals {
+		rows = append(rows, []string{t.Plugin, t.Title, t.Pane, t.Workspace, humanize.Time(t.Opened)})
+	}
+	a.table("  ", rows)
+}
+
+func (a *app) showMissing(helpers []desktop.Helper) {
+	if len(helpers) > 0 {
+		a.say("Programs that some host calls need, and that are not installed:")
+	}
+	for _, helper := range helpers {
+		a.say("  no    %s, for %s; install the package %s", helper.Program, helper.For, helper.Package)
+	}
+}

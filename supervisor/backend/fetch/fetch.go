@@ -1,0 +1,137 @@
+// Package fetch stands behind net.fetch.
+//
+// Start with [New]. Every request, the first or a redirect, passes
+// [Client.RoundTrip], and every connection is made by [Dial].
+package fetch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/capability"
+	"paddock/capability/host"
+	"paddock/manifest"
+	"paddock/supervisor/policy"
+)
+
+const patience = 60 * time.Second
+
+// A Client makes one plugin's requests. It implements [host.Web].
+type Client struct {
+	plugin    func() *policy.Plugin
+	mask      func(string) string
+	transport *http.Transport
+}
+
+// New returns a client for a plugin as it stands at each request. mask hides its secrets in a text.
+func New(plugin func() *policy.Plugin, mask func(string) string) *Client {
+	// There is no proxy, since the addresses that one resolves cannot be checked.
+	return &Client{plugin, mask, &http.Transport{
+		DialContext:       func(ctx context.Context, _, endpoint string) (net.Conn, error) { return Dial(ctx, endpoint) },
+		ForceAttemptHTTP2: true, MaxIdleConns: 8, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 1 << 20,
+	}}
+}
+
+// Fetch makes a request, and follows up to ten redirects.
+func (c *Client) Fetch(ctx context.Context, p host.FetchParams) (none host.FetchResult, _ error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("there was no whole answer within %v", patience))
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, p.Method, p.URL, bytes.NewReader(p.Bytes()))
+	if err != nil {
+		return none, err
+	}
+	request.Header.Set("User-Agent", "paddock")
+	for name, value := range p.Headers {
+		request.Header.Set(name, value)
+	}
+	request.Header.Del("Accept-Encoding") // a compressed body could not be masked
+	response, err := (&http.Client{Transport: c}).Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		if _, refused := errors.AsType[*host.Refusal](err); refused {
+			return none, err
+		}
+		return none, errors.New(c.mask(failure.Err.Error()))
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, host.MaxContent+1))
+	if err != nil {
+		return none, err
+	} else if len(body) > host.MaxContent {
+		return none, fmt.Errorf("the response is larger than the limit of %d MiB; ask for less", host.MaxContent>>20)
+	}
+	return c.result(response, body, namesSecret(p.Headers)), nil
+}
+
+func namesSecret(headers map[string]string) bool {
+	return len(manifest.SettingsUsed(slices.Collect(maps.Values(headers))...)) > 0
+}
+
+// result keeps a secret from the plugin even where the server repeats it.
+func (c *Client) result(response *http.Response, body []byte, masked bool) host.FetchResult {
+	mask := func(text string) string { return text }
+	if masked {
+		mask = c.mask
+	}
+	headers := map[string]string{}
+	for name, values := range response.Header {
+		headers[strings.ToLower(name)] = mask(strings.Join(values, ", "))
+	}
+	return host.FetchResult{
+		Status: response.StatusCode, URL: mask(response.Request.URL.String()), Headers: headers,
+		Content: host.ContentOf([]byte(mask(string(body)))),
+	}
+}
+
+// RoundTrip checks one request against the grants as they stand, and fills in its secrets.
+func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	plugin := c.plugin()
+	if refusal := host.Reach(plugin.Grants, request.URL); refusal != nil {
+		return nil, refusal
+	}
+	filled := request.Clone(request.Context())
+	if redirected := request.Response != nil; redirected {
+		filled.Header.Del("Referer") // it would tell the next host the last one's query
+	}
+	for name := range filled.Header {
+		value, err := fill(plugin, filled.Header.Get(name), host.Endpoint(request.URL))
+		switch {
+		case err == nil:
+			filled.Header.Set(name, value)
+		case request.Response != nil:
+			filled.Header.Del(name) // a redirect goes on without what is not for its host
+		default:
+			return nil, err
+		}
+	}
+	return c.transport.RoundTrip(filled)
+}
+
+// fill replaces each ${settings.KEY} in a header's value, if that secret may go to endpoint.
+func fill(plugin *policy.Plugin, value, endpoint string) (string, error) {
+	var pairs []string
+	for _, key := range manifest.SettingsUsed(value) {
+		setting, _ := plugin.Manifest.Setting(key)
+		var listed capability.Set
+		for _, name := range setting.Hosts {
+			listed = append(listed, capability.Net(name))
+		}
+		secret, set := plugin.Settings[key]
+		if !listed.CoversHost(endpoint) {
+			return "", &host.Refusal{Target: endpoint, Why: fmt.Sprintf("no secret setting %.100s lists that host in its hosts", key)}
+		} else if !set || plugin.SecretFiles[key] {
+			return "", fmt.Errorf("the secret %s has no value that a header can take; run `paddock secret %s %[1]s`", key, plugin.Name)
+		}
+		pairs = append(pairs, "${settings."+key+"}", secret)
+	}
+	return strings.NewReplacer(pairs...).Replace(value), nil
+}

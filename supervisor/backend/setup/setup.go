@@ -1,0 +1,170 @@
+// Package setup stands behind the setup calls. It tells the names and paths of
+// what harnesses are configured with, and copies no value out of any file.
+//
+// Start with [Setup.Items].
+package setup
+
+import (
+	"cmp"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"paddock/capability/host"
+	"paddock/manifest/harness"
+)
+
+// A Setup is that of one person and workspace. It implements [host.Setup].
+type Setup harness.Site
+
+// A place is where one layer of a harness keeps things beside its servers.
+// Each field is patterns, separated by spaces. Settings may hold hooks.
+type place struct {
+	harness                        harness.Harness
+	layer                          harness.Layer
+	folder, moved                  string // for the user layer: within the home, and the variable that replaces that
+	instructions, skills, settings string
+}
+
+const xdgConfig = "XDG_CONFIG_HOME"
+
+var places = [...]place{
+	{harness.ClaudeCode, harness.User, ".claude", "CLAUDE_CONFIG_DIR", "CLAUDE.md rules/*.md", "skills", "settings.json"},
+	{harness.ClaudeCode, harness.Project, "", "", "CLAUDE.md .claude/CLAUDE.md .claude/rules/*.md", ".claude/skills", ".claude/settings.json"},
+	{harness.ClaudeCode, harness.Local, "", "", "CLAUDE.local.md", "", ".claude/settings.local.json"},
+	{harness.Codex, harness.User, ".codex", "CODEX_HOME", "AGENTS.md AGENTS.override.md", "skills", "hooks.json"},
+	{harness.Codex, harness.User, ".agents", "", "", "skills", ""},
+	{harness.Codex, harness.Project, "", "", "AGENTS.md AGENTS.override.md", ".agents/skills .codex/skills", ".codex/hooks.json"},
+	{harness.Cursor, harness.User, ".cursor", "", "", "skills", "hooks.json cli-config.json"},
+	{harness.Cursor, harness.Project, "", "", "AGENTS.md .cursorrules .cursor/rules/*.mdc", ".cursor/skills", ".cursor/hooks.json"},
+	{harness.VSCode, harness.User, ".config", xdgConfig, "Code/User/prompts/*.instructions.md", "", "Code/User/settings.json"},
+	{
+		harness.VSCode, harness.Project, "", "", "AGENTS.md .github/copilot-instructions.md .github/instructions/*.instructions.md",
+		".github/skills", ".vscode/settings.json .github/hooks/*.json",
+	},
+	{harness.Gemini, harness.User, ".gemini", "", "GEMINI.md", "skills", "settings.json"},
+	{harness.Gemini, harness.Project, "", "", "GEMINI.md", ".gemini/skills", ".gemini/settings.json"},
+	{harness.Zed, harness.Project, "", "", ".rules AGENTS.md", "", ""},
+	{harness.Opencode, harness.User, ".config", xdgConfig, "opencode/AGENTS.md", "opencode/skills", ""},
+	{harness.Opencode, harness.Project, "", "", "AGENTS.md", ".opencode/skills", ""},
+}
+
+// Items returns what every harness has in every layer.
+func (s Setup) Items() (items []host.SetupItem) {
+	for _, h := range harness.All() {
+		for _, file := range h.Files(harness.Site(s)) {
+			items = append(items, servers(file)...)
+		}
+	}
+	for _, p := range places {
+		if folder := s.folder(p); folder != "" {
+			items = append(items, p.items(folder)...)
+		}
+	}
+	slices.SortStableFunc(items, func(a, b host.SetupItem) int {
+		// The layers' names sort from the narrowest to the widest.
+		return cmp.Or(cmp.Compare(a.Harness, b.Harness), cmp.Compare(b.Layer, a.Layer), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path))
+	})
+	return slices.Compact(items)
+}
+
+func (s Setup) folder(p place) string {
+	switch {
+	case p.layer != harness.User:
+		return s.Workspace
+	case s.Home == "":
+		return ""
+	}
+	return harness.Site(s).Folder(p.folder, p.moved)
+}
+
+func item(h harness.Harness, layer harness.Layer, kind, name, path string) host.SetupItem {
+	return host.SetupItem{Harness: string(h), Layer: string(layer), Kind: kind, Name: name, Path: path}
+}
+
+// servers says only that a file is broken, since a parser's error may quote it.
+func servers(file harness.File) []host.SetupItem {
+	if !isSmallFile(file.Path) {
+		return nil
+	}
+	items := []host.SetupItem{item(file.Harness, file.Layer, "settings", filepath.Base(file.Path), file.Path)}
+	config, err := file.Read()
+	if items[0].Broken = err != nil; err != nil {
+		return items
+	}
+	for _, entry := range config.Entries {
+		server := item(file.Harness, file.Layer, "server", plainName(entry.Name), file.Path)
+		server.Remote, server.Disabled = entry.URL != "", entry.Disabled
+		items = append(items, server)
+	}
+	return items
+}
+
+// plainName withholds a name that somebody made of an address or a command line, which may hold a token.
+func plainName(name string) string {
+	if strings.ContainsAny(name, ":=?") || strings.Contains(name, " -") {
+		return "(withheld)"
+	}
+	return name
+}
+
+func (p place) items(folder string) (items []host.SetupItem) {
+	for _, path := range find(folder, p.instructions, "") {
+		items = append(items, item(p.harness, p.layer, "instructions", filepath.Base(path), path))
+	}
+	for _, path := range find(folder, p.skills, "/*/SKILL.md") {
+		items = append(items, item(p.harness, p.layer, "skill", filepath.Base(filepath.Dir(path)), path))
+	}
+	for _, path := range find(folder, p.settings, "") {
+		settings := item(p.harness, p.layer, "settings", filepath.Base(path), path)
+		events, err := hookEvents(path)
+		settings.Broken = err != nil
+		items = append(items, settings)
+		for _, event := range events {
+			items = append(items, item(p.harness, p.layer, "hook", plainName(event), path))
+		}
+	}
+	return items
+}
+
+func find(folder, patterns, suffix string) (paths []string) {
+	for pattern := range strings.FieldsSeq(patterns) {
+		names, _ := fs.Glob(os.DirFS(folder), pattern+suffix) // the patterns are ours
+		for _, name := range names {
+			if path := filepath.Join(folder, name); isSmallFile(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func isSmallFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() <= harness.MaxSize
+}
+
+// hookEvents returns the events for which a file of settings has hooks.
+func hookEvents(path string) ([]string, error) {
+	data, err := os.ReadFile(path)
+	text := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if err != nil || text == "" {
+		return nil, err
+	}
+	if data, err = hujson.Standardize([]byte(text + "\n")); err != nil {
+		return nil, err
+	}
+	var settings struct {
+		Hooks map[string]jsontext.Value `json:"hooks"`
+	}
+	err = json.Unmarshal(data, &settings, jsontext.AllowDuplicateNames(true))
+	maps.DeleteFunc(settings.Hooks, func(_ string, hooks jsontext.Value) bool { return hooks.Kind() != '[' })
+	return slices.Sorted(maps.Keys(settings.Hooks)), err
+}
