@@ -58,9 +58,14 @@ func (m *machine) serve(flags ...string) session {
 // connect starts any server; started this way, it is unconfined.
 func (m *machine) connect(server []string) session {
 	m.t.Helper()
+	return m.connectAs("acceptance", server)
+}
+
+func (m *machine) connectAs(name string, server []string) session {
+	m.t.Helper()
 	cmd := m.command(server[0], server[1:]...)
 	cmd.Stderr = m.t.Output()
-	client := mcp.NewClient(&mcp.Implementation{Name: "acceptance", Version: "1"}, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: name, Version: "1"}, nil)
 	connected, err := client.Connect(context.Background(), &mcp.CommandTransport{Command: cmd}, nil)
 	check(m.t, err)
 	m.t.Cleanup(func() { connected.Close() })
