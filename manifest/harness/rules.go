@@ -62,7 +62,7 @@ func (c *Config) Settings(site Site) Settings {
 		}
 	}
 	if site.Home != "" {
-		add(site.folder(book.folder, book.moved), book.user, "")
+		add(site.Folder(book.folder, book.moved), book.user, "")
 	}
 	if site.Workspace != "" {
 		add(site.Workspace, book.project, site.Workspace)
