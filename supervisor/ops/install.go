@@ -36,9 +36,9 @@ type InstallOptions struct {
 // A Candidate is a package that has been fetched, hashed and verified, and is
 // not installed yet. None of it has run. Close it, installed or not.
 type Candidate struct {
-	Name    string         `json:"name"`
-	Version *store.Version `json:"version"`
-	Signature
+	Name      string         `json:"name"`
+	Version   *store.Version `json:"version"`
+	Signature Signature      `json:"signature"`
 	// Certificate means that it has MCPB's own signature, which proves nothing here.
 	Certificate bool `json:"certificate,omitempty"`
 

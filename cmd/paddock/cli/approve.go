@@ -179,14 +179,15 @@ func (a *app) decide(ctx context.Context, review *ops.Review, given answers) (ca
 	for _, q := range review.Questions {
 		a.pose(review.Plugin, q)
 		grant := given.all || given.grant.Has(q.Capability)
-		if asking && a.interactive() && (!given.yes || !q.Refused) {
+		switch {
+		case asking && a.interactive() && (!given.yes || !q.Refused):
 			var err error
 			if grant, err = a.confirm(ctx, "  Grant "+string(q.Capability)+"?", "--all"); err != nil {
 				return nil, err
 			}
-		} else if grant {
+		case grant:
 			a.say("  granted %s", q.Capability)
-		} else {
+		default:
 			a.say("  refused %s", q.Capability)
 		}
 		if grant {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/capability"
+	"paddock/manifest"
 	"paddock/manifest/scan"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/source"
@@ -101,7 +102,7 @@ func (a *app) commit(ctx context.Context, c *ops.Candidate, yes bool) (*ops.Plug
 
 func (a *app) presentCandidate(c *ops.Candidate, findings scan.Findings) {
 	m, signed := c.Version.Manifest, c.Signature.String()
-	if c.Certificate && c.Publisher == "" {
+	if c.Certificate && c.Version.Publisher == "" {
 		signed += "; it carries an MCPB certificate, which Paddock has no authority to check against"
 	}
 	rows := [][]string{{"from", c.Version.Source}}
@@ -116,7 +117,11 @@ func (a *app) presentCandidate(c *ops.Candidate, findings scan.Findings) {
 		rows = append(rows, []string{"will not get", unsupported.What + ": " + unsupported.Why})
 	}
 	a.say("%s", strings.TrimSpace(c.Name+" "+m.Version))
-	a.table("  ", append(rows, []string{"scan", tally(findings)}))
+	verdict := tally(findings)
+	if m.Format == manifest.Registry {
+		verdict = "it holds no code; what it names is scanned when it is built"
+	}
+	a.table("  ", append(rows, []string{"scan", verdict}))
 	a.presentFindings(findings, findingsShown)
 }
 

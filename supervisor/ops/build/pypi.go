@@ -22,7 +22,7 @@ type pythonInstall struct {
 	Install
 	*workshop
 	uv              string
-	project, script string // absolute, or empty if there is none
+	project, script string // whichever lists the dependencies, if either does
 	pyproject       string // the text of the project's pyproject.toml
 }
 
@@ -112,8 +112,14 @@ func (p *pythonInstall) locate(ctx context.Context) error {
 		return filepath.Join(dir, name)
 	}
 	if p.Script != "" {
-		if p.script = absolute(absolute(p.site.Package, p.Dir), p.Script); !isFile(p.script) {
-			return fmt.Errorf("there is no script %s; give its whole path, or its folder with --directory", p.Script)
+		script := absolute(absolute(p.site.Package, p.Dir), p.Script)
+		text, err := readSmall(os.DirFS("/"), script[1:])
+		if err != nil {
+			return fmt.Errorf("the script %s cannot be read; give its whole path, or its folder with --directory", p.Script)
+		}
+		if strings.Contains(text, "# /// script") { // it lists its own dependencies, so uv ignores any project
+			p.script = script
+			return nil
 		}
 	}
 	project := absolute(p.site.Package, p.Project)
@@ -139,9 +145,9 @@ func (p *pythonInstall) resolve(ctx context.Context) error {
 	}
 	sources := append([]string{"asked.in"}, p.values("--requirements")...)
 	extras := p.options("--extra", "--all-extras", "--group")
-	switch script, _ := readSmall(os.DirFS("/"), strings.TrimPrefix(p.script, "/")); {
-	case strings.Contains(script, "# /// script"):
-		sources, p.pyproject = append(sources, p.script), ""
+	switch {
+	case p.script != "":
+		sources = append(sources, p.script)
 	case p.project != "" && isFile(filepath.Join(p.project, "uv.lock")):
 		sources = append(sources, "locked.in")
 		export := []string{"export", "--frozen", "--no-dev", "--no-emit-project", "--project", p.project, "--output-file", "locked.in"}
