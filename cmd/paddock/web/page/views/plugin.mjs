@@ -1,6 +1,6 @@
 // One plugin: its heading, toolbar and tabs.
 /** @import { Child } from "../dom.mjs" */
-/** @import { Description, Report } from "../types.mjs" */
+/** @import { ChildReport, Description, Report } from "../types.mjs" */
 import { childrenOf, statePill } from "../activity.mjs";
 import { get, may, me, pathOf, post } from "../api.mjs";
 import { h } from "../dom.mjs";
@@ -72,10 +72,16 @@ function notices(p, sessions) {
     !p.approved && notice("warn", "Nothing of it runs until you approve it.", review),
     p.update && notice("info", "An update waits for approval. The approved version is served meanwhile.", review),
     held.length > 0 && notice("warn", `These changed after approval, and are held back from agents: ${held.join(", ")}.`, review),
-    failing && notice("bad", `${failing.child} ${failing.reason}${failing.state === "cut off" ? "\nIt crashed too often, and stays off until you restart it." : ""}`),
+    failing && notice("bad", crash(failing), linkButton("Read the log", `${pathOf(p.name)}/log`)),
     p.problem && notice("warn", p.problem),
     ...p.children.map((child) => child.off && notice("warn", `${child.name} is off: it ${child.off}.`)),
   ];
+}
+
+/** @param {ChildReport} child */
+function crash({ child, reason = "", state }) {
+  const cause = reason.split("\n")[0].replace(/\.?( The end of its stderr:)?$/, "");
+  return `Its ${child} ${cause}. ${state === "cut off" ? "It crashed too often, and stays off until you restart it." : "It is being started again."}`;
 }
 
 /** One of the pages that a plugin lists in the sidebar. @param {string} name @param {string} file */
