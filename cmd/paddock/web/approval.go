@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"paddock/capability"
+	"paddock/manifest/scan"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/ops"
 )
@@ -40,60 +41,40 @@ func (c *call) outOfStep() error {
 	return failf(http.StatusConflict, "that does not follow from the last step of %s's approval; review it again", c.name())
 }
 
-type version struct {
-	Version string `json:"version,omitempty"`
-	Hash    string `json:"hash,omitempty"`
-}
-
 type reviewed struct {
-	Step  string     `json:"step" jsonschema:"to pass to try, or to build"`
-	Build *ops.Build `json:"build,omitempty" jsonschema:"what must be built before there are questions"`
-	version
-	Before      *version           `json:"before,omitempty" jsonschema:"the approved version, if there is one; only what differs is asked"`
-	Description string             `json:"description,omitempty"`
-	Author      string             `json:"author,omitempty" jsonschema:"as the package claims"`
-	Source      string             `json:"source,omitempty"`
-	Commands    []string           `json:"commands,omitempty"`
-	Notes       []string           `json:"notes,omitempty"`
-	Questions   []ops.Question     `json:"questions,omitempty"`
-	Missing     []ops.SettingState `json:"missing,omitempty" jsonschema:"settings to give before a new review"`
+	Step string `json:"step" jsonschema:"to pass to try, or to build"`
+	evidence
+	Build     *ops.Build         `json:"build,omitempty" jsonschema:"what must be built before there are questions"`
+	Approved  bool               `json:"approved" jsonschema:"a version is approved already, so only what differs is asked"`
+	Notes     []string           `json:"notes,omitempty"`
+	Questions []ops.Question     `json:"questions,omitempty"`
+	AskHosts  bool               `json:"ask_hosts,omitempty" jsonschema:"it does not say which hosts it needs; grant net:HOST for each"`
+	Missing   []ops.SettingState `json:"missing,omitempty" jsonschema:"settings to give before a new review"`
 }
 
-func versionOf(p *ops.Plugin) version { return version{p.Manifest.Version, p.Version.Hash} }
-
-func (c *call) review(in reach) (reviewed, error) {
+func (c *call) review(in reach) (out reviewed, err error) {
 	workspace, err := in.resolve()
 	if err != nil {
-		return reviewed{}, err
+		return out, err
 	}
-	if build, err := c.state.PlanBuild(c.ctx, c.name()); err != nil {
-		return reviewed{}, err
-	} else if build != nil {
-		out := introduce(build.Plugin)
-		out.Step, out.Build = c.remember(step{build: build}), build
-		return out, nil
+	if out.Build, err = c.state.PlanBuild(c.ctx, c.name()); err != nil {
+		return out, err
+	} else if out.Build != nil {
+		out.Step = c.remember(step{build: out.Build})
+		out.evidence, err = c.gather(out.Build.Plugin)
+		return out, err
 	}
 	review, err := c.state.Review(c.ctx, c.name(), workspace)
 	if err != nil {
-		return reviewed{}, err
+		return out, err
 	}
-	out := introduce(review.Plugin)
-	out.Step, out.Notes, out.Questions = c.remember(step{review: review}), review.Notes, review.Questions
-	if review.Before != nil {
-		out.Before = new(versionOf(review.Before))
-	}
+	out.Step, out.Approved = c.remember(step{review: review}), review.Before != nil
+	out.Notes, out.Questions, out.AskHosts = review.Notes, review.Questions, review.AskHosts
 	for _, setting := range review.Plugin.MissingSettings() {
 		out.Missing = append(out.Missing, ops.SettingState{Setting: setting})
 	}
-	return out, nil
-}
-
-func introduce(p *ops.Plugin) reviewed {
-	out := reviewed{version: versionOf(p), Description: p.Manifest.Description, Author: p.Manifest.Author, Source: p.Version.Source}
-	for _, server := range p.Manifest.Servers {
-		out.Commands = append(out.Commands, ops.ShellLine(append([]string{server.Command}, server.Args...)...))
-	}
-	return out
+	out.evidence, err = c.gather(review.Plugin)
+	return out, err
 }
 
 func (c *call) build(in stepID) (*ops.Description, error) {
@@ -125,12 +106,13 @@ type offered struct {
 	Error    string         `json:"error,omitempty"`
 	Refusals []string       `json:"refusals,omitempty"`
 	Changes  []offer.Change `json:"changes,omitempty"`
+	Findings scan.Findings  `json:"findings,omitempty"`
 	Problems []string       `json:"problems,omitempty"`
 }
 
 func offersOf(surveys []ops.Survey) (all []offered) {
 	for _, survey := range surveys {
-		one := offered{Child: survey.Child.Name, Changes: survey.Changes}
+		one := offered{Child: survey.Child.Name, Changes: survey.Changes, Findings: survey.Findings()}
 		if survey.Err != nil {
 			one.Error = survey.Err.Error()
 			for _, refusal := range survey.Refusals {

@@ -7,9 +7,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"paddock/manifest"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/ops/source"
 )
 
 type installation struct {
@@ -30,7 +32,7 @@ func (c *call) install(in installation) (*ops.Description, error) {
 		return nil, err
 	}
 	return c.installed(c.state.Install(c.ctx, in.Source, ops.InstallOptions{
-		Name: in.Name, Link: in.Link, Workspace: workspace, Settings: in.Settings,
+		Name: in.Name, Link: in.Link, SHA256: in.SHA256, Workspace: workspace, Settings: in.Settings,
 	}))
 }
 
@@ -42,14 +44,17 @@ func (c *call) installed(p *ops.Plugin, err error) (*ops.Description, error) {
 }
 
 type uploaded struct {
-	File string `json:"file" jsonschema:"the file's name, such as notes.zip"`
-	Name string `json:"name,omitempty" jsonschema:"instead of the manifest's"`
+	File   string `json:"file" jsonschema:"the file's name, such as notes.zip"`
+	Name   string `json:"name,omitempty" jsonschema:"instead of the manifest's"`
+	Update bool   `json:"update,omitempty" jsonschema:"it is a new version of the plugin that name names"`
 	reach
 }
 
 func (c *call) upload(in uploaded) (*ops.Description, error) {
 	if !filepath.IsLocal(in.File) || in.File != filepath.Base(in.File) {
 		return nil, failf(http.StatusBadRequest, "%.100q is not a file's name; pass one such as ?file=notes.zip", in.File)
+	} else if in.Update && in.Name == "" {
+		return nil, failf(http.StatusBadRequest, "an update needs the name of the plugin that it replaces")
 	}
 	workspace, err := in.resolve()
 	if err != nil {
@@ -60,15 +65,26 @@ func (c *call) upload(in uploaded) (*ops.Description, error) {
 		return nil, err
 	}
 	defer claim.Release()
-	file, err := os.Create(filepath.Join(claim.Dir, in.File))
+	path := filepath.Join(claim.Dir, in.File)
+	if err := saveFile(path, c.request.Body); err != nil {
+		return nil, err
+	}
+	candidate, err := c.state.Fetch(c.ctx, path, ops.InstallOptions{Name: in.Name, Update: in.Update, Workspace: workspace})
 	if err != nil {
-		return nil, err
+		return nil, errors.New(strings.ReplaceAll(err.Error(), path, in.File))
 	}
-	_, err = io.Copy(file, c.request.Body)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return nil, err
+	defer candidate.Close()
+	candidate.Version.Source = "upload:" + in.File
+	return c.installed(candidate.Commit(c.ctx))
+}
+
+func saveFile(path string, content io.Reader) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
 	}
-	return c.installed(c.state.Install(c.ctx, file.Name(), ops.InstallOptions{Name: in.Name, Workspace: workspace}))
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
 }
 
 type addition struct {
@@ -98,10 +114,33 @@ func (c *call) add(in addition) (*ops.Description, error) {
 	}))
 }
 
-func (c *call) update(none) (*ops.Description, error) {
-	p, err := c.state.Newest(c.ctx, c.name())
+type newSource struct {
+	Source string `json:"source,omitempty" jsonschema:"by default where it came from"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+func (c *call) update(in newSource) (*ops.Description, error) {
+	candidate, err := c.state.Update(c.ctx, c.name(), in.Source, ops.InstallOptions{SHA256: in.SHA256})
 	if err != nil {
 		return nil, err
 	}
-	return c.installed(c.state.Install(c.ctx, p.Version.Source, ops.InstallOptions{Name: p.Name, Link: p.Version.Linked}))
+	defer candidate.Close()
+	return c.installed(candidate.Commit(c.ctx))
+}
+
+type catalogQuery struct {
+	Search string `json:"search,omitempty"`
+}
+
+type listings struct {
+	Packages []source.Listing `json:"packages" jsonschema:"the source of each is catalog:CATALOG/NAME"`
+	Problem  string           `json:"problem,omitempty" jsonschema:"why a catalog could not be read"`
+}
+
+func (c *call) searchCatalogs(in catalogQuery) (out listings, _ error) {
+	found, unread := c.state.Catalogs().Search(c.ctx, in.Search)
+	if out.Packages = append([]source.Listing{}, found...); unread != nil {
+		out.Problem = unread.Error()
+	}
+	return out, nil
 }

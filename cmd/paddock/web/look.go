@@ -38,6 +38,9 @@ func (c *call) list(in where) ([]ops.Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.token.Scope == ops.ScopeAdmin {
+		_ = c.state.Discover(c.ctx) // `paddock list` names the dropped folders that cannot be linked
+	}
 	return c.state.List(c.ctx, workspace)
 }
 

@@ -62,19 +62,21 @@ func ParseAddress(text string) (netip.AddrPort, error) {
 	return address, nil
 }
 
-// Open listens at an address from [ParseAddress], and opens a session in the workspace. Follow it with Serve.
+// Open listens at an address from [ParseAddress], and opens a session, which also handles the workspace's events.
+// Follow it with Serve.
 func Open(ctx context.Context, state *ops.State, address netip.AddrPort, options session.Options) (*Server, error) {
 	listener, err := reserved.Listen(address)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{state: state, options: options, listener: listener, frameKey: rand.Text(), sessions: map[string]*session.Session{}}
-	own, err := s.session(ctx, "")
+	options.Events = true
+	own, err := session.Open(ctx, state, options)
 	if err != nil {
 		listener.Close()
 		return nil, err
 	}
-	s.workspace = own.Workspace()
+	s.sessions[""], s.workspace = own, own.Workspace()
 	return s, nil
 }
 

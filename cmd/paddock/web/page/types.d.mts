@@ -22,7 +22,7 @@ export interface Description extends Summary {
   capabilities: (Question & { granted: boolean; added?: boolean })[];
   children: { name: string; command?: string[]; home?: string; off?: string; held?: Change[] }[];
   tools: Tool[]; refusals: Refusal[]; actions?: { title: string; tool: string; arguments?: object }[];
-  offers?: Offered[];
+  signature: Signature; installed?: string[]; offers?: Offered[];
 }
 export interface Key { key: string; type: string; value: string | null; default: boolean; description?: string }
 export interface Configuration { settings: Setting[]; keys: Key[]; lacks: Question[] }
@@ -35,12 +35,21 @@ export interface Minute { start: string; calls: number; failures: number; micros
 export interface Finding { level: "alarm" | "note"; kind: string; file: string; line: number; text: string }
 export interface Offered { child: string; error?: string; refusals?: string[]; changes?: Change[]; problems?: string[]; findings?: Finding[] }
 export interface Build { steps: string[]; hosts: string[] | null; beyond?: string[]; paths?: string[] }
+export interface Signature { publisher?: string; trusted: boolean; trusted_as?: string }
+export interface Update {
+  version?: string; hash?: string; drops?: string[]; more_files?: number; installed_files?: number;
+  files?: { path: string; how: Change["how"]; patch?: string }[];
+}
 export interface Review {
-  step: string; version?: string; hash?: string; before?: { version?: string; hash?: string };
-  description?: string; author?: string; source?: string; commands?: string[]; notes?: string[];
-  questions?: Question[]; missing?: Setting[]; build?: Build; ask_hosts?: boolean;
-  signature?: string; signed?: boolean; findings?: Finding[]; unsupported?: { what: string; why: string }[];
-  files?: { path: string; how: "added" | "changed" | "removed" }[];
+  step: string; version?: string; hash?: string; approved: boolean; description?: string; author?: string; source?: string;
+  commands?: string[]; notes?: string[]; signature?: Signature; scanned: boolean; findings?: Finding[]; update?: Update;
+  build?: Build; questions?: Question[]; missing?: Setting[]; ask_hosts?: boolean;
+}
+export interface Listing { catalog: string; name: string; version: string; description?: string; publisher?: string }
+export interface Delivery { id: number; handler?: string; kind: string; subject?: string; data?: unknown; time: string; state: string; problem?: string }
+export interface Reactions {
+  reacts: boolean; events: Delivery[];
+  queue: { waiting: number; done: number; failed: number; pid?: number; problems?: Record<string, string>; listening?: string[] };
 }
 export interface Trial { step: string; failure?: string; offers?: Offered[] }
 export interface Result { content?: { type: string; text?: string; mimeType?: string; data?: string }[]; structuredContent?: unknown; isError?: boolean }

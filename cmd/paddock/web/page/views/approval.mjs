@@ -3,10 +3,10 @@
 /** @import { Values } from "../view.mjs" */
 import { get, pathOf, post } from "../api.mjs";
 import { h } from "../dom.mjs";
-import { plural } from "../format.mjs";
-import { capability, changeTones, definition, finding, troubles } from "../offers.mjs";
-import { card, empty, facts, field, heading, icon, linkButton, notice, pill, row } from "../parts.mjs";
+import { capability, definition, finding, troubles } from "../offers.mjs";
+import { card, empty, facts, field, heading, linkButton, notice, row } from "../parts.mjs";
 import { button, form, go, redraw, reload, submit } from "../view.mjs";
+import { evidence } from "./evidence.mjs";
 import { reach } from "./plugin.mjs";
 import { settingsForm } from "./settings.mjs";
 
@@ -30,10 +30,10 @@ export function approval(name) {
     }
     return form("stack.keeps", start,
       h("section.card", {},
-        h("header", {}, h("div.grow", {}, h("h2", {}, review.before ? "What it newly asks for" : "What it asks for"), h("p", {}, "A refusal switches off only what needs it.")),
+        h("header", {}, h("div.grow", {}, h("h2", {}, review.approved ? "What it newly asks for" : "What it asks for"), h("p", {}, "A refusal switches off only what needs it.")),
           questions.length > 1 && h("button", { type: "button", onclick: grantAll }, "Grant all")),
         questions.map((question) => questionRow(name, question)),
-        questions.length === 0 && row(h("span.muted", {}, review.before ? "Nothing new." : "Nothing.")),
+        questions.length === 0 && row(h("span.muted", {}, review.approved ? "Nothing new." : "Nothing.")),
         review.ask_hosts && h("footer", {}, field("Which hosts may it reach?", h("input", { name: "hosts", placeholder: "api.example.com, *.example.org" }),
           "Its package does not say. With none, it has no network."))),
       h("div.line.end", {}, h("small.grow", {}, "Next it starts once, confined, in an empty workspace, to show what it offers."), later(), submit("Continue")));
@@ -61,13 +61,19 @@ export function approval(name) {
 
   /** @param {Review} review */
   function prerequisite({ step, build, missing }) {
-    if (build) return building(build, later(), async () => (await post(`${path}/build`, { step }), reload()));
+    async function run() {
+      const built = await post(`${path}/build`, { step });
+      if (!built.approved || built.update) return reload();
+      go(path);
+      return `${name} is up to date.`;
+    }
+    if (build) return building(build, later(), run);
     return missing && card("It needs these settings", "", settingsForm(name, missing, reload));
   }
 
   /** @param {Review} review */
   const draw = (review) => h("div.narrow.stack", {},
-    heading([`${review.before && review.before.hash !== review.hash ? "Update" : "Approve"} ${name}`, h("small", {}, versions(review))], review.description),
+    heading([`${review.update ? "Update" : "Approve"} ${name}`, h("small", {}, versions(review))], review.description),
     h("ol.steps", {}, h("li", { "aria-current": !trial && "step" }, "What it may do"), h("li", { "aria-current": trial && "step" }, "What it offers")),
     h("div.stack", { key: "review", hidden: Boolean(trial) }, evidence(review), prerequisite(review) || asking(review)),
     trial && offering(trial));
@@ -76,7 +82,7 @@ export function approval(name) {
 }
 
 /** @param {Review} review */
-const versions = ({ before, version }) => (before?.version && before.version !== version ? `${before.version} → ${version}` : version);
+const versions = ({ update, version }) => (update?.version && update.version !== version ? `${update.version} → ${version}` : version);
 
 /** @param {{ currentTarget: HTMLButtonElement }} event */
 function grantAll({ currentTarget }) {
@@ -92,33 +98,7 @@ function questionRow(name, question) {
     h("div.choice", { role: "radiogroup", "aria-label": question.capability }, option("quiet", "Refuse", question.refused), option("good", "Grant")));
 }
 
-/** What is known of a package before any of it runs. @param {Review} review */
-function evidence({ source, author, hash, before, commands, notes, signature, signed, findings = [], files, unsupported }) {
-  const alarms = findings.filter((found) => found.level === "alarm");
-  const remarks = findings.filter((found) => found.level !== "alarm");
-  const replaced = before?.hash && before.hash !== hash && [", in place of ", h("code", {}, before.hash.slice(0, 12))];
-  return [
-    card("What it is", "", h("div.padded", {}, facts([
-      ["Source", source],
-      ["Author", author && [author, h("span.muted", {}, ", it says")]],
-      ["Signature", signature && [pill(signed ? "good" : "warn", signed ? "Signed" : "Not signed"), " ", signature]],
-      ["Code", hash ? ["Pinned as ", h("code", { title: hash }, hash.slice(0, 12)), replaced] : "Not pinned"],
-      ["Scan", hash && (alarms.length > 0 ? pill("bad", plural(alarms.length, "alarm")) : pill("good", "No alarm"))],
-      ["Runs", commands?.map((command) => h("div", {}, h("code", {}, command)))],
-      ["Note", notes?.map((note) => h("div", {}, `It ${note}.`))],
-      ["Not given", unsupported?.map(({ what, why }) => h("div", {}, `${what}: ${why}`))],
-    ]))),
-    findings.length > 0 && card("What the scan found", "A scan proves nothing. The sandbox is what confines it.",
-      alarms.map(finding), remarks.length > 0 && folded(plural(remarks.length, "note"), remarks.map(finding), false)),
-    files && card("What changed in its code", "", folded(plural(files.length, "file"),
-      files.slice(0, 500).map(({ path, how }) => row(h("code", {}, path), pill(changeTones[how], how))), files.length <= 10)),
-  ];
-}
-
-/** @param {string} title @param {Element[]} rows @param {boolean} open */
-const folded = (title, rows, open) => h("details", { open }, h("summary.row", {}, icon("chevron"), title), rows);
-
-/** @param {Build} build @param {Element} later @param {() => Promise<void>} run */
+/** @param {Build} build @param {Element} later @param {() => Promise<string | void>} run */
 const building = ({ steps, hosts, beyond, paths }, later, run) => [
   card("It must be built first", "That runs its code, confined, with no workspace.", h("div.padded", {}, facts([
     ["It will", steps.map((step) => h("div", {}, step))],

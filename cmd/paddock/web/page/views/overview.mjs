@@ -7,6 +7,8 @@ import { baseName, count, plural, size } from "../format.mjs";
 import { change } from "../offers.mjs";
 import { ask, card, empty, facts, linkButton, row, table, when } from "../parts.mjs";
 import { button, go } from "../view.mjs";
+import { pinnedAs, signedBy } from "./evidence.mjs";
+import { approveNext, uploader } from "./install.mjs";
 
 /** @param {string} name */
 export const overview = (name) => ({
@@ -43,7 +45,9 @@ function running(p, sessions) {
 const about = (p) =>
   card("About", "", h("div.padded", {}, facts([
     ["Source", p.source],
-    ["Code", p.hash ? ["Pinned as ", h("code", { title: p.hash }, p.hash.slice(0, 12))] : "Not pinned"],
+    ["Signature", p.hash && p.source && signedBy(p.signature)],
+    ["Code", pinnedAs(p.hash)],
+    ["Packages", p.installed?.join(", ")],
     ["Runs", p.children.some((child) => child.command) && p.children.map((child) => h("div", {}, h("code", {}, child.command?.join(" "))))],
     ["Installed", when(p.installed_at)],
     ["Approved", p.approved_at && when(p.approved_at)],
@@ -56,18 +60,13 @@ function manage(p) {
   const says = (title, text) => [h("strong", {}, title), h("small", {}, text)];
   return card("Manage", "",
     row(says("Audit trail", "Its calls, refusals and changes of grants."), linkButton("Open", `/audit/${p.name}`)),
-    p.source && row(says("Update", "Fetch it again from its source. You read what changed before it is served."), button("Check for an update", () => update(p))),
+    (p.source || p.installed) && row(says("Update", "You read what changed before the new version is served."),
+      p.source && !p.linked && h("label.button", {}, "Upload a version", uploader(p.name)),
+      !p.source?.startsWith("upload:") && button("Check for an update", () => approveNext(post(`${pathOf(p.name)}/update`)))),
+    p.approved && row(says("Approve again", "Find its programs again, and reconsider what you refused."), linkButton("Review", `${pathOf(p.name)}/approve`)),
     (p.update || p.previous) && row(says("Roll back", p.update ? "Drop the update that waits." : `Serve ${p.previous} again. Its data stays as it is.`),
       button("Roll back", async () => (await change(p.name, "rollback"), `Rolled ${p.name} back.`))),
     row(says("Uninstall", "Remove it with its grants, settings, secrets and log."), button("Uninstall", () => uninstall(p), { style: "danger" })));
-}
-
-/** @param {Description} p */
-async function update(p) {
-  /** @type {Description} */
-  const updated = await post(`${pathOf(p.name)}/update`);
-  if (updated.approved && !updated.update) return `${p.name} is up to date.`;
-  go(`${pathOf(p.name)}/approve`);
 }
 
 /** @param {Description} p */

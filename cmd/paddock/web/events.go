@@ -1,0 +1,52 @@
+package web
+
+import (
+	"slices"
+
+	"paddock/supervisor/store"
+)
+
+type reactions struct {
+	Reacts bool              `json:"reacts" jsonschema:"it has subscriptions or sources"`
+	Queue  store.QueueStatus `json:"queue"`
+	Events []store.Event     `json:"events" jsonschema:"newest first"`
+}
+
+type eventQuery struct {
+	State string `json:"state,omitempty" jsonschema:"only those that are waiting, done or failed"`
+	Limit int    `json:"limit,omitempty" jsonschema:"100 unless given"`
+}
+
+func (c *call) events(in eventQuery) (out reactions, err error) {
+	if in.Limit, err = rows(in.Limit); err != nil {
+		return out, err
+	}
+	p, err := c.state.Plugin(c.ctx, c.name(), c.workspace)
+	if err != nil {
+		return out, err
+	}
+	queues, err := c.state.EventQueues(c.ctx, c.workspace)
+	if err != nil {
+		return out, err
+	}
+	if i := slices.IndexFunc(queues, func(q store.QueueStatus) bool { return q.Plugin == p.Name }); i >= 0 {
+		out.Queue = queues[i]
+	}
+	out.Reacts = p.Reacts()
+	out.Events, err = c.state.Events(c.ctx, store.EventFilter{Plugin: p.Name, Workspace: c.workspace, State: in.State, Limit: in.Limit})
+	return out, err
+}
+
+type replaying struct {
+	ID     int64 `json:"id,omitempty" jsonschema:"only this one; by default all that failed"`
+	Resend bool  `json:"resend,omitempty" jsonschema:"also repeat the calls whose outcome is unknown"`
+}
+
+type replayed struct {
+	Count int `json:"count"`
+}
+
+func (c *call) replay(in replaying) (replayed, error) {
+	count, err := c.state.Replay(c.ctx, store.EventFilter{ID: in.ID, Plugin: c.name(), Workspace: c.workspace}, in.Resend)
+	return replayed{count}, err
+}

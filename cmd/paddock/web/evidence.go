@@ -1,0 +1,82 @@
+package web
+
+import (
+	"paddock/manifest/scan"
+	"paddock/supervisor/ops"
+)
+
+// How much of an update's code one review holds. `paddock approve --diff` shows all of it.
+const (
+	maxFiles   = 300
+	maxPatches = 1 << 20
+)
+
+// evidence is what is known of a version before any of it runs.
+type evidence struct {
+	Version     string         `json:"version,omitempty"`
+	Hash        string         `json:"hash,omitempty"`
+	Description string         `json:"description,omitempty"`
+	Author      string         `json:"author,omitempty" jsonschema:"as the package claims"`
+	Source      string         `json:"source,omitempty"`
+	Commands    []string       `json:"commands,omitempty"`
+	Signature   *ops.Signature `json:"signature,omitempty" jsonschema:"absent if there is no package to sign"`
+	Scanned     bool           `json:"scanned"`
+	Findings    scan.Findings  `json:"findings,omitempty"`
+	Update      *update        `json:"update,omitempty" jsonschema:"how it differs from the version that is served"`
+}
+
+type update struct {
+	Version   string        `json:"version,omitempty" jsonschema:"the one that is served"`
+	Hash      string        `json:"hash,omitempty"`
+	Drops     []string      `json:"drops,omitempty" jsonschema:"what it no longer asks for"`
+	Files     []changedFile `json:"files,omitempty"`
+	MoreFiles int           `json:"more_files,omitempty" jsonschema:"how many are left out"`
+	Installed int           `json:"installed_files,omitempty" jsonschema:"how many differ in what was installed for it"`
+}
+
+type changedFile struct {
+	Path  string `json:"path"`
+	How   string `json:"how" jsonschema:"changed, added or removed"`
+	Patch string `json:"patch,omitempty" jsonschema:"absent for a file that is large or not text"`
+}
+
+func (c *call) gather(p *ops.Plugin) (e evidence, err error) {
+	m := p.Manifest
+	e = evidence{Version: m.Version, Hash: p.Version.Hash, Description: m.Description, Author: m.Author, Source: p.Version.Source}
+	for _, server := range m.Servers {
+		e.Commands = append(e.Commands, ops.ShellLine(append([]string{server.Command}, server.Args...)...))
+	}
+	if p.Version.SourceHash() != "" {
+		e.Signature = new(c.state.Signature(p.Version))
+	}
+	if e.Scanned = p.Dir != ""; e.Scanned {
+		if e.Findings, err = p.Scan(c.ctx); err != nil {
+			return e, err
+		}
+	}
+	changes, err := c.state.Changes(c.ctx, p.Name)
+	if changes != nil {
+		e.Update = updateOf(changes)
+	}
+	return e, err
+}
+
+func updateOf(changes *ops.Changes) *update {
+	u := &update{Version: changes.From.Manifest.Version, Hash: changes.From.Hash, Installed: changes.Installed}
+	for _, dropped := range changes.Drops {
+		u.Drops = append(u.Drops, string(dropped))
+	}
+	room := maxPatches
+	for i, paths := range [][]string{changes.Files.Changed, changes.Files.Added, changes.Files.Removed} {
+		shown := min(len(paths), maxFiles-len(u.Files))
+		u.MoreFiles += len(paths) - shown
+		for _, path := range paths[:shown] {
+			file := changedFile{Path: path, How: [...]string{"changed", "added", "removed"}[i]}
+			if room > 0 {
+				file.Patch = changes.Patch(path)
+			}
+			u.Files, room = append(u.Files, file), room-len(file.Patch)
+		}
+	}
+	return u
+}
