@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"paddock/manifest"
@@ -69,6 +70,9 @@ func (s *State) Fetch(ctx context.Context, from string, options InstallOptions) 
 	}
 	if err == nil && c.Version.Hash != "" {
 		c.Version.Publisher, err = signature.Verify(ctx, c.area.files())
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("the disk that holds %s has no room for %s, so nothing has changed; free some space", s.Dir, source.Public(from))
 	}
 	if err != nil {
 		c.Close()
