@@ -29,11 +29,6 @@ import (
 	"paddock/mcpbridge/wire"
 )
 
-// MinProcessors is the least GOMAXPROCS at which a call never waits for the Go
-// scheduler, even on one CPU. A goroutine that is blocked reading keeps its
-// processor for a while, and the one that wakes next needs another.
-const MinProcessors = 4
-
 // A Peer lends the bridge a child's link, starting the child if need be.
 type Peer interface {
 	// TryBorrow returns the running child's link, or nil. It never blocks.

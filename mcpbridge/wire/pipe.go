@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,10 @@ import (
 const (
 	pipeSize = 1 << 20
 
+	// A goroutine that is blocked reading keeps its processor for a while, so
+	// the one that wakes next needs another, even on one CPU.
+	minProcessors = 4
+
 	// patience is how long a large write may wait for a child to read it,
 	// which is cheaper than copying it aside.
 	patience = 20 * time.Millisecond
@@ -22,7 +27,11 @@ const (
 // Pipes takes over this side of a child's standard streams. Reading from it
 // blocks a thread, which wakes sooner than the runtime's poller does. Writing
 // to it blocks nobody; broken is called, once, if the child has closed its end.
+//
+// The first call raises GOMAXPROCS if it is below four. That takes a
+// millisecond, which is better spent while a child starts than before a list.
 func Pipes(stdout, stdin *os.File, broken func()) (from *os.File, to *Spool, err error) {
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcessors))
 	from, _, readErr := reopen(stdout, false)
 	file, fd, writeErr := reopen(stdin, true)
 	if err := errors.Join(readErr, writeErr); err != nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -33,7 +32,6 @@ func (a *app) serveCommand() *cobra.Command {
 			ctx := command.Context()
 			// A harness that has gone is then a failed write. Ignoring the signal would pass on to children.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), mcpbridge.MinProcessors))
 			served := make(chan error, 1)
 			go func() {
 				served <- a.withState(a.inSession(&options, func(ctx context.Context, s *session.Session, _ []string) error {
