@@ -136,3 +136,16 @@ func TestRealToolLists(t *testing.T) {
 		newAuditor(t, lastHandshaking).check(specifications()[lastHandshaking], "ListToolsResult", `{"tools":`+list+`}`)
 	}
 }
+
+func TestParseOffer(t *testing.T) {
+	const text = `{"tools":[{"n":1.0},{}],"prompts":[1],"templates":[2],"resources":[3],"instructions":"a\nb","protocol":"p","features":{"logging":true}}`
+	offer, err := ParseOffer([]byte(text))
+	if again, _ := json.Marshal(offer); err != nil || string(again) != text {
+		t.Errorf("got %s, %v", again, err)
+	}
+	for _, damaged := range []string{text[:20], `{"tools":{}}`, `[]`} {
+		if _, err := ParseOffer([]byte(damaged)); err == nil {
+			t.Errorf("%s was accepted", damaged)
+		}
+	}
+}

@@ -54,3 +54,26 @@ func Describe(definition json.RawMessage) (name, description string, readOnly bo
 	hint := scan.Parse(members.Get("annotations")).Get("readOnlyHint")
 	return members.Text("name"), members.Text("description"), string(hint) == "true"
 }
+
+// ParseOffer reads an Offer from its JSON, several times faster than a decoder
+// would. The definitions refer to data.
+func ParseOffer(data []byte) (Offer, error) {
+	var o Offer
+	var rest scan.Object
+	lists := map[string]*[]json.RawMessage{"tools": &o.Tools, "prompts": &o.Prompts, "templates": &o.Templates, "resources": &o.Resources}
+	s := scan.New(data)
+	for name := range s.Members() {
+		if list := lists[string(name)]; list != nil && s.Kind() == scan.KindArray {
+			for range s.Elements() {
+				*list = append(*list, s.Value())
+			}
+		} else {
+			rest = append(rest, scan.Member{Name: name, Value: s.Value()})
+		}
+	}
+	if err := s.Finish(); err != nil {
+		return Offer{}, err
+	}
+	err := json.Unmarshal(rest.JSON(), &o)
+	return o, err
+}

@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bytes"
 	"database/sql/driver"
 	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"paddock/mcpbridge"
 )
 
 // A document is a column that holds a value as JSON. Definitions that plugins
@@ -18,10 +21,14 @@ func (d document) Value() (driver.Value, error) {
 		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-func (d document) Scan(column any) error {
+func (d document) Scan(column any) (err error) {
 	data, ok := column.([]byte)
 	if !ok {
 		return fmt.Errorf("found %T where JSON should be", column)
+	}
+	if offer, ok := d.value.(*mcpbridge.Offer); ok { // most of what serve reads before its first list
+		*offer, err = mcpbridge.ParseOffer(bytes.Clone(data))
+		return err
 	}
 	return json.Unmarshal(data, d.value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

@@ -214,7 +214,7 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 func (s *Store) format(ctx context.Context) (format int, err error) {
-	if err := s.db.QueryRowContext(ctx, `PRAGMA user_version`).Scan(&format); err != nil {
+	if err := s.db.QueryRowContext(brief(ctx), `PRAGMA user_version`).Scan(&format); err != nil {
 		return 0, err
 	}
 	if format > len(migrations) {

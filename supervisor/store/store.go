@@ -42,12 +42,12 @@ func (s *Store) Close() error { return s.db.Close() }
 
 // Revision returns a number that grows with each [Store.Change].
 func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
-	return revision, s.db.QueryRowContext(ctx, `SELECT number FROM revision`).Scan(&revision)
+	return revision, s.db.QueryRowContext(brief(ctx), `SELECT number FROM revision`).Scan(&revision)
 }
 
 // Read runs read on one consistent view. It never waits for a writer.
 func (s *Store) Read(ctx context.Context, read func(*Tx) error) error {
-	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, read)
+	return s.transact(brief(ctx), &sql.TxOptions{ReadOnly: true}, read)
 }
 
 // Change makes a change that running sessions must act on. If change fails,
@@ -65,6 +65,10 @@ func (s *Store) Change(ctx context.Context, change func(*Tx) error) error {
 func (s *Store) Note(ctx context.Context, note func(*Tx) error) error {
 	return s.transact(ctx, nil, note)
 }
+
+// brief returns the context for a read, which is too short to be worth
+// cancelling: watching for that takes a goroutine for each query.
+func brief(ctx context.Context) context.Context { return context.WithoutCancel(ctx) }
 
 func (s *Store) transact(ctx context.Context, options *sql.TxOptions, work func(*Tx) error) error {
 	tx, err := s.db.BeginTx(ctx, options)
