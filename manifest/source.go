@@ -46,6 +46,11 @@ type Source struct {
 // Kind returns the kind of the source's events.
 func (s Source) Kind() string { return SourceEvents + "." + s.Name }
 
+// Texts returns all of the source that may hold variables.
+func (s Source) Texts() []string {
+	return slices.Concat([]string{s.URL, s.Username, s.Password, s.Mailbox}, s.Send, s.Topics, slices.Sorted(maps.Values(s.Headers)))
+}
+
 // Expanded returns the source with its variables replaced.
 func (s Source) Expanded(v Variables) Source {
 	s.URL, s.Username, s.Password, s.Mailbox = v.Expand(s.URL), v.Expand(s.Username), v.Expand(s.Password), v.Expand(s.Mailbox)
@@ -131,7 +136,7 @@ func (c checker) source(at string, s Source) {
 	if !isWord(s.Name, "-_") {
 		c.report(at+".name", "%q is not a source's name; use letters, digits, hyphens and underscores", s.Name)
 	}
-	c.words(at, slices.Concat([]string{s.URL, s.Username, s.Password, s.Mailbox}, s.Send, s.Topics, slices.Sorted(maps.Values(s.Headers)))...)
+	c.words(at, s.Texts()...)
 	switch s.Type {
 	case Poll:
 		if c.interval(at+".every", s.Every); s.Tool == "" {

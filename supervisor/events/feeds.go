@@ -19,36 +19,39 @@ const position = "position"
 // Timer ticks at an interval that outlasts the process. Ticks that were missed come as one.
 func Timer(every time.Duration) Listen {
 	return func(ctx context.Context, inbox *Inbox) error {
-		return Every(ctx, inbox, every, false, func(now time.Time) ([]Message, store.Marks, error) {
-			return []Message{{Kind: "timer", Data: map[string]time.Time{"time": now.UTC()}}}, store.Marks{}, nil
+		return Every(ctx, inbox, every, func() ([]Message, store.Marks, error) {
+			if inbox.Marks[position] == "" {
+				return nil, nil, nil // the first interval begins
+			}
+			return []Message{{Kind: "timer", Data: struct{}{}}}, nil, nil
 		})
 	}
 }
 
-// Every adds what look finds, at an interval that outlasts the process. The first time ever, it looks at once if eager is set.
-func Every(ctx context.Context, inbox *Inbox, every time.Duration, eager bool, look func(time.Time) ([]Message, store.Marks, error)) error {
-	for {
+// Every adds what look finds: at once the first time ever, and then at an interval that
+// outlasts the process. An error from look is reported, and waits for the next interval.
+func Every(ctx context.Context, inbox *Inbox, every time.Duration, look func() ([]Message, store.Marks, error)) error {
+	var problem error
+	for ctx.Err() == nil {
 		now := time.Now()
-		last, err := time.Parse(time.RFC3339Nano, inbox.Marks[position])
-		// The wall clock is read often, since a sleep does not count the time for which the machine is suspended.
-		if wait := every - now.Sub(last); err == nil && wait > 0 && wait <= every {
-			if inbox.Listening(nil); Sleep(ctx, min(wait, 10*time.Second)) != nil {
-				return ctx.Err()
-			}
+		last, _ := time.Parse(time.RFC3339Nano, inbox.Marks[position]) // long ago, if there is none
+		if passed := now.Sub(last); passed >= 0 && passed < every {
+			inbox.Listening(problem)
+			// The wall clock is read often, since a sleep does not count the time for which the machine is suspended.
+			_ = Sleep(ctx, min(every-passed, 10*time.Second))
 			continue
 		}
-		var messages []Message
-		marks := store.Marks{}
-		if err == nil || eager {
-			if messages, marks, err = look(now); err != nil {
-				return err
-			}
+		messages, marks, err := look()
+		if problem = err; ctx.Err() != nil {
+			break
 		}
-		marks[position] = now.Format(time.RFC3339Nano)
+		store.Set((*map[string]string)(&marks), position, now.Format(time.RFC3339Nano))
 		if err := inbox.Add(ctx, marks, messages...); err != nil {
 			return err
 		}
+		inbox.Listening(problem)
 	}
+	return ctx.Err()
 }
 
 // Graph follows the changes that any process makes to the workspace's graph.

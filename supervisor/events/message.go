@@ -1,6 +1,8 @@
 package events
 
 import (
+	"context"
+	"net"
 	"strings"
 	"unicode/utf8"
 
@@ -69,4 +71,23 @@ func like(text, pattern string) bool {
 		_, rest, ok = strings.Cut(rest, part)
 	}
 	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+// Dial opens a source's connection, encrypted if its URL says so.
+type Dial func(context.Context) (net.Conn, error)
+
+// Gather waits for an item, and returns it with those that are right behind it, so that they
+// can share a commit. It returns nothing once the channel is closed and empty, or done is closed.
+func Gather[T any](items <-chan T, done <-chan struct{}) (batch []T) {
+	select {
+	case item, open := <-items:
+		if open {
+			batch = append(batch, item)
+		}
+	case <-done:
+	}
+	for range min(len(items), MaxBatch) {
+		batch = append(batch, <-items)
+	}
+	return batch
 }

@@ -81,7 +81,7 @@ func (r *reactor) run(ctx context.Context, snapshot *ops.Plugin) {
 	main := &mainHandler{reactor: r, snapshot: snapshot}
 	defer main.close()
 	reacting := events.Plugin{
-		Name: p.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch(), Feeds: r.feeds(snapshot),
+		Name: p.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch(), Feeds: p.session.feeds(snapshot),
 		WritesFiles: snapshot.Grants.Has(capability.WriteWorkspace) || len(snapshot.Grants.Paths(true)) > 0,
 		Store:       state.Store, Lock: state.EventLock(p.name, snapshot.Workspace),
 		Host: r.gate, Log: func(text string) { r.journal.say("%s", text) }, Mask: p.book.Mask,
