@@ -14,7 +14,7 @@ import (
 
 const (
 	maxAttempts   = 5
-	firstRetry    = time.Second // each later one waits twice as long
+	firstRetry    = 250 * time.Millisecond // each later one waits four times as long
 	fetchedAtOnce = 64
 	// finishDelay lets quick events share the commit that marks them done. A crash
 	// within it delivers them again, and their changes are answered from the record.
@@ -122,7 +122,7 @@ func (e *engine) settleBadly(d *Delivery, failure error) error {
 	event := d.event
 	problem := e.Mask(errors.Join(d.doubt, failure).Error())
 	event.Problem = strings.ToValidUTF8(problem[:min(len(problem), maxProblem)], "")
-	pause := firstRetry << event.Failures
+	pause := firstRetry << (2 * event.Failures)
 	event.Failures, event.Due = event.Failures+1, time.Now().Add(pause)
 	next := fmt.Sprintf("is tried again in %v", pause)
 	if event.Failures >= maxAttempts || d.doubt != nil || errors.As(failure, new(Final)) {
