@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"net/http/httptrace"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -177,21 +178,17 @@ func (d *Delivery) changeOutside(ctx context.Context, call store.EventCall, para
 	if err := record(store.CallUnknown); err != nil {
 		return nil, err
 	}
+	// A request that fails once it has a connection may have been acted on, and so may a call that is cut short.
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	answer, err := d.pass(ctx, nil, call.Method, params)
-	if call.Answer = answer; err == nil {
+	switch call.Answer = answer; {
+	case err == nil:
 		return answer, record(store.CallAnswered)
-	} else if !mayHaveHappened(ctx, call.Method, err) {
+	case !connected.Load() && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded):
 		return nil, errors.Join(err, record(store.CallFailed))
 	}
 	return nil, err
-}
-
-// mayHaveHappened reports whether a call that failed could have taken effect all the same.
-func mayHaveHappened(ctx context.Context, method string, err error) bool {
-	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" || host.Code(err) != host.CodeFailed {
-		return false
-	}
-	return method == "net.fetch" || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)
 }
 
 func (d *Delivery) save(queue store.Queue, call store.EventCall) (err error) {

@@ -100,7 +100,7 @@ func (a *app) root() *cobra.Command {
 	group("Move in and share", a.importCommand(), a.connectCommand(), a.exportCommand(), a.applyCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(),
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
-	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.agentsCommand(), a.auditCommand())
+	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
 		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand())
 	group("Page and API", a.uiCommand(), a.tokenCommand())

@@ -139,7 +139,7 @@ func (s *Server) session(ctx context.Context, profile string) (*session.Session,
 
 func (s *Server) openSession(ctx context.Context, profile string) (*session.Session, error) {
 	options := s.options
-	options.Profile = profile
+	options.Profile, options.Events = profile, profile == ""
 	return session.Open(ctx, s.state, options)
 }
 
