@@ -131,7 +131,9 @@ func (a *app) tryServer(ctx context.Context, s *adopt.Server, yes bool) error {
 	if err != nil {
 		return err
 	}
-	if !p.Approved {
+	if p.Approved {
+		a.say("That is %s, which is approved already. Starting it once, to see that it answers.", s.Plugin)
+	} else {
 		err = a.approveStep(ctx, s.Plugin, s.Workspace, answers{all: yes})
 	}
 	// What kept it from starting may be mended on the spot.

@@ -79,11 +79,12 @@ func (s *Server) Abandon(ctx context.Context, why error) error {
 	s.Leave(why)
 	d, err := s.plan.state.Describe(ctx, s.Plugin, s.Workspace)
 	if err != nil || !s.created {
-		return nil //nolint:nilerr // it was never installed
+		return nil // it was never installed, or is not ours to remove
 	}
 	for _, refusal := range d.Refusals {
 		if refusal.Grant != "" && !d.Approved {
-			s.Notes = append(s.Notes, fmt.Sprintf("It was refused %s %s. To allow that, run `%s` and import again.", refusal.Act, refusal.Target, refusal.Grant))
+			s.Notes = append(s.Notes, fmt.Sprintf("It was refused %s %s. To allow that, run `%s` and import again.", refusal.Act, refusal.Target,
+				ops.ShellLine("paddock", "grant", s.Plugin, string(ops.Sufficient(refusal.Needs)))))
 		}
 	}
 	if len(s.Notes) > 0 {
