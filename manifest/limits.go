@@ -13,6 +13,11 @@ type Limits struct {
 	AgentStarts  int `json:"agent_starts,omitempty"`
 	StartSeconds int `json:"start_seconds,omitempty"`
 	RunSeconds   int `json:"run_seconds,omitempty"`
+
+	WasmModuleMB  int `json:"wasm_module_mb,omitempty"`
+	WasmMemoryMB  int `json:"wasm_memory_mb,omitempty"`
+	WasmRunMS     int `json:"wasm_run_ms,omitempty"`
+	WasmHostCalls int `json:"wasm_host_calls,omitempty"`
 }
 
 type limit struct {
@@ -28,6 +33,10 @@ func (l *Limits) all() []limit {
 		{"agent_starts", &l.AgentStarts, 3, 1000, "can start %d agents in ten minutes, where %d is usual"},
 		{"start_seconds", &l.StartSeconds, 30, 86400, "can take %d seconds to start, where %d is usual"},
 		{"run_seconds", &l.RunSeconds, 120, 86400, "can take %d seconds for a run tool's call, where %d is usual"},
+		{"wasm_module_mb", &l.WasmModuleMB, 8, 256, "can have a module of %d MiB, where %d is usual"},
+		{"wasm_memory_mb", &l.WasmMemoryMB, 64, 2048, "can use %d MiB of memory for each run of its module, where %d is usual"},
+		{"wasm_run_ms", &l.WasmRunMS, 250, 3_600_000, "can take %d ms for each run of its module, where %d is usual"},
+		{"wasm_host_calls", &l.WasmHostCalls, 32, 100_000, "can make %d host calls in each run of its module, where %d is usual"},
 	}
 }
 
@@ -44,6 +53,15 @@ func LimitKeys() []string {
 func (l Limits) WithDefaults() Limits {
 	for _, limit := range l.all() {
 		*limit.value = cmp.Or(*limit.value, limit.usual)
+	}
+	return l
+}
+
+// Over returns l with each zero replaced by the limit in base.
+func (l Limits) Over(base Limits) Limits {
+	bases := base.all()
+	for i, limit := range l.all() {
+		*limit.value = cmp.Or(*limit.value, *bases[i].value)
 	}
 	return l
 }

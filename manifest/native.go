@@ -33,7 +33,7 @@ func readNative(root *table) *Plugin {
 	p.Servers = readAll(root, "mcp", func(t *table) Server { return readServer(t, p.Name) })
 	if root.has("setup") {
 		t := root.table("setup")
-		p.Setup = &Setup{Run: checkedCommand(t, "run"), Network: readNetwork(t)}
+		p.Setup = &Setup{Run: checkedCommand(t, "run"), Network: readNetwork(t), Env: readEnv(t)}
 	}
 	root.reader.reportUnknownKeys()
 	return p

@@ -25,7 +25,7 @@ type Plugin struct {
 	Description string `json:"description,omitempty"`
 	Author      string `json:"author,omitempty"` // as the package claims; only a signature proves a publisher
 
-	Main     []string       `json:"main,omitempty"` // a command, or one .wasm file
+	Main     []string       `json:"main,omitempty"` // a command, or a .wasm file and its arguments
 	Allow    capability.Set `json:"allow,omitempty"`
 	Limits   Limits         `json:"limits,omitzero"`
 	Tools    []Tool         `json:"tools,omitempty"`
@@ -107,8 +107,9 @@ type Test struct {
 
 // Setup is a build step, run once in the package's folder when it is installed.
 type Setup struct {
-	Run     []string `json:"run"`
-	Network Network  `json:"network,omitzero"` // hosts beyond the person's package registries; not part of Allow
+	Run     []string          `json:"run"`
+	Network Network           `json:"network,omitzero"` // hosts beyond the person's package registries; not part of Allow
+	Env     map[string]string `json:"env,omitempty"`
 }
 
 // Unsupported is one thing that a package of another format asks for and Paddock does not give.

@@ -53,6 +53,7 @@ func (p *Plugin) check(report func(at, format string, args ...any)) {
 		}
 	}
 	c.words("main", p.Main...)
+	c.module()
 	checkAll(c, "tools", "name", p.Tools, func(t Tool) string { return t.Name }, c.tool)
 	checkAll(c, "mcp", "name", p.Servers, func(s Server) string { return s.Name }, c.server)
 	checkAll(c, "settings", "key", p.Settings, func(s Setting) string { return s.Key }, c.setting)
@@ -260,7 +261,7 @@ func (c checker) setup(s Setup) {
 	if len(s.Run) == 0 {
 		c.report("setup.run", "[setup] has no run command; give it one, or remove the table")
 	}
-	if used := SettingsUsed(s.Run...); len(used) > 0 {
+	if used := SettingsUsed(slices.Concat(s.Run, slices.Sorted(maps.Values(s.Env)))...); len(used) > 0 {
 		c.report("setup.run", "[setup] runs before %s or any other setting has a value; read it when the plugin starts", used[0])
 	}
 }

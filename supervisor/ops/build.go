@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/manifest"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops/build"
 	"paddock/supervisor/store"
@@ -47,6 +48,9 @@ func (s *State) PlanBuild(ctx context.Context, name string) (*Build, error) {
 	if err != nil || plan.Empty() {
 		return nil, err
 	}
+	if p.Untrusted != nil {
+		return nil, fmt.Errorf("%s %w", name, p.Untrusted)
+	}
 	network := plan.Network(person())
 	b := &Build{Plugin: p, Hosts: network.Hosts, state: s, plan: plan}
 	for _, install := range plan.Installs {
@@ -54,7 +58,7 @@ func (s *State) PlanBuild(ctx context.Context, name string) (*Build, error) {
 		b.Beyond = append(b.Beyond, install.Hosts...)
 	}
 	if plan.Setup != nil {
-		b.Steps, b.Beyond = append(b.Steps, "run its setup: "+ShellLine(plan.Setup.Run...)), append(b.Beyond, plan.Setup.Network.Hosts...)
+		b.Steps, b.Beyond = append(b.Steps, "run its setup: "+setupLine(plan.Setup)), append(b.Beyond, plan.Setup.Network.Hosts...)
 	}
 	if network.Any {
 		b.Hosts, b.Beyond = append(b.Hosts, "any"), append(b.Beyond, "any")
@@ -63,6 +67,15 @@ func (s *State) PlanBuild(ctx context.Context, name string) (*Build, error) {
 		b.Paths = plan.Paths()
 	}
 	return b, nil
+}
+
+// setupLine returns a setup as a person would type it.
+func setupLine(setup *manifest.Setup) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(setup.Env)) {
+		words = append(words, name+"="+ShellLine(setup.Env[name]))
+	}
+	return strings.Join(append(words, ShellLine(setup.Run...)), " ")
 }
 
 // planFor returns what is left to build of a version. A linked folder is its author's to build.

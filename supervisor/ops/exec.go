@@ -80,6 +80,8 @@ func (p *Plugin) Child(name string) (policy.Child, error) {
 		return policy.Child{}, fmt.Errorf("%s runs nothing, so it has no sandbox", p.Name)
 	case i < 0:
 		return policy.Child{}, fmt.Errorf("%s runs nothing named %q; it has %s", p.Name, name, strings.Join(names, ", "))
+	case children[i].Role == policy.Module:
+		return policy.Child{}, fmt.Errorf("the main of %s is a WebAssembly module, beside which no command can run; `paddock logs %[1]s` has its stderr", p.Name)
 	}
 	return children[i], nil
 }

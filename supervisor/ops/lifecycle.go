@@ -136,6 +136,7 @@ func (s *State) Uninstall(ctx context.Context, name string, keepData bool) error
 	s.dropUnusedPackages(ctx)
 	err = bin.discard(s.path(secretsDir, id))
 	s.awaitStop(ctx, name)
+	err = errors.Join(err, bin.discard(s.path(compiledDir, id)))
 	if !keepData {
 		err = errors.Join(err, bin.discard(s.path(dataDir, id)))
 	}

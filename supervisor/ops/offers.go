@@ -53,6 +53,8 @@ func (p *Plugin) Offer(child policy.Child, live *mcpbridge.Offer) mcpbridge.Offe
 	switch known, pinned := p.offers[child.Name], p.definitionsPinned(child); {
 	case p.Off(child) != "":
 		return served
+	case child.Role == policy.Module:
+		served = p.ModuleOffer()
 	case pinned && live != nil:
 		served = offer.Pin(known.accepted.Offer, *live)
 	case pinned:
@@ -67,6 +69,11 @@ func (p *Plugin) Offer(child policy.Child, live *mcpbridge.Offer) mcpbridge.Offe
 		served = offer.OfMain(served, p.Manifest.Tools)
 	}
 	return p.withoutDisabled(served)
+}
+
+// ModuleOffer returns all the tools of a module, which are those that the manifest leaves to main.
+func (p *Plugin) ModuleOffer() mcpbridge.Offer {
+	return offer.OfMain(mcpbridge.Offer{}, p.Manifest.Tools)
 }
 
 // RunOffer returns what agents may see of the run tools.
@@ -108,6 +115,10 @@ func (p *Plugin) Held(child policy.Child, live *mcpbridge.Offer) []offer.Change 
 func (p *Plugin) Off(child policy.Child) string {
 	needed, lacking := p.Lacks(child)
 	switch {
+	case child.Role == policy.Module && p.Untrusted != nil:
+		return p.Untrusted.Error()
+	case child.Role == policy.Module && len(p.Manifest.Tools) == 0: // it only handles events
+		return ""
 	case lacking:
 		return "needs " + string(needed) + ", which is not granted"
 	case !p.Grants.Has(capability.AgentsTools):

@@ -28,6 +28,8 @@ type Plugin struct {
 	Secrets       []string // their values, for masking
 	// Problem says what is wrong with a linked manifest or a secret. The plugin stands without them.
 	Problem error
+	// Untrusted says why its module may not run. The text follows the plugin's name.
+	Untrusted error
 
 	decisions map[capability.Capability]store.Decision
 	offers    map[string]recorded // by child
@@ -101,7 +103,7 @@ func (s *State) resolve(record *store.Plugin, version *store.Version, workspace 
 	p := &Plugin{
 		Plugin: policy.Plugin{
 			Name: record.Name, Manifest: version.Manifest,
-			Dir: dir, Files: os.DirFS(dir), DataDir: s.path(dataDir, record.ID),
+			Dir: dir, Files: os.DirFS(dir), DataDir: s.path(dataDir, record.ID), CodeDir: s.path(compiledDir, record.ID),
 			Paths: record.Paths, Programs: version.Programs, Installs: version.Installs(),
 			Limits: overlayLimits(version.Manifest.Limits, record.Limits),
 		},
@@ -117,6 +119,7 @@ func (s *State) resolve(record *store.Plugin, version *store.Version, workspace 
 			p.DisabledTools[tool] = true
 		}
 	}
+	p.Untrusted = s.checkSigner(p)
 	p.decide(scope.Grants)
 	s.loadSettings(p)
 	return p
@@ -149,12 +152,7 @@ func (p *Plugin) decide(decisions map[capability.Capability]store.Decision) {
 }
 
 func overlayLimits(declared, operator manifest.Limits) manifest.Limits {
-	return manifest.Limits{
-		MemoryMB:     cmp.Or(operator.MemoryMB, declared.MemoryMB),
-		AgentStarts:  cmp.Or(operator.AgentStarts, declared.AgentStarts),
-		StartSeconds: cmp.Or(operator.StartSeconds, declared.StartSeconds),
-		RunSeconds:   cmp.Or(operator.RunSeconds, declared.RunSeconds),
-	}.WithDefaults()
+	return operator.Over(declared).WithDefaults()
 }
 
 // Pinned reports whether the plugin's own code is held by hash.

@@ -66,6 +66,9 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 	if p.Problem != nil {
 		return nil, fmt.Errorf("%s: %w", name, p.Problem)
 	}
+	if p.Untrusted != nil {
+		return nil, fmt.Errorf("%s %w", name, p.Untrusted)
+	}
 	if plan, err := planFor(p.Version); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	} else if !plan.Empty() {
@@ -100,7 +103,7 @@ func (r *Review) locate() {
 	p := r.Plugin
 	asked := r.asked()
 	names := asked.Programs()
-	if len(p.Manifest.Main) > 0 {
+	if len(p.Manifest.Main) > 0 && !p.Manifest.HasModule() {
 		names = append(names, p.Manifest.Main[0])
 	}
 	for _, words := range p.Installs {

@@ -92,9 +92,11 @@ func (p *Plugin) Notes() []string {
 		notes = append(notes, "runs code from outside a package, which is not pinned")
 	}
 	if p.Version.Linked && p.Manifest.Setup != nil {
-		notes = append(notes, "has a setup, which you run yourself in a linked folder: "+ShellLine(p.Manifest.Setup.Run...))
+		notes = append(notes, "has a setup, which you run yourself in a linked folder: "+setupLine(p.Manifest.Setup))
 	}
-	if main := p.Manifest.Main; len(main) > 0 {
+	if main := p.Manifest.Main; p.Manifest.HasModule() {
+		notes = append(notes, "runs its own WebAssembly module, which has no files or sockets: "+ShellLine(main...))
+	} else if len(main) > 0 {
 		note := "runs its own code in the sandbox: " + ShellLine(main...)
 		if path := p.shownPath(main[0]); path != "" {
 			note += " (" + path + ")"

@@ -40,6 +40,8 @@ type State struct {
 	Store *store.Store
 	// AlsoHidden is another state folder to keep from children. Set it before anything else is called.
 	AlsoHidden string
+	// Throwaway marks the state of a test, where a module needs no signature. Set it likewise.
+	Throwaway bool
 
 	survey Surveyor
 	site   func() policy.Site
@@ -115,6 +117,7 @@ func (s *State) describeMachine() policy.Site {
 		protected.Hidden = append(protected.Hidden, absolute(s.AlsoHidden))
 	}
 	return policy.Site{
+		Binary:    binary,
 		Blank:     s.path(blankDir),
 		Home:      UserHome(),
 		Protected: protected,

@@ -69,11 +69,11 @@ func (r *Review) Try(ctx context.Context, granted capability.Set) (*Trial, error
 	return t, errors.Join(ctx.Err(), t.failure())
 }
 
-// surveyOffers surveys the children whose offers may reach agents.
+// surveyOffers surveys the children whose offers may reach agents, and compiles a module.
 func (s *State) surveyOffers(ctx context.Context, p *Plugin) []Survey {
 	children := slices.DeleteFunc(p.Children(), func(child policy.Child) bool {
 		_, lacking := p.Lacks(child)
-		return lacking || !p.Grants.Has(capability.AgentsTools)
+		return lacking || !p.Grants.Has(capability.AgentsTools) && child.Role != policy.Module
 	})
 	if len(children) == 0 {
 		return nil
@@ -122,6 +122,8 @@ func (p *Plugin) declared(child policy.Child, listed mcpbridge.Offer) mcpbridge.
 	switch child.Role {
 	case policy.Run:
 		return offer.OfRunTools(p.RunTools())
+	case policy.Module:
+		return p.ModuleOffer()
 	case policy.Main:
 		return offer.OfMain(listed, p.Manifest.Tools)
 	}

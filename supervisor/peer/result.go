@@ -56,7 +56,7 @@ func failure(output []byte, cause error) (json.RawMessage, error) {
 // harness follows them unconfined, so they give the path with no link in it.
 func links(files json.RawMessage, home string) (found []any) {
 	var paths []any
-	if json.Unmarshal(files, &paths) != nil {
+	if home == "" || json.Unmarshal(files, &paths) != nil {
 		return nil
 	}
 	for _, item := range paths[:min(len(paths), maxLinks)] {

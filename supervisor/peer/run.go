@@ -1,6 +1,7 @@
 // Package peer makes things that do not speak MCP answer tool calls.
 //
-// Start with [Run], which answers a call with one process.
+// Start with [Run], which answers a call with one process, and [Module.Run],
+// which answers it with a fresh instance of a WebAssembly module.
 package peer
 
 import (
@@ -8,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"paddock/supervisor"
 )
@@ -21,13 +23,10 @@ const maxOutput = 64 << 20
 func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMessage, home string) (json.RawMessage, error) {
 	defer process.Stdout.Close()
 	defer context.AfterFunc(ctx, process.Terminate)()
-	if len(arguments) == 0 || string(arguments) == "null" {
-		arguments = json.RawMessage("{}")
-	}
-	go func(line string) {
+	go func(line []byte) {
 		defer process.Stdin.Close()
-		_, _ = process.Stdin.WriteString(line) // a tool need not read its arguments
-	}(string(arguments) + "\n")
+		_, _ = process.Stdin.Write(line) // a tool need not read its arguments
+	}(inputLine(arguments))
 
 	output, err := io.ReadAll(io.LimitReader(process.Stdout, maxOutput+1))
 	if err == nil && len(output) > maxOutput {
@@ -45,4 +44,12 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 		return failure(output, process.Err())
 	}
 	return success(output, home)
+}
+
+// inputLine returns what a tool reads on stdin, in memory of its own.
+func inputLine(arguments json.RawMessage) []byte {
+	if len(arguments) == 0 || string(arguments) == "null" {
+		arguments = json.RawMessage("{}")
+	}
+	return slices.Concat(arguments, []byte("\n"))
 }

@@ -32,6 +32,9 @@ type Launch struct {
 // Launch says how to start a child. scratch is a folder for a HOME that does
 // not last. The error names what the person must do first.
 func (p *Plugin) Launch(child Child, site Site, scratch string) (Launch, error) {
+	if child.Role == Module {
+		return p.worker(child, site), p.CheckSettings()
+	}
 	if err := p.ready(child); err != nil {
 		return Launch{}, err
 	}
@@ -114,6 +117,9 @@ func (p *Plugin) CheckSettings() (err error) {
 
 // Home returns a child's HOME in a workspace, if it has one that lasts.
 func (p *Plugin) Home(child Child, workspace string) (string, bool) {
+	if child.Role == Module {
+		return p.CodeDir, true
+	}
 	if p.DataDir == "" || child.Role == Main && !p.Grants.Has(capability.WriteData) {
 		return "", false
 	}

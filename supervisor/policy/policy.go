@@ -20,6 +20,7 @@ type Plugin struct {
 	Dir      string // its package; empty if it has none
 	Files    fs.FS  // the contents of Dir
 	DataDir  string // holds its children's HOMEs
+	CodeDir  string // holds its module's native code
 
 	Grants   capability.Set
 	Added    capability.Set             // those of Grants that the manifest did not ask for
@@ -38,6 +39,7 @@ type Site struct {
 	Workspace string
 	Blank     string // an empty folder in the state
 	Home      string // the person's
+	Binary    string // Paddock's own
 	Protected Protection
 	Lang      string
 	Term      string
@@ -50,8 +52,9 @@ type Role int
 const (
 	Server Role = iota
 	Main
-	Run  // started once for each call of a tool
-	Exec // started by exec.run
+	Run    // started once for each call of a tool
+	Module // a main that is WebAssembly
+	Exec   // started by exec.run
 )
 
 // The names of the children that are not servers. All of a plugin's run tools
@@ -70,7 +73,9 @@ type Child struct {
 // Children returns the long-lived children, in the order that settles a clash of tool names.
 func (p *Plugin) Children() []Child {
 	var children []Child
-	if main := p.Manifest.Main; len(main) > 0 {
+	if main := p.Manifest.Main; p.Manifest.HasModule() {
+		children = append(children, Child{Module, manifest.Server{Name: MainName, Command: main[0], Args: main[1:], NoWorkspace: true}})
+	} else if len(main) > 0 {
 		sees := p.Grants.Has(capability.ReadWorkspace) || p.Grants.Has(capability.WriteWorkspace)
 		children = append(children, Child{Main, manifest.Server{Name: MainName, Command: main[0], Args: main[1:], NoWorkspace: !sees}})
 	}
@@ -105,7 +110,7 @@ func (p Plugin) onlyPrograms() *Plugin {
 func (p *Plugin) Lacks(child Child) (capability.Capability, bool) {
 	// The exec sentence is about reading the workspace, which main does not get with its program.
 	needed := capability.Exec(child.Command)
-	return needed, child.Role != Main && !p.Grants.Has(needed)
+	return needed, child.Role != Main && child.Role != Module && !p.Grants.Has(needed)
 }
 
 // Exposed reports whether a child could both read the person's files and send them somewhere.

@@ -20,6 +20,9 @@ func (r *reactor) handlerFor(snapshot *ops.Plugin, s manifest.Subscription, main
 	if len(s.Run) > 0 {
 		return runHandler{r, snapshot, policy.RunChild(s.Tool())}
 	}
+	if snapshot.Manifest.HasModule() {
+		return r.plugin.module
+	}
 	return main
 }
 

@@ -9,6 +9,7 @@ import (
 	"paddock/mcpbridge"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/policy"
 )
 
 // ownSource marks the lines of a plugin's log that Paddock wrote.
@@ -23,6 +24,7 @@ type plugin struct {
 	current atomic.Pointer[ops.Plugin]
 	servers atomic.Pointer[[]*server] // main and the [[mcp]] servers, in the manifest's order
 	runner  *runner
+	module  *module
 	reactor atomic.Pointer[reactor] // nil unless it reacts to events
 	// backends may be called once the workspace is final.
 	backends func() *backends
@@ -33,7 +35,7 @@ func newPlugin(s *Session, snapshot *ops.Plugin) *plugin {
 	p.book.Conceal(snapshot.Secrets)
 	p.current.Store(snapshot)
 	p.servers.Store(&[]*server{})
-	p.runner = newRunner(p)
+	p.runner, p.module = newRunner(p), newModule(p)
 	p.backends = sync.OnceValue(p.newBackends)
 	return p
 }
@@ -51,6 +53,9 @@ func (p *plugin) apply(next *ops.Plugin) {
 	dropped := slices.Clone(*p.servers.Load())
 	var servers []*server
 	for _, child := range next.Children() {
+		if child.Role == policy.Module {
+			continue
+		}
 		i := slices.IndexFunc(dropped, func(s *server) bool { return s.name == child.Name })
 		if i < 0 {
 			servers = append(servers, newServer(p, next, child))
@@ -64,12 +69,16 @@ func (p *plugin) apply(next *ops.Plugin) {
 		p.session.background.Go(func() { s.life.Close(errDropped) })
 	}
 	p.runner.apply(next)
+	p.module.apply(next, restart)
 	p.react(next)
 }
 
 // entries returns the plugin's part of what the bridge serves.
 func (p *plugin) entries() []mcpbridge.Server {
 	entries := []mcpbridge.Server{p.runner.entry()}
+	if snapshot := p.current.Load(); snapshot.Manifest.HasModule() {
+		entries = append(entries, p.module.entry(snapshot))
+	}
 	for _, s := range *p.servers.Load() {
 		entries = append(entries, s.entry())
 	}
@@ -84,7 +93,7 @@ func (p *plugin) learnUnrecorded() {
 
 // journals returns the journal of each child.
 func (p *plugin) journals() []*journal {
-	journals := []*journal{p.runner.journal}
+	journals := []*journal{p.runner.journal, p.module.journal}
 	for _, s := range *p.servers.Load() {
 		journals = append(journals, s.journal)
 	}
@@ -103,6 +112,7 @@ func (p *plugin) close(reason error) {
 	if r := p.reactor.Load(); r != nil {
 		stops.Go(r.close)
 	}
+	stops.Go(func() { p.module.close(reason) })
 	p.runner.close(reason)
 	stops.Wait()
 }

@@ -100,6 +100,9 @@ func (p *plugin) reports() []store.ChildReport {
 		}
 		reports = append(reports, report)
 	}
+	if snapshot.Manifest.HasModule() {
+		reports = append(reports, p.module.complete(begin(p.module.journal), snapshot))
+	}
 	for _, s := range *p.servers.Load() {
 		reports = append(reports, s.complete(begin(s.journal)))
 	}

@@ -55,6 +55,9 @@ func emptyWorkspace() (string, error) {
 }
 
 func (p *plugin) surveyChild(ctx context.Context, child policy.Child) ops.Survey {
+	if child.Role == policy.Module {
+		return p.compileModule(ctx, child)
+	}
 	result := ops.Survey{Child: child}
 	snapshot, j := p.current.Load(), newJournal(p, child.Name)
 	started, err := p.connect(ctx, &spec{snapshot, child}, "", j, error.Error)

@@ -33,6 +33,8 @@ type ChildReport struct {
 	LimitMB  int    `json:"limit_mb"`
 	// Reason says why it last crashed or stopped, or why it cannot run.
 	Reason string `json:"reason,omitempty"`
+	// Stopped says why a run of its module was last stopped.
+	Stopped string `json:"stopped,omitempty"`
 	// Held names the definitions that wait for approval.
 	Held []string `json:"held,omitempty"`
 }

@@ -65,6 +65,9 @@ func (a *app) showSession(s store.Report) {
 		if c.Reason != "" && c.PID == 0 {
 			remarks = append(remarks, fmt.Sprintf("  %s.%s %s", c.Plugin, c.Child, strings.ReplaceAll(c.Reason, "\n", "\n    | ")))
 		}
+		if c.Stopped != "" {
+			remarks = append(remarks, fmt.Sprintf("  a run of %s.%s %s", c.Plugin, c.Child, oneLine(c.Stopped)))
+		}
 		if len(c.Held) > 0 {
 			remarks = append(remarks, fmt.Sprintf("  %s.%s has definitions that are held until `paddock approve %[1]s`: %[3]s",
 				c.Plugin, c.Child, oneLine(strings.Join(c.Held, ", "))))

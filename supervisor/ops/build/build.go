@@ -193,7 +193,9 @@ func (p Plan) runSetup(ctx context.Context, site Site) error {
 	defer w.files.Close()
 	w.policy.Package, w.policy.Network.Any = nil, p.Setup.Network.Any
 	w.policy.Network.Hosts = append(w.policy.Network.Hosts, p.Setup.Network.Hosts...)
-	words := manifest.Variables{Plugin: site.Package, Data: home}.ExpandAll(p.Setup.Run)
+	variables := manifest.Variables{Plugin: site.Package, Data: home}
+	w.registry.env = slices.Concat(w.registry.env, variables.ExpandEnv(p.Setup.Env))
+	words := variables.ExpandAll(p.Setup.Run)
 	if own := filepath.Join(site.Package, words[0]); strings.Contains(words[0], "/") && filepath.IsLocal(words[0]) || isFile(own) {
 		words[0] = own
 	}

@@ -57,7 +57,7 @@ func Run(ctx context.Context, source string, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer t.state.Close()
-	t.state.AlsoHidden = options.RealState
+	t.state.AlsoHidden, t.state.Throwaway = options.RealState, true
 
 	if t.check("install", func() error { return t.install(ctx, source) }) && t.build(ctx) && t.start(ctx) {
 		if err := t.callTools(ctx, filepath.Join(dir, "workspace")); err != nil {

@@ -1,0 +1,29 @@
+package policy
+
+import (
+	"path/filepath"
+
+	"paddock/manifest"
+	"paddock/sandbox"
+	"paddock/sandbox/wasm"
+)
+
+// workerMB is the resident memory that a worker may need beside its module's.
+const workerMB = 256
+
+// worker says how to start the worker of a module. No grant widens what it reaches: its package,
+// and as its HOME the plugin's own compiled code. The module acts through host calls alone.
+func (p *Plugin) worker(child Child, site Site) Launch {
+	variables := manifest.Variables{Plugin: p.Dir, Workspace: site.Workspace, Settings: p.Settings, Declared: p.Manifest.Settings, Home: site.Home}
+	module := wasm.Module{
+		Path: filepath.Join(p.Dir, child.Command), Args: variables.ExpandAll(child.Args),
+		SizeMB: p.Limits.WasmModuleMB, MemoryMB: p.Limits.WasmMemoryMB,
+	}
+	return Launch{
+		Command: sandbox.Command{Path: site.Binary, Args: module.Argv()},
+		Policy: sandbox.Policy{
+			Hidden: site.Protected.Hidden, Frozen: site.Protected.Frozen, Package: []string{p.Dir, site.Binary}, Home: p.CodeDir,
+			MemoryMB: max(p.Limits.MemoryMB, p.Limits.WasmMemoryMB+workerMB), Brief: true,
+		},
+	}
+}
