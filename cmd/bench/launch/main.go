@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	_ "paddock/cmd/paddock/cli" // the keeper is this binary, which must be as heavy as Paddock
@@ -75,6 +76,7 @@ func (j job) start() (*running, error) {
 	r, env := &running{stdin: toChild, stdout: fromChild}, []string{"PATH=/usr/bin:/bin"}
 	if j.policy == nil {
 		command := &exec.Cmd{Path: path, Args: j.args, Env: env, Stdin: stdin, Stdout: stdout}
+		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // like a confined one: Linux shares the processor out by session
 		r.wait = command.Wait
 		return r, command.Start()
 	}
