@@ -13,11 +13,11 @@ import (
 
 const (
 	reading = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
-	writing = ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSRefer |
+	writing = ll.AccessFSWriteFile | ll.AccessFSIoctlDev | ll.AccessFSRefer |
 		ll.AccessFSRemoveDir | ll.AccessFSRemoveFile |
 		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
 	// ofFiles are the rights that a rule for a single file may have.
-	ofFiles = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev
+	ofFiles = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSIoctlDev
 )
 
 // ABI returns the kernel's Landlock version.
@@ -31,12 +31,12 @@ type Ruleset struct {
 }
 
 // NewRuleset returns a ruleset that refuses all that the ABI can. That includes
-// every connection, since the broker makes them.
+// every connection, since the broker makes them. Truncating is left to the filter
+// and the broker: to rule it out, Landlock would walk up to the root at every open.
 func NewRuleset(abi int) (*Ruleset, error) {
 	attributes := ll.RulesetAttr{HandledAccessFS: ll.AccessFSRefer - 1}
 	for since, more := range map[int]ll.RulesetAttr{
 		2: {HandledAccessFS: ll.AccessFSRefer},
-		3: {HandledAccessFS: ll.AccessFSTruncate},
 		4: {HandledAccessNet: ll.AccessNetBindTCP | ll.AccessNetConnectTCP},
 		5: {HandledAccessFS: ll.AccessFSIoctlDev},
 		6: {Scoped: ll.ScopeSignal | ll.ScopeAbstractUnixSocket},
@@ -70,7 +70,7 @@ func (l *Layout) Fill(s *Ruleset) error {
 		grant(path, ll.AccessFSReadFile|ll.AccessFSReadDir)
 	}
 	for _, path := range sinks {
-		grant(path, ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate)
+		grant(path, ll.AccessFSReadFile|ll.AccessFSWriteFile)
 	}
 	grant("/proc", ll.AccessFSReadDir) // a process lists its own descriptors and threads
 

@@ -16,7 +16,6 @@ type Options struct {
 
 // The Landlock versions that took over a duty from the filter.
 const (
-	abiTruncate    = 3
 	abiScopes      = 6
 	abiUnixSockets = 9
 )
@@ -104,9 +103,8 @@ func (o Options) opening(flags uint32) verdict {
 	}
 	v := hasAny(flags, unix.O_DIRECTORY, askIf(o.Listings), askIf(o.Reads))
 	v = hasAny(flags, unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC, o.ask(allow()), v)
-	if o.ABI < abiTruncate {
-		v = is(masked(flags, unix.O_ACCMODE|unix.O_TRUNC), unix.O_TRUNC, fail(unix.EACCES), v)
-	}
+	// Landlock takes this for reading, and it empties the file.
+	v = is(masked(flags, unix.O_ACCMODE|unix.O_TRUNC), unix.O_TRUNC, fail(unix.EACCES), v)
 	// This mode is neither reading nor writing, so Landlock lets it open anything.
 	v = is(masked(flags, unix.O_ACCMODE), unix.O_ACCMODE, fail(unix.EACCES), v)
 	return hasAny(flags, unix.O_PATH, allow(), v)
