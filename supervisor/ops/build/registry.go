@@ -2,6 +2,7 @@ package build
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"paddock/manifest/launcher"
 )
@@ -40,6 +43,8 @@ type registry struct {
 	files   []string // certificates, and local folders of packages
 	hosts   []string
 	secrets []string // the credentials within env and tokens, as they are written there
+	// unclear is set if the configuration cannot be read. The public registry's packages of the same names are no substitute.
+	unclear error
 }
 
 func (p Person) registry(ecosystem launcher.Ecosystem) registry {
@@ -57,14 +62,18 @@ func (r registry) anonymous() registry {
 			env[i] = strings.ReplaceAll(env[i], "//"+secret+"@", "//")
 		}
 	}
-	return registry{env: env, files: r.files, hosts: r.hosts}
+	r.env, r.tokens, r.secrets = env, "", nil
+	return r
 }
 
 // with joins two registries that have no credentials.
 func (r registry) with(other registry) registry {
 	env := slices.Concat(r.env, other.env)
 	slices.Sort(env)
-	return registry{env: slices.Compact(env), files: slices.Concat(r.files, other.files), hosts: slices.Concat(r.hosts, other.hosts)}
+	return registry{
+		env: slices.Compact(env), files: slices.Concat(r.files, other.files), hosts: slices.Concat(r.hosts, other.hosts),
+		unclear: cmp.Or(r.unclear, other.unclear),
+	}
 }
 
 func (r registry) mask(text string) string {
@@ -125,6 +134,8 @@ func (p Person) connection() (registry, httpproxy.Config) {
 	return r, config
 }
 
+const publicNPM = "https://registry.npmjs.org/"
+
 func (p Person) npmRegistry() registry {
 	r, proxy := p.connection()
 	config := p.npmConfig()
@@ -143,6 +154,10 @@ func (p Person) npmRegistry() registry {
 		}
 		r.set("npm_config_"+strings.Replace(key, "https-proxy", "https_proxy", 1), config[key])
 	}
+	if config["registry"] == "" { // npm is not told so, in case its own prefix names another
+		r.reach(publicNPM, proxy)
+		registries = append(registries, publicNPM)
+	}
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		if scope, err := url.Parse(key[:max(0, strings.LastIndexByte(key, ':'))]); err == nil && scope.Host != "" &&
 			slices.ContainsFunc(registries, func(address string) bool { return strings.Contains(address+"/", "//"+scope.Host+"/") }) {
@@ -154,11 +169,13 @@ func (p Person) npmRegistry() registry {
 
 // npmConfig reads npm's configuration, but not a project's, which is the workspace's business.
 func (p Person) npmConfig() map[string]string {
-	config := map[string]string{"registry": "https://registry.npmjs.org/"}
+	config := map[string]string{}
 	global := cmp.Or(p.getenv("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"), "/etc/npmrc")
 	for _, file := range []string{global, cmp.Or(p.getenv("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"), filepath.Join(p.Home, ".npmrc"))} {
 		for key, value := range readINI(file) {
-			config[key] = os.Expand(value, func(name string) string { return p.getenv(name) })
+			if config[key] = value; strings.Contains(value, "${") {
+				config[key] = os.Expand(value, func(name string) string { return p.getenv(name) })
+			}
 		}
 	}
 	for _, pair := range p.Environ {
@@ -171,11 +188,17 @@ func (p Person) npmConfig() map[string]string {
 	return config
 }
 
-// readINI reads the keys of every section together. A file that cannot be read configures nothing.
-func readINI(file string) map[string]string {
+// readConfig returns nothing for a file that cannot be read, as the installers themselves do.
+func readConfig(file string) []byte {
 	text, _ := os.ReadFile(file)
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return text
+}
+
+// readINI reads the keys of every section together.
+func readINI(file string) map[string]string {
 	values := map[string]string{}
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range strings.Lines(string(readConfig(file))) {
 		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && key != "" && !strings.ContainsAny(key[:1], "#;") {
 			values[strings.TrimSpace(key)] = strings.Trim(strings.TrimSpace(value), `"'`)
 		}
@@ -187,7 +210,8 @@ func readINI(file string) map[string]string {
 func (p Person) pythonRegistry() registry {
 	r, proxy := p.connection()
 	folder := cmp.Or(p.getenv("XDG_CONFIG_HOME"), filepath.Join(p.Home, ".config"))
-	first, extra := uvIndexes(cmp.Or(p.getenv("UV_CONFIG_FILE"), filepath.Join(folder, "uv/uv.toml")), "/etc/uv/uv.toml")
+	first, extra, err := uvIndexes(cmp.Or(p.getenv("UV_CONFIG_FILE"), filepath.Join(folder, "uv/uv.toml")), "/etc/uv/uv.toml")
+	r.unclear = err
 	pip := map[string]string{}
 	for _, file := range []string{"/etc/pip.conf", filepath.Join(p.Home, ".pip/pip.conf"), filepath.Join(folder, "pip/pip.conf"), p.getenv("PIP_CONFIG_FILE")} {
 		maps.Copy(pip, readINI(file))
@@ -218,19 +242,23 @@ func (p Person) pythonRegistry() registry {
 }
 
 // uvIndexes reads the default index, of the first file that has one, and the others.
-func uvIndexes(files ...string) (first string, extra []string) {
+func uvIndexes(files ...string) (first string, extra []string, err error) {
 	for _, file := range files {
 		var config struct {
 			IndexURL string   `toml:"index-url"`
 			Extra    []string `toml:"extra-index-url"`
-			Index    []struct {
+			Pip      struct {
+				IndexURL string `toml:"index-url"`
+			}
+			Index []struct {
 				URL               string
 				Default, Explicit bool
 			}
 		}
-		text, _ := os.ReadFile(file)
-		_ = toml.Unmarshal(text, &config) // a file that uv itself cannot read configures nothing
-		first, extra = cmp.Or(first, config.IndexURL), append(extra, config.Extra...)
+		if err := toml.Unmarshal(readConfig(file), &config); err != nil {
+			return "", nil, fmt.Errorf("%s cannot be read (%w), so your index is unknown; mend it", file, err)
+		}
+		first, extra = cmp.Or(first, config.IndexURL, config.Pip.IndexURL), append(extra, config.Extra...)
 		for _, index := range config.Index {
 			if index.Default {
 				first = cmp.Or(first, index.URL)
@@ -239,7 +267,7 @@ func uvIndexes(files ...string) (first string, extra []string) {
 			}
 		}
 	}
-	return first, extra
+	return first, extra, nil
 }
 
 func (p Person) goRegistry() registry {

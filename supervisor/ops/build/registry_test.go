@@ -35,6 +35,10 @@ func TestRegistryTakesOnlyWhatAnInstallerNeeds(t *testing.T) {
 			hosts: []string{"py.test"}, credential: "ada:p%40ss",
 		},
 		{
+			name: "uv.toml as Windows saves it", ecosystem: launcher.PyPI, file: ".config/uv/uv.toml",
+			text: "\ufeff[[index]]\r\nurl = \"https://uv.test/\"\r\ndefault = true\r\n", hosts: []string{"uv.test"},
+		},
+		{
 			name: "uv's before pip's", ecosystem: launcher.PyPI, hosts: []string{"uv.test", "more.test"},
 			environ: []string{"PIP_INDEX_URL=https://py.test/", "UV_DEFAULT_INDEX=https://uv.test/", "UV_INDEX=more=https://more.test/"},
 		},

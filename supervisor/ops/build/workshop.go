@@ -35,7 +35,7 @@ type workshop struct {
 }
 
 func openWorkshop(site Site, home string, r registry) (*workshop, error) {
-	if err := os.MkdirAll(home, 0o700); err != nil {
+	if err := errors.Join(r.unclear, os.MkdirAll(home, 0o700)); err != nil {
 		return nil, err
 	}
 	files, err := os.OpenRoot(home)
