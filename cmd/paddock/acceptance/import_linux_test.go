@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,9 +20,12 @@ func TestHarnessUsesItsImportedServers(t *testing.T) {
 			t.Parallel()
 			harness := need(t, program)
 			need(t, "npx")
+			memory, err := filepath.EvalSymlinks(need(t, "mcp-server-memory"))
+			check(t, err)
+			installed, _, _ := strings.Cut(memory, "/@modelcontextprotocol/")
 			offline(t, func() {
 				m := newMachine(t)
-				m.installServers("~/node_modules") // where npx finds them with no registry
+				check(t, os.Symlink(installed, m.path("~/node_modules"))) // where npx finds them with no registry
 				m.write("~/.npm/_npx/1/node_modules/@modelcontextprotocol/server-memory/dist/memory.jsonl",
 					`{"type":"entity","name":"Ada Lovelace","entityType":"person","observations":[]}`)
 				args := configure(m, map[string][]string{

@@ -50,6 +50,7 @@ func (a *app) moveIn(ctx context.Context, plan *adopt.Plan, yes, previewOnly boo
 	a.preview(plan)
 	movable := slices.DeleteFunc(slices.Clone(plan.Servers), func(s *adopt.Server) bool { return s.Verdict == adopt.Left })
 	switch {
+	case len(movable) == 0 && len(plan.Unread) > 0: // the error says why
 	case len(movable) == 0:
 		a.say("\nThere is no server to move.")
 	case previewOnly:
@@ -194,7 +195,8 @@ func (a *app) summarize(plan *adopt.Plan) {
 				verdicts = append(verdicts, []string{s.Entry, fmt.Sprintf("needs %s: run `%s`, then import again", input.Key, input.Command)})
 			}
 		case adopt.Left:
-			verdicts = append(verdicts, []string{s.Entry, "is left: " + s.Reason})
+			why, _, _ := strings.Cut(s.Reason, " The end of its ") // that was shown when it failed
+			verdicts = append(verdicts, []string{s.Entry, "is left: " + why})
 		}
 		for _, note := range s.Notes {
 			verdicts = append(verdicts, []string{"", note})
@@ -219,8 +221,8 @@ func (a *app) tellEdits(edits []adopt.Edit, undo string) {
 func (a *app) listUnconfined(plan *adopt.Plan) {
 	var rows [][]string
 	for _, s := range plan.Servers {
-		if why, _, _ := strings.Cut(cmp.Or(s.Reason, "it has not been moved yet"), ";"); s.Unconfined {
-			rows = append(rows, []string{s.Entry, s.Harness.Title(), gist(why)})
+		if why, _, _ := strings.Cut(cmp.Or(s.Reason, "it has not been moved yet"), " The end of its "); s.Unconfined {
+			rows = append(rows, []string{s.Entry, s.Harness.Title(), why})
 		}
 	}
 	a.section("Still outside the sandbox", rows)

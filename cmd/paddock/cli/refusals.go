@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"paddock/capability"
-	"paddock/supervisor/ops"
 )
 
 // offerGrants turns a plugin's recent refusals into grants, to accept one by one. It returns how many were.
@@ -19,7 +18,7 @@ func (a *app) offerGrants(ctx context.Context, name, workspace string) (granted 
 	}
 	var offered capability.Set
 	for _, r := range d.Refusals {
-		needs := ops.Sufficient(r.Needs)
+		needs := r.Needs
 		if r.Grant == "" || offered.Has(needs) || p.Grants.Has(needs) {
 			continue
 		}

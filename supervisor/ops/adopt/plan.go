@@ -182,6 +182,9 @@ func (s *Server) examine() (err error) {
 	}
 	server := s.draft.Server
 	s.Runs, s.Secrets = ops.ShellLine(append([]string{server.Command}, server.Args...)...), s.draft.secretKeys()
+	if slices.Contains([]string{"docker", "podman", "nerdctl"}, filepath.Base(server.Command)) {
+		return errors.New("it runs in a container, which the sandbox cannot reach into; to confine it, use the server's own program or package")
+	}
 	if _, err := launcher.Recognize(append([]string{server.Command}, server.Args...)); err != nil {
 		return err
 	}

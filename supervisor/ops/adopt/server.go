@@ -83,8 +83,7 @@ func (s *Server) Abandon(ctx context.Context, why error) error {
 	}
 	for _, refusal := range d.Refusals {
 		if refusal.Grant != "" && !d.Approved {
-			s.Notes = append(s.Notes, fmt.Sprintf("It was refused %s %s. To allow that, run `%s` and import again.", refusal.Act, refusal.Target,
-				ops.ShellLine("paddock", "grant", s.Plugin, string(ops.Sufficient(refusal.Needs)))))
+			s.Notes = append(s.Notes, fmt.Sprintf("It was refused %s %s. To allow that, run `%s` and import again.", refusal.Act, refusal.Target, refusal.Grant))
 		}
 	}
 	if len(s.Notes) > 0 {
