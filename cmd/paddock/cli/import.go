@@ -195,8 +195,7 @@ func (a *app) summarize(plan *adopt.Plan) {
 				verdicts = append(verdicts, []string{s.Entry, fmt.Sprintf("needs %s: run `%s`, then import again", input.Key, input.Command)})
 			}
 		case adopt.Left:
-			why, _, _ := strings.Cut(s.Reason, " The end of its ") // that was shown when it failed
-			verdicts = append(verdicts, []string{s.Entry, "is left: " + why})
+			verdicts = append(verdicts, []string{s.Entry, "is left: " + s.Reason})
 		}
 		for _, note := range s.Notes {
 			verdicts = append(verdicts, []string{"", note})
