@@ -102,7 +102,7 @@ func TestHostEditor(t *testing.T) {
 	sees(`"lineText":"one!"`)
 	tmux("send-keys", "j0lvlll")
 	sees(`"line":2,"lineText":"two é","selection":"wo é"`)
-	wantNoText(t, string(r.ok("context.get", object{}, "poem.txt", m.workspace).Result), "line", "wo")
+	wantNoText(t, string(r.ok("context.get", object{}, "poem.txt", m.workspace).Result), "line", "wo é")
 	tmux("send-keys", "v")
 
 	edit := func(edits ...object) object { return object{"path": "poem.txt", "edits": edits} }

@@ -90,13 +90,13 @@ func TestHostExec(t *testing.T) {
 	sh := func(line string) object { return object{"program": "sh", "args": []string{"-c", line}, "stdin": "in"} }
 
 	r.ok("exec.run", sh("cat hello.txt -; echo oops >&2; exit 3"), `"stdout":"hello paddock\nin"`, `"stderr":"oops\n"`, `"code":3`)
-	r.ok("exec.run", sh(`tr '\0' '\n' </proc/$$/environ | cut -d= -f1 | sort | xargs`), `"HOME LANG PATH TERM TMPDIR\n"`)
+	r.ok("exec.run", sh("env -u PWD -u SHLVL -u _ | cut -d= -f1 | sort | xargs"), `"HOME LANG PATH TERM TMPDIR\n"`)
 	r.ok("exec.run", sh(`echo '${workspace}'`), "${workspace}")
 	for _, line := range []string{"touch new", "cat ../.ssh/id_ed25519"} {
 		r.ok("exec.run", sh(line), "Permission denied")
 		m.run("sh", "-c", line+" && rm -f new")
 	}
-	r.ok("exec.run", sh("yes >&2"), "more than 8 MiB")
+	r.ok("exec.run", sh(`yes $(printf %0999d 0) >&2`), "more than 8 MiB")
 	r.ok("exec.run", object{"program": "sh", "args": []string{"-c", "sleep 600"}, "seconds": 1}, "more than 1s")
 	r.fails("exec.run", object{"program": "cat"}, "needs the capability exec:cat")
 	r.refusesWithoutGrants()

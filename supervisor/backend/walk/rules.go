@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
@@ -27,9 +28,10 @@ type rule struct {
 }
 
 // ignored follows git: the last rule that matches decides, and deeper files come later.
-func ignored(files []ruleFile, entry Entry, name string) bool {
+func ignored(files []ruleFile, entry Entry) bool {
 	for _, file := range slices.Backward(files) {
-		path := file.above + entry.Path[file.below:]
+		path := bytewise(file.above + entry.Path[file.below:])
+		name := path[strings.LastIndexByte(path, '/')+1:]
 		for i := len(file.rules) - 1; i >= 0; i-- {
 			if r := &file.rules[i]; (entry.Folder || !r.onlyFolders) && r.match(path, name) {
 				return !r.negated
@@ -37,6 +39,22 @@ func ignored(files []ruleFile, entry Entry, name string) bool {
 		}
 	}
 	return false
+}
+
+// bytewise makes a character of each byte, since that is what git's ? and [] match.
+func bytewise(text string) string {
+	var all byte
+	for i := range len(text) {
+		all |= text[i]
+	}
+	if all < utf8.RuneSelf {
+		return text
+	}
+	runes := make([]rune, len(text))
+	for i := range runes {
+		runes[i] = rune(text[i])
+	}
+	return string(runes)
 }
 
 // outerRules returns the rules of the repository around root that lie outside root.
@@ -59,7 +77,7 @@ func outerRules(root string) []ruleFile {
 		add(filepath.Join(dir, ".gitignore"))
 	}
 	// A workspace in a repository that ignores all of it, as one of dotfiles does, is not part of that.
-	if above != "" && ignored(files, Entry{Path: "any"}, "any") {
+	if above != "" && ignored(files, Entry{Path: "any"}) {
 		return nil
 	}
 	return files
@@ -88,7 +106,7 @@ func parseRules(text string) (rules []rule) {
 			line += "/*" // what is inside, and not the folder itself
 		}
 		var err error
-		if r.Glob, err = ParseGlob(line); err == nil && line != "" {
+		if r.Glob, err = ParseGlob(bytewise(line)); err == nil && line != "" {
 			rules = append(rules, r)
 		}
 	}

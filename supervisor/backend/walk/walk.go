@@ -142,7 +142,7 @@ func (f *folder) readRules() {
 }
 
 func (f folder) omits(entry Entry, name string) bool {
-	return name == ".git" || slices.Contains(f.hidden, entry.Path) || ignored(f.rules, entry, name)
+	return name == ".git" || slices.Contains(f.hidden, entry.Path) || ignored(f.rules, entry)
 }
 
 func (f folder) entries() []Entry {

@@ -1,0 +1,72 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"paddock/capability/host"
+)
+
+func TestASwappedLinkLeadsNowhere(t *testing.T) {
+	base, err := filepath.EvalSymlinks(t.TempDir())
+	at := func(name string) string { return filepath.Join(base, name) }
+	for _, folder := range []string{"outside", "ws/protected", "ws/open"} {
+		err = errors.Join(err, os.MkdirAll(at(folder), 0o700), os.WriteFile(at(folder+"/file"), []byte(folder), 0o600))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	folder := NewFolder(at("ws"), []string{at("ws/protected")})
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for i := range 1000 {
+			target := []string{"open", "protected", "../outside"}[i%3]
+			if err := errors.Join(os.Symlink(target, at("ws/next")), os.Rename(at("ws/next"), at("ws/link"))); err != nil {
+				t.Error(err)
+			}
+		}
+	}()
+	for swapping := true; swapping; {
+		select {
+		case <-done:
+			swapping = false
+		default:
+		}
+		if data, err := folder.Read("link/file", 0, 0); string(data) != "ws/open" && (err == nil || !swapping) {
+			t.Errorf("read %q, %v", data, err)
+		}
+	}
+}
+
+func TestTheQuotaHoldsAmongWriters(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "data")
+	write := func(name string, size int) error {
+		_, err := NewData(path).Write(t.Context(), host.WriteParams{Path: name, Content: host.Content{Base64: make([]byte, size)}})
+		return err
+	}
+	if err := errors.Join(write("large", 0), os.Truncate(filepath.Join(path, "large"), maxDataBytes-250)); err != nil {
+		t.Fatal(err)
+	}
+	var writers sync.WaitGroup
+	for i := range 8 {
+		writers.Go(func() {
+			if err := write(fmt.Sprint(i), 100); err != nil && !strings.Contains(err.Error(), "quota") {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	entries, err := NewData(path).List("")
+	if err != nil || len(entries) != 3 {
+		t.Fatalf("got %v, %v; want the large file and two more", entries, err)
+	}
+	if err := write(entries[0].Name, 150); err != nil {
+		t.Errorf("a file that is replaced counted twice: %v", err)
+	}
+}
