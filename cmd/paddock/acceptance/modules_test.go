@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -173,4 +174,35 @@ func TestApprovalCompilesAModule(t *testing.T) {
 	if left := cache(); len(left) > 0 {
 		t.Errorf("uninstall left %s", left)
 	}
+}
+
+func TestEventThatAModuleLoopsOnFails(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.linkModule("[[on]]\nevents = \"file\"\nexisting = true\n")
+	s := m.serve()
+	m.awaitOutput("wasm_run_ms", "events", "--json")
+	s.call("plugin_small_echo", object{"still": "here"}).wantSuccess(t, "here")
+}
+
+func TestTodoGraphFollowsTheWorkspace(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	dir := m.path("~/todo-graph")
+	check(t, os.CopyFS(dir, os.DirFS(example(t, "todo-graph"))))
+	// Not through its [setup], which starts from an empty build cache.
+	build := exec.Command(need(t, "go"), "build", "-buildvcs=false", "-trimpath", "-o", "plugin.wasm")
+	build.Dir, build.Env, build.Stderr = dir, append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm"), t.Output()
+	check(t, build.Run())
+	m.paddock("install", "--link", dir)
+	m.paddock("approve", "todo-graph", "--all")
+	m.write("plan.md", "intro\r\n<!-- FIXME: décor -->\r\n")
+	s := m.serve()
+	search := func() string { return s.call("plugin_todo-graph_search", object{}).text }
+	await(t, `^plan.md:2: FIXME: décor\n$`, search)
+
+	m.write("plan.md", strings.Repeat("# TODO: more than a run has host calls\n", 100))
+	await(t, `^(plan.md:\d+: TODO: .*\n){100}$`, search)
+	check(t, os.Remove(m.path("plan.md")))
+	await(t, "Nothing found", search)
 }

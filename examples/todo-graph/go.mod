@@ -1,0 +1,3 @@
+module todograph
+
+go 1.24

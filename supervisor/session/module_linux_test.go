@@ -1,0 +1,132 @@
+package session_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"paddock/sandbox/wasm/wasmtest"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/session"
+	"paddock/supervisor/store"
+)
+
+const echoManifest = `name = "echo"
+main = "plugin.wasm"
+allow = { agents = "tools", exec = "sh" }
+tools = [{ name = "echo" }, { name = "shell", run = ["sh", "-c", 'read -r line; echo "$line"'] }]
+`
+
+const echoInGo = `package main
+
+import ("encoding/json"; "os")
+
+func main() {
+	var arguments map[string]any
+	json.NewDecoder(os.Stdin).Decode(&arguments)
+	json.NewEncoder(os.Stdout).Encode(arguments)
+}
+`
+
+const echoed = `{"word":"hello"}`
+
+// BenchmarkModuleCall sets a warm call beside a shell run tool that does the same, both along an agent's path,
+// and beside compiling and interpreting the module for each call, in this very process.
+func BenchmarkModuleCall(b *testing.B) {
+	b.Run("small", func(b *testing.B) { compareCalls(b, wasmtest.Module()) })
+	b.Run("go", func(b *testing.B) {
+		dir := b.TempDir()
+		must(b, os.WriteFile(filepath.Join(dir, "main.go"), []byte(echoInGo), 0o600))
+		build := exec.Command("go", "build", "-ldflags=-s", "-o", "plugin.wasm", "main.go")
+		build.Dir, build.Env, build.Stderr = dir, append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm"), b.Output()
+		must(b, build.Run())
+		code, err := os.ReadFile(filepath.Join(dir, "plugin.wasm"))
+		must(b, err)
+		compareCalls(b, code)
+	})
+}
+
+func compareCalls(b *testing.B, code []byte) {
+	s := serveEcho(b, code)
+	call := func(tool string) func() (string, error) {
+		return func() (string, error) {
+			raw, err := s.Call(b.Context(), "plugin_echo_"+tool, []byte(echoed))
+			return session.ReadResult(raw).Text, err
+		}
+	}
+	contenders := []func() (string, error){call("echo"), call("shell"), func() (string, error) { return interpret(b.Context(), code) }}
+	samples := make([][]float64, len(contenders))
+	for b.Loop() {
+		for i, contender := range contenders {
+			for until := time.Now().Add(50 * time.Millisecond); time.Now().Before(until); {
+				began := time.Now()
+				output, err := contender()
+				samples[i] = append(samples[i], time.Since(began).Seconds()*1e6)
+				if err != nil || strings.TrimSpace(output) != echoed {
+					b.Fatalf("contender %d gave %q, %v", i, output, err)
+				}
+			}
+		}
+	}
+	median := func(i int) float64 { return slices.Sorted(slices.Values(samples[i]))[len(samples[i])/2] }
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(0), "µs/call")
+	b.ReportMetric(median(1)/median(0), "×-shell")
+	b.ReportMetric(median(2)/median(0), "×-interpreted")
+}
+
+func serveEcho(b *testing.B, code []byte) *session.Session {
+	ctx, dir := b.Context(), b.TempDir()
+	b.Setenv("HOME", b.TempDir())
+	must(b, errors.Join(
+		os.WriteFile(filepath.Join(dir, "plugin.toml"), []byte(echoManifest), 0o600),
+		os.WriteFile(filepath.Join(dir, "plugin.wasm"), code, 0o600)))
+	state, err := ops.Open(ctx, b.TempDir(), session.Survey)
+	must(b, err)
+	b.Cleanup(func() { must(b, errors.Join(state.Uninstall(context.Background(), "echo", false), state.Close())) })
+	state.Throwaway = true
+	_, err = state.Install(ctx, dir, ops.InstallOptions{})
+	must(b, err)
+	review, err := state.Review(ctx, "echo", store.Everywhere)
+	must(b, err)
+	trial, err := review.Try(ctx, review.Plugin.Manifest.Allow)
+	must(b, err)
+	must(b, trial.Accept(ctx))
+	s, err := session.Open(ctx, state, session.Options{Workspace: b.TempDir(), Log: func(text string) { b.Log(text) }})
+	must(b, err)
+	b.Cleanup(s.Close)
+	return s
+}
+
+func interpret(ctx context.Context, code []byte) (string, error) {
+	runtime := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigInterpreter().WithCloseOnContextDone(true))
+	defer runtime.Close(ctx)
+	wasi_snapshot_preview1.MustInstantiate(ctx, runtime)
+	_, err := runtime.NewHostModuleBuilder("paddock").
+		NewFunctionBuilder().WithFunc(func(_, _, _, _ uint32) uint32 { return 0 }).Export("call").
+		NewFunctionBuilder().WithFunc(func(uint32) {}).Export("answer").Instantiate(ctx)
+	if err != nil {
+		return "", err
+	}
+	var stdout bytes.Buffer
+	config := wazero.NewModuleConfig().WithEnv("PADDOCK_TOOL", "echo").WithStdin(strings.NewReader(echoed)).WithStdout(&stdout)
+	_, err = runtime.InstantiateWithConfig(ctx, code, config)
+	return stdout.String(), err
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
