@@ -18,6 +18,10 @@ build:
 bench *flags:
     go run ./cmd/bench {{ flags }}
 
+# Measure a call to a module beside a shell tool, and beside interpreting it
+bench-modules:
+    go test ./supervisor/session -run '^$' -bench ModuleCall -benchtime 10x
+
 # Install the pinned linters, servers and harnesses
 tools:
     .ci/install
