@@ -2,11 +2,14 @@ package session
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"paddock/capability/host"
 	"paddock/sandbox"
@@ -33,7 +36,6 @@ func (p *plugin) caller(j *journal) host.Caller {
 
 // A hostLine is Paddock's end of a child's descriptor 3.
 type hostLine struct {
-	socket  *os.File
 	cancel  context.CancelFunc
 	serving sync.WaitGroup
 }
@@ -49,11 +51,13 @@ func (p *plugin) offerHost(child policy.Child, command *sandbox.Command, j *jour
 	}
 	command.Extra = []*os.File{theirs}
 	ctx, cancel := context.WithCancel(context.Background())
-	line := &hostLine{socket: ours, cancel: cancel}
+	line := &hostLine{cancel: cancel}
 	line.serving.Go(func() {
-		if line.awaitRequest() {
+		if socket := awaitRequest(ctx, ours); socket != nil {
+			defer socket.Close()
+			defer shutDownAfter(ctx, socket)()
 			caller := p.caller(j)
-			caller.Serve(ctx, ours)
+			caller.Serve(ctx, socket)
 		}
 	})
 	return line, nil
@@ -73,14 +77,30 @@ func socketPair() (ours, theirs *os.File, _ error) {
 	return os.NewFile(uintptr(pair[0]), "host"), os.NewFile(uintptr(pair[1]), "host"), nil
 }
 
-// awaitRequest reports whether the child says anything at all. For one that does not, nothing is built.
-func (l *hostLine) awaitRequest() (spoke bool) {
-	raw, err := l.socket.SyscallConn()
-	return err == nil && raw.Read(func(fd uintptr) bool {
+// awaitRequest closes polled. If the child says anything at all, it returns the
+// socket outside the poller, where a read wakes sooner but holds a thread.
+func awaitRequest(ctx context.Context, polled *os.File) (blocking *os.File) {
+	defer polled.Close()
+	defer shutDownAfter(ctx, polled)()
+	raw, _ := polled.SyscallConn() // it fails only for a nil file
+	_ = raw.Read(func(fd uintptr) bool {
 		n, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
-		spoke = n > 0
-		return err != syscall.EAGAIN //nolint:errorlint // straight from the system call
-	}) == nil && spoke
+		if n > 0 && syscall.SetNonblock(int(fd), false) == nil {
+			if copied, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0); err == nil {
+				blocking = os.NewFile(uintptr(copied), polled.Name())
+			}
+		}
+		return !errors.Is(err, syscall.EAGAIN)
+	}) // after any failure the child finds its descriptor closed
+	return blocking
+}
+
+// shutDownAfter ends a socket's reads and writes when ctx ends. What has arrived can still be read.
+func shutDownAfter(ctx context.Context, socket *os.File) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		raw, _ := socket.SyscallConn()                                                         // as above
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) // it may be closed already
+	})
 }
 
 // close returns when what the child had already sent is dealt with, and its slow calls are stopped.
@@ -89,11 +109,7 @@ func (l *hostLine) close() {
 		return
 	}
 	l.cancel()
-	if raw, err := l.socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) // either way it is closed next
-	}
 	l.serving.Wait()
-	l.socket.Close()
 }
 
 // refusedCall hears from the gate, and treats its refusals like the sandbox's.
