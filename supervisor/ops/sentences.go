@@ -112,6 +112,11 @@ func (p *Plugin) Notes() []string {
 		}
 	}
 	notes = append(notes, p.reactions()...)
+	for _, setting := range p.Manifest.Settings {
+		if len(setting.Hosts) > 0 {
+			notes = append(notes, "has Paddock send its secret "+setting.Key+" to "+strings.Join(setting.Hosts, ", "))
+		}
+	}
 	for _, unsupported := range p.Manifest.Unsupported {
 		notes = append(notes, fmt.Sprintf("will not get %s: %s", unsupported.What, unsupported.Why))
 	}
