@@ -74,6 +74,7 @@ type Plugin struct {
 	Feeds         []Feed
 	// WritesFiles means that its handlers can change the workspace, and so cause file events.
 	WritesFiles bool
+	Room        Size // for the events that wait
 
 	Store *store.Store
 	Lock  string // the file whose holder handles these events
@@ -82,6 +83,9 @@ type Plugin struct {
 	Log  func(text string)
 	Mask func(text string) string // hides secrets in text that is stored
 }
+
+// A Size is a number of events, and of bytes of their data.
+type Size struct{ Count, Bytes int }
 
 // An engine is a Plugin whose lock is held.
 type engine struct {
@@ -92,8 +96,8 @@ type engine struct {
 
 	// writing queues this engine's transactions, which SQLite would do by sleeping. It guards the rest.
 	writing  sync.Mutex
-	finished []int64                    // done, and yet to be saved as such
-	backlog  struct{ count, bytes int } // at least what waits
+	finished []int64 // done, and yet to be saved as such
+	backlog  Size    // at least what waits
 	unpruned int
 	report   store.QueueReport
 }
@@ -126,6 +130,7 @@ func (e *engine) lead(ctx context.Context) error {
 	if err := e.open(ctx); err != nil {
 		return err
 	}
+	defer e.write(func(_ *store.Tx, queue store.Queue) error { return queue.Report(store.QueueReport{}) }) //nolint:errcheck // the next holder replaces it
 	var feeding sync.WaitGroup
 	defer feeding.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -149,7 +154,7 @@ func (e *engine) open(ctx context.Context) error {
 			return err
 		}
 		queue := tx.Queue(e.queue)
-		e.backlog.count, e.backlog.bytes, err = queue.Backlog()
+		e.backlog.Count, e.backlog.Bytes, err = queue.Backlog()
 		return errors.Join(err, queue.KeepMarks(feeds), queue.Report(e.report))
 	})
 }

@@ -23,10 +23,8 @@ const (
 	// MaxBatch is how many messages a feed should add at once.
 	MaxBatch = 500
 
-	maxDepth        = 4
-	maxWaiting      = 100_000
-	maxWaitingBytes = 256 << 20
-	maxSubject      = 1024
+	maxDepth   = 4
+	maxSubject = 1024
 )
 
 // A Message is something that happened, as a feed reports it.
@@ -103,17 +101,17 @@ var errFull = errors.New("the queue is full, so nothing more is taken until its 
 
 // makeRoom counts what waits only when all that was ever added would not fit. The caller is within write.
 func (e *engine) makeRoom(queue store.Queue, events []store.Event) (err error) {
-	full := func() bool { return e.backlog.count >= maxWaiting || e.backlog.bytes >= maxWaitingBytes }
+	full := func() bool { return e.backlog.Count >= e.Room.Count || e.backlog.Bytes >= e.Room.Bytes }
 	if full() {
-		if e.backlog.count, e.backlog.bytes, err = queue.Backlog(); err != nil {
+		if e.backlog.Count, e.backlog.Bytes, err = queue.Backlog(); err != nil {
 			return err
 		} else if full() {
 			return errFull
 		}
 	}
 	for _, event := range events {
-		e.backlog.count++
-		e.backlog.bytes += len(event.Data)
+		e.backlog.Count++
+		e.backlog.Bytes += len(event.Data)
 	}
 	return e.pruneIfDue(queue, len(events))
 }

@@ -83,6 +83,7 @@ func (r *reactor) run(ctx context.Context, snapshot *ops.Plugin) {
 	reacting := events.Plugin{
 		Name: p.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch(), Feeds: p.session.feeds(snapshot),
 		WritesFiles: snapshot.Grants.Has(capability.WriteWorkspace) || len(snapshot.Grants.Paths(true)) > 0,
+		Room:        events.Size{Count: 100_000, Bytes: 256 << 20},
 		Store:       state.Store, Lock: state.EventLock(p.name, snapshot.Workspace),
 		Host: r.gate, Log: func(text string) { r.journal.say("%s", text) }, Mask: p.book.Mask,
 	}

@@ -18,7 +18,7 @@ func (s *Session) feeds(snapshot *ops.Plugin) (feeds []events.Feed) {
 	for _, on := range snapshot.Subscriptions() {
 		add := func(family string, listen events.Listen) {
 			if on.TakesAny(family) {
-				feeds = append(feeds, events.Feed{Name: family + " for " + on.Name, For: on.Name, Listen: listen})
+				feeds = append(feeds, events.Feed{Name: family + " events for " + on.Name, For: on.Name, Listen: listen})
 			}
 		}
 		add(manifest.TimerEvents, events.Timer(on.Every.Duration()))

@@ -9,7 +9,7 @@ import (
 
 	"github.com/emersion/go-message"
 	"github.com/emersion/go-message/mail"
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/htmlindex"
 )
 
 // A letter is an e-mail as a plugin gets it. All but Arrived is as its sender claims.
@@ -25,7 +25,15 @@ type letter struct {
 	Cut         bool      `json:"cut,omitzero"`         // only its start was read
 }
 
-var learnCharsets = sync.OnceFunc(func() { message.CharsetReader = charset.NewReaderLabel })
+var learnCharsets = sync.OnceFunc(func() {
+	message.CharsetReader = func(name string, text io.Reader) (io.Reader, error) {
+		charset, err := htmlindex.Get(name)
+		if err != nil {
+			return nil, err
+		}
+		return charset.NewDecoder().Reader(text), nil
+	}
+})
 
 // read takes what it can from an e-mail. One that is malformed or cut short is still news.
 func read(raw []byte) (l letter) {
