@@ -49,13 +49,16 @@ func (e *engine) deliver(ctx context.Context) error {
 }
 
 func (e *engine) deliverSome(ctx context.Context) (handled int, _ error) {
-	if err := e.flush(); err != nil {
-		return 0, err
+	e.writing.Lock()
+	finished, unsaved := slices.Clone(e.finished), e.unsaved
+	e.writing.Unlock()
+	if unsaved != nil {
+		return 0, unsaved
 	}
 	var due []store.Event
 	var calls map[int64][]store.EventCall
 	err := e.read(ctx, func(queue store.Queue) (err error) {
-		if due, err = queue.Due(time.Now(), fetchedAtOnce); err == nil && len(due) > 0 {
+		if due, err = queue.Due(time.Now(), finished, fetchedAtOnce); err == nil && len(due) > 0 {
 			calls, err = queue.Calls(due)
 		}
 		return err
@@ -96,7 +99,7 @@ func (e *engine) finish(id int64) {
 	e.writing.Lock()
 	defer e.writing.Unlock()
 	if e.finished = append(e.finished, id); len(e.finished) == 1 {
-		time.AfterFunc(finishDelay, func() { _ = e.flush() }) // if it fails, so does the next, whose error is reported
+		time.AfterFunc(finishDelay, func() { _ = e.flush() }) // deliverSome sees the error
 	}
 }
 
@@ -107,14 +110,14 @@ func (e *engine) flush() error {
 	if len(e.finished) == 0 {
 		return nil
 	}
-	err := e.Store.Note(context.Background(), func(tx *store.Tx) error {
+	e.unsaved = e.Store.Note(context.Background(), func(tx *store.Tx) error {
 		queue := tx.Queue(e.queue)
 		return errors.Join(queue.Finish(e.finished), e.pruneIfDue(queue, len(e.finished)))
 	})
-	if err == nil {
+	if e.unsaved == nil {
 		e.finished = nil
 	}
-	return err
+	return e.unsaved
 }
 
 // settleBadly follows an attempt that failed, or that met a call of unknown outcome, which only a person can judge.
@@ -129,7 +132,7 @@ func (e *engine) settleBadly(d *Delivery, failure error) error {
 		event.State, next = store.EventFailed, "is now in `paddock events failed`"
 	}
 	e.Log(fmt.Sprintf("event %d (%s) failed at attempt %d, and %s: %s", event.ID, event.Kind, event.Failures, next, event.Problem))
-	return e.write(func(_ *store.Tx, queue store.Queue) error {
+	return e.write(func(queue store.Queue) error {
 		return errors.Join(queue.Update(event), e.pruneIfDue(queue, 1))
 	})
 }

@@ -97,6 +97,7 @@ type engine struct {
 	// writing queues this engine's transactions, which SQLite would do by sleeping. It guards the rest.
 	writing  sync.Mutex
 	finished []int64 // done, and yet to be saved as such
+	unsaved  error   // why that has failed
 	backlog  Size    // at least what waits
 	unpruned int
 	report   store.QueueReport
@@ -130,7 +131,7 @@ func (e *engine) lead(ctx context.Context) error {
 	if err := e.open(ctx); err != nil {
 		return err
 	}
-	defer e.write(func(_ *store.Tx, queue store.Queue) error { return queue.Report(store.QueueReport{}) }) //nolint:errcheck // the next holder replaces it
+	defer e.write(func(queue store.Queue) error { return queue.Report(store.QueueReport{}) }) //nolint:errcheck // the next holder replaces it
 	var feeding sync.WaitGroup
 	defer feeding.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -163,10 +164,10 @@ func (e *engine) open(ctx context.Context) error {
 const pruneEvery = 1000
 
 // write commits work. It is not interrupted, since what has been done must be recorded.
-func (e *engine) write(work func(*store.Tx, store.Queue) error) error {
+func (e *engine) write(work func(store.Queue) error) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	return e.Store.Note(context.Background(), func(tx *store.Tx) error { return work(tx, tx.Queue(e.queue)) })
+	return e.Store.Note(context.Background(), func(tx *store.Tx) error { return work(tx.Queue(e.queue)) })
 }
 
 func (e *engine) read(ctx context.Context, look func(store.Queue) error) error {

@@ -67,7 +67,7 @@ func (in *Inbox) Add(ctx context.Context, marks store.Marks, messages ...Message
 	}
 	e := in.engine
 	for waited := false; ; waited = true {
-		err := e.write(func(_ *store.Tx, queue store.Queue) error {
+		err := e.write(func(queue store.Queue) error {
 			if err := e.makeRoom(queue, events); err != nil {
 				return err
 			}

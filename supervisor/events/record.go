@@ -150,14 +150,18 @@ func (d *Delivery) take(wanted func(store.EventCall) bool) (store.EventCall, boo
 	return call, true
 }
 
-// changeStore commits a change and its record together.
+// changeStore commits a change and its record together. That need not wait for the disk: if
+// a power cut undoes both, it also undoes all that followed, and the event is handled again.
 func (d *Delivery) changeStore(ctx context.Context, call store.EventCall, params []byte) ([]byte, error) {
-	err := d.engine.write(func(tx *store.Tx, queue store.Queue) (err error) {
+	e := d.engine
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	err := e.Store.Jot(context.Background(), func(tx *store.Tx) (err error) {
 		if call.Answer, err = d.pass(ctx, tx, call.Method, params); err != nil {
 			return err
 		}
 		call.Outcome = store.CallAnswered
-		return d.save(queue, call)
+		return d.save(tx.Queue(e.queue), call)
 	})
 	if err != nil {
 		// It keeps its place, so that a retry does not take it for the next call.
@@ -173,7 +177,7 @@ func (d *Delivery) changeStore(ctx context.Context, call store.EventCall, params
 func (d *Delivery) changeOutside(ctx context.Context, call store.EventCall, params []byte) ([]byte, error) {
 	record := func(outcome string) error {
 		call.Outcome = outcome
-		return d.engine.write(func(_ *store.Tx, queue store.Queue) error { return d.save(queue, call) })
+		return d.engine.write(func(queue store.Queue) error { return d.save(queue, call) })
 	}
 	if err := record(store.CallUnknown); err != nil {
 		return nil, err

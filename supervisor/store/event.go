@@ -109,13 +109,13 @@ func (q Queue) Add(events []Event) error {
 	return nil
 }
 
-// Due returns the oldest events that can be handled now. One that waits
-// for its next attempt holds back the later ones about the same subject.
-func (q Queue) Due(now time.Time, limit int) ([]Event, error) {
+// Due returns the oldest events that can be handled now, except some. One that
+// waits for its next attempt holds back the later ones about the same subject.
+func (q Queue) Due(now time.Time, except []int64, limit int) ([]Event, error) {
 	return selectAll(q.tx, (*Event).columns, selectEvents+`WHERE queue = ?1 AND state = 'waiting' AND due <= ?2 AND NOT EXISTS
 		(SELECT 1 FROM events r INDEXED BY events_retried WHERE r.queue = ?1 AND r.subject = e.subject AND r.due > 0
 			AND r.due > ?2 AND r.handler = e.handler AND r.id < e.id)
-		ORDER BY e.id LIMIT ?3`, q.id, instant{&now}, limit)
+		AND e.id NOT IN (SELECT value FROM json_each(CAST(?4 AS TEXT))) ORDER BY e.id LIMIT ?3`, q.id, instant{&now}, limit, document{except})
 }
 
 // Backlog returns how many events wait, and the size of their data.

@@ -6,10 +6,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
 	"net/url"
+	"sync"
 
 	_ "modernc.org/sqlite" // the driver
 )
@@ -17,8 +19,11 @@ import (
 // A Store is an open database. It is safe for concurrent use, and any number
 // of processes may open the same file.
 type Store struct {
-	db   *sql.DB
-	path string
+	db       *sql.DB
+	unsynced *sql.DB   // whose commits do not wait for the disk
+	opening  sync.Once // of unsynced
+	address  string
+	path     string
 }
 
 // Open opens the database at path, making or upgrading it if need be.
@@ -29,7 +34,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, path: path}
+	s := &Store{db: db, address: address.String(), path: path}
 	if err := s.migrate(ctx); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("cannot open %s: %w", path, err)
@@ -38,7 +43,13 @@ func Open(ctx context.Context, path string) (*Store, error) {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	s.opening.Do(func() {}) // none is opened from now on
+	if s.unsynced != nil {
+		s.unsynced.Close()
+	}
+	return s.db.Close()
+}
 
 // Revision returns a number that grows with each [Store.Change].
 func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
@@ -47,7 +58,7 @@ func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
 
 // Read runs read on one consistent view. It never waits for a writer.
 func (s *Store) Read(ctx context.Context, read func(*Tx) error) error {
-	return s.transact(brief(ctx), &sql.TxOptions{ReadOnly: true}, read)
+	return s.transact(brief(ctx), s.db, &sql.TxOptions{ReadOnly: true}, read)
 }
 
 // Change makes a change that running sessions must act on. If change fails,
@@ -63,15 +74,24 @@ func (s *Store) Change(ctx context.Context, change func(*Tx) error) error {
 
 // Note is like Change, for what running sessions need not hear of.
 func (s *Store) Note(ctx context.Context, note func(*Tx) error) error {
-	return s.transact(ctx, nil, note)
+	return s.transact(ctx, s.db, nil, note)
+}
+
+// Jot is like Note, but does not wait for the disk. It outlasts any crash of a process;
+// a power cut before the next Note may undo it whole, so it is for work that would be redone.
+func (s *Store) Jot(ctx context.Context, jot func(*Tx) error) error {
+	s.opening.Do(func() {
+		s.unsynced, _ = sql.Open("sqlite", s.address+"&_pragma=synchronous(NORMAL)") // Open has succeeded with this driver
+	})
+	return s.transact(ctx, cmp.Or(s.unsynced, s.db), nil, jot)
 }
 
 // brief returns the context for a read, which is too short to be worth
 // cancelling: watching for that takes a goroutine for each query.
 func brief(ctx context.Context) context.Context { return context.WithoutCancel(ctx) }
 
-func (s *Store) transact(ctx context.Context, options *sql.TxOptions, work func(*Tx) error) error {
-	tx, err := s.db.BeginTx(ctx, options)
+func (s *Store) transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, work func(*Tx) error) error {
+	tx, err := db.BeginTx(ctx, options)
 	if err != nil {
 		return fmt.Errorf("cannot use %s: %w", s.path, err)
 	}
