@@ -106,11 +106,13 @@ func (s *Server) dispatch(r route, w http.ResponseWriter, request *http.Request)
 
 func (c *call) decode(in any) error {
 	query := c.request.URL.Query()
-	if c.inQuery {
+	// Ignoring input that is in the wrong place could delete data, or make a change for every workspace.
+	switch {
+	case c.inQuery && c.request.Method == http.MethodDelete && c.request.ContentLength != 0:
+		return failf(http.StatusBadRequest, "this takes no body; send its input in the query")
+	case c.inQuery:
 		return decodeQuery(query, reflect.ValueOf(in).Elem())
-	}
-	// Ignoring ?workspace= would make a change for every workspace.
-	if len(query) > 0 {
+	case len(query) > 0:
 		return failf(http.StatusBadRequest, "this takes no query; send its input as a JSON body")
 	}
 	decoder := json.NewDecoder(c.request.Body)

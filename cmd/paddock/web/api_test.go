@@ -1,0 +1,201 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"pgregory.net/rapid"
+
+	"paddock/supervisor/store"
+)
+
+func TestAnswersAreAsTheOpenAPIDocumentSays(t *testing.T) {
+	r := newRig(t)
+	r.add("one")
+	r.api("POST /call", object{"tool": "plugin_one_echo"})
+	r.api("PUT /profiles/some", nil)
+	for len(r.api("GET /figures?plugin=one", nil)["one"].([]any)) == 0 {
+		time.Sleep(50 * time.Millisecond)
+	}
+	var document struct {
+		Paths map[string]map[string]struct {
+			Responses map[string]struct {
+				Content map[string]struct{ Schema *jsonschema.Schema }
+			}
+		}
+	}
+	r.check(json.Unmarshal([]byte(r.send(r.admin, "GET /api/v1/openapi.json", "").body), &document))
+	queries := map[string]string{"/figures": "?plugin=one", "/graph/search": "?query=read"}
+	for _, route := range routes() {
+		path, inAPI := strings.CutPrefix(route.path, apiPath)
+		operation, described := document.Paths[path][strings.ToLower(route.method)]
+		if inAPI && !described {
+			t.Errorf("%s is not described", route.example())
+		}
+		harmless := route.method == http.MethodGet || strings.HasSuffix(path, "/review") || strings.HasSuffix(path, "/restart")
+		if !described || !harmless {
+			continue
+		}
+		got := r.send(r.admin, route.method+" "+strings.Replace(route.path, "{name}", "one", 1)+queries[path], "")
+		var answer any
+		r.check(json.Unmarshal([]byte(got.body), &answer))
+		if err := must(operation.Responses["200"].Content["application/json"].Schema.Resolve(nil)).Validate(answer); err != nil || got.status != http.StatusOK {
+			t.Errorf("%s: %d, %v", path, got.status, err)
+		}
+	}
+}
+
+func TestOnlyWhatWasReadCanBeApproved(t *testing.T) {
+	r := newRig(t)
+	r.install("one")
+	take := func(operation string, step any) reply {
+		return r.send(r.admin, "POST /api/v1/plugins/one/"+operation, fmt.Sprintf(`{"step":%q}`, step))
+	}
+	first := r.api("POST /plugins/one/review", nil)["step"]
+	r.want(take("approve", first), http.StatusConflict, "review it again")
+	tried := r.api("POST /plugins/one/try", object{"step": first, "grant": []string{"exec:cat", "agents:tools"}})["step"]
+	r.want(take("try", first), http.StatusConflict, "review it again")
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"echo"}`), http.StatusNotFound, "must be approved")
+
+	r.write("one/board.html", "<p>another board\n")
+	r.api("POST /plugins/one/update", nil)
+	r.want(take("approve", tried), http.StatusUnprocessableEntity, "was replaced")
+	r.approve("one")
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"echo","arguments":{"n":9007199254740993}}`), http.StatusOK, `{"n":9007199254740993}`)
+
+	r.write("one/board.html", "<p>a third board\n")
+	r.api("POST /plugins/one/update", nil)
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/review", ""), http.StatusOK, `another board\n+\u003cp\u003ea third board`)
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/rollback", ""), http.StatusOK, `"update":false`)
+}
+
+func TestSavingSettingsTouchesNothingElse(t *testing.T) {
+	r := newRig(t)
+	r.add("one")
+	r.add("two")
+	save := func(values string) reply {
+		return r.send(r.admin, "POST /api/v1/plugins/one/settings", `{"values":`+values+`}`)
+	}
+	r.want(save(`{"size":"3","mcp_memory_mb":"9999"}`), http.StatusUnprocessableEntity, "declares no setting")
+	r.want(save(`{"key":"lost","size":"many"}`), http.StatusUnprocessableEntity, "give a number")
+	if p := must(r.state.Newest(t.Context(), "one")); len(p.Settings) > 0 {
+		t.Errorf("a refused request saved %v", p.Settings)
+	}
+	if got := save(`{"size":"3","key":"hunter2-hunter2"}`); got.status != http.StatusOK || strings.Contains(got.body, "hunter2") {
+		t.Errorf("saving a secret gave %d %s", got.status, got.body)
+	}
+	r.want(save(`{"size":null,"key":"********"}`), http.StatusOK, "")
+	if p := must(r.state.Newest(t.Context(), "one")); !reflect.DeepEqual(p.Settings, map[string]string{"key": "hunter2-hunter2"}) {
+		t.Errorf("the settings are %v", p.Settings)
+	}
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"plugin_two_echo"}`), http.StatusNotFound, "serves no tool")
+}
+
+func TestAFrameGetsOnlyItsPagesAndAssets(t *testing.T) {
+	r := newRig(t)
+	r.install("one")
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/frame", ""), http.StatusUnprocessableEntity, "approved")
+	r.approve("one")
+	r.add("two")
+	base := r.api("POST /plugins/one/frame", nil)["base"].(string)
+	page := r.send("", "GET "+base+"board.html", "")
+	r.want(page, http.StatusOK, `paddock.js"></script><p>the board`)
+	if policy := page.header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "sandbox allow-scripts allow-forms; default-src 'none';") {
+		t.Errorf("the policy is %s", policy)
+	}
+	r.want(r.send("", "GET "+base+"assets/a.js", "", "Origin", "null"), http.StatusOK, "an asset")
+	for _, path := range []string{
+		base + "plugin.toml", base + "assets/", base + "assets/%2e%2e/plugin.toml", base + "assets%2f..%2fplugin.toml",
+		strings.Replace(base, "/one/", "/two/", 1) + "board.html", "/frames/one/0/board.html",
+	} {
+		r.want(r.send("", "GET "+path, ""), http.StatusNotFound, "")
+	}
+	r.api("POST /plugins/one/disable", nil)
+	r.want(r.send("", "GET "+base+"board.html", ""), http.StatusNotFound, "")
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	r := newRig(t)
+	r.install("one")
+	for _, bad := range []struct {
+		target, body string
+		status       int
+		text         string
+	}{
+		{"GET /plugins/nothing", "", http.StatusNotFound, "is not installed"},
+		{"GET /plugins/one/log?limit=many", "", http.StatusBadRequest, "limit cannot be"},
+		{"GET /plugins/one/log?limit=-1", "", http.StatusBadRequest, "limit cannot be"},
+		{"DELETE /plugins/one?keepdata=true", "", http.StatusBadRequest, "no parameter"},
+		{"DELETE /plugins/one", `{"keep_data":true}`, http.StatusBadRequest, "takes no body"},
+		{"POST /plugins/one/disable?workspace=/", "", http.StatusBadRequest, "takes no query"},
+		{"POST /plugins/one/disable", `{"workspce":"/"}`, http.StatusBadRequest, "workspce"},
+		{"POST /plugins/one/disable", `{} {}`, http.StatusBadRequest, "more than one"},
+		{"POST /plugins/one/grant", `{"capability":"everything"}`, http.StatusUnprocessableEntity, "everything"},
+		{"POST /plugins/one/grant", strings.Repeat(" ", defaultMaxBody+1), http.StatusRequestEntityTooLarge, "1 MiB"},
+		{"POST /uploads?file=../x.zip", "", http.StatusBadRequest, "not a file's name"},
+		{"POST /uploads?file=x.zip", "no archive", http.StatusUnprocessableEntity, `"error":"x.zip: `},
+	} {
+		r.want(r.send(r.admin, strings.Replace(bad.target, " ", " "+apiPath, 1), bad.body), bad.status, bad.text)
+	}
+	r.want(r.send(r.admin, "GET /api/v1/plugins/one", ""), http.StatusOK, `"enabled":true`)
+}
+
+func TestAQueryReadsAsItWasWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want, got := auditQuery{Subject: rapid.String().Draw(t, "subject"), Before: rapid.Int64().Draw(t, "before")}, auditQuery{}
+		query := url.Values{"subject": {want.Subject}, "before": {fmt.Sprint(want.Before)}}
+		if err := decodeQuery(query, reflect.ValueOf(&got).Elem()); err != nil || got != want {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+	})
+}
+
+// BenchmarkViews makes the requests of each view, with one plugin and then with 100 busy ones and a log of 100 MiB.
+func BenchmarkViews(b *testing.B) {
+	for _, plugins := range []int{1, 100} {
+		r := newRig(b)
+		listed := r.fill(plugins)
+		for _, view := range [][]string{
+			{"plugins", "/plugins", "/status", "/figures?" + listed.Encode()},
+			{"overview", "/plugins/p0", "/status", "/figures?plugin=p0"},
+			{"log", "/plugins/p0", "/status", "/plugins/p0/log?limit=60"},
+			{"audit", "/audit?limit=30"},
+		} {
+			b.Run(fmt.Sprintf("%s/%d", view[0], plugins), func(b *testing.B) {
+				for b.Loop() {
+					for _, path := range view[1:] {
+						r.want(r.send(r.admin, "GET "+apiPath+path, ""), http.StatusOK, "")
+					}
+				}
+			})
+		}
+	}
+}
+
+// fill gives each plugin an hour of figures and the first a MiB of log for each. It returns the query for those that the list shows.
+func (r *rig) fill(plugins int) url.Values {
+	listed := url.Values{}
+	for i := range plugins {
+		name := fmt.Sprint("p", i)
+		if r.add(name); i < 15 {
+			listed.Add("plugin", name)
+		}
+		r.check(r.state.Store.Note(r.Context(), func(tx *store.Tx) (err error) {
+			for age := time.Duration(0); err == nil && age < time.Hour; age += time.Minute {
+				err = tx.Count(store.Minute{Plugin: name, Start: time.Now().Add(-age), Calls: 5, Micros: 900})
+			}
+			return err
+		}))
+	}
+	const line = "2026-01-02 03:04:05.000 [server] a line of a log, of 64 letters\n"
+	r.check(os.WriteFile(r.state.LogPath("p0"), []byte(strings.Repeat(line, plugins<<20/len(line))), 0o600))
+	return listed
+}
