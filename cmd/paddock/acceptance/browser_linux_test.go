@@ -1,0 +1,111 @@
+package acceptance
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// A pageServer is a running `paddock ui`.
+type pageServer struct{ URL, Link string }
+
+func (p pageServer) port() string { return p.URL[strings.LastIndex(p.URL, ":")+1:] }
+
+// ui runs `paddock ui` until the test ends.
+func (m *machine) ui() (page pageServer) {
+	m.t.Helper()
+	cmd := m.command(binary(m.t), "ui", "--listen", "0", "--json")
+	cmd.Stderr = m.t.Output()
+	stdout, err := cmd.StdoutPipe()
+	check(m.t, err)
+	check(m.t, cmd.Start())
+	m.t.Cleanup(func() {
+		check(m.t, cmd.Process.Signal(syscall.SIGTERM))
+		check(m.t, cmd.Wait())
+	})
+	check(m.t, json.NewDecoder(stdout).Decode(&page))
+	return page
+}
+
+// A browser is a tab of headless Chromium. Elements are named by XPath.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// browse opens an address in a new Chromium, which can look up no host.
+func (m *machine) browse(address string) browser {
+	t := m.t
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(need(t, "chromium")), chromedp.NoInheritEnv, chromedp.Env(m.env...), chromedp.UserDataDir(m.path("~/chromium")),
+		chromedp.DisableGPU, chromedp.WindowSize(1200, 1400), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.WSURLReadTimeout(patience))
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
+	ctx, _ = chromedp.NewContext(ctx)
+	b := browser{t, ctx}
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx) // it is killed next, if it has not closed
+		stop()
+		cancel()
+	})
+	b.do("opening the page", chromedp.Navigate(address))
+	return b
+}
+
+func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.t.Fatalf("%s: %v", what, err)
+	}
+}
+
+// until waits for an expression to be true in the page.
+func (b browser) until(expression string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience / 3); ; time.Sleep(20 * time.Millisecond) {
+		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); holds {
+			return
+		} else if time.Now().After(deadline) {
+			text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
+			b.t.Fatalf("waited in vain for %s (%v); the page says:\n%s", expression, err, text)
+		}
+	}
+}
+
+// sees waits for the page to show each text.
+func (b browser) sees(texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.until(fmt.Sprintf("document.body.innerText.includes(%s)", toJSON(text)))
+	}
+}
+
+func (b browser) element(xpath string) chromedp.JSPath {
+	b.t.Helper()
+	path := fmt.Sprintf("document.evaluate(%s, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue", toJSON(xpath))
+	b.until(path)
+	return chromedp.JSPath(path)
+}
+
+// press works the link or control with this label, by keyboard.
+func (b browser) press(label string) {
+	b.t.Helper()
+	control := b.element(fmt.Sprintf(`(//*[self::a or self::button or self::summary][not(@aria-busy)]`+
+		`[normalize-space(text())=%[1]q or @aria-label=%[1]q or .//strong=%[1]q or span=%[1]q])[last()]`, label))
+	b.do("pressing "+label, chromedp.Focus(control), chromedp.KeyEvent("\r"))
+}
+
+func (b browser) typeInto(xpath, text string) {
+	b.t.Helper()
+	b.do("typing into "+xpath, chromedp.Focus(b.element(xpath)), chromedp.KeyEvent(text))
+}
