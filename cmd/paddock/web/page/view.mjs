@@ -29,6 +29,7 @@ export const events = new EventTarget();
 export async function show(view) {
   const before = shown?.key;
   shown = { view, key: view.key ?? location.hash };
+  byID("toasts").querySelector(".bad")?.remove(); // it was about the view before
   document.title = `${view.title} · Paddock`;
   await reload();
   if (before !== undefined && before !== shown.key) {

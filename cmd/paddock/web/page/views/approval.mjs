@@ -42,6 +42,8 @@ export function approval(name) {
   /** @param {Trial} tried */
   function offering({ step, failure, offers = [] }) {
     const back = h("button", { onclick: () => ((trial = undefined), redraw()) }, "Back");
+    const refused = failure && offers.some((offer) => offer.refusals);
+    const alarmed = offers.some((offer) => offer.findings?.some((found) => found.level === "alarm"));
     async function accept() {
       await post(`${path}/approve`, { step });
       go(path);
@@ -50,13 +52,14 @@ export function approval(name) {
     return h("div.stack", { key: "offers" },
       offers.map((offer) => [
         ...troubles(offer),
-        offer.findings && card(`Found in what ${offer.child} offers`, "", offer.findings.map(finding)),
+        offer.findings && card(offers.length > 1 ? `What the scan found in ${offer.child}` : "What the scan found", "", offer.findings.map(finding)),
         !offer.error && card(offers.length > 1 ? `What ${offer.child} offers` : "What it offers", "Your agents will read these words.",
           offer.changes?.map(definition) ?? row(h("span.muted", {}, "Nothing new."))),
       ]),
       offers.length === 0 && h("div.card", {}, empty("It offers your agents nothing", "Tools need `agents:tools`, and the program that answers them.")),
       h("div.line.end", {}, failure && h("span.grow.toned.bad", {}, "It cannot be approved until it starts."),
-        back, !failure && button(`Approve ${name}`, accept, { style: "primary" })));
+        back, refused && linkButton("See its refusals", `${path}/access`),
+        !failure && button(`Approve ${name}`, accept, { style: alarmed ? "primary.danger" : "primary" })));
   }
 
   /** @param {Review} review */
