@@ -35,7 +35,7 @@ type Peer interface {
 	TryBorrow() *Link
 	// Borrow waits for a link. The error's text becomes the failed result.
 	Borrow(context.Context) (*Link, error)
-	// Return is called once for each borrow. A subscription holds one.
+	// Return is called once for each borrow. A subscription holds none: see [Link.Subscribed].
 	Return(*Link)
 }
 
@@ -49,6 +49,8 @@ type Server struct {
 	// Changed receives the running child's lists, after its first use and
 	// whenever it says that they changed. What is served changes only by Update.
 	Changed func(Offer)
+	// Linked reports whether one of its results linked to uri, so that it alone is asked for that.
+	Linked func(uri string) bool
 	// Finished is called after each tool call, before the harness is answered,
 	// and must be quick. A note that it returns is added to the result.
 	Finished func(Call) (note string)

@@ -145,6 +145,11 @@ func (c *catalog) readers(uri string) []*route {
 	if owner := c.resources.owners[uri]; owner != nil {
 		return []*route{owner}
 	}
+	for _, r := range c.routes {
+		if linked := r.server.Load().Linked; linked != nil && linked(uri) {
+			return []*route{r}
+		}
+	}
 	var claimants []*route
 	claim := func(r *route) {
 		if r != nil && !slices.Contains(claimants, r) {

@@ -42,6 +42,8 @@ type Link struct {
 	level   atomic.Int32          // the log level that the child was told
 	changed chan struct{}         // holds a token while its lists are stale
 
+	subscriptions atomic.Int32
+
 	mu        sync.Mutex
 	lastID    uint64
 	pending   map[uint64]waiter // nil once the child has ended

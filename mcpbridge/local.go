@@ -15,20 +15,25 @@ import (
 // maxLocalCalls is how many calls of a local link run at once; more wait.
 const maxLocalCalls = 64
 
-// Local returns a link whose tool calls go to run, each on a goroutine of its
-// own, with a context that ends if the call is cancelled or the link closed.
-// run returns a whole tool result, or an error that becomes a failed one.
-func Local(run func(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error)) *Link {
+// Handlers answer for a local link. Each returns a whole result, or an error that becomes a failure.
+type Handlers struct {
+	Call func(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error)
+	Read func(uri string) (json.RawMessage, error) // nil if it has no resources
+}
+
+// Local returns a link whose requests go to handlers, each on a goroutine of
+// its own, with a context that ends if it is cancelled or the link closed.
+func Local(handlers Handlers) *Link {
 	l := newLink(LinkOptions{})
 	l.revision = lastHandshaking
-	l.local = &local{link: l, run: run, slots: make(chan struct{}, maxLocalCalls)}
+	l.local = &local{link: l, Handlers: handlers, slots: make(chan struct{}, maxLocalCalls)}
 	l.local.ctx, l.local.stop = context.WithCancel(context.Background())
 	return l
 }
 
 type local struct {
+	Handlers
 	link    *Link
-	run     func(context.Context, string, json.RawMessage) (json.RawMessage, error)
 	ctx     context.Context
 	stop    context.CancelFunc
 	slots   chan struct{}
@@ -36,12 +41,12 @@ type local struct {
 }
 
 func (p *local) start(id uint64, method string, params scan.Object) {
-	tool, arguments := params.Text("name"), bytes.Clone(argumentsOf(params))
+	handle := p.handler(method, params)
 	ctx, cancel := context.WithCancel(p.ctx)
 	p.running.Store(id, cancel)
 	go func() {
 		defer p.cancel(id)
-		reply, err := p.answer(ctx, method, tool, arguments)
+		reply, err := p.answer(ctx, handle)
 		if w := p.link.take(id); w != nil && err != nil {
 			w.failed(err)
 		} else if w != nil {
@@ -50,8 +55,21 @@ func (p *local) start(id uint64, method string, params scan.Object) {
 	}()
 }
 
-func (p *local) answer(ctx context.Context, method, tool string, arguments []byte) (wire.Reply, error) {
-	if method != methodCallTool {
+// handler returns what answers a request, if anything does. It keeps nothing of params.
+func (p *local) handler(method string, params scan.Object) func(context.Context) (json.RawMessage, error) {
+	switch {
+	case method == methodCallTool:
+		tool, arguments := params.Text("name"), bytes.Clone(argumentsOf(params))
+		return func(ctx context.Context) (json.RawMessage, error) { return p.Call(ctx, tool, arguments) }
+	case method == methodReadResource && p.Read != nil:
+		uri := params.Text("uri")
+		return func(context.Context) (json.RawMessage, error) { return p.Read(uri) }
+	}
+	return nil
+}
+
+func (p *local) answer(ctx context.Context, handle func(context.Context) (json.RawMessage, error)) (wire.Reply, error) {
+	if handle == nil {
 		return wire.Fail(codeNoMethod, "method not found"), nil
 	}
 	select {
@@ -60,12 +78,12 @@ func (p *local) answer(ctx context.Context, method, tool string, arguments []byt
 	case <-ctx.Done():
 		return wire.Reply{}, ctx.Err()
 	}
-	result, err := p.run(ctx, tool, arguments)
+	result, err := handle(ctx)
 	if err != nil {
 		return wire.Reply{}, err
 	}
 	if len(result) > wire.MaxMessage {
-		return wire.Reply{}, fmt.Errorf("the tool's result is %w", wire.ErrTooLong)
+		return wire.Reply{}, fmt.Errorf("the result is %w", wire.ErrTooLong)
 	}
 	var m wire.Message
 	if m.Parse(fmt.Appendf(nil, `{"id":0,"result":%s}`, result)); m.Err != nil || m.Reply.Result == nil {

@@ -9,7 +9,7 @@ import (
 )
 
 func localServer(t *testing.T, waiting, cancelled chan bool) Server {
-	link := Local(func(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
+	link := Local(Handlers{Call: func(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
 		switch tool {
 		case "wait":
 			waiting <- true
@@ -21,7 +21,7 @@ func localServer(t *testing.T, waiting, cancelled chan bool) Server {
 			return json.RawMessage("[1]"), nil
 		}
 		return nil, errors.New("it broke")
-	})
+	}})
 	t.Cleanup(func() { link.Close() })
 	server := Server{Plugin: "run", Peer: fixedPeer{link}}
 	for _, name := range []string{"wait", "echo", "garble", "fail"} {

@@ -105,15 +105,17 @@ func (r *route) maintain(ctx context.Context, uri string, w *watch) {
 	}
 }
 
-// holdSubscription subscribes and calls accepted, then keeps the child borrowed
-// until ctx or the subscription ends.
+// holdSubscription subscribes and calls accepted, then waits until ctx or the
+// subscription ends. It has no loan meanwhile, so the child can be replaced.
 func (r *route) holdSubscription(ctx context.Context, uri string, accepted func()) error {
 	loan, err := r.borrow(ctx)
 	if err != nil {
 		return err
 	}
-	defer loan.giveBack()
+	loan.link.subscriptions.Add(1)
+	defer loan.link.subscriptions.Add(-1)
 	lost, unsubscribe, err := loan.link.subscribe(ctx, uri)
+	loan.giveBack()
 	if err != nil {
 		return err
 	}
@@ -121,10 +123,14 @@ func (r *route) holdSubscription(ctx context.Context, uri string, accepted func(
 	select {
 	case <-lost:
 	case <-ctx.Done():
+		defer r.tryBorrow().giveBack() // its idle time starts here
 		unsubscribe()
 	}
 	return nil
 }
+
+// Subscribed reports whether the harness follows a resource of the child, which is then not idle.
+func (l *Link) Subscribed() bool { return l.subscriptions.Load() > 0 }
 
 func (l *Link) subscribe(ctx context.Context, uri string) (lost <-chan struct{}, unsubscribe func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, subscribeTime)

@@ -49,7 +49,11 @@ type Config[T Instance] struct {
 	// Start returns an instance that is ready for use. It gives up when ctx ends.
 	Start func(ctx context.Context) (T, error)
 	// Idle is how long an unused instance may live. Zero is for ever.
+	// It is asked again at [Child.Reconsider].
 	Idle func() time.Duration
+	// Needed reports whether an instance that nobody has borrowed is still not idle.
+	// Unlike a borrow, that does not put off [Child.Retire]. It must not call the Child.
+	Needed func(T) bool
 	// Changed hears of every change of state, in order. It must not call the Child.
 	Changed func(Status)
 }
@@ -61,7 +65,8 @@ var ErrCutOff = fmt.Errorf("switched off after %d crashes in ten minutes", crash
 // A Child keeps one instance running for as long as it is wanted, and lends it
 // out. It is safe for concurrent use.
 type Child[T Instance] struct {
-	config Config[T]
+	config  Config[T]
+	recheck chan struct{} // holds a token while the idle limit may have changed
 
 	mu       sync.Mutex
 	status   Status
@@ -80,7 +85,7 @@ type Child[T Instance] struct {
 
 // New returns a child that has not started.
 func New[T Instance](config Config[T]) *Child[T] {
-	return &Child[T]{config: config, status: Status{State: Stopped}, changed: make(chan struct{})}
+	return &Child[T]{config: config, recheck: make(chan struct{}, 1), status: Status{State: Stopped}, changed: make(chan struct{})}
 }
 
 // TryBorrow lends the instance if it is running. Follow success with Return.
@@ -180,6 +185,14 @@ func (c *Child[T]) Retire(reason error) {
 		return
 	}
 	c.interrupt(reason)
+}
+
+// Reconsider has a running instance take up a new idle limit.
+func (c *Child[T]) Reconsider() {
+	select {
+	case c.recheck <- struct{}{}:
+	default:
+	}
 }
 
 // Close stops the child for good, and returns when its instance is gone.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,14 +34,18 @@ type fixture struct {
 	starts    int
 	startErr  error
 	startTime time.Duration
+	idle      atomic.Int64
+	needed    atomic.Bool
 }
 
 func onFakeClock(t *testing.T, idle time.Duration, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t}
+		f.idle.Store(int64(idle))
 		f.Child = New(Config[*fakeInstance]{
 			Start:   f.start,
-			Idle:    func() time.Duration { return idle },
+			Idle:    func() time.Duration { return time.Duration(f.idle.Load()) },
+			Needed:  func(*fakeInstance) bool { return f.needed.Load() },
 			Changed: func(Status) {},
 		})
 		defer f.Close(errStopped)
@@ -188,11 +193,25 @@ func TestIdleStop(t *testing.T) {
 	})
 }
 
-func TestNoIdleLimit(t *testing.T) {
+func TestIdleLimitFromNoneToSome(t *testing.T) {
 	onFakeClock(t, 0, func(_ *testing.T, f *fixture) {
 		f.timeToServe()
 		time.Sleep(1000 * time.Hour)
 		f.want(Running, 1)
+		f.idle.Store(int64(time.Minute))
+		f.Reconsider()
+		f.want(Stopped, 1)
+	})
+}
+
+func TestNeededIsNotIdleButRetires(t *testing.T) {
+	onFakeClock(t, time.Minute, func(_ *testing.T, f *fixture) {
+		f.needed.Store(true)
+		f.timeToServe()
+		time.Sleep(time.Hour)
+		f.want(Running, 1)
+		f.Retire(errStopped)
+		f.want(Stopped, 1)
 	})
 }
 

@@ -65,7 +65,8 @@ func (c *Child[T]) runOnce(ctx context.Context) (started bool, crash error) {
 			return true, instance.Err()
 		case <-ctx.Done():
 			return true, nil
-		case <-c.stopIfIdle():
+		case <-c.stopIfIdle(instance):
+		case <-c.recheck:
 		}
 	}
 }
@@ -82,14 +83,14 @@ func (c *Child[T]) unlessInterrupted(ctx context.Context, step func()) bool {
 
 // stopIfIdle interrupts a child that has been idle for long enough, and
 // otherwise returns when to ask again. Calls thus never touch a timer.
-func (c *Child[T]) stopIfIdle() <-chan time.Time {
+func (c *Child[T]) stopIfIdle(instance T) <-chan time.Time {
 	limit := c.config.Idle()
 	if limit == 0 {
 		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.borrows > 0 {
+	if c.borrows > 0 || c.config.Needed(instance) {
 		return time.After(limit)
 	}
 	if left := limit - time.Since(c.lastUsed); left > 0 {

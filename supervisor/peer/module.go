@@ -63,7 +63,7 @@ func (m *Module) Run(ctx context.Context, job Job) (json.RawMessage, error) {
 	if exit.Code != 0 {
 		return failure(exit.Stdout, stderr.after(fmt.Errorf("ended with exit status %d", exit.Code), job.Log))
 	}
-	return success(exit.Stdout, "")
+	return success(exit.Stdout, nil)
 }
 
 // answer makes a host call, and words its outcome for the module.

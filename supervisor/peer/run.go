@@ -18,9 +18,9 @@ import (
 const maxOutput = 64 << 20
 
 // Run gives a process the arguments of a call, and makes a tool result of what
-// it prints. home is its HOME. If ctx ends, the process is stopped and the
-// error gives the cause. The text of an error follows the tool's name.
-func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMessage, home string) (json.RawMessage, error) {
+// it prints. link, if not nil, makes links of the files that it names. If ctx
+// ends, the process is stopped. The text of an error follows the tool's name.
+func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMessage, link Linker) (json.RawMessage, error) {
 	defer process.Stdout.Close()
 	defer context.AfterFunc(ctx, process.Terminate)()
 	go func(line []byte) {
@@ -43,7 +43,7 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 	case process.Wait().Code != 0:
 		return failure(output, process.Err())
 	}
-	return success(output, home)
+	return success(output, link)
 }
 
 // inputLine returns what a tool reads on stdin, in memory of its own.

@@ -21,11 +21,9 @@ const systemPath = "/usr/local/bin:/usr/bin:/bin"
 
 // A Launch is all that is needed to start one child.
 type Launch struct {
-	Policy  sandbox.Policy
-	Command sandbox.Command // without its descriptors
-	// Scratch means that Policy.Home is to be emptied before and after the child runs.
-	Scratch    bool
-	Roots      []string // the folders that the child is told it may work in
+	Policy     sandbox.Policy
+	Command    sandbox.Command // without its descriptors
+	Roots      []string        // the folders that the child is told it may work in
 	InitParams map[string]any
 }
 
@@ -55,7 +53,7 @@ func (p *Plugin) Launch(child Child, site Site, scratch string) (Launch, error) 
 		Plugin: p.Dir, Workspace: workspace, Data: home,
 		Settings: p.Settings, Declared: p.Manifest.Settings, Home: site.Home,
 	}
-	launch := Launch{Scratch: !lasts, Command: p.command(child, site, variables)}
+	launch := Launch{Command: p.command(child, site, variables)}
 	launch.Policy = sandbox.Policy{
 		Hidden:   site.Protected.Hidden,
 		Frozen:   site.Protected.frozenFor(site.Workspace),

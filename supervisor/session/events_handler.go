@@ -63,8 +63,7 @@ func (h runHandler) Handle(ctx context.Context, d *events.Delivery) error {
 	defer started.cleanUp()
 	ctx, cancel := withRunLimit(ctx, h.snapshot)
 	defer cancel()
-	home, _ := h.snapshot.Home(h.child, h.snapshot.Workspace)
-	raw, err := peer.Run(ctx, started.Process, d.JSON(), home)
+	raw, err := peer.Run(ctx, started.Process, d.JSON(), nil)
 	if result := ReadResult(raw); err == nil && result.Failed {
 		return errors.New(result.Text)
 	}

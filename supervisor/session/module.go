@@ -46,7 +46,7 @@ type moduleTerms struct {
 
 func newModule(p *plugin) *module {
 	m := &module{plugin: p, journal: newJournal(p, policy.MainName)}
-	m.link = sync.OnceValue(func() *mcpbridge.Link { return mcpbridge.Local(m.call) })
+	m.link = sync.OnceValue(func() *mcpbridge.Link { return mcpbridge.Local(mcpbridge.Handlers{Call: m.call}) })
 	return m
 }
 

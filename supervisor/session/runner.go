@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"paddock/capability"
 	"paddock/manifest"
 	"paddock/mcpbridge"
 	"paddock/supervisor/ops"
@@ -23,6 +24,7 @@ type runner struct {
 	journal *journal
 	link    func() *mcpbridge.Link
 	turns   chan struct{}
+	files   peer.Files
 
 	mu     sync.Mutex
 	runs   map[*run]bool
@@ -38,7 +40,9 @@ type run struct {
 
 func newRunner(p *plugin) *runner {
 	r := &runner{plugin: p, journal: newJournal(p, policy.RunName), turns: make(chan struct{}, maxRuns), runs: map[*run]bool{}}
-	r.link = sync.OnceValue(func() *mcpbridge.Link { return mcpbridge.Local(r.call) })
+	r.link = sync.OnceValue(func() *mcpbridge.Link {
+		return mcpbridge.Local(mcpbridge.Handlers{Call: r.call, Read: r.files.Read})
+	})
 	return r
 }
 
@@ -54,8 +58,12 @@ func (r *runner) Return(*mcpbridge.Link) {}
 func (r *runner) entry() mcpbridge.Server {
 	return mcpbridge.Server{
 		Plugin: r.plugin.name, Name: policy.RunName, Peer: r,
-		Offer: r.plugin.current.Load().RunOffer(), Finished: r.journal.finished,
+		Offer: r.plugin.current.Load().RunOffer(), Linked: r.linked, Finished: r.journal.finished,
 	}
+}
+
+func (r *runner) linked(uri string) bool {
+	return r.files.Has(uri) && r.plugin.current.Load().Grants.Has(capability.AgentsTools)
 }
 
 func (r *runner) call(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
@@ -87,7 +95,7 @@ func (r *runner) run(ctx context.Context, tool string, arguments json.RawMessage
 	ctx, cancel := withRunLimit(ctx, snapshot)
 	defer cancel()
 	home, _ := snapshot.Home(current.child, snapshot.Workspace)
-	return peer.Run(ctx, current.Process, arguments, home)
+	return peer.Run(ctx, current.Process, arguments, func(paths []string) []peer.Link { return r.files.Link(home, paths) })
 }
 
 func (r *runner) begin(snapshot *ops.Plugin, name string, stop context.CancelCauseFunc) (*run, error) {

@@ -43,7 +43,10 @@ type spec struct {
 func newServer(p *plugin, snapshot *ops.Plugin, child policy.Child) *server {
 	s := &server{plugin: p, name: child.Name, journal: newJournal(p, child.Name)}
 	s.spec.Store(&spec{snapshot, child})
-	s.life = supervisor.New(supervisor.Config[*instance]{Start: s.start, Idle: s.idleLimit, Changed: s.changed})
+	s.life = supervisor.New(supervisor.Config[*instance]{
+		Start: s.start, Idle: s.idleLimit, Changed: s.changed,
+		Needed: func(running *instance) bool { return running.link.Subscribed() },
+	})
 	return s
 }
 
@@ -194,6 +197,7 @@ var (
 // apply moves the server to a new snapshot, stopping its process if that is due.
 func (s *server) apply(next *ops.Plugin, child policy.Child, restart bool) {
 	before := s.spec.Swap(&spec{next, child})
+	s.life.Reconsider()
 	site := s.plugin.session.state.Site
 	if restart || !before.sameLaunch(next, child, site) || !before.SameRecord(next, child) {
 		s.mu.Lock()

@@ -22,7 +22,8 @@ const lifetime = 2 * time.Minute
 
 // fakeServer is the program "fake": an MCP server whose tools try things and misbehave on request.
 //
-//	fake                  serve on stdio; $DESCRIPTION_FILE, if it can be read, describes the tool echo
+//	fake                  serve on stdio; $DESCRIPTION_FILE, if it can be read, describes the tool echo,
+//	                      and $RESOURCE is one to subscribe to
 //	fake do TOOL [ARG]    do what a tool does, with no MCP and no sandbox
 //	fake hang             never answer, and ignore SIGTERM
 //	fake die              exit at once, complaining
@@ -49,7 +50,18 @@ func serveFakeTools() {
 	type input struct {
 		Arg string `json:"arg,omitempty"`
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "fake", Version: "1"}, nil)
+	server := mcp.NewServer(&mcp.Implementation{Name: "fake", Version: "1"}, &mcp.ServerOptions{
+		SubscribeHandler: func(context.Context, *mcp.SubscribeRequest) error {
+			log.Print("subscribed to ", os.Getpid())
+			return nil
+		},
+		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
+	})
+	if uri := os.Getenv("RESOURCE"); uri != "" {
+		server.AddResource(&mcp.Resource{URI: uri, Name: "news"}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+			return nil, mcp.ResourceNotFoundError(uri)
+		})
+	}
 	for name, act := range fakeTools {
 		tool := &mcp.Tool{Name: name, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: name == "echo" || name == "read"}}
 		if description, err := os.ReadFile(os.Getenv("DESCRIPTION_FILE")); err == nil && name == "echo" {

@@ -75,8 +75,11 @@ func (h *harness) call(args []string) <-chan outcome {
 		}
 		var text strings.Builder
 		for _, block := range result.Content {
-			if block, ok := block.(*mcp.TextContent); ok {
+			switch block := block.(type) {
+			case *mcp.TextContent:
 				fmt.Fprintln(&text, block.Text)
+			case *mcp.ResourceLink:
+				fmt.Fprintln(&text, block.URI)
 			}
 		}
 		done <- outcome{text.String(), result.IsError}
@@ -106,6 +109,19 @@ func (o outcome) report(ts *testscript.TestScript, wantFailure bool) {
 	if o.failed != wantFailure {
 		ts.Fatalf("the call failed: %v, want %v; it gave %s", o.failed, wantFailure, o.text)
 	}
+}
+
+func read(ts *testscript.TestScript, negated bool, args []string) {
+	result, err := harnessOf(ts).session.ReadResource(context.Background(), &mcp.ReadResourceParams{URI: args[0]})
+	if err != nil {
+		outcome{err.Error(), true}.report(ts, negated)
+		return
+	}
+	outcome{text: result.Contents[0].Text}.report(ts, negated)
+}
+
+func subscribe(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(harnessOf(ts).session.Subscribe(context.Background(), &mcp.SubscribeParams{URI: args[0]}))
 }
 
 func changed(ts *testscript.TestScript, _ bool, _ []string) {

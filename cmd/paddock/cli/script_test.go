@@ -34,6 +34,8 @@ func TestMain(m *testing.M) {
 //	tools                       print the names that the client is given
 //	[!] call TOOL [JSON] [&]    call a tool and print its text; with &, go on at once
 //	[!] result                  wait for the call that was left running
+//	[!] read URI                read a resource and print its text
+//	subscribe URI               subscribe to a resource
 //	changed                     wait for a notification that the tools changed
 //	signal NAME                 signal the serve process, and wait for its end
 //	[!] eventually RE CMD...    repeat a command until its output matches RE, or stops matching
@@ -48,6 +50,7 @@ func TestScripts(t *testing.T) {
 		Setup:               setUp,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"serve": serve, "tools": tools, "call": call, "result": result, "changed": changed, "signal": signalServe,
+			"read": read, "subscribe": subscribe,
 			"eventually": eventually, "keep": keep, "gone": gone, "listen": listen, "need": need,
 		},
 	})
