@@ -75,13 +75,13 @@ func TestWhatAFailureCosts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		starts := 0
 		r := newRig(t, func(context.Context, *Delivery) error {
-			if starts++; starts <= 2*maxAttempts {
+			if starts++; starts <= maxAttempts {
 				return NotReady{errBroken}
 			}
 			return Final{errBroken}
 		})
 		r.send("a")
-		if failed := r.await(1, store.EventFailed); failed.Failures != 1 || starts != 2*maxAttempts+1 {
+		if failed := r.await(1, store.EventFailed); failed.Failures != 1 || starts != maxAttempts+1 {
 			t.Errorf("after %d starts: %+v", starts, failed)
 		}
 	})

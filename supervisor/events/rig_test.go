@@ -91,7 +91,7 @@ func (r *rig) send(subjects ...string) {
 func (r *rig) await(id int64, state string) store.Event {
 	r.Helper()
 	var found []store.Event
-	for deadline := time.Now().Add(5 * time.Minute); len(found) == 0; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(5 * time.Minute); len(found) == 0; time.Sleep(50 * time.Millisecond) {
 		check(r.TB, r.Store.Read(r.Context(), func(tx *store.Tx) (err error) {
 			if found, err = tx.Events(store.EventFilter{ID: id, State: state}); time.Now().After(deadline) {
 				r.Fatalf("event %d is not %s", id, state)

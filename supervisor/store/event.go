@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"math"
 	"time"
 )
 
@@ -53,15 +55,11 @@ type EventFilter struct {
 	Limit                    int
 }
 
-const eventFilter = `?1 IN (0, e.id) AND ?2 IN ('', plugin) AND ?3 IN ('', workspace) AND ?4 IN ('', state)`
-
 // Events returns the newest events that pass a filter, newest first.
 func (t *Tx) Events(f EventFilter) ([]Event, error) {
-	if f.Limit == 0 {
-		f.Limit = -1
-	}
-	return selectAll(t, (*Event).columns, selectEvents+`WHERE `+eventFilter+` ORDER BY e.id DESC LIMIT ?5`,
-		f.ID, f.Plugin, f.Workspace, f.State, f.Limit)
+	return selectAll(t, (*Event).columns, selectEvents+`WHERE e.id BETWEEN ? AND ?
+		AND ? IN ('', plugin) AND ? IN ('', workspace) AND ? IN ('', state) ORDER BY e.id DESC LIMIT ?`,
+		f.ID, cmp.Or(f.ID, math.MaxInt64), f.Plugin, f.Workspace, f.State, cmp.Or(f.Limit, -1))
 }
 
 // Replay makes a failed event wait again, at the start of a new chain. What it has
