@@ -19,6 +19,8 @@ const (
 	// finishDelay lets quick events share the commit that marks them done. A crash
 	// within it delivers them again, and their changes are answered from the record.
 	finishDelay = 50 * time.Millisecond
+	// gatherDelay lets a stream of events share the query that finds them.
+	gatherDelay = 5 * time.Millisecond
 	maxProblem  = 4096
 )
 
@@ -36,7 +38,9 @@ func (e *engine) deliver(ctx context.Context) error {
 			return err
 		case handled > 0:
 			e.tell("handler", nil, false)
-			pause = backoff{}
+			if pause = (backoff{}); handled < fetchedAtOnce {
+				_ = Sleep(ctx, gatherDelay) // the loop looks at ctx
+			}
 		default:
 			select {
 			case <-e.added:

@@ -138,6 +138,23 @@ func TestAFullQueueHoldsUpItsFeed(t *testing.T) {
 	})
 }
 
+func TestTicksDoNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ticks atomic.Int32
+		r := newRig(t, func(context.Context, *Delivery) error {
+			if ticks.Add(1) == 1 {
+				time.Sleep(10*time.Second + time.Second/2)
+			}
+			return nil
+		})
+		r.Subscriptions[0].Events = []string{"timer"}
+		r.start(Timer(time.Second))
+		if time.Sleep(12*time.Second + time.Second/2); ticks.Load() != 2 {
+			t.Errorf("there were %d ticks, want one at the first second and one at the twelfth", ticks.Load())
+		}
+	})
+}
+
 func TestLikeAgreesWithARegexp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text, pattern := rapid.StringMatching("[abA/]{0,6}").Draw(t, "text"), rapid.StringMatching("[abB/*]{0,5}").Draw(t, "pattern")

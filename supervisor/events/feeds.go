@@ -10,20 +10,26 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"paddock/manifest"
 	"paddock/supervisor/store"
 )
 
 // position is the mark of a feed that needs only one.
 const position = "position"
 
-// Timer ticks at an interval that outlasts the process. Ticks that were missed come as one.
+// Timer ticks at an interval that outlasts the process. Ticks that were missed come as one, and none is added while one waits.
 func Timer(every time.Duration) Listen {
 	return func(ctx context.Context, inbox *Inbox) error {
 		return Every(ctx, inbox, every, func() ([]Message, store.Marks, error) {
-			if inbox.Marks[position] == "" {
-				return nil, nil, nil // the first interval begins
+			var waits bool
+			err := inbox.engine.read(ctx, func(queue store.Queue) (err error) {
+				waits, err = queue.Waits(inbox.feed.For, manifest.TimerEvents)
+				return err
+			})
+			if first := inbox.Marks[position] == ""; first || waits || err != nil {
+				return nil, nil, err
 			}
-			return []Message{{Kind: "timer", Data: struct{}{}}}, nil, nil
+			return []Message{{Kind: manifest.TimerEvents, Data: struct{}{}}}, nil, nil
 		})
 	}
 }

@@ -63,7 +63,7 @@ func (r *rig) note(work func(*store.Tx) error) { check(r.TB, r.Store.Note(r.Cont
 
 // start runs the plugin with one feed, until the test ends.
 func (r *rig) start(feed Listen) {
-	r.Feeds = []Feed{{Name: "feed", Listen: func(ctx context.Context, inbox *Inbox) error {
+	r.Feeds = []Feed{{Name: "feed", For: "s", Listen: func(ctx context.Context, inbox *Inbox) error {
 		if err := feed(ctx, inbox); err != nil && ctx.Err() == nil {
 			r.Error(err)
 		}

@@ -9,6 +9,7 @@ import (
 	"paddock/capability"
 	"paddock/capability/host"
 	"paddock/manifest"
+	"paddock/supervisor"
 	"paddock/supervisor/events"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
@@ -20,6 +21,8 @@ type reactor struct {
 	journal *journal
 	// delivery is the event being handled. The host calls of the journal's children belong to it.
 	delivery atomic.Pointer[events.Delivery]
+	main     atomic.Pointer[instance] // its process for events, while there is one
+	failure  atomic.Pointer[string]   // why the last delivery to fail did
 
 	mu    sync.Mutex
 	terms *ops.Plugin // what it was last started with
@@ -92,6 +95,20 @@ func (r *reactor) run(ctx context.Context, snapshot *ops.Plugin) {
 		reacting.Subscriptions = append(reacting.Subscriptions, events.Subscription{Subscription: s, Handler: handler})
 	}
 	events.Run(ctx, reacting)
+}
+
+// complete adds the state of the handlers to a report, in which each delivery counts as a call.
+func (r *reactor) complete(report store.ChildReport) store.ChildReport {
+	if report.State = string(supervisor.Stopped); r.delivery.Load() != nil {
+		report.State = string(supervisor.Running)
+	}
+	if reason := r.failure.Load(); reason != nil {
+		report.Reason = *reason
+	}
+	if main := r.main.Load(); main != nil {
+		report.State, report.PID, report.MemoryMB = string(supervisor.Running), main.PID(), main.Memory()>>20
+	}
+	return report
 }
 
 // gate is where a delivery's calls go once it has seen that they are not repeats.

@@ -37,6 +37,9 @@ func (c counted) Handle(ctx context.Context, d *events.Delivery) error {
 	defer c.reactor.delivery.Store(nil)
 	began := time.Now()
 	err := c.Handler.Handle(ctx, d)
+	if err != nil && ctx.Err() == nil {
+		c.reactor.failure.Store(new(c.reactor.journal.Mask(err.Error())))
+	}
 	if err == nil || ctx.Err() == nil && !errors.As(err, new(events.NotReady)) {
 		c.reactor.journal.finished(mcpbridge.Call{Tool: "on " + d.Kind(), Began: began, Took: time.Since(began), Failed: err != nil})
 	}
@@ -117,6 +120,7 @@ func (h *mainHandler) start(ctx context.Context) (err error) {
 	if h.running, err = h.reactor.plugin.connect(ctx, &spec{h.snapshot, child}, protocol, j, explain); err != nil {
 		return err
 	}
+	h.reactor.main.Store(h.running)
 	j.say("started main as process %d", h.running.PID())
 	h.idle = time.AfterFunc(defaultIdle, h.close)
 	return nil
@@ -139,6 +143,7 @@ func (h *mainHandler) stop() {
 		h.idle.Stop()
 		h.running.Stop()
 		h.running = nil
+		h.reactor.main.Store(nil)
 	}
 }
 

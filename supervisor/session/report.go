@@ -103,6 +103,9 @@ func (p *plugin) reports() []store.ChildReport {
 	if snapshot.Manifest.HasModule() {
 		reports = append(reports, p.module.complete(begin(p.module.journal), snapshot))
 	}
+	if r := p.reactor.Load(); r != nil {
+		reports = append(reports, r.complete(begin(r.journal)))
+	}
 	for _, s := range *p.servers.Load() {
 		reports = append(reports, s.complete(begin(s.journal)))
 	}

@@ -122,6 +122,12 @@ func (q Queue) Backlog() (count, bytes int, _ error) {
 		`SELECT count(*), coalesce(sum(length(data)), 0) FROM events WHERE queue = ? AND state = 'waiting'`, q.id).Scan(&count, &bytes)
 }
 
+// Waits reports whether an event of some kind waits for a handler.
+func (q Queue) Waits(handler, kind string) (waits bool, _ error) {
+	return waits, q.tx.tx.QueryRowContext(q.tx.ctx, `SELECT EXISTS
+		(SELECT 1 FROM events WHERE queue = ? AND state = 'waiting' AND handler = ? AND kind = ?)`, q.id, handler, kind).Scan(&waits)
+}
+
 // Finish marks events as done, and forgets their calls.
 func (q Queue) Finish(ids []int64) error {
 	const listed = ` IN (SELECT value FROM json_each(CAST(? AS TEXT)))`

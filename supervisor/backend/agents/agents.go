@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"paddock/capability/host"
+	"paddock/manifest"
 	"paddock/supervisor/backend/terminal"
 	"paddock/supervisor/backend/transcript"
 	"paddock/supervisor/store"
@@ -52,7 +53,9 @@ func describe(report store.Report) host.Agent {
 		Connected: report.Started.UTC(), Calling: append([]string{}, report.Calling...),
 	}
 	for _, child := range report.Children {
-		agent.Calls += child.Calls
+		if child.Child != manifest.EventsChild {
+			agent.Calls += child.Calls
+		}
 	}
 	return agent
 }
