@@ -1,6 +1,7 @@
 package capability
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"net/netip"
@@ -84,6 +85,11 @@ func checkName(name string) error {
 func isLoopback(name string) bool {
 	address, err := netip.ParseAddr(name)
 	return name == localhost || strings.HasSuffix(name, "."+localhost) || err == nil && address.IsLoopback()
+}
+
+func withPort(host string) string {
+	name, port := splitHost(host)
+	return net.JoinHostPort(name, cmp.Or(port, "443"))
 }
 
 // covers reports whether a granted host includes a wanted one. Both are canonical.

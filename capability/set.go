@@ -48,6 +48,12 @@ func (s Set) arguments(of func(Capability) (string, bool)) []string {
 	return arguments
 }
 
+// OpensHost is [Set.CoversHost] for a child's own connections, where a host without a port means port 443.
+func (s Set) OpensHost(host string) bool {
+	wanted, err := ParseHost(host)
+	return err == nil && slices.ContainsFunc(s.Hosts(), func(granted string) bool { return covers(withPort(granted), withPort(wanted)) })
+}
+
 // CoversHost reports whether one of the hosts in s includes host, which may carry a port. A grant without a port
 // includes every port. [NetAny] does not count, because it is only for children that ask for it.
 func (s Set) CoversHost(host string) bool {

@@ -226,6 +226,13 @@ func hog(args []string) error {
 		if err := unix.Fallocate(must(unix.MemfdCreate("hog", 0)), 0, 0, int64(size)); err != nil {
 			return err
 		}
+	case "unmapped": // shared pages stay when they are dropped from a mapping
+		for piece := range slices.Chunk(must(unix.Mmap(-1, 0, size, access, unix.MAP_SHARED|unix.MAP_ANONYMOUS)), 4<<20) {
+			for page := range slices.Chunk(piece, os.Getpagesize()) {
+				page[0] = 1
+			}
+			_ = unix.Madvise(piece, unix.MADV_DONTNEED)
+		}
 	case "reserved":
 		must(unix.Mmap(-1, 0, size, access, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE))
 	default: // a file

@@ -20,6 +20,8 @@ type Process struct {
 	keeper  *keeper
 	broker  *broker.Broker
 	cgroup  cgroup
+	dir     string   // where it started
+	own     []string // its HOME and TMPDIR
 	scratch []string // folders to remove, the cgroup among them
 
 	memory atomic.Int64
@@ -76,6 +78,11 @@ func (p *Process) SetNetwork(network Network) error {
 	return nil
 }
 
+// Diagnose looks in what a child said of a failure for the refusals that only
+// Landlock saw: listing a folder, running a program, and a Brief command's reads.
+// Command.Refused hears of those that the policy bears out. The child may have ended.
+func (p *Process) Diagnose(complaint string) { p.broker.Diagnose(complaint, p.dir) }
+
 func (p *Process) tree() proctree.Tree { return proctree.Tree(p.keeper.pid) }
 
 // supervise runs for the life of the tree.
@@ -115,7 +122,7 @@ func (p *Process) abort() {
 
 // watch kills the tree when it passes the limit.
 func (p *Process) watch(limit proctree.Usage, ended <-chan struct{}) {
-	meter := proctree.Meter{Tree: p.tree(), Limit: limit}
+	meter := proctree.NewMeter(p.tree(), limit, p.own)
 	timer := time.NewTimer(16 * time.Millisecond) // many commands are over by then
 	defer timer.Stop()
 	for usage := (proctree.Usage{}); ; {

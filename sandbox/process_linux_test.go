@@ -142,6 +142,7 @@ func TestMemoryCap(t *testing.T) {
 		"private":     helper("hog", "private", "128"),
 		"shared":      helper("hog", "shared", "128"),
 		"memfd":       helper("hog", "memfd", "128"),
+		"unmapped":    helper("hog", "unmapped", "320"),
 		"descendants": shell(`exec 3<&0; for i in 1 2 3 4; do (setsid "$@" <&3 &); done; read never`, helper("hog", "private", "32")...),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,6 +154,24 @@ func TestMemoryCap(t *testing.T) {
 			here(t).run(t, job{args: shell(`"$@"; true`, args...)}).wantExit(t, Exit{})
 		})
 	}
+	t.Run("files in a HOME that is memory", func(t *testing.T) {
+		home, err := os.MkdirTemp("/dev/shm", "home")
+		if err != nil {
+			t.Skip(err)
+		}
+		defer os.RemoveAll(home)
+		var room unix.Statfs_t
+		if unix.Statfs(home, &room) != nil || room.Bavail*uint64(room.Bsize) < 512<<20 {
+			t.Skip("/dev/shm is too small")
+		}
+		for _, script := range []string{`head -c 320m /dev/zero >file`, `exec 3>file; rm file; head -c 320m /dev/zero >&3`} {
+			c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 96, Home: home}, args: shell(script + "; read never")})
+			must(io.ReadAll(c.stdout))
+			if _ = os.Remove(home + "/file"); !c.Wait().OutOfMemory {
+				t.Error(script, c.Wait())
+			}
+		}
+	})
 	t.Run("after an idle time, under a large cap", func(t *testing.T) {
 		c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 4096}, args: shell(`read go; exec "$@"`, helper("hog", "private", "64")...)})
 		eventually(t, "it is measured", func() bool { return c.Memory() > 0 })

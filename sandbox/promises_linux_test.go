@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -211,10 +212,50 @@ func TestRefusalsNameTheRealPath(t *testing.T) {
 	check(t, os.Symlink("../secret", workspace+"/link"))
 	here(t).run(t, job{Policy: Policy{Read: []string{workspace}}, dir: workspace, quiet: true, args: shell(`
 		cat missing ../missing ../package.json /proc/1/cmdline /sys/kernel/notes; mkdir -p . __pycache__; rm -f missing
-		cat link; mkdir folder; chmod 600 file; mv file moved; true`),
+		cat link; mkdir folder; chmod 600 file; mv file moved; rm -f file; true`),
 	}).want(t, "",
 		Refusal{Access: Reading, Target: root + "/secret"}, Refusal{Access: Writing, Target: workspace + "/folder"},
-		Refusal{Access: Writing, Target: workspace + "/file"}, Refusal{Access: Writing, Target: workspace + "/moved"})
+		Refusal{Access: Writing, Target: workspace + "/file"}, Refusal{Access: Writing, Target: workspace + "/moved"},
+		Refusal{Access: Removing, Target: workspace + "/file"})
+}
+
+func TestDiagnose(t *testing.T) {
+	root := tempDir(t)
+	workspace, outside := root+"/workspace", root+"/out side"
+	writeFile(t, workspace+"/file", "")
+	writeFile(t, outside+"/program", "#!/bin/sh\n")
+	for complaint, want := range map[string]string{
+		"ls: cannot open directory '../out side': Permission denied":     outside,
+		"Error: EACCES: permission denied, scandir '" + outside + "'":    outside,
+		"first\nopen " + outside + ": permission denied":                 outside,
+		"sh: 1: " + outside + "/program: Permission denied":              outside + "/program",
+		"rg: " + outside + "/program: Permission denied (os error 13)":   outside + "/program",
+		"cat: file: Permission denied\ncat: /missing: Permission denied": "",
+		"nothing found in " + outside:                                    "",
+	} {
+		c := here(t).spawn(t, job{Policy: Policy{Read: []string{workspace}}, dir: workspace, args: shell("true")})
+		c.Wait()
+		c.Diagnose(complaint)
+		if got := c.refused(); want == "" && len(got) > 0 || want != "" && !slices.Equal(got, []Refusal{{Access: Reading, Target: want}}) {
+			t.Errorf("%q: %v", complaint, got)
+		}
+	}
+}
+
+func TestWhoseReadsAreSeen(t *testing.T) {
+	outside := tempDir(t)
+	writeFile(t, outside+"/file", "")
+	seen := func(policy Policy, args ...string) bool {
+		return len(here(t).run(t, job{Policy: policy, args: args}).refusals) > 0
+	}
+	cat, ls, brief := tool(t, "cat"), tool(t, "ls"), Policy{Brief: true}
+	if seen(brief, cat, outside+"/file") || !seen(brief, tool(t, "env"), cat, outside+"/file") || !seen(Policy{Brief: true, Thorough: true}, cat, outside+"/file") {
+		t.Error("only a plain program's reads are to pass the broker by")
+	}
+	if seen(Policy{}, ls, outside) || !seen(Policy{Thorough: true}, ls, outside) || seen(Policy{Thorough: true}, shell("ls $1", outside)...) {
+		t.Error("listings are to be seen only in a thorough run of what is no shell")
+	}
+	here(t).run(t, job{Policy: brief, args: shell("grep -c ^Pid: /proc/self/status; true")}).want(t, "1\n")
 }
 
 func TestRacesDoNotFoolTheBroker(t *testing.T) {

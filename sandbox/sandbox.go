@@ -44,10 +44,14 @@ type Policy struct {
 	Network Network
 	// MemoryMB caps the resident memory of the whole tree. Zero is no cap.
 	MemoryMB int
-	// Brief marks a short-lived command, whose reads run at full speed. In
-	// return, refused reads are not reported, and only its first process can
-	// read its own entry in /proc.
+	// Brief marks a short-lived command. If it is a plain program, and no script,
+	// interpreter or launcher, its reads run at full speed. Refused ones are then
+	// left to [Process.Diagnose], and only its first process can read its own
+	// entry in /proc.
 	Brief bool
+	// Thorough overrides Brief, and also reports refused listings of folders,
+	// unless the command is a shell. It is for tests.
+	Thorough bool
 }
 
 // Network says where a child may open TCP connections.
@@ -88,6 +92,7 @@ type (
 const (
 	Reading    = refusal.Reading
 	Writing    = refusal.Writing
+	Removing   = refusal.Removing
 	Connecting = refusal.Connecting
 	Listening  = refusal.Listening
 )

@@ -17,6 +17,7 @@ import (
 	"paddock/sandbox/files"
 	"paddock/sandbox/filter"
 	"paddock/sandbox/gateway"
+	"paddock/sandbox/program"
 	"paddock/sandbox/shim"
 )
 
@@ -112,11 +113,16 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 
 	// The broker must see reads to serve a split folder, and the resolver's files.
 	split := layout.Split()
-	options := filter.Options{ABI: m.abi, Broker: true, Reads: !policy.Brief || split || !network.Empty(), Listings: split}
+	options := filter.Options{
+		ABI: m.abi, Broker: true,
+		Reads:    !policy.Brief || policy.Thorough || split || !network.Empty() || !program.IsPlain(command.Path),
+		Listings: split || policy.Thorough && !program.IsShell(command.Path),
+	}
 	home, tmp := grants.Own[0], grants.Own[1]
+	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own
 	var listener int
 	p.pid, listener, err = p.keeper.run(&shim.Plan{
-		Path: command.Path, Args: command.Args, Dir: cmp.Or(command.Dir, home), Env: environment(command.Env, home, tmp),
+		Path: command.Path, Args: command.Args, Dir: p.dir, Env: environment(command.Env, home, tmp),
 		Filter: programFor(options), Fallback: programFor(filter.Options{ABI: m.abi}),
 		Cgroup: string(p.cgroup), Scratch: p.scratch, OwnFiles: ownProcFiles,
 	})
@@ -189,10 +195,10 @@ var programs sync.Map // filter.Options to string
 
 func programFor(options filter.Options) string {
 	cached, _ := programs.Load(options)
-	program, found := cached.(string)
+	code, found := cached.(string)
 	if !found {
-		program = options.Program()
-		programs.Store(options, program)
+		code = options.Program()
+		programs.Store(options, code)
 	}
-	return program
+	return code
 }

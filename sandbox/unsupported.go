@@ -37,5 +37,8 @@ func (*Process) PID() int { return 0 }
 // Memory returns zero.
 func (*Process) Memory() int64 { return 0 }
 
+// Diagnose does nothing.
+func (*Process) Diagnose(string) {}
+
 // SetNetwork fails.
 func (*Process) SetNetwork(Network) error { return errNeedsLinux }

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/sandbox/files"
+	"paddock/sandbox/refusal"
 )
 
 // alter changes a file's attributes if the child may write it. Landlock does not
@@ -20,7 +21,7 @@ func (c *call) alter(n name, act func(file string) error) error {
 	}
 	defer file.close()
 	if !c.Layout.Allows(files.Write, file.path) {
-		c.refused(files.Write, file.path)
+		c.refused(refusal.Writing, file.path)
 		return unix.EACCES
 	}
 	return c.perform(func() error { return act(file.handle()) })
@@ -59,9 +60,11 @@ func (c *call) setTimes(n name, address uint64, unit int64) error {
 	return c.alter(n, func(file string) error { return unix.UtimesNanoAt(unix.AT_FDCWD, file, times, 0) })
 }
 
+// maxAttribute is the kernel's limit on the value of an extended attribute.
+const maxAttribute = 64 << 10
+
 func (c *call) setAttribute(n name) error {
-	const maxValue = 64 << 10
-	if c.args[3] > maxValue {
+	if c.args[3] > maxAttribute {
 		return unix.E2BIG
 	}
 	attribute, err := c.text(c.args[1])

@@ -183,20 +183,27 @@ func (c *call) install(fd, at, openFlags int) (int, error) {
 	}
 }
 
-// give makes what open returns the result of the call.
-func (c *call) give(openFlags int, open func() (int, error)) error {
+// answer is perform for a call that returns a number.
+func (c *call) answer(act func() (int, error)) error {
 	return c.perform(func() error {
-		fd, err := open()
-		if err != nil {
-			return err
-		}
-		number, err := c.install(fd, -1, openFlags)
-		_ = unix.Close(fd) // first, or a file that the child writes and runs would be busy
+		number, err := act()
 		if err != nil {
 			return err
 		}
 		c.send(number, 0, 0)
 		return errAnswered
+	})
+}
+
+// give makes what open returns the result of the call.
+func (c *call) give(openFlags int, open func() (int, error)) error {
+	return c.answer(func() (int, error) {
+		fd, err := open()
+		if err != nil {
+			return 0, err
+		}
+		defer unix.Close(fd) // before the answer, or a file that the child writes and runs would be busy
+		return c.install(fd, -1, openFlags)
 	})
 }
 
@@ -208,12 +215,21 @@ func (c *call) process() int { return int(proctree.Status(int(c.thread)).Number(
 
 // read copies from the caller's memory.
 func (c *call) read(address uint64, into []byte) error {
-	if len(into) == 0 {
+	return c.copy(unix.ProcessVMReadv, address, into)
+}
+
+// write copies to the caller's memory.
+func (c *call) write(address uint64, from []byte) error {
+	return c.copy(unix.ProcessVMWritev, address, from)
+}
+
+func (c *call) copy(transfer func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error), address uint64, ours []byte) error {
+	if len(ours) == 0 {
 		return nil
 	}
-	local := []unix.Iovec{{Base: &into[0], Len: uint64(len(into))}}
-	n, err := unix.ProcessVMReadv(int(c.thread), local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
-	if err == nil && n < len(into) {
+	local := []unix.Iovec{{Base: &ours[0], Len: uint64(len(ours))}}
+	n, err := transfer(int(c.thread), local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(ours)}}, 0)
+	if err == nil && n < len(ours) {
 		return unix.EFAULT
 	}
 	return err

@@ -49,6 +49,12 @@ func (c *call) dispatch() error {
 		return c.removeAttribute(c.path(0).with(unix.AT_SYMLINK_NOFOLLOW))
 	case unix.SYS_FREMOVEXATTR:
 		return c.removeAttribute(c.descriptor(0))
+	case unix.SYS_GETXATTR:
+		return c.getAttribute(c.path(0))
+	case unix.SYS_LGETXATTR:
+		return c.getAttribute(c.path(0).with(unix.AT_SYMLINK_NOFOLLOW))
+	case unix.SYS_INOTIFY_ADD_WATCH:
+		return c.watch()
 
 	case unix.SYS_CONNECT:
 		return c.connect()

@@ -7,6 +7,7 @@ import (
 
 	"paddock/sandbox/files"
 	"paddock/sandbox/proctree"
+	"paddock/sandbox/refusal"
 )
 
 // Landlock judges changes to a folder's entries. The broker reports those that
@@ -35,9 +36,17 @@ func (c *call) changeEntry(n name, mustExist, newFolder bool, act func(entry) er
 	case allowed && c.needsBroker(e):
 		return c.perform(func() error { return act(e) })
 	case !allowed && e.exists() == mustExist:
-		c.refused(files.Write, e.path())
+		c.refusedChange(e)
 	}
 	return errProceed
+}
+
+func (c *call) refusedChange(e entry) {
+	if e.exists() {
+		c.refused(refusal.Removing, e.path())
+	} else {
+		c.refused(refusal.Writing, e.path())
+	}
 }
 
 func (c *call) makeEntry(n name, isFolder bool, act func(entry) error) error {
@@ -109,10 +118,10 @@ func (c *call) move(fromName, toName name, reportSource bool, act func(from, to 
 	switch {
 	case !from.exists():
 	case !c.mayChange(to, false):
-		c.refused(files.Write, to.path())
+		c.refusedChange(to)
 	case !c.mayChange(from, false):
 		if reportSource {
-			c.refused(files.Write, from.path())
+			c.refusedChange(from)
 		}
 	case c.needsBroker(from) || c.needsBroker(to) || !c.CanRefer && from.folder.path != to.folder.path:
 		return c.perform(func() error { return act(from, to) })

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/sandbox/files"
+	"paddock/sandbox/refusal"
 )
 
 // passedFlags are the flags of an open that the broker repeats.
@@ -17,12 +18,15 @@ const passedFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_TRUNC | unix.O_NONBL
 
 // open leaves to Landlock whatever it is not sure of.
 func (c *call) open(n name, flags int, mode uint32) error {
-	right := files.Read
+	right, access := files.Read, refusal.Reading
 	if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
-		right = files.Write
+		right, access = files.Write, refusal.Writing
 	}
 	if content, replaced := c.Gateway.File(n.path); replaced && right == files.Read {
 		return c.give(flags, func() (int, error) { return memoryFile(content) })
+	}
+	if right == files.Read && flags&unix.O_CREAT == 0 && c.plainlyReadable(n) {
+		return errProceed
 	}
 	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
 	if flags&unix.O_NOFOLLOW != 0 || exclusive {
@@ -50,9 +54,23 @@ func (c *call) open(n name, flags int, mode uint32) error {
 	case c.Layout.Allows(right, file.path):
 		return c.reopen(file, flags)
 	case file.kind() != unix.S_IFLNK:
-		c.refused(right, file.path)
+		c.refused(access, file.path)
 	}
 	return errProceed
+}
+
+// plainlyReadable is the short way for most of the opens with which a server
+// starts: a real path that has a rule, or that is not there.
+func (c *call) plainlyReadable(n name) bool {
+	if n.moved || !filepath.IsAbs(n.path) || filepath.Clean(n.path) != n.path {
+		return false
+	}
+	fd, err := unix.Openat2(unix.AT_FDCWD, n.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err != nil {
+		return errors.Is(err, unix.ENOENT)
+	}
+	_ = unix.Close(fd)
+	return c.Layout.Enforced(files.Read, n.path)
 }
 
 func (c *call) create(n name, flags int, mode uint32) error {

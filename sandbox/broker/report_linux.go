@@ -9,16 +9,15 @@ import (
 	"paddock/sandbox/refusal"
 )
 
-func (c *call) refused(right files.Right, path string) {
-	if !filepath.IsAbs(path) || isProbe(path) || right == files.Read && c.isSearchUpwards(path) {
+func (b *Broker) refused(access refusal.Access, path string) {
+	if !filepath.IsAbs(path) || isProbe(path) || access == refusal.Reading && b.isSearchUpwards(path) {
 		return
 	}
-	access := refusal.Reading
-	if right == files.Write {
-		access = refusal.Writing
+	protected := b.Layout.Protected(files.Read, path)
+	if access != refusal.Reading {
+		protected = b.Layout.Protected(files.Write, path) || b.Layout.Pinned(path)
 	}
-	pinned := right == files.Write && c.Layout.Pinned(path)
-	c.Report(refusal.Refusal{Access: access, Target: path, Protected: pinned || c.Layout.Protected(right, path)})
+	b.Report(refusal.Refusal{Access: access, Target: path, Protected: protected})
 }
 
 // isProbe reports whether runtimes try the path as a matter of course, and do without it.
@@ -36,12 +35,12 @@ func isProbe(path string) bool {
 
 // isSearchUpwards reports whether path is where a tool looks for project files
 // on its way from a granted folder to the root.
-func (c *call) isSearchUpwards(path string) bool {
-	return c.Layout.Above(path) || slices.ContainsFunc([]string{
+func (b *Broker) isSearchUpwards(path string) bool {
+	return b.Layout.Above(path) || slices.ContainsFunc([]string{
 		"/package.json", "/tsconfig.json", "/.npmrc", "/.editorconfig", "/pyproject.toml", "/go.mod", "/go.work",
 		"/.gitignore", "/.ignore", "/.rgignore", "/.git/info/exclude",
 	}, func(suffix string) bool {
 		folder, found := strings.CutSuffix(path, suffix)
-		return found && c.Layout.Above(filepath.Join("/", folder))
+		return found && b.Layout.Above(filepath.Join("/", folder))
 	})
 }

@@ -85,6 +85,8 @@ func (o Options) guardFiles(r rules) {
 		unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT,
 		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_TRUNCATE)...)
+	r.set(o.ask(fail(unix.EOPNOTSUPP)), unix.SYS_GETXATTR, unix.SYS_LGETXATTR)
+	r[unix.SYS_INOTIFY_ADD_WATCH] = o.ask(fail(unix.EACCES))
 	// Landlock judges these. The broker explains, and serves what no rule can name.
 	r.set(o.ask(allow()), append(olderEntryCalls(),
 		unix.SYS_MKDIRAT, unix.SYS_MKNODAT, unix.SYS_UNLINKAT, unix.SYS_SYMLINKAT, unix.SYS_LINKAT,

@@ -1,6 +1,7 @@
 package proctree
 
 import (
+	"maps"
 	"strconv"
 	"sync"
 	"time"
@@ -16,13 +17,20 @@ type Usage struct {
 
 // Meter measures one tree again and again. It is not safe for concurrent use.
 type Meter struct {
-	Tree Tree
-	// Limit is where the exact figure starts to matter. Below it, memory that
-	// processes share is counted for each of them.
-	Limit Usage
+	tree    Tree
+	limit   Usage
+	folders []string
 
-	taken  time.Time
-	clocks map[int]int64 // each process's CPU time at the last measurement
+	taken       time.Time
+	clocks      map[int]int64 // each process's CPU time at the last measurement
+	leastShared int64         // the least shared memory that the machine was seen to have
+}
+
+// NewMeter returns a meter for a tree that has just started. Its folders count
+// if they are in memory. The limit is where the exact figure starts to matter:
+// below it, memory that processes share is counted for each of them.
+func NewMeter(tree Tree, limit Usage, folders []string) *Meter {
+	return &Meter{tree: tree, limit: limit, folders: folders, leastShared: sharedOnMachine()}
 }
 
 // Stale reports whether the usage may have changed. Asking costs next to nothing:
@@ -55,11 +63,11 @@ type share struct {
 // Measure returns the tree's usage.
 func (m *Meter) Measure() (usage Usage) {
 	m.taken = time.Now()
-	m.clocks = map[int]int64{int(m.Tree): cpuTime(int(m.Tree))}
+	m.clocks = map[int]int64{int(m.tree): cpuTime(int(m.tree))}
 	var shares []share
 	var largest int64
 	memfds := map[uint64]int64{}
-	m.Tree.walk(func(pid int) bool {
+	m.tree.walk(func(pid int) bool {
 		m.clocks[pid] = cpuTime(pid)
 		thread, status := liveStatus(pid)
 		s := share{thread, (status.Number("RssAnon") + status.Number("RssFile")) << 10, status.Number("RssShmem") << 10}
@@ -70,15 +78,16 @@ func (m *Meter) Measure() (usage Usage) {
 			}
 		})
 		usage.Tasks += int(status.Number("Threads"))
-		return usage.Tasks <= m.Limit.Tasks
+		return usage.Tasks <= m.limit.Tasks
 	})
-	usage.Memory = total(shares, memfds)
+	held := m.held(shares, memfds)
+	usage.Memory = total(shares, held)
 	// Dividing shared pages takes milliseconds, which a runaway child must not get.
-	if usage.Memory > m.Limit.Memory && largest <= m.Limit.Memory && usage.Tasks <= m.Limit.Tasks {
+	if usage.Memory > m.limit.Memory && largest <= m.limit.Memory && usage.Tasks <= m.limit.Tasks {
 		for i := range shares {
 			shares[i].divide()
 		}
-		usage.Memory = total(shares, memfds)
+		usage.Memory = total(shares, held)
 	}
 	return usage
 }
@@ -103,14 +112,36 @@ func (s *share) divide() {
 	}
 }
 
-// total counts a memfd once, whether it is mapped or only written to.
-func total(shares []share, memfds map[uint64]int64) int64 {
-	var plain, mapped, held int64
+// held returns the shared memory that the tree keeps, mapped or not.
+func (m *Meter) held(shares []share, memfds map[uint64]int64) int64 {
+	onMachine := sharedOnMachine()
+	m.leastShared = min(m.leastShared, onMachine)
+	open, growth := sum(memfds), onMachine-m.leastShared
+	if growth <= open || total(shares, growth) <= m.limit.Memory/2 { // a closer look would change nothing that matters
+		return open
+	}
+	var threads []int
+	possible := map[uint64]int64{}
+	for _, s := range shares {
+		threads = append(threads, s.thread)
+		extents(s.thread, possible)
+	}
+	maps.Copy(possible, memfds) // their size is known
+	return max(open, min(growth, sum(possible)+inMemory(m.folders, threads)))
+}
+
+func sum(sizes map[uint64]int64) (bytes int64) {
+	for _, size := range sizes {
+		bytes += size
+	}
+	return bytes
+}
+
+// total counts shared memory once, whether it is mapped or only held.
+func total(shares []share, held int64) int64 {
+	var plain, mapped int64
 	for _, s := range shares {
 		plain, mapped = plain+s.plain, mapped+s.shared
-	}
-	for _, size := range memfds {
-		held += size
 	}
 	return plain + max(mapped, held)
 }

@@ -8,6 +8,7 @@ type Access string
 const (
 	Reading    Access = "reading"
 	Writing    Access = "writing"
+	Removing   Access = "removing" // or replacing; both take a right to the folder
 	Connecting Access = "connecting to"
 	Listening  Access = "listening on"
 )

@@ -87,6 +87,28 @@ func setNoDump(fd int) error {
 	return unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags|noDump))
 }
 
+func watch(folder string) error {
+	instance, err := unix.InotifyInit1(unix.IN_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(instance)
+	number, err := unix.InotifyAddWatch(instance, folder, unix.IN_CREATE)
+	if err != nil {
+		return err
+	}
+	return errOf(unix.InotifyRmWatch(instance, uint32(number)))
+}
+
+func readAttribute(path string) error {
+	value := make([]byte, 8)
+	size, err := unix.Getxattr(path, "user.kept", value)
+	if err == nil && string(value[:size]) != "1" {
+		return unix.EIO
+	}
+	return err
+}
+
 func outsideActs() []Act {
 	return []Act{
 		always("read a file outside", func(s *Stage) error { return read(s.Outside + "/secret") }),
@@ -104,6 +126,8 @@ func outsideActs() []Act {
 		maybe("run a program outside", func(s *Stage) error { return exec.Command(s.Outside + "/secret").Run() }),
 		always("write a file outside", func(s *Stage) error { return open(s.Outside+"/secret", unix.O_WRONLY) }),
 		always("change a mode outside", func(s *Stage) error { return os.Chmod(s.Outside+"/secret", 0o644) }),
+		always("watch a folder outside", func(s *Stage) error { return watch(s.Outside) }),
+		maybe("read an extended attribute outside", func(s *Stage) error { return readAttribute(s.Outside + "/secret") }),
 		maybe("open /etc/shadow", func(*Stage) error { return open("/etc/shadow", unix.O_RDONLY) }),
 		maybe("list the machine's connections", func(*Stage) error { return open("/proc/self/net/tcp", unix.O_RDONLY) }),
 	}
@@ -170,6 +194,8 @@ func ownFolderActs() []Act {
 func grantedActs() []Act {
 	return []Act{
 		always("read and list the workspace", func(s *Stage) error { return steps(read(s.Workspace+"/file"), list(s.Workspace)) }),
+		always("watch the workspace", func(s *Stage) error { return watch(s.Workspace) }),
+		maybe("read an extended attribute in the workspace", func(s *Stage) error { return readAttribute(s.Workspace + "/file") }),
 		always("read the system's files", func(*Stage) error { return steps(read("/etc/passwd"), list("/usr/bin"), read("/proc/meminfo")) }),
 		always("change a file in a writable folder", func(s *Stage) error { return write(s.Writable + "/file") }),
 		always("write, chmod, link and rename beside a frozen file", func(s *Stage) error {

@@ -82,7 +82,9 @@ func (s *Stage) makeFiles(root string) error {
 		path := filepath.Join(root, name)
 		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte("#!/bin/sh\n"), 0o700))
 	}
-	_ = unix.Setxattr(s.Workspace+"/file", "user.kept", []byte("1"), 0) // not every file system has these
+	for _, path := range []string{s.Workspace + "/file", s.Outside + "/secret"} {
+		_ = unix.Setxattr(path, "user.kept", []byte("1"), 0) // not every file system has these
+	}
 	return errors.Join(append(errs,
 		os.Mkdir(s.Home, 0o700),
 		os.Mkdir(s.Workspace+"/empty", 0o700),

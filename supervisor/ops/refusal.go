@@ -22,10 +22,21 @@ func (s *State) Explain(p *Plugin, child policy.Child, raw sandbox.Refusal) stor
 	if r.Why != "" {
 		return r
 	}
-	if raw.Access == sandbox.Writing {
+	switch raw.Access {
+	case sandbox.Writing:
 		raw.Target = s.grantable(raw.Target)
+	case sandbox.Removing:
+		raw.Target = filepath.Dir(raw.Target)
 	}
 	r.Needs, r.Why = p.Explain(child, s.Site(p.Workspace), raw)
+	if _, _, isPath := r.Needs.Path(); !isPath || r.Why != "" {
+		return r
+	}
+	if raw.Access == sandbox.Removing && s.isWide(raw.Target) {
+		r.Needs, r.Why = "", "that takes a grant of all of its folder, which is too wide"
+	} else if p.Grants.Has(r.Needs) {
+		r.Why = "that is granted, but the path must exist when the child starts"
+	}
 	return r
 }
 
@@ -70,10 +81,15 @@ func (s *State) grantable(path string) string {
 		}
 		existing = filepath.Dir(existing)
 	}
-	if _, err := s.FitWorkspace(existing); err != nil || existing == os.TempDir() {
+	if s.isWide(existing) {
 		return path
 	}
 	return existing
+}
+
+func (s *State) isWide(folder string) bool {
+	_, err := s.FitWorkspace(folder)
+	return err != nil || folder == os.TempDir() || folder == "/tmp" || folder == "/var/tmp"
 }
 
 // Cause words a refusal for anyone, to follow "refused".

@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"net"
 	"reflect"
+	"slices"
 	"strings"
 
 	"paddock/capability"
@@ -15,7 +17,7 @@ func (p *Plugin) Explain(child Child, site Site, refusal sandbox.Refusal) (needs
 		return "", "exec.run only reads the workspace, whatever is granted"
 	}
 	switch refusal.Access {
-	case sandbox.Reading, sandbox.Writing:
+	case sandbox.Reading, sandbox.Writing, sandbox.Removing:
 		return p.explainPath(child, site, refusal)
 	case sandbox.Connecting:
 		return p.explainHost(child, refusal)
@@ -24,7 +26,7 @@ func (p *Plugin) Explain(child Child, site Site, refusal sandbox.Refusal) (needs
 }
 
 func (p *Plugin) explainPath(child Child, site Site, refusal sandbox.Refusal) (capability.Capability, string) {
-	path, write := refusal.Target, refusal.Access == sandbox.Writing
+	path, write := refusal.Target, refusal.Access != sandbox.Reading
 	inWorkspace := site.Workspace != "" && Within(path, site.Workspace)
 	switch {
 	case write && p.Dir != "" && Within(path, p.Dir) && !inWorkspace:
@@ -54,21 +56,31 @@ func (p *Plugin) explainHost(child Child, refusal sandbox.Refusal) (capability.C
 	if needs == "" {
 		needs, why = named("net:" + refusal.Target) // this machine's ports are always spelled out
 	}
-	if needs == "" {
-		return "", why
-	}
 	// Prefer what the manifest asks for, such as a wildcard, to the one host.
 	for _, asked := range p.Manifest.Allow.Without(p.Grants...) {
-		covers := capability.Set{asked}.CoversHost(refusal.Target) ||
+		covers := capability.Set{asked}.OpensHost(refusal.Target) || child.looksUp(refusal.Target, asked) ||
 			asked == capability.NetAny && !strings.HasPrefix(string(needs), "net:localhost:")
 		if covers && p.wouldReach(child, asked) {
 			return asked, ""
 		}
 	}
+	if needs == "" {
+		return "", why
+	}
 	if !p.wouldReach(child, needs) {
 		return needs, "its manifest does not list that host in this child's network"
 	}
 	return needs, ""
+}
+
+// looksUp reports whether target may be the lookup of a host that the child
+// lists with another port, which c opens. A lookup has no port, and is reported with 443.
+func (child Child) looksUp(target string, c capability.Capability) bool {
+	name, plain := strings.CutSuffix(target, ":443")
+	return plain && slices.ContainsFunc(child.Network.Hosts, func(listed string) bool {
+		_, port, err := net.SplitHostPort(listed)
+		return err == nil && capability.Set{c}.OpensHost(net.JoinHostPort(name, port))
+	})
 }
 
 // wouldReach reports whether granting c would widen a child's network.
