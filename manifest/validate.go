@@ -187,7 +187,7 @@ func (c checker) network(at string, n Network) {
 		return
 	}
 	for _, host := range n.Hosts {
-		if !c.Allow.Has(capability.Net(host)) && !c.Allow.CoversHost(host) {
+		if !c.Allow.Has(capability.Net(host)) && !c.Allow.OpensHost(host) {
 			c.report(at, "the host %q is not allowed; add it to net under [allow]", host)
 		}
 	}

@@ -64,6 +64,8 @@ type Call struct {
 	Failed bool
 	// Cancelled means that nobody will read a note.
 	Cancelled bool
+	// Complaint is the text with which it failed, unless that is very long.
+	Complaint string
 }
 
 // A Harness is the client being served.

@@ -228,7 +228,11 @@ func (c *call) finish(reply wire.Reply, failed bool, later *wire.Later) (unused 
 	if !ok {
 		return false
 	}
-	note := c.report(Call{Failed: failed})
+	outcome := Call{Failed: failed}
+	if failed {
+		outcome.Complaint = complaint(reply)
+	}
+	note := c.report(outcome)
 	e.loan.giveBack()
 	if note != "" {
 		appendText(&reply, note)
@@ -273,6 +277,22 @@ func (c *call) report(outcome Call) (note string) {
 		return finished(outcome)
 	}
 	return ""
+}
+
+// complaint returns an error's message or a result's text, if that is of a modest size.
+func complaint(reply wire.Reply) (text string) {
+	const most = 64 << 10
+	if failure, _ := reply.Failure(); failure != nil {
+		return failure.Message[:min(len(failure.Message), most)]
+	}
+	content := reply.Members.Get("content")
+	if len(content) > most {
+		return ""
+	}
+	for _, block := range scan.Split(content) {
+		text += scan.Parse(block).Text("text") + "\n"
+	}
+	return text
 }
 
 // appendText adds text to the end of a tool's result, or of an error's message.

@@ -61,7 +61,8 @@ func (p *Plugin) Launch(child Child, site Site, scratch string) (Launch, error) 
 		Home:     home,
 		Network:  p.network(child),
 		MemoryMB: p.Limits.MemoryMB,
-		Brief:    child.Role == Run || child.Role == Exec,
+		// Only a child whose reads are seen can be told which host it was refused.
+		Brief: (child.Role == Run || child.Role == Exec) && !child.Network.Any && len(child.Network.Hosts) == 0,
 	}
 	launch.Policy.Read, launch.Policy.Write = p.grantedPaths(false), p.grantedPaths(true)
 	if !child.NoWorkspace {
@@ -162,6 +163,9 @@ func (p *Plugin) environment(child Child, site Site, variables manifest.Variable
 	}
 	declared := variables.ExpandEnv(child.Env)
 	usual := []string{"PATH=" + strings.Join(append(folders, systemPath), ":"), "LANG=" + site.Lang, "TERM=" + site.Term}
+	if slices.ContainsFunc(p.usablePrograms(child), func(name string) bool { return path.Base(name) == "npx" || path.Base(name) == "npm" }) {
+		usual = append(usual, "npm_config_update_notifier=false") // or it asks the registry for news of itself, and is refused
+	}
 	usual = slices.DeleteFunc(usual, func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.ContainsFunc(declared, func(own string) bool { return strings.HasPrefix(own, name+"=") })
@@ -223,7 +227,7 @@ func (p *Plugin) network(child Child) sandbox.Network {
 	asked := child.Network
 	network := sandbox.Network{Any: asked.Any && p.Grants.Has(capability.NetAny)}
 	for _, host := range asked.Hosts {
-		if p.Grants.CoversHost(host) {
+		if p.Grants.OpensHost(host) {
 			network.Hosts = append(network.Hosts, host)
 		}
 	}

@@ -154,6 +154,25 @@ func TestExplain(t *testing.T) {
 	}
 }
 
+func TestAHostWithoutAPortOpensOnly443(t *testing.T) {
+	p, _, web, _ := sample("net:*.example.com")
+	web.Network.Hosts = []string{"api.example.com", "api.example.com:443", "db.example.com:5432"}
+	want(t, "hosts", launch(t, p, web).Policy.Network.Hosts, web.Network.Hosts[:2])
+
+	// A refused lookup has no port, and leads to the one that the manifest gives.
+	p.Manifest.Allow = p.Manifest.Allow.With("net:db.example.com:5432")
+	needs, _ := p.Explain(web, site, sandbox.Refusal{Access: sandbox.Connecting, Target: "db.example.com:443"})
+	want(t, "needs", needs, "net:db.example.com:5432")
+}
+
+func TestNpmIsToldNotToLookForUpdates(t *testing.T) {
+	const quiet = "npm_config_update_notifier=false"
+	p, _, web, _ := sample()
+	want(t, "without npx", slices.Contains(launch(t, p, web).Command.Env, quiet), false)
+	p, _, web, _ = sample("exec:npx")
+	want(t, "with npx", slices.Contains(launch(t, p, web).Command.Env, quiet), true)
+}
+
 func TestProtection(t *testing.T) {
 	for path, closed := range map[string][2]bool{ // to reading, and to writing
 		"/home/u/.ssh/id_rsa": {true, true}, "/state/paddock.db": {true, true}, "/codex/auth.json": {true, true},

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"paddock/mcpbridge"
+	"paddock/sandbox"
 	"paddock/supervisor/store"
 )
 
@@ -20,6 +22,7 @@ type journal struct {
 	plugin *plugin
 	child  string
 	divert func(ctx context.Context, method string, params []byte) ([]byte, error) // set for the handlers of events
+	latest atomic.Pointer[sandbox.Process]
 
 	mu              sync.Mutex
 	calls, failures int64
@@ -70,6 +73,7 @@ func (j *journal) junk(line []byte) {
 
 // finished counts a call. The note says what was refused meanwhile if it failed, and what plugins have sent the agent.
 func (j *journal) finished(call mcpbridge.Call) string {
+	j.diagnose(call)
 	note := j.count(call)
 	if call.Cancelled {
 		return note

@@ -45,8 +45,10 @@ func (p *plugin) tryLaunch(snapshot *ops.Plugin, child policy.Child, j *journal)
 	}
 	if err != nil {
 		started.cleanUp()
+		return nil, err
 	}
-	return started, err
+	j.latest.Store(started.Process.Process)
+	return started, nil
 }
 
 // prepare returns a process that lacks only its start.
@@ -68,7 +70,7 @@ func (p *plugin) prepare(snapshot *ops.Plugin, child policy.Child) (_ *process, 
 
 // confine returns a launch for the sandbox, which tells j what it refuses.
 func (p *plugin) confine(launch policy.Launch, child policy.Child, j *journal) (sandbox.Policy, sandbox.Command) {
-	launch.Policy.Brief = launch.Policy.Brief && p.session.options.Refused == nil
+	launch.Policy.Thorough = p.session.options.Refused != nil
 	launch.Command.Refused = func(refusal sandbox.Refusal) { j.refused(child, refusal) }
 	return launch.Policy, launch.Command
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"paddock/mcpbridge"
 	"paddock/sandbox"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/policy"
@@ -55,6 +56,20 @@ func (j *journal) remember(raw sandbox.Refusal, explain func() store.Refusal) (e
 	j.refusals = append(j.refusals, r)
 	j.freshRefusals++
 	return r.Refusal, j.freshRefusals <= refusalsPerFlush
+}
+
+// diagnose has the sandbox look for the cause of a failure in which it saw no refusal.
+func (j *journal) diagnose(call mcpbridge.Call) {
+	process := j.latest.Load()
+	if process == nil || call.Complaint == "" {
+		return
+	}
+	j.mu.Lock()
+	explained := slices.ContainsFunc(j.refusals, func(r refusal) bool { return !r.Last.Before(call.Began) && r.raw.Access != sandbox.Connecting })
+	j.mu.Unlock()
+	if !explained {
+		process.Diagnose(call.Complaint)
+	}
 }
 
 // explain words the refusals since a moment for an agent, who is not told how
