@@ -33,6 +33,7 @@ func (w *worker) load(ctx context.Context) error {
 		err = w.compile(ctx, code, cache) // it may have been the cache that was damaged
 	}
 	if err != nil {
+		_ = os.RemoveAll(cache) // it would only take a good one's place
 		return fmt.Errorf("cannot be compiled: %w; build it again as a WASI preview 1 command", err)
 	}
 	keepRecent(cache)

@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -20,13 +19,16 @@ import (
 // hostModule is where a module imports call and answer from.
 const hostModule = "paddock"
 
-// run runs a fresh instance, which has its streams, clocks and random numbers, and no files or sockets.
-func (w *worker) run(ctx context.Context, env string, stdin []byte) (exitCode uint32, _ error) {
-	name, value, _ := strings.Cut(env, "=")
-	config := wazero.NewModuleConfig().WithName("").WithEnv(name, value).
+// surroundings are what every instance has: streams, clocks and random numbers, and no files or sockets.
+func (w *worker) surroundings() wazero.ModuleConfig {
+	return wazero.NewModuleConfig().WithName("").
 		WithArgs(append([]string{filepath.Base(w.module.Path)}, w.module.Args...)...).
-		WithStdin(bytes.NewReader(stdin)).WithStdout(writer(w.print)).WithStderr(writer(w.complain)).
+		WithStdout(writer(w.print)).WithStderr(writer(w.complain)).
 		WithSysWalltime().WithSysNanotime().WithNanosleep(w.sleep).WithRandSource(rand.Reader)
+}
+
+// run runs a fresh instance.
+func (w *worker) run(ctx context.Context, config wazero.ModuleConfig) (exitCode uint32, _ error) {
 	instance, err := w.runtime.InstantiateModule(experimental.WithMemoryAllocator(ctx, &w.memory), w.compiled, config)
 	if err == nil {
 		return 0, instance.Close(ctx)

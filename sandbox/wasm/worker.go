@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
+	"strings"
 
 	"github.com/tetratelabs/wazero"
 )
@@ -49,9 +51,10 @@ func (w *worker) serve(ctx context.Context) error {
 	runtime.GOMAXPROCS(1)
 	debug.FreeOSMemory()
 	w.send(frame{kind: ready})
-	for {
+	for config := w.surroundings(); ; {
 		job := w.receive()
-		code, err := w.run(ctx, job.head, job.body)
+		name, value, _ := strings.Cut(job.head, "=")
+		code, err := w.run(ctx, config.WithEnv(name, value).WithStdin(bytes.NewReader(job.body)))
 		if err != nil {
 			return err
 		}

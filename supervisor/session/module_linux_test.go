@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -40,7 +41,7 @@ func main() {
 
 const echoed = `{"word":"hello"}`
 
-// BenchmarkModuleCall sets a warm call beside a shell run tool that does the same, both along an agent's path,
+// BenchmarkModuleCall sets a warm call beside a shell run tool that does the same, both asked over MCP,
 // and beside compiling and interpreting the module for each call, in this very process.
 func BenchmarkModuleCall(b *testing.B) {
 	b.Run("small", func(b *testing.B) { compareCalls(b, wasmtest.Module()) })
@@ -57,11 +58,10 @@ func BenchmarkModuleCall(b *testing.B) {
 }
 
 func compareCalls(b *testing.B, code []byte) {
-	s := serveEcho(b, code)
+	ask := connect(b, openEcho(b, code))
 	call := func(tool string) func() (string, error) {
 		return func() (string, error) {
-			raw, err := s.Call(b.Context(), "plugin_echo_"+tool, []byte(echoed))
-			return session.ReadResult(raw).Text, err
+			return ask("tools/call", `{"name":"plugin_echo_`+tool+`","arguments":`+echoed+`}`)
 		}
 	}
 	contenders := []func() (string, error){call("echo"), call("shell"), func() (string, error) { return interpret(b.Context(), code) }}
@@ -72,7 +72,7 @@ func compareCalls(b *testing.B, code []byte) {
 				began := time.Now()
 				output, err := contender()
 				samples[i] = append(samples[i], time.Since(began).Seconds()*1e6)
-				if err != nil || strings.TrimSpace(output) != echoed {
+				if err != nil || !strings.Contains(output, echoed) || strings.Contains(output, "isError") {
 					b.Fatalf("contender %d gave %q, %v", i, output, err)
 				}
 			}
@@ -85,7 +85,28 @@ func compareCalls(b *testing.B, code []byte) {
 	b.ReportMetric(median(2)/median(0), "×-interpreted")
 }
 
-func serveEcho(b *testing.B, code []byte) *session.Session {
+// connect serves a session on pipes, and returns a function that sends a request and waits for its reply.
+func connect(b *testing.B, s *session.Session) func(method, params string) (string, error) {
+	in, requests, err := os.Pipe()
+	must(b, err)
+	replies, out, err := os.Pipe()
+	must(b, err)
+	served := make(chan error, 1)
+	go func() { served <- s.Serve(context.Background(), in, out) }()
+	b.Cleanup(func() { must(b, errors.Join(requests.Close(), <-served, replies.Close())) })
+	lines := bufio.NewReader(replies)
+	ask := func(method, params string) (string, error) {
+		if _, err := requests.WriteString(`{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":` + params + "}\n"); err != nil {
+			return "", err
+		}
+		return lines.ReadString('\n')
+	}
+	_, err = ask("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
+	must(b, err)
+	return ask
+}
+
+func openEcho(b *testing.B, code []byte) *session.Session {
 	ctx, dir := b.Context(), b.TempDir()
 	b.Setenv("HOME", b.TempDir())
 	must(b, errors.Join(
