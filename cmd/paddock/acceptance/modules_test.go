@@ -66,6 +66,10 @@ func TestModuleAnswersLikeARunTool(t *testing.T) {
 	s.call("plugin_small_trap", object{}).wantFailure(t, "trapped", "unreachable")
 	s.call("plugin_small_host", object{}).wantSuccess(t, `{"result":{"text":"hello paddock\n"}}`)
 
+	m.write("other.txt", "built again")
+	m.write("~/small/plugin.wasm", strings.Replace(string(wasmtest.Module()), "hello.txt", "other.txt", 1))
+	s.call("plugin_small_host", object{}).wantSuccess(t, "built again")
+
 	m.paddock("revoke", "small", "fs:read:workspace")
 	await(t, `"error".*"capability":"fs:read:workspace"`, func() string { return s.call("plugin_small_host", object{}).text })
 }
