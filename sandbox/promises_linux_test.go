@@ -231,6 +231,7 @@ func TestDiagnose(t *testing.T) {
 		"sh: 1: " + outside + "/program: Permission denied":              outside + "/program",
 		"rg: " + outside + "/program: Permission denied (os error 13)":   outside + "/program",
 		"cat: file: Permission denied\ncat: /missing: Permission denied": "",
+		"  code: 'EACCES',\n  path: '" + root + "'\n}":                   root,
 		"nothing found in " + outside:                                    "",
 	} {
 		c := here(t).spawn(t, job{Policy: Policy{Read: []string{workspace}}, dir: workspace, args: shell("true")})

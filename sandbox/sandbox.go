@@ -50,7 +50,7 @@ type Policy struct {
 	// entry in /proc.
 	Brief bool
 	// Thorough overrides Brief, and also reports refused listings of folders,
-	// unless the command is a shell. It is for tests.
+	// unless the command is a shell. It is for trying a child out.
 	Thorough bool
 }
 

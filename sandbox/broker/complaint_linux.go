@@ -12,14 +12,12 @@ import (
 // Diagnose reports the paths that a child says it was denied, if they exist and
 // it may indeed not read them. A relative one starts from dir.
 func (b *Broker) Diagnose(complaint, dir string) {
-	const mostPaths = 64
-	paths := deniedPaths(complaint)
-	for _, path := range paths[:min(len(paths), mostPaths)] {
+	for _, path := range deniedPaths(complaint) {
 		if !filepath.IsAbs(path) {
 			path = dir + "/" + path
 		}
-		if target, err := filepath.EvalSymlinks(path); err == nil && !b.Layout.Allows(files.Read, target) {
-			b.refused(refusal.Reading, target)
+		if target, err := filepath.EvalSymlinks(path); err == nil && !isProbe(target) && !b.Layout.Allows(files.Read, target) {
+			b.reportPath(refusal.Reading, target)
 		}
 	}
 }
@@ -27,10 +25,10 @@ func (b *Broker) Diagnose(complaint, dir string) {
 // deniedPaths returns what may be a path in each line that speaks of EACCES.
 // Programs put the path in quotes, or between colons, or after a verb.
 func deniedPaths(complaint string) (paths []string) {
-	const longestLine = 8 << 10
+	const mostPaths = 64
+	namesCode := strings.Contains(complaint, "code: 'EACCES'") // Node gives the path on a later line
 	for line := range strings.Lines(complaint) {
-		if len(line) > longestLine || !strings.Contains(line, "EACCES") && !strings.Contains(line, "AccessDenied") &&
-			!strings.Contains(strings.ToLower(line), "permission denied") {
+		if !isDenial(line) && (!namesCode || !strings.HasPrefix(line, "  path: ")) {
 			continue
 		}
 		for part := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(`'"‘’:`, r) }) {
@@ -41,11 +39,15 @@ func deniedPaths(complaint string) (paths []string) {
 				readings = append(readings, words...)
 			}
 			for _, path := range readings {
-				if path != "" && !slices.Contains(paths, path) && len(paths) < longestLine/32 {
+				if path != "" && len(paths) < mostPaths && !slices.Contains(paths, path) {
 					paths = append(paths, path)
 				}
 			}
 		}
 	}
 	return paths
+}
+
+func isDenial(line string) bool {
+	return strings.Contains(line, "EACCES") || strings.Contains(line, "AccessDenied") || strings.Contains(strings.ToLower(line), "permission denied")
 }

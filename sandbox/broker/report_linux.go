@@ -9,10 +9,14 @@ import (
 	"paddock/sandbox/refusal"
 )
 
+// refused reports a path, unless programs try it as a matter of course.
 func (b *Broker) refused(access refusal.Access, path string) {
-	if !filepath.IsAbs(path) || isProbe(path) || access == refusal.Reading && b.isSearchUpwards(path) {
-		return
+	if filepath.IsAbs(path) && !isProbe(path) && (access != refusal.Reading || !b.isSearchUpwards(path)) {
+		b.reportPath(access, path)
 	}
+}
+
+func (b *Broker) reportPath(access refusal.Access, path string) {
 	protected := b.Layout.Protected(files.Read, path)
 	if access != refusal.Reading {
 		protected = b.Layout.Protected(files.Write, path) || b.Layout.Pinned(path)

@@ -32,7 +32,7 @@ func (s *State) Exec(ctx context.Context, p *Plugin, child policy.Child, command
 	if err != nil {
 		return sandbox.Exit{}, fmt.Errorf("%s: %w", p.Title(child.Name), err)
 	}
-	command.Dir, command.Env, launch.Policy.Brief = launch.Command.Dir, launch.Command.Env, false
+	command.Dir, command.Env, launch.Policy.Thorough = launch.Command.Dir, launch.Command.Env, true
 	if command.Path, err = p.lookPath(command); err != nil {
 		return sandbox.Exit{}, err
 	}

@@ -61,6 +61,7 @@ func (p *plugin) connect(ctx context.Context, current *spec, protocol string, j 
 		}
 		failure := started.failedToConnect(ctx, err)
 		if protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {
+			started.Diagnose(failure.Error())
 			return nil, failure
 		}
 	}
