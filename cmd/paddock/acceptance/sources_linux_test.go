@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -183,6 +184,7 @@ func TestMailAcrossARestart(t *testing.T) {
 	t.Parallel()
 	m, server := newMachine(t), startDovecot(t)
 	server.deliver("0", "Subject: from before\n\nold")
+	check(t, os.Chtimes(server.dir+"/mail/new/0", time.Time{}, time.Now().Add(-time.Hour)))
 	m.recorder("", fmt.Sprintf("net = 'localhost:%d'", server.port), fmt.Sprintf(`[[settings]]
 		key = 'password'
 		type = 'secret'
@@ -208,6 +210,19 @@ func TestMailAcrossARestart(t *testing.T) {
 	server.deliver("2", "Subject: while it was down\n\n")
 	server.start()
 	m.wantNodes("source.mail déjà vu", "source.mail while it was down")
+
+	// Without its index, the server numbers the messages anew.
+	server.stop()
+	m.awaitListening(0)
+	index, _ := filepath.Glob(server.dir + "/mail/dovecot*")
+	for _, file := range index {
+		if !strings.Contains(file, "uidvalidity") {
+			check(t, os.Remove(file))
+		}
+	}
+	server.deliver("3", "Subject: renumbered\n\n")
+	server.start()
+	m.wantNodes("source.mail déjà vu", "source.mail while it was down", "source.mail renumbered")
 	if read, _ := filepath.Glob(server.dir + "/mail/cur/*S"); len(read) > 0 {
 		t.Errorf("%q were marked as read", read)
 	}
