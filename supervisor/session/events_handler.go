@@ -67,10 +67,13 @@ func (h runHandler) Handle(ctx context.Context, d *events.Delivery) error {
 	ctx, cancel := withRunLimit(ctx, h.snapshot)
 	defer cancel()
 	raw, err := peer.Run(ctx, started.Process, d.JSON(), nil)
-	if result := ReadResult(raw); err == nil && result.Failed {
-		return errors.New(result.Text)
+	if err == nil && ReadResult(raw).Failed {
+		err = started.Err()
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("its command %w", err)
+	}
+	return nil
 }
 
 // eventMethod is the request by which main gets an event.
