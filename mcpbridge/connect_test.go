@@ -135,3 +135,25 @@ func TestSurveyFollowsCursors(t *testing.T) {
 		}
 	}
 }
+
+func TestSurveyWaitsForToolsAddedAfterTheHandshake(t *testing.T) {
+	stdio, wait := dial(t.Context(), t, LinkOptions{Protocol: ProtocolInitialize})
+	stdio.reply(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{"listChanged":true}},"serverInfo":{"name":"s","version":"1"}}`)
+	stdio.expect(notifyInitialized)
+	link, err := wait()
+	if err != nil {
+		t.Fatal(err)
+	}
+	surveyed := make(chan string, 1)
+	go func() {
+		offer, err := link.Survey(t.Context())
+		surveyed <- fmt.Sprintf("%s %v", offer.Tools, err)
+	}()
+	first := member(stdio.expect(methodListTools), "id")
+	stdio.send(`{"jsonrpc":"2.0","method":%q}`, notifyToolsChanged)
+	stdio.send(`{"jsonrpc":"2.0","id":%s,"result":{"tools":["early"]}}`, first)
+	stdio.reply(`{"tools":["early","late"]}`)
+	if got, want := <-surveyed, `["early" "late"] <nil>`; got != want {
+		t.Errorf("Survey = %s, want %s", got, want)
+	}
+}

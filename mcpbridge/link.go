@@ -41,6 +41,7 @@ type Link struct {
 	owner   atomic.Pointer[route] // nil until a bridge first uses it
 	level   atomic.Int32          // the log level that the child was told
 	changed chan struct{}         // holds a token while its lists are stale
+	changes atomic.Uint64         // how often its lists have gone stale
 
 	subscriptions atomic.Int32
 

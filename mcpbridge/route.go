@@ -203,6 +203,7 @@ func (r *route) adopt(l *Link) {
 }
 
 func (l *Link) listsChanged() {
+	l.changes.Add(1)
 	select {
 	case l.changed <- struct{}{}:
 	default:
@@ -242,7 +243,7 @@ func (r *route) survey(l *Link) {
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, surveyTime)
 	defer cancel()
-	if offer, err := l.Survey(ctx); err == nil {
+	if offer, err := l.lists(ctx); err == nil {
 		changed(offer)
 	} else if !l.ended() && r.ctx.Err() == nil {
 		r.bridge.log(r.plugin, "the lists of server %s could not be read again: %v", r.name, err)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -13,11 +14,35 @@ import (
 	"paddock/mcpbridge/wire"
 )
 
-// maxPages ends a list whose cursors go on for ever.
-const maxPages = 10_000
+const (
+	// maxPages ends a list whose cursors go on for ever.
+	maxPages = 10_000
+	// quietTime is how long a new child's lists must stay as they are to count as complete.
+	quietTime = 100 * time.Millisecond
+	// maxSurveys ends the wait for a child whose lists never do.
+	maxSurveys = 5
+)
 
-// Survey returns what the child offers now.
+// Survey returns what a new child offers. Some add to their lists just after
+// the handshake, when they know what the client can do, so it waits for that.
 func (l *Link) Survey(ctx context.Context) (Offer, error) {
+	for round := 1; ; round++ {
+		changes := l.changes.Load()
+		offer, err := l.lists(ctx)
+		if err != nil || round == maxSurveys || !l.announcesChanges() || !sleep(ctx, quietTime) || l.ended() || l.changes.Load() == changes {
+			return offer, err
+		}
+	}
+}
+
+// announcesChanges reports whether the child says, unasked, when its tools or prompts change.
+func (l *Link) announcesChanges() bool {
+	can := l.capabilities
+	return !l.revision.stateless() && (can.Tools != nil && can.Tools.ListChanged || can.Prompts != nil && can.Prompts.ListChanged)
+}
+
+// lists returns what the child offers now.
+func (l *Link) lists(ctx context.Context) (Offer, error) {
 	offer, declared := l.offer, l.capabilities
 	if l.local != nil {
 		return offer, nil
