@@ -65,7 +65,7 @@ func (s *session) dispatch(m *wire.Message, to address) {
 
 	var supported bool
 	if req.caller, supported = statelessCaller(req.meta); !supported {
-		s.respond(to, s.askSDK(req), &s.later)
+		s.respond(to, s.bridge.askSDK(s.ctx, req.method, req.params.JSON()), &s.later)
 		return
 	}
 	if req.caller.revision == "" {

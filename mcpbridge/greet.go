@@ -15,10 +15,17 @@ import (
 	"paddock/mcpbridge/wire"
 )
 
+// Rehearse shakes hands with nobody. The SDK is several times slower the first
+// time, so a caller that has an idle CPU can spare the harness that wait.
+func Rehearse() {
+	params := `{"protocolVersion":"` + lastHandshaking + `","capabilities":{},"clientInfo":{"name":"paddock"}}`
+	New(Options{}).askSDK(context.Background(), methodInitialize, []byte(params))
+}
+
 // shakeHands answers initialize and server/discover. Harnesses send them in
 // either order and more than once, so each gets an SDK session of its own.
 func (s *session) shakeHands(req *request) {
-	reply := s.askSDK(req)
+	reply := s.bridge.askSDK(s.ctx, req.method, req.params.JSON())
 	info := req.meta.Get(mcp.MetaKeyClientInfo)
 	if reply.Error == nil && req.method == methodInitialize {
 		agreed := revision(reply.Members.Text("protocolVersion"))
@@ -42,8 +49,8 @@ func (s *session) handshakeCaller() caller {
 
 // askSDK returns the SDK's answer to a handshake, or its refusal of a request
 // in a revision that is not supported.
-func (s *session) askSDK(req *request) wire.Reply {
-	catalog, options := s.bridge.catalog.Load(), &s.bridge.options
+func (b *Bridge) askSDK(ctx context.Context, method string, params []byte) wire.Reply {
+	catalog, options := b.catalog.Load(), &b.options
 	server := mcp.NewServer(implementation(options.Version), &mcp.ServerOptions{
 		Instructions: catalog.instructions(options),
 		Capabilities: catalog.capabilities(options),
@@ -55,11 +62,11 @@ func (s *session) askSDK(req *request) wire.Reply {
 		}
 	})
 	defer tap.Close()
-	if _, err := server.Connect(s.ctx, tap, nil); err != nil {
+	if _, err := server.Connect(ctx, tap, nil); err != nil {
 		return wire.Fail(codeInternal, "%v", err)
 	}
 	id, _ := jsonrpc.MakeID("handshake") // a string is always an id
-	tap.deliver(&jsonrpc.Request{ID: id, Method: req.method, Params: req.params.JSON()})
+	tap.deliver(&jsonrpc.Request{ID: id, Method: method, Params: params})
 
 	response := <-responses
 	if refusal := (*jsonrpc.Error)(nil); errors.As(response.Error, &refusal) {
@@ -68,7 +75,7 @@ func (s *session) askSDK(req *request) wire.Reply {
 		return wire.Fail(codeInvalidParams, "%v", response.Error)
 	}
 	reply := wire.Reply{Members: scan.Parse(response.Result)}
-	if req.method == methodDiscover {
+	if method == methodDiscover {
 		reply.Set("cacheScope", privateCache.Value)
 	}
 	return reply

@@ -27,10 +27,17 @@ func (r recorded) latest() *store.Offer {
 	return r.accepted
 }
 
-func (p *Plugin) loadOffers(tx *store.Tx) error {
-	offers, err := tx.Offers(p.Name, p.Version.ID, p.Workspace)
-	p.offers = map[string]recorded{}
+func (p *Plugin) loadOffers(tx *store.Tx) error { return loadOffers(tx, p.Workspace, p) }
+
+// loadOffers reads the offers of plugins in one query.
+func loadOffers(tx *store.Tx, workspace string, plugins ...*Plugin) error {
+	versions, byName := map[string]string{}, map[string]*Plugin{}
+	for _, p := range plugins {
+		versions[p.Name], byName[p.Name], p.offers = p.Version.ID, p, map[string]recorded{}
+	}
+	offers, err := tx.Offers(workspace, versions)
 	for _, o := range offers {
+		p := byName[o.Plugin]
 		child := p.offers[o.Child]
 		if o.Workspace == store.Everywhere {
 			child.accepted = &o

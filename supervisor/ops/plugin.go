@@ -72,13 +72,9 @@ func (s *State) Served(ctx context.Context, workspace string) (served []*Plugin,
 			if scope := effectiveScope(record, workspace); record.Approved == nil || !scope.Approved || !*scope.Enabled {
 				continue
 			}
-			p := s.resolve(record, record.Approved, workspace)
-			if err := p.loadOffers(tx); err != nil {
-				return err
-			}
-			served = append(served, p)
+			served = append(served, s.resolve(record, record.Approved, workspace))
 		}
-		return nil
+		return loadOffers(tx, workspace, served...)
 	})
 	return served, err
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"database/sql/driver"
 	"fmt"
 	"time"
@@ -27,7 +26,7 @@ func (d document) Scan(column any) (err error) {
 		return fmt.Errorf("found %T where JSON should be", column)
 	}
 	if offer, ok := d.value.(*mcpbridge.Offer); ok { // most of what serve reads before its first list
-		*offer, err = mcpbridge.ParseOffer(bytes.Clone(data))
+		*offer, err = mcpbridge.ParseOffer(data) // this driver makes a new slice for each row
 		return err
 	}
 	return json.Unmarshal(data, d.value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strings"
 	"time"
 
 	"paddock/mcpbridge"
@@ -15,10 +16,18 @@ type Offer struct {
 	Offer     mcpbridge.Offer
 }
 
-// Offers returns a version's accepted offers, and those last seen in a workspace.
-func (t *Tx) Offers(plugin, version, workspace string) ([]Offer, error) {
-	return selectAll(t, (*Offer).columns,
-		`SELECT * FROM offers WHERE plugin = ? AND version = ? AND workspace IN ('', ?)`, plugin, version, workspace)
+// Offers returns the accepted offers, and those last seen in a workspace, of one version of each
+// plugin. versions gives that by the plugin's name.
+func (t *Tx) Offers(workspace string, versions map[string]string) ([]Offer, error) {
+	if len(versions) == 0 {
+		return nil, nil
+	}
+	var args []any
+	for plugin, version := range versions {
+		args = append(args, plugin, version)
+	}
+	return selectAll(t, (*Offer).columns, `SELECT offers.* FROM (VALUES (?, ?)`+strings.Repeat(`, (?, ?)`, len(versions)-1)+`)
+		CROSS JOIN offers ON plugin = column1 AND version = column2 AND workspace IN ('', ?)`, append(args, workspace)...)
 }
 
 // AllOffers returns a version's accepted offers, and those last seen in every workspace.

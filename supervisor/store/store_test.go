@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -144,15 +145,38 @@ func TestDefinitionsKeepTheirSpellingAndGoWithTheirVersion(t *testing.T) {
 	change(t, s, func(tx *Tx) error {
 		offer := Offer{Plugin: "p", Version: "one", Child: "c", Offer: mcpbridge.Offer{Tools: []json.RawMessage{definition}}}
 		err := errors.Join(tx.Put(p), tx.PutOffer(offer), tx.Put(p))
-		if offers, _ := tx.Offers("p", "one", "/ws"); len(offers) != 1 || !bytes.Equal(offers[0].Offer.Tools[0], definition) {
+		if offers, _ := tx.Offers("/ws", map[string]string{"p": "one", "other": "one"}); len(offers) != 1 || !bytes.Equal(offers[0].Offer.Tools[0], definition) {
 			t.Errorf("got %v, want %s", offers, definition)
 		}
 		p.Approved.ID = "two"
 		err = errors.Join(err, tx.Put(p))
-		if offers, _ := tx.Offers("p", "one", "/ws"); len(offers) != 0 {
+		if offers, _ := tx.Offers("/ws", map[string]string{"p": "one"}); len(offers) != 0 {
 			t.Errorf("a version that is gone still has %v", offers)
 		}
 		return err
+	})
+}
+
+func TestOffersOfSeveralPluginsAreReadTogether(t *testing.T) {
+	s := open(t, filepath.Join(t.TempDir(), "paddock.db"))
+	change(t, s, func(tx *Tx) (err error) {
+		for _, name := range []string{"a", "b", "c"} {
+			err = errors.Join(err, tx.Put(&Plugin{Name: name, Approved: &Version{ID: "one"}}))
+			for _, workspace := range []string{Everywhere, "/here", "/other"} {
+				tools := []json.RawMessage{[]byte(`"` + name + workspace + `"`)}
+				err = errors.Join(err, tx.PutOffer(Offer{Plugin: name, Version: "one", Workspace: workspace, Offer: mcpbridge.Offer{Tools: tools}}))
+			}
+		}
+		offers, readErr := tx.Offers("/here", map[string]string{"a": "one", "b": "one", "c": "two"})
+		var got []string
+		for _, o := range offers { // each still has its own bytes after later rows were read
+			got = append(got, string(o.Offer.Tools[0]))
+		}
+		slices.Sort(got)
+		if want := []string{`"a"`, `"a/here"`, `"b"`, `"b/here"`}; !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+		return errors.Join(err, readErr)
 	})
 }
 

@@ -49,7 +49,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	a := &app{console: newConsole(os.Stdin, os.Stdout, os.Stderr)}
-	root, running := a.root(), false
+	root, running := a.root(os.Args[1:]), false
 	// Whatever fails before a command begins to run is a fault of the command line.
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
@@ -75,7 +75,8 @@ func Main() int {
 	return exitFailed
 }
 
-func (a *app) root() *cobra.Command {
+// root returns the commands that args may need.
+func (a *app) root(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "paddock",
@@ -97,6 +98,9 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Use tools", a.serveCommand(), a.toolsCommand(), a.callCommand())
+	if found, _, _ := root.Find(args); found != root { // a harness is waiting for serve
+		return root
+	}
 	group("Move in and share", a.importCommand(), a.connectCommand(), a.exportCommand(), a.applyCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(),
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
