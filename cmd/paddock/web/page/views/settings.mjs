@@ -15,6 +15,10 @@ const limitTitles = new Map([
   ["start_seconds", "Seconds to start"],
   ["run_seconds", "Seconds for a run tool"],
   ["agent_starts", "Agent starts in ten minutes"],
+  ["wasm_module_mb", "Wasm module, in MiB"],
+  ["wasm_memory_mb", "Wasm memory, in MiB"],
+  ["wasm_run_ms", "Milliseconds for a Wasm run"],
+  ["wasm_host_calls", "Host calls in a Wasm run"],
 ]);
 
 /** @param {string} name */
