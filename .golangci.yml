@@ -37,6 +37,8 @@ linters:
         - syscall.Close
     errorlint:
       errorf: false # %v keeps a cause out of the API on purpose
+    misspell:
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true

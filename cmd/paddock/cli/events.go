@@ -91,12 +91,13 @@ func (a *app) showEvents(events []store.Event, wholeProblems bool) {
 	var rows [][]string
 	for _, e := range events {
 		row := []string{strconv.FormatInt(e.ID, 10), e.Time.Local().Format(time.DateTime), e.Plugin, e.Kind, gist(e.Subject), e.State}
-		if wholeProblems {
+		switch {
+		case wholeProblems:
 			a.table("", [][]string{row})
 			a.say("%s", indented("  | ", e.Problem))
-		} else if e.Handler == "" {
+		case e.Handler == "":
 			rows = append(rows, append(row, gist(string(e.Data))))
-		} else {
+		default:
 			rows = append(rows, append(row, gist(e.Problem)))
 		}
 	}

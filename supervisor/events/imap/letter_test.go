@@ -33,7 +33,7 @@ func TestRead(t *testing.T) {
 			From: "root (Cron Daemon)", To: []string{"a@example.com", "b@example.com"}, Subject: "警告",
 			Text: "диск", HTML: "<b>full</b>", Attachments: []string{"df.txt"},
 		},
-		mixed[:strings.Index(mixed, "</b>")]: {
+		strings.Split(mixed, "</b>")[0]: {
 			From: "root (Cron Daemon)", To: []string{"a@example.com", "b@example.com"}, Subject: "警告", Text: "диск", HTML: "<b>full",
 		},
 		"Subject: plain\n\none\ntwo": {Subject: "plain", Text: "one\ntwo"},
