@@ -148,6 +148,15 @@ func TestBadInputIsNamed(t *testing.T) {
 	r.want(r.send(r.admin, "GET /api/v1/plugins/one", ""), http.StatusOK, `"enabled":true`)
 }
 
+func TestTheListFollowsChanges(t *testing.T) {
+	r := newRig(t)
+	r.install("one")
+	r.want(r.send(r.admin, "GET /api/v1/plugins", ""), http.StatusOK, `"enabled":true`)
+	r.check(r.state.SetEnabled(t.Context(), "one", r.workspace, false))
+	r.want(r.send(r.admin, "GET /api/v1/plugins", ""), http.StatusOK, `"enabled":false`)
+	r.want(r.send(r.admin, "GET /api/v1/plugins?workspace="+url.QueryEscape(r.dir), ""), http.StatusOK, `"enabled":true`)
+}
+
 func TestAQueryReadsAsItWasWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want, got := auditQuery{Subject: rapid.String().Draw(t, "subject"), Before: rapid.Int64().Draw(t, "before")}, auditQuery{}

@@ -41,7 +41,26 @@ func (c *call) list(in where) ([]ops.Summary, error) {
 	if c.token.Scope == ops.ScopeAdmin {
 		_ = c.state.Discover(c.ctx) // `paddock list` names the dropped folders that cannot be linked
 	}
-	return c.state.List(c.ctx, workspace)
+	// The revision is read first, so that a change in between costs only another listing.
+	revision, err := c.state.Store.Revision(c.ctx)
+	if err != nil {
+		return nil, err
+	}
+	if last := c.listed.Load(); last != nil && last.revision == revision && last.workspace == workspace {
+		return last.plugins, nil
+	}
+	plugins, err := c.state.List(c.ctx, workspace)
+	if err == nil {
+		c.listed.Store(&listing{revision, workspace, plugins})
+	}
+	return plugins, err
+}
+
+// A listing is kept until the store changes, since an open page asks for it every second.
+type listing struct {
+	revision  int64
+	workspace string
+	plugins   []ops.Summary
 }
 
 func (c *call) show(in where) (*ops.Description, error) {

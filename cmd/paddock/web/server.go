@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -40,6 +41,7 @@ type Server struct {
 	browsers  browsers
 	approvals approvals
 	mcp       streamable.Handler
+	listed    atomic.Pointer[listing]
 
 	mu       sync.Mutex
 	sessions map[string]*session.Session // for the API's calls, by profile
