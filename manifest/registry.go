@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"paddock/manifest/launcher"
 )
 
 // readRegistry reads the MCP registry's server.json, which points at code and holds none.
@@ -101,7 +103,7 @@ func choosePackage(root *table) *table {
 func whyUnusable(t *table) string {
 	const remedy = "; install its program yourself, then use `paddock add`"
 	typ, id := registryType(t), identifier(t)
-	public := map[string]string{"npm": "registry.npmjs.org", "pypi": "pypi.org"}[typ]
+	public := map[string]string{"npm": launcher.PublicNPM, "pypi": launcher.PublicPyPI}[typ]
 	base, err := url.Parse(t.text("registryBaseUrl"))
 	switch transport := cmp.Or(t.table("transport").text("type"), "stdio"); {
 	case typ == "oci" || typ == "docker":

@@ -54,12 +54,12 @@ func (p Person) registry(ecosystem launcher.Ecosystem) registry {
 	return p.npmRegistry()
 }
 
-// anonymous returns r without the registry's credentials.
+// anonymous returns r without the credentials of the registry or the proxy.
 func (r registry) anonymous() registry {
 	env := slices.Clone(r.env)
 	for i := range env {
 		for _, secret := range r.secrets {
-			env[i] = strings.ReplaceAll(env[i], "//"+secret+"@", "//")
+			env[i] = strings.NewReplacer("//"+secret+"@", "//", "="+secret+"@", "=").Replace(env[i])
 		}
 	}
 	r.env, r.tokens, r.secrets = env, "", nil
@@ -96,6 +96,17 @@ func (r *registry) read(path string) {
 	}
 }
 
+// conceal notes the user name and password in an address, which for a proxy need not have a scheme.
+func (r *registry) conceal(address string) {
+	if _, rest, ok := strings.Cut(address, "//"); ok {
+		address = rest
+	}
+	authority, _, _ := strings.Cut(address, "/")
+	if at := strings.LastIndexByte(authority, '@'); at > 0 {
+		r.secrets = append(r.secrets, authority[:at])
+	}
+}
+
 // reach lets the installer reach an address, or the proxy that the person has for it.
 func (r *registry) reach(address string, proxy httpproxy.Config) {
 	to, err := url.Parse(address)
@@ -103,10 +114,7 @@ func (r *registry) reach(address string, proxy httpproxy.Config) {
 		r.read(strings.TrimPrefix(address, "file://"))
 		return
 	}
-	if _, rest, _ := strings.Cut(address, "//"); to.User != nil {
-		authority, _, _ := strings.Cut(rest, "/")
-		r.secrets = append(r.secrets, authority[:strings.LastIndexByte(authority, '@')])
-	}
+	r.conceal(address)
 	if through, _ := proxy.ProxyFunc()(to); through != nil { // the installer reports a bad proxy itself
 		to = through
 	}
@@ -126,6 +134,7 @@ func (p Person) connection() (registry, httpproxy.Config) {
 	}
 	proxy := func(name string) string {
 		value := p.getenv(name, strings.ToLower(name))
+		r.conceal(value)
 		r.set(name, value)
 		r.set(strings.ToLower(name), value)
 		return value
@@ -134,7 +143,7 @@ func (p Person) connection() (registry, httpproxy.Config) {
 	return r, config
 }
 
-const publicNPM = "https://registry.npmjs.org/"
+const publicNPM = "https://" + launcher.PublicNPM + "/"
 
 func (p Person) npmRegistry() registry {
 	r, proxy := p.connection()
@@ -142,6 +151,8 @@ func (p Person) npmRegistry() registry {
 	proxy.HTTPProxy = cmp.Or(config["proxy"], proxy.HTTPProxy)
 	proxy.HTTPSProxy = cmp.Or(config["https-proxy"], config["proxy"], proxy.HTTPSProxy)
 	proxy.NoProxy = cmp.Or(config["noproxy"], proxy.NoProxy)
+	r.conceal(config["proxy"])
+	r.conceal(config["https-proxy"])
 	r.read(config["cafile"])
 	var registries []string
 	for _, key := range slices.Sorted(maps.Keys(config)) {
@@ -216,7 +227,7 @@ func (p Person) pythonRegistry() registry {
 	for _, file := range []string{"/etc/pip.conf", filepath.Join(p.Home, ".pip/pip.conf"), filepath.Join(folder, "pip/pip.conf"), p.getenv("PIP_CONFIG_FILE")} {
 		maps.Copy(pip, readINI(file))
 	}
-	first = cmp.Or(p.getenv("UV_DEFAULT_INDEX", "UV_INDEX_URL"), first, p.getenv("PIP_INDEX_URL"), pip["index-url"], "https://pypi.org/simple")
+	first = cmp.Or(p.getenv("UV_DEFAULT_INDEX", "UV_INDEX_URL"), first, p.getenv("PIP_INDEX_URL"), pip["index-url"], "https://"+launcher.PublicPyPI+"/simple")
 	extra = append(strings.Fields(p.getenv("UV_INDEX")+" "+p.getenv("UV_EXTRA_INDEX_URL")), extra...)
 	if len(extra) == 0 {
 		extra = strings.Fields(cmp.Or(p.getenv("PIP_EXTRA_INDEX_URL"), pip["extra-index-url"]))
@@ -226,8 +237,8 @@ func (p Person) pythonRegistry() registry {
 		if name, address, named := strings.Cut(index, "="); named && !strings.Contains(name, "/") {
 			indexes[i] = address
 		}
-		if r.reach(indexes[i], proxy); strings.Contains(index, "//pypi.org/") {
-			r.reach("https://files.pythonhosted.org", proxy)
+		if r.reach(indexes[i], proxy); strings.Contains(index, "//"+launcher.PublicPyPI+"/") {
+			r.reach("https://"+launcher.PublicPyPIFiles, proxy)
 		}
 	}
 	r.set("UV_DEFAULT_INDEX", indexes[0])
@@ -272,8 +283,8 @@ func uvIndexes(files ...string) (first string, extra []string, err error) {
 
 func (p Person) goRegistry() registry {
 	r, proxy := p.connection()
-	proxies := cmp.Or(p.getenv("GOPROXY"), "https://proxy.golang.org")
-	for address := range strings.FieldsFuncSeq(proxies+",https://sum.golang.org", func(r rune) bool { return r == ',' || r == '|' }) {
+	proxies := cmp.Or(p.getenv("GOPROXY"), "https://"+launcher.PublicGo)
+	for address := range strings.FieldsFuncSeq(proxies+",https://"+launcher.PublicGoSums, func(r rune) bool { return r == ',' || r == '|' }) {
 		r.reach(address, proxy)
 	}
 	r.set("GOPROXY", proxies)

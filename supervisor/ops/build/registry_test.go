@@ -19,13 +19,21 @@ func TestRegistryTakesOnlyWhatAnInstallerNeeds(t *testing.T) {
 		hosts      []string
 		credential string // the installer has it, and a package's own code does not
 	}{
-		{name: "npm by default", ecosystem: launcher.NPM, hosts: []string{"registry.npmjs.org"}},
+		{name: "npm by default", ecosystem: launcher.NPM, hosts: []string{launcher.PublicNPM}},
 		{
 			name: "npm with a scope", ecosystem: launcher.NPM, file: ".npmrc", environ: []string{"T=right"},
 			text:  "; mine\n@acme:registry = https://npm.acme.test/x/\n//npm.acme.test/x/:_authToken=${T}\n//other.test/:_authToken=unrelated\n",
-			hosts: []string{"npm.acme.test", "registry.npmjs.org"}, credential: "right",
+			hosts: []string{"npm.acme.test", launcher.PublicNPM}, credential: "right",
 		},
 		{name: "npm through a proxy", ecosystem: launcher.NPM, environ: []string{"https_proxy=http://proxy.test:3128"}, hosts: []string{"proxy.test:3128"}},
+		{
+			name: "a proxy's password", ecosystem: launcher.NPM, environ: []string{"https_proxy=ada:made-up@proxy.test:3128"},
+			hosts: []string{"proxy.test:3128"}, credential: "ada:made-up",
+		},
+		{
+			name: "that of npm's own proxy", ecosystem: launcher.NPM, file: ".npmrc", text: "https-proxy=http://ada:made-up@proxy.test:3128\n",
+			hosts: []string{"proxy.test:3128"}, credential: "ada:made-up",
+		},
 		{
 			name: "npm past the proxy", ecosystem: launcher.NPM, hosts: []string{"inside.test:80"},
 			environ: []string{"HTTP_PROXY=http://proxy.test", "NO_PROXY=inside.test", "NPM_CONFIG_REGISTRY=http://inside.test/"},
