@@ -74,6 +74,9 @@ func (p *Process) Err() error {
 	}
 }
 
+// Mask removes the process's secrets from text.
+func (p *Process) Mask(text string) string { return p.stderr.log.Mask(text) }
+
 // Failure returns an error of what happened and the last lines of stderr. Call it after Done.
 func (p *Process) Failure(what string) error {
 	if last := p.stderr.lastLines(); last != "" {

@@ -61,7 +61,7 @@ func (m *Module) Run(ctx context.Context, job Job) (json.RawMessage, error) {
 	}
 	m.release(w)
 	if exit.Code != 0 {
-		return failure(exit.Stdout, stderr.after(fmt.Errorf("ended with exit status %d", exit.Code), job.Log))
+		return failure(job.Log.Mask(string(exit.Stdout)), stderr.after(fmt.Errorf("ended with exit status %d", exit.Code), job.Log))
 	}
 	return success(exit.Stdout, nil)
 }

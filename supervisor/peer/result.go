@@ -3,6 +3,7 @@ package peer
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -35,10 +36,10 @@ func success(output []byte, link Linker) (json.RawMessage, error) {
 }
 
 // failure keeps what the command printed, since many give their reasons on stdout.
-func failure(output []byte, cause error) (json.RawMessage, error) {
+func failure(output string, cause error) (json.RawMessage, error) {
 	r := result{IsError: true, Content: []any{text{"text", "The tool " + cause.Error()}}}
-	if len(bytes.TrimSpace(output)) > 0 {
-		r.Content = append(r.Content, text{"text", string(output)})
+	if strings.TrimSpace(output) != "" {
+		r.Content = append(r.Content, text{"text", output})
 	}
 	return encode(r)
 }

@@ -41,7 +41,7 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 	case ctx.Err() != nil:
 		return nil, process.Failure(context.Cause(ctx).Error())
 	case process.Wait().Code != 0:
-		return failure(output, process.Err())
+		return failure(process.Mask(string(output)), process.Err())
 	}
 	return success(output, link)
 }
