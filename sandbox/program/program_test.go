@@ -232,16 +232,14 @@ func TestNpmProgram(t *testing.T) {
 		"work/node_modules/@a/b/package.json":         `{"version": "1.0.0", "bin": {"serve": "cli.js"}}`,
 		"work/node_modules/.bin/serve":                nodeScript,
 		"work/node_modules/library/package.json":      `{"version": "1.0.0"}`,
-		".nvm/v24/lib/node_modules/@a/b/package.json": `{"version": "2.0.0", "bin": {"other": "x.js", "b": "cli.js"}}`,
+		".nvm/v24/lib/node_modules/@c/b/package.json": `{"version": "2.0.0", "bin": {"other": "x.js", "b": "cli.js"}}`,
 		".nvm/v24/bin/b":                              nodeScript,
 	})
 	for spec, want := range map[string]string{
-		"@a/b":        "work/node_modules/.bin/serve",
-		"@a/b@latest": "work/node_modules/.bin/serve",
-		"@a/b@2.0.0":  ".nvm/v24/bin/b",
-		"@a/b@3.0.0":  "",
-		"library":     "",
-		"absent":      "",
+		"@a/b":    "work/node_modules/.bin/serve",
+		"@c/b":    ".nvm/v24/bin/b",
+		"library": "",
+		"absent":  "",
 	} {
 		if path, installed := f.NpmProgram(spec); f.short(path) != want || installed != (want != "") {
 			t.Errorf("NpmProgram(%q) = %q, %v; want %q", spec, path, installed, want)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -79,6 +80,9 @@ func (a *app) add(ctx context.Context, addition ops.Addition, given addFlags) (e
 	p, err := a.state.Add(ctx, addition)
 	if err != nil {
 		return err
+	}
+	if program := p.Manifest.Servers[0].Command; filepath.Base(addition.Server.Command) == "npx" && filepath.Base(program) != "npx" {
+		a.say("Using your installed copy, %s, as npx would. For a pinned one, name a version, as in PACKAGE@latest.", program)
 	}
 	if given.yes && !a.interactive() {
 		if err := a.readSecrets(ctx, p.Name, addition.Secrets); err != nil {
