@@ -36,6 +36,8 @@ type Build struct {
 type BuildOptions struct {
 	Locks map[string]string // from [Plugin.Locks], to install the very same packages
 	Hosts []string          // what it may reach beyond its own
+	// Progress, if there is one, hears each step as it begins.
+	Progress func(step string)
 }
 
 // PlanBuild returns what must be built before a plugin's newest version can be reviewed, or nil if nothing must.
@@ -104,8 +106,12 @@ func (b *Build) Run(ctx context.Context, options BuildOptions) (*Plugin, error) 
 		return nil, err
 	}
 	defer area.Release()
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
 	built := *p.Version
 	if built.Build, err = b.make(ctx, area, options); err == nil {
+		options.Progress("hashing the result")
 		built.Hash, err = tree.Seal(ctx, area.files())
 	}
 	if err != nil {
@@ -138,7 +144,7 @@ func (b *Build) make(ctx context.Context, area staging, options BuildOptions) (*
 	protected := b.state.site().Protected
 	site := build.Site{
 		Person: person(), Finder: newFinder(), Package: area.files(), Scratch: filepath.Join(area.Dir, "scratch"),
-		Hidden: protected.Hidden, Frozen: protected.Frozen, Hosts: options.Hosts, Locks: options.Locks,
+		Hidden: protected.Hidden, Frozen: protected.Frozen, Hosts: options.Hosts, Locks: options.Locks, Progress: options.Progress,
 	}
 	for _, path := range b.Paths {
 		site.Read = append(site.Read, realPrefix(path))

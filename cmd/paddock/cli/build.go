@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"paddock/supervisor/ops"
 )
@@ -27,7 +28,7 @@ func (a *app) build(ctx context.Context, name string, given answers) (unchanged 
 		return false, err
 	}
 	a.say("Building %s...", name)
-	p, err := build.Run(ctx, given.build)
+	p, err := a.runBuild(ctx, build, given.build)
 	if err != nil {
 		return false, err
 	}
@@ -42,6 +43,32 @@ func (a *app) build(ctx context.Context, name string, given answers) (unchanged 
 		a.presentFindings(findings, findingsShown)
 	}
 	return false, err
+}
+
+// runBuild names each step as it begins and, on a terminal, counts the seconds, since installers say nothing for minutes.
+func (a *app) runBuild(ctx context.Context, build *ops.Build, options ops.BuildOptions) (p *ops.Plugin, err error) {
+	steps, began := make(chan string), time.Now()
+	options.Progress = func(step string) { steps <- step }
+	go func() {
+		defer close(steps)
+		p, err = build.Run(ctx, options)
+	}()
+	clock := func(text string) {
+		if isTerminal(a.stderr) {
+			fmt.Fprint(a.stderr, clearLine+text)
+		}
+	}
+	for seconds := time.Tick(time.Second); ; {
+		select {
+		case step, more := <-steps:
+			if clock(""); !more {
+				return p, err
+			}
+			a.say("  %s", oneLine(step))
+		case <-seconds:
+			clock("  " + time.Since(began).Round(time.Second).String())
+		}
+	}
 }
 
 // agreeToBuild lets --yes, which grants nothing, answer only for the person's own registries.

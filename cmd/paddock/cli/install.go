@@ -60,12 +60,14 @@ func (a *app) installCommand() *cobra.Command {
 	return a.scoped(command)
 }
 
+const clearLine = "\r\x1b[K"
+
 // fetching draws a progress bar on a terminal while a package is downloaded.
 func (a *app) fetching(fetch func(source.Progress) (*ops.Candidate, error)) (*ops.Candidate, error) {
 	if !isTerminal(a.stderr) {
 		return fetch(nil)
 	}
-	const width, clearLine = 30, "\r\x1b[K"
+	const width = 30
 	var drawn time.Time
 	defer fmt.Fprint(a.stderr, clearLine)
 	return fetch(func(done, total int64) {

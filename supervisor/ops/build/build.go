@@ -117,6 +117,8 @@ type Site struct {
 	Read, Hosts []string
 	// Locks, from [Locks], say exactly what to install. What they leave out is resolved afresh.
 	Locks map[string]string
+	// Progress hears what is about to be done, such as "running install scripts".
+	Progress func(step string)
 }
 
 // A Product is what a plan installed.
@@ -148,6 +150,7 @@ func (p Plan) Run(ctx context.Context, site Site) (Product, error) {
 // run installs in a HOME of its own, and then moves the result into the package.
 func (i Install) run(ctx context.Context, site Site, product *Product) error {
 	key := i.Key()
+	site.Progress("fetching " + i.What())
 	w, err := openWorkshop(site, filepath.Join(site.Scratch, key), site.Person.registry(i.Ecosystem))
 	if err != nil {
 		return err
@@ -184,6 +187,7 @@ func (i Install) run(ctx context.Context, site Site, product *Product) error {
 }
 
 func (p Plan) runSetup(ctx context.Context, site Site) error {
+	site.Progress("running its setup")
 	// A child writes only in its HOME, so for now that is the folder around the package.
 	home := filepath.Dir(site.Package)
 	w, err := openWorkshop(site, home, p.setupRegistry(site.Person))

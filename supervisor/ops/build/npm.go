@@ -45,6 +45,7 @@ func (i Install) installNPM(ctx context.Context, w *workshop) (command, packages
 		return nil, nil, err
 	}
 	w.registry = w.registry.anonymous()
+	w.site.Progress("running install scripts")
 	if err := w.run(ctx, w.path(made), append([]string{npm, "rebuild"}, flags...)...); err != nil {
 		return nil, nil, err
 	}
