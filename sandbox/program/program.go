@@ -26,6 +26,11 @@ type Program struct {
 	PathDirs []string `json:"pathDirs,omitempty"`
 }
 
+// Equal reports whether both run and read the same files.
+func (p Program) Equal(other Program) bool {
+	return p.Path == other.Path && slices.Equal(p.Trees, other.Trees) && slices.Equal(p.PathDirs, other.PathDirs)
+}
+
 // A Finder finds programs as the user's shell would.
 type Finder struct {
 	Path string // the user's PATH; relative entries are ignored

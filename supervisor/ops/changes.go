@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +16,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest/scan"
+	"paddock/manifest/signature"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops/build"
 	"paddock/supervisor/store"
@@ -27,7 +29,7 @@ const maxDiffed = 256 << 10
 // that is served. Its definitions are compared when it is started, by [Review.Try].
 type Changes struct {
 	From, To *store.Version `json:"-"`
-	// Files are the package's own. They are not known until a version that has a setup is built.
+	// Files are the package's own, but for its signature. They are not known until a version that has a setup is built.
 	Files tree.Changes `json:"files"`
 	// Installed counts the files that differ in what was installed for it.
 	Installed int            `json:"installed_files"`
@@ -55,6 +57,7 @@ func (s *State) Changes(ctx context.Context, name string) (*Changes, error) {
 	after, err := tree.List(ctx, c.after)
 	c.Files = tree.Diff(before, after)
 	for _, paths := range []*[]string{&c.Files.Added, &c.Files.Changed, &c.Files.Removed} {
+		*paths = slices.DeleteFunc(*paths, func(path string) bool { return path == signature.FileName })
 		all := len(*paths)
 		if *paths = slices.DeleteFunc(*paths, func(path string) bool { return strings.HasPrefix(path, build.Folder+"/") }); to.Build != nil {
 			c.Installed += all - len(*paths)
@@ -91,6 +94,25 @@ func (p *Plugin) Scan(ctx context.Context) (scan.Findings, error) {
 		return nil, fmt.Errorf("%s has no package to scan, since its code is not Paddock's to hold or is not built yet", p.Name)
 	}
 	return scan.Package(ctx, p.Dir, p.Manifest)
+}
+
+// NewAlarms returns the alarms in the code of an update that the approved version does not raise.
+func (r *Review) NewAlarms(ctx context.Context) (scan.Findings, error) {
+	if r.Before == nil || !r.Plugin.Pinned() || r.Plugin.Version.Hash == r.Before.Version.Hash {
+		return nil, nil
+	}
+	findings, err := r.Plugin.Scan(ctx)
+	if findings = findings.Alarms(); len(findings) == 0 {
+		return nil, err
+	}
+	known, _ := r.Before.Scan(ctx) // if that fails, every alarm is new
+	known = known.Alarms()
+	return slices.DeleteFunc(findings, func(f scan.Finding) bool {
+		// Lines move, and so does the folder of an install.
+		return slices.ContainsFunc(known, func(old scan.Finding) bool {
+			return old.Text == f.Text && filepath.Base(old.File) == filepath.Base(f.File)
+		})
+	}), nil
 }
 
 // Findings scans the definitions that agents would newly read.

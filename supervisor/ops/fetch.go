@@ -112,7 +112,7 @@ type renamed struct {
 }
 
 func (r renamed) Error() string {
-	return strings.NewReplacer(r.file+": ", "", r.file, "it").Replace(r.error.Error())
+	return strings.NewReplacer("unpacking "+filepath.Base(r.file)+": ", "", r.file+": ", "", r.file, "it").Replace(r.error.Error())
 }
 func (r renamed) Unwrap() error { return r.error }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -165,7 +164,7 @@ func (r *Review) open(c capability.Capability) bool {
 		return p.Record.Pending == nil // approving the same version again is how one reconsiders
 	}
 	if name, ok := c.Program(); ok {
-		return !reflect.DeepEqual(p.Programs[name], before.Programs[name])
+		return !p.Programs[name].Equal(before.Programs[name])
 	}
 	path, _, _ := c.Path()
 	return p.Paths[path] != before.Paths[path]

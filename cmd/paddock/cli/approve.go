@@ -28,6 +28,9 @@ type answers struct {
 
 func (given answers) unattended() bool { return given.all || given.yes || len(given.grant) > 0 }
 
+// onlyYes is how updates are taken with nobody watching, so it accepts no alarm.
+func (given answers) onlyYes() bool { return given.yes && !given.all && len(given.grant) == 0 }
+
 func (a *app) approveCommand() *cobra.Command {
 	var given answers
 	var grants []string
@@ -80,6 +83,9 @@ func (a *app) approve(ctx context.Context, name, workspace string, given answers
 	if err := a.presentUpdate(ctx, name, given.wholeDiff); err != nil {
 		return err
 	}
+	if err := a.refuseNewAlarms(ctx, review, given); err != nil {
+		return err
+	}
 	granted, err := a.decide(ctx, review, given)
 	if err == nil && review.AskHosts {
 		granted, err = a.askHosts(ctx, review.Plugin, given, granted)
@@ -107,7 +113,7 @@ func (a *app) tryAndAccept(ctx context.Context, review *ops.Review, granted capa
 		return err
 	}
 	a.presentOffers(trial.Plugin, trial.Surveys)
-	if alarms := a.presentDefinitionAlarms(trial.Surveys); alarms > 0 && given.yes && !given.all && len(given.grant) == 0 {
+	if alarms := a.presentDefinitionAlarms(trial.Surveys); alarms > 0 && given.onlyYes() {
 		return fmt.Errorf("%s was not approved, because --yes does not accept %s; read them, then run `%s`", name, plural(alarms, "alarm"), a.approveLine(name))
 	}
 	if err := a.agree(ctx, given, name, "Approve "+name+"?"); err != nil {

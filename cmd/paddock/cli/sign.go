@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -191,8 +192,11 @@ func (a *app) trust(ctx context.Context, keyOrFile, name, plugin string) error {
 }
 
 func publicKey(keyOrFile string) (signature.PublicKey, error) {
-	if text, err := os.ReadFile(keyOrFile); err == nil {
+	switch text, err := os.ReadFile(keyOrFile); {
+	case err == nil:
 		return signature.ParsePublicKey(string(text))
+	case strings.Contains(keyOrFile, "."): // no key has one
+		return "", fmt.Errorf("%w; name the file of a public key, or give the key itself", err)
 	}
 	return signature.ParsePublicKey(keyOrFile)
 }

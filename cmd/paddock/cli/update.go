@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ func (a *app) updateCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, unless it needs a new capability")
+	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, unless it needs a new capability or raises a new alarm")
 	flags.BoolVar(&given.all, "all", false, "approve it too, granting all that it asks for")
 	flags.BoolVar(&given.wholeDiff, "diff", false, "show every changed line")
 	flags.StringVar(&options.SHA256, "sha256", "", "refuse the file unless its SHA-256 is `HEX`")
@@ -92,6 +93,21 @@ func (a *app) presentUpdate(ctx context.Context, name string, whole bool) error 
 		a.say("  (there is more: %s --diff)", a.approveLine(name))
 	}
 	return nil
+}
+
+// refuseNewAlarms keeps --yes from starting code that the scan newly warns of.
+func (a *app) refuseNewAlarms(ctx context.Context, review *ops.Review, given answers) error {
+	if !given.onlyYes() {
+		return nil
+	}
+	alarms, err := review.NewAlarms(ctx)
+	if len(alarms) == 0 {
+		return err
+	}
+	name := review.Plugin.Name
+	a.say("\nNew in its scan:")
+	a.presentFindings(alarms, 0)
+	return fmt.Errorf("%s was not approved, because --yes does not accept %s; if the code is sound, run `%s`", name, plural(len(alarms), "new alarm"), a.approveLine(name))
 }
 
 // presentFiles reports whether it has shown everything.
