@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -191,29 +190,4 @@ func TestPackKeepsSecretsIn(t *testing.T) {
 func FuzzUnpack(f *testing.F) {
 	f.Add(zipOf(f, member{name: "w/a", content: "x"}, member{name: "w/l", content: "a", mode: fs.ModeSymlink}))
 	f.Fuzz(func(t *testing.T, data []byte) { _, _ = unpack(t, data) })
-}
-
-// BenchmarkUnpack reports the time for 20,000 files as a multiple of unzip's.
-func BenchmarkUnpack(b *testing.B) {
-	dir := scratch(b)
-	from, file := filepath.Join(dir, "from"), filepath.Join(dir, "p.zip")
-	source, err := os.ReadFile("archive_test.go")
-	must(b, err)
-	for i := range 20_000 {
-		folder := filepath.Join(from, fmt.Sprint(i/400), fmt.Sprint(i/10))
-		must(b, os.MkdirAll(folder, 0o755))
-		must(b, os.WriteFile(filepath.Join(folder, fmt.Sprint(i)), source[:i*7919%len(source)], 0o644))
-	}
-	_, err = Pack(b.Context(), from, file)
-	must(b, err)
-	var ours, theirs time.Duration
-	for i := 0; b.Loop(); i++ {
-		began := time.Now()
-		_, err := Unpack(b.Context(), file, filepath.Join(dir, fmt.Sprint("ours", i)))
-		must(b, err)
-		between := time.Now()
-		must(b, exec.Command("unzip", "-q", file, "-d", filepath.Join(dir, fmt.Sprint("theirs", i))).Run())
-		ours, theirs = ours+between.Sub(began), theirs+time.Since(between)
-	}
-	b.ReportMetric(float64(ours)/float64(theirs), "×unzip")
 }

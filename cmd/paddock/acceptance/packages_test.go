@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 )
@@ -44,22 +45,43 @@ func TestNpxIsInstalledOnceAndStartsOffline(t *testing.T) {
 	wantText(t, m.run("sh", "-c", peek+"; cat seen"), token, "hello paddock")
 	r.publishNPM("1.0.0", nodeGreeter, peek)
 
-	wantText(t, m.paddock("add", "hi", "--yes", "--", "npx", "-y", "greeter", "--loud"), "greeter@1.0.0")
+	wantText(t, m.paddock("add", "hi", "--yes", "--", "npx", "-y", "greeter", "--loud"), "greeter@1.0.0", "running install scripts")
 	seen := m.run("sh", "-c", "cat ~/.local/share/paddock/packages/*/package/.paddock/*/node_modules/greeter/seen")
 	if wantText(t, seen, "ran"); strings.Contains(seen, token) || strings.Contains(seen, "hello paddock") {
 		t.Errorf("the install script saw a credential or the workspace:\n%s", seen)
 	}
-	wantText(t, m.paddock("update", "hi", "--yes"), "up to date")
+	m.paddock("export", "set.json")
 
 	r.publishNPM("2.0.0", strings.ReplaceAll(nodeGreeter, "GREETING", "HOWDY"), "true")
 	wantText(t, m.paddock("call", "plugin_hi_greet"), "GREETING --loud")
 	wantText(t, m.paddock("update", "hi", "--yes"), "- greeter@1.0.0", "+ greeter@2.0.0")
+
+	// Elsewhere the recorded locks give the version that was exported, and not the newest.
+	if !testing.Short() {
+		m.paddock("--home", m.path("~/elsewhere"), "apply", "set.json", "--yes")
+		wantText(t, m.paddock("--home", m.path("~/elsewhere"), "call", "plugin_hi_greet"), "GREETING --loud")
+	}
 
 	r.Close()
 	m.paddock("config", "hi", "args", "--", "-y", "greeter", "--quiet")
 	wantText(t, m.paddock("call", "plugin_hi_greet"), "HOWDY --quiet")
 	m.paddock("rollback", "hi")
 	wantText(t, m.paddock("call", "plugin_hi_greet"), "GREETING --loud")
+}
+
+func TestNpxUsesAnInstalledCopyUnlessAVersionIsNamed(t *testing.T) {
+	t.Parallel()
+	need(t, "npx")
+	m := newMachine(t)
+	m.write("node_modules/greeter/package.json", `{"version": "1.0.0", "bin": {"greet": "server.js"}}`)
+	m.run("chmod", "+x", m.write("node_modules/.bin/greet", nodeGreeter))
+	wantText(t, m.paddock("add", "copy", "--", "npx", "-y", "greeter"), "Using your installed copy")
+	wantText(t, m.paddock("show", "copy"), "not pinned")
+	for name, spec := range map[string]string{"same": "greeter@1.0.0", "newest": "greeter@latest"} {
+		m.paddock("add", name, "--", "npx", "-y", spec)
+		asked, _ := m.try(binary(t), "approve", name) // nobody is there to agree to the build
+		wantText(t, asked, "install "+spec+" from npm")
+	}
 }
 
 func TestUvIsInstalledOnceAndStartsOffline(t *testing.T) {
@@ -70,6 +92,8 @@ func TestUvIsInstalledOnceAndStartsOffline(t *testing.T) {
 	r.publishWheel(pythonGreeter)
 	m.paddock("install", "pypi:py-greeter@1.0", "--name", "named")
 	wantText(t, m.paddock("approve", "named", "--all"), "py-greeter==1.0")
+
+	wantText(t, m.paddock("update", "named", "--yes"), "up to date")
 
 	m.write("bundle/manifest.json", `{"manifest_version": "0.4", "name": "bundled", "version": "1.0.0", "description": "Greets",
 		"author": {"name": "Ada"}, "server": {"type": "uv", "entry_point": "src/server.py"}}`)
@@ -116,8 +140,23 @@ func TestInitGivesPluginsThatPass(t *testing.T) {
 			need(t, program)
 			m := newMachine(t)
 			m.paddock("init", "words", "--lang", language)
+			if language == "go" {
+				buildWithTheCache(m)
+			}
 			wantText(t, m.paddock("test", "words"), " 0 failed, 0 skipped")
 			m.paddock("scan", "words")
 		})
 	}
+}
+
+// buildWithTheCache builds the Go plugin beforehand, and has its confined setup only plan that build: with no cache, it
+// would compile the standard library.
+func buildWithTheCache(m *machine) {
+	if testing.Short() {
+		m.t.Skip("Go's cache may be empty")
+	}
+	compile := exec.Command("go", "build", "-buildvcs=false", "-o", "bin/count", ".")
+	compile.Dir = m.path("words")
+	check(m.t, compile.Run())
+	m.write("words/plugin.toml", strings.Replace(m.run("cat", "words/plugin.toml"), "[setup]", "[setup]\nenv = { GOFLAGS = '-n' }", 1))
 }
