@@ -120,7 +120,11 @@ func TestABadLineFailsAlone(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"id":7,"method":"fs.read","params":{`: `"id":7,"error":{"code":-32700`,
 		`[1]`:                                   `"id":null,"error":{"code":-32600`,
-		`{"id":7}`:                              `"id":7,"error":{"code":-32600`,
+		`{"id":7,"method":7}`:                   `"id":7,"error":{"code":-32600`,
+		`{"id":7,"method":"fs.stat"} {}`:        `"id":7,"error":{"code":-32700`,
+		`{"id":7,"method":"fs.stat","method":"fs.list"}`:           `"id":7,"error":{"code":-32700`,
+		`{"params":{}, "\u0069d" : "\"" ,"method":"fs.st\u0061t"}`: `"id":"\"","error":{"code":-32001`,
+		`{"id":7}`: `"id":7,"error":{"code":-32600`,
 		`{"id":7,"params":"` + strings.Repeat("x", maxRequest) + `"}`: `"id":7,"error":{"code":-32600,"message":"the request is larger`,
 	} {
 		replies := serve(callerWith(Standing{}), line+"\n\n"+`{"method":"fs.stat"}`+"\n"+next)

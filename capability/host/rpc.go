@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -32,7 +31,8 @@ func (c *Caller) Serve(ctx context.Context, stream io.ReadWriter) {
 	for {
 		line, err := readLine(lines)
 		if errors.Is(err, errTooLong) {
-			s.answer(leadingID(line), nil, &coded{CodeNotRequest, err})
+			start, _ := s.parser.parse(line)
+			s.answer(start.id, nil, &coded{CodeNotRequest, err})
 			continue
 		}
 		if len(bytes.TrimSpace(line)) > 0 {
@@ -46,6 +46,7 @@ func (c *Caller) Serve(ctx context.Context, stream io.ReadWriter) {
 
 type server struct {
 	caller  *Caller
+	parser  parser
 	turns   chan struct{}
 	waiting sync.WaitGroup
 
@@ -53,26 +54,17 @@ type server struct {
 	stream  io.Writer
 }
 
-type request struct {
-	ID     jsontext.Value `json:"id"`
-	Method string         `json:"method"`
-	Params jsontext.Value `json:"params"`
-}
-
 func (s *server) handle(ctx, lasting context.Context, line []byte) {
-	var r request
-	err := json.Unmarshal(line, &r)
-	if _, broken := errors.AsType[*jsontext.SyntacticError](err); broken {
-		s.answer(leadingID(line), nil, &coded{CodeNotJSON, fmt.Errorf("the line is not JSON: %w", err)})
-		return
-	} else if err != nil || r.Method == "" {
-		s.answer(leadingID(line), nil, &coded{CodeNotRequest, errors.New("the line is not a request; send one object with id, method and params")})
+	r, err := s.parser.parse(line)
+	if err != nil {
+		s.answer(r.id, nil, err)
 		return
 	}
-	if m, known := Lookup(r.Method); !known || !m.slow {
+	if m, known := Lookup(r.method); !known || !m.slow {
 		s.call(lasting, r)
 		return
 	}
+	r.id, r.params = bytes.Clone(r.id), bytes.Clone(r.params) // the next line takes their place
 	s.turns <- struct{}{}
 	s.waiting.Go(func() {
 		defer func() { <-s.turns }()
@@ -81,12 +73,15 @@ func (s *server) handle(ctx, lasting context.Context, line []byte) {
 }
 
 func (s *server) call(ctx context.Context, r request) {
-	if result, err := s.caller.Call(ctx, r.Method, r.Params); r.ID != nil {
-		s.answer(r.ID, result, err)
+	if result, err := s.caller.Call(ctx, r.method, r.params); r.id != nil {
+		s.answer(r.id, result, err)
 	}
 }
 
 func (s *server) answer(id, result []byte, err error) {
+	if id == nil {
+		id = []byte("null")
+	}
 	member := `,"result":`
 	if err != nil {
 		member = `,"error":`
@@ -96,24 +91,6 @@ func (s *server) answer(id, result []byte, err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	_, _ = s.stream.Write(line) // the reader learns that the child is gone
-}
-
-// leadingID finds the id of a request that cannot be read whole, so that its sender is not left waiting.
-func leadingID(line []byte) []byte {
-	decoder := jsontext.NewDecoder(bytes.NewReader(line))
-	if open, err := decoder.ReadToken(); err == nil && open.Kind() == '{' {
-		for {
-			name, nameErr := decoder.ReadToken()
-			isID := nameErr == nil && name.String() == "id"
-			value, err := decoder.ReadValue()
-			if nameErr != nil || err != nil || decoder.StackDepth() != 1 {
-				break
-			} else if isID {
-				return value
-			}
-		}
-	}
-	return []byte("null")
 }
 
 var errTooLong = errors.New("the request is larger than the limit of 32 MiB")

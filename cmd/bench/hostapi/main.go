@@ -8,17 +8,18 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"os/exec"
 	"slices"
+	"syscall"
 	"time"
 )
 
-// A job is a request to repeat. It is also sent through cat, turn and turn about.
+// A job is a request to repeat. It is also sent through cat, turn and turn about: over
+// pipes, and over a socket pair, which is what descriptor 3 is.
 type job struct {
 	Request json.RawMessage
 	Rounds  int
@@ -26,41 +27,60 @@ type job struct {
 }
 
 // timings are those of the median round, for one call.
-type timings struct{ Host, Pipe time.Duration }
+type timings struct{ Host, Pipe, Socket time.Duration }
 
 func main() {
 	var j job
 	check(json.NewDecoder(os.Stdin).Decode(&j))
 	line := append(bytes.Clone(j.Request), '\n')
 	host := os.NewFile(3, "host")
-	toCat, fromCat := startCat()
-	hostReplies, catReplies := bufio.NewReaderSize(host, 32<<20), bufio.NewReader(fromCat)
-	var hostRounds, pipeRounds []time.Duration
+	peers := [...]peer{{host, bufio.NewReaderSize(host, 32<<20)}, catOverPipes(), catOverSocket()}
+	var rounds [len(peers)][]time.Duration
 	for range j.Rounds {
-		hostRounds = append(hostRounds, round(host, hostReplies, line, j.Batch))
-		pipeRounds = append(pipeRounds, round(toCat, catReplies, line, j.Batch))
+		for i, p := range peers {
+			rounds[i] = append(rounds[i], p.round(line, j.Batch))
+		}
 	}
-	check(json.NewEncoder(os.Stdout).Encode(timings{median(hostRounds), median(pipeRounds)}))
+	check(json.NewEncoder(os.Stdout).Encode(timings{median(rounds[0]), median(rounds[1]), median(rounds[2])}))
 }
 
-// startCat returns pipes that block, as descriptor 3 does.
-func startCat() (to, from *os.File) {
-	stdin, to, toErr := os.Pipe()
-	from, stdout, fromErr := os.Pipe()
+// A peer answers a line with a line. Its descriptors block.
+type peer struct {
+	requests io.Writer
+	replies  *bufio.Reader
+}
+
+func catOverPipes() peer {
+	var in, out [2]int
+	check(syscall.Pipe(in[:]))
+	check(syscall.Pipe(out[:]))
+	startCat(file(in[0]), file(out[1]))
+	return peer{file(in[1]), bufio.NewReader(file(out[0]))}
+}
+
+func catOverSocket() peer {
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	check(err)
+	ours, theirs := file(pair[0]), file(pair[1])
+	startCat(theirs, theirs)
+	return peer{ours, bufio.NewReader(ours)}
+}
+
+func file(fd int) *os.File { return os.NewFile(uintptr(fd), "cat") }
+
+// startCat gives it another session, as the host has, since the scheduler shares time by sessions.
+func startCat(stdin, stdout *os.File) {
 	cat := exec.Command("cat")
-	cat.Stdin, cat.Stdout = stdin, stdout
-	check(errors.Join(toErr, fromErr, cat.Start()))
-	to.Fd()
-	from.Fd()
-	return to, from
+	cat.Stdin, cat.Stdout, cat.SysProcAttr = stdin, stdout, &syscall.SysProcAttr{Setsid: true}
+	check(cat.Start())
 }
 
-func round(to io.Writer, replies *bufio.Reader, line []byte, calls int) time.Duration {
+func (p peer) round(line []byte, calls int) time.Duration {
 	began := time.Now()
 	for range calls {
-		_, err := to.Write(line)
+		_, err := p.requests.Write(line)
 		check(err)
-		reply, err := replies.ReadSlice('\n')
+		reply, err := p.replies.ReadSlice('\n')
 		check(err)
 		if bytes.Contains(reply[:min(len(reply), 40)], []byte(`"error"`)) {
 			check(fmt.Errorf("%s", reply))

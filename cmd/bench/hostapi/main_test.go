@@ -50,6 +50,7 @@ func BenchmarkSmallRead(b *testing.B) {
 	measured := measure(b, workspace, `method = "fs.read", params.path = "small.txt"`, 101, 200)
 	b.ReportMetric(float64(measured.Pipe), "pipe-ns")
 	b.ReportMetric(float64(measured.Host)/float64(measured.Pipe), "x-pipe")
+	b.ReportMetric(float64(measured.Host)/float64(measured.Socket), "x-socket")
 }
 
 func BenchmarkLargeWorkspace(b *testing.B) {

@@ -1,7 +1,7 @@
 // Package files stands behind the fs calls: the workspace, and a plugin's data folder.
 //
-// Start with [NewFolder]. Every path is opened through an [os.Root], so that no
-// dots, link or race lead out of it.
+// Start with [NewFolder]. Every path is opened beneath the folder's descriptor,
+// so that no dots, link or race lead out of it.
 package files
 
 import (
@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,7 +25,7 @@ import (
 // A Folder is one that may be read, except for the protected paths within it.
 type Folder struct {
 	tree walk.Tree
-	root atomic.Pointer[os.Root] // opened at its first use, and closed when the Folder is collected
+	root atomic.Pointer[os.File] // opened at its first use, and closed when the Folder is collected
 }
 
 // NewFolder returns the folder at a real path. protected are absolute paths, anywhere.
@@ -70,11 +69,11 @@ func (f *Folder) guard(path, asked string) error {
 	return nil
 }
 
-func (f *Folder) openRoot() (*os.Root, error) {
+func (f *Folder) openRoot() (*os.File, error) {
 	if root := f.root.Load(); root != nil {
 		return root, nil
 	}
-	root, err := os.OpenRoot(f.tree.Root)
+	root, err := os.OpenFile(f.tree.Root, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err == nil {
 		f.root.Store(root)
 	}
@@ -112,73 +111,90 @@ func outside(path string) error {
 	return &host.Refusal{Target: path, Why: "that path leads out of the folder that the call covers"}
 }
 
-// open returns a file, and where it really is if any of the folder is protected.
-func (f *Folder) open(asked string) (file *os.File, path string, err error) {
+// open returns a descriptor, and where it really is if any of the folder is protected.
+func (f *Folder) open(asked string) (fd int, path string, err error) {
 	if path, err = f.Local(asked); err != nil {
-		return nil, "", err
+		return -1, "", err
 	}
 	root, err := f.openRoot()
 	if err == nil {
-		file, err = root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) // a named pipe must not hold the call
+		fd, err = openBeneath(root, path)
 	}
-	if err != nil {
-		return nil, "", explain(asked, err)
+	if errors.Is(err, syscall.EXDEV) {
+		return -1, "", outside(asked)
+	} else if err != nil {
+		return -1, "", explain(asked, err)
 	}
 	if len(f.tree.Hidden) == 0 {
-		return file, path, nil
+		return fd, path, nil
 	}
 	// The kernel says where the open file is, whichever links led to it.
-	opened, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
+	opened, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
 	if err == nil {
 		path, _ = relative(f.tree.Root, strings.TrimSuffix(opened, " (deleted)"))
 		err = f.guard(path, asked)
 	}
 	if err != nil {
-		file.Close()
+		syscall.Close(fd)
+		return -1, "", err
+	}
+	return fd, path, nil
+}
+
+// openFile is open for the calls that can afford an [os.File].
+func (f *Folder) openFile(asked string) (*os.File, string, error) {
+	fd, path, err := f.open(asked)
+	if err != nil {
 		return nil, "", err
 	}
-	return file, path, nil
+	return os.NewFile(uintptr(fd), filepath.Join(f.tree.Root, path)), path, nil
 }
 
 // explain names the path as the caller did.
 func explain(asked string, err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("%s: %w", asked, errno)
+		err = errno
 	}
-	return outside(asked) // the one failure of a Root that is not the system's
+	return fmt.Errorf("%s: %w", asked, err)
 }
 
-// Read implements [host.Folder].
+// Read implements [host.Folder]. A small file takes four system calls.
 func (f *Folder) Read(path string, offset int64, length int) ([]byte, error) {
-	file, _, err := f.open(path)
+	fd, _, err := f.open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
+	defer syscall.Close(fd)
+	var info syscall.Stat_t
+	if err := syscall.Fstat(fd, &info); err != nil {
+		return nil, explain(path, err)
 	}
-	size := max(info.Size()-offset, 0)
+	size := max(info.Size-offset, 0)
 	switch {
-	case !info.Mode().IsRegular():
+	case info.Mode&syscall.S_IFMT != syscall.S_IFREG:
 		return nil, fmt.Errorf("%s is not a file; fs.stat says what it is", path)
 	case length > 0:
 		size = min(size, int64(length))
 	case size > host.MaxContent:
-		return nil, fmt.Errorf("%s has %d bytes, and one read gives up to %d MiB; read it in parts, with offset and length", path, info.Size(), host.MaxContent>>20)
+		return nil, fmt.Errorf("%s has %d bytes, and one read gives up to %d MiB; read it in parts, with offset and length", path, info.Size, host.MaxContent>>20)
 	}
-	data := make([]byte, size)
-	n, err := file.ReadAt(data, offset)
-	if errors.Is(err, io.EOF) {
-		err = nil // it has shrunk
+	data := make([]byte, 0, size)
+	for len(data) < cap(data) {
+		switch n, err := syscall.Pread(fd, data[len(data):cap(data)], offset+int64(len(data))); {
+		case n > 0:
+			data = data[:len(data)+n]
+		case err == nil:
+			return data, nil // it has shrunk
+		case !errors.Is(err, syscall.EINTR):
+			return nil, explain(path, err)
+		}
 	}
-	return data[:n], err
+	return data, nil
 }
 
 // List implements [host.Folder].
 func (f *Folder) List(path string) ([]host.Entry, error) {
-	file, opened, err := f.open(path)
+	file, opened, err := f.openFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -199,7 +215,7 @@ func (f *Folder) List(path string) ([]host.Entry, error) {
 
 // Stat implements [host.Folder].
 func (f *Folder) Stat(path string) (host.Entry, error) {
-	file, _, err := f.open(path)
+	file, _, err := f.openFile(path)
 	if err != nil {
 		return host.Entry{}, err
 	}
