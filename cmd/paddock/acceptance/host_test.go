@@ -151,10 +151,20 @@ func TestHostSetup(t *testing.T) {
 	m.write("~/.codex/config.toml", "SECRET = = SECRET")
 	m.write(".claude/skills/deploy/SKILL.md", "SECRET")
 	m.write("AGENTS.md", "SECRET")
+	m.write("GEMINI.md", "SECRET")
+	m.write(".claude/rules/api/errors.md", "SECRET")
+	m.write("~/.agents/skills/review/SKILL.md", "SECRET")
+	m.write(".codex/config.toml", "[[hooks.PreToolUse]]\nmatcher = 'SECRET'\n[hooks.state]\nSECRET = 1\n")
 	r := m.relay("", "setup:read")
 
 	all := r.ok("setup.read", object{}, `"server","name":"github"`, `"hook","name":"Stop"`, `"skill","name":"deploy"`, `"instructions","name":"AGENTS.md"`, `"broken":true`)
 	wantNoText(t, string(all.Result), "SECRET")
+	r.ok("setup.read", object{"harness": "claude-code"}, `"name":"errors.md"`)
+	codex := r.ok("setup.layer", object{"harness": "codex", "layer": "project"}, `"hook","name":"PreToolUse"`)
+	if count := strings.Count(string(codex.Result), `"name":"config.toml"`); count != 1 {
+		t.Errorf("config.toml is listed %d times", count)
+	}
+	wantNoText(t, string(r.ok("setup.read", object{"harness": "zed"}, "AGENTS.md", `"skill","name":"review"`).Result), "GEMINI.md")
 	wantNoText(t, string(r.ok("setup.layer", object{"layer": "local"}, "linear", `"remote":true`).Result), "github")
 	r.refusesWithoutGrants()
 }

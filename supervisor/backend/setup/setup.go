@@ -6,15 +6,16 @@ package setup
 
 import (
 	"cmp"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
 	"paddock/capability/host"
@@ -25,7 +26,8 @@ import (
 type Setup harness.Site
 
 // A place is where one layer of a harness keeps things beside its servers.
-// Each field is patterns, separated by spaces. Settings may hold hooks.
+// Each field is patterns, separated by spaces; of a|b, only the first that is there counts.
+// Settings may hold hooks.
 type place struct {
 	harness                        harness.Harness
 	layer                          harness.Layer
@@ -35,25 +37,33 @@ type place struct {
 
 const xdgConfig = "XDG_CONFIG_HOME"
 
+// Most harnesses also read the skills of others.
 var places = [...]place{
-	{harness.ClaudeCode, harness.User, ".claude", "CLAUDE_CONFIG_DIR", "CLAUDE.md rules/*.md", "skills", "settings.json"},
-	{harness.ClaudeCode, harness.Project, "", "", "CLAUDE.md .claude/CLAUDE.md .claude/rules/*.md", ".claude/skills", ".claude/settings.json"},
+	{harness.ClaudeCode, harness.User, ".claude", "CLAUDE_CONFIG_DIR", "CLAUDE.md rules/**/*.md", "skills", "settings.json"},
+	{harness.ClaudeCode, harness.Project, "", "", "CLAUDE.md .claude/CLAUDE.md .claude/rules/**/*.md", ".claude/skills", ".claude/settings.json"},
 	{harness.ClaudeCode, harness.Local, "", "", "CLAUDE.local.md", "", ".claude/settings.local.json"},
-	{harness.Codex, harness.User, ".codex", "CODEX_HOME", "AGENTS.md AGENTS.override.md", "skills", "hooks.json"},
-	{harness.Codex, harness.User, ".agents", "", "", "skills", ""},
-	{harness.Codex, harness.Project, "", "", "AGENTS.md AGENTS.override.md", ".agents/skills .codex/skills", ".codex/hooks.json"},
-	{harness.Cursor, harness.User, ".cursor", "", "", "skills", "hooks.json cli-config.json"},
-	{harness.Cursor, harness.Project, "", "", "AGENTS.md .cursorrules .cursor/rules/*.mdc", ".cursor/skills", ".cursor/hooks.json"},
+	{harness.Codex, harness.User, ".codex", "CODEX_HOME", "AGENTS.md AGENTS.override.md", "skills", "hooks.json config.toml"},
+	{harness.Codex, harness.User, ".", "", "", ".agents/skills", ""},
+	{harness.Codex, harness.Project, "", "", "AGENTS.md AGENTS.override.md", ".{agents,codex}/skills", ".codex/hooks.json .codex/config.toml"},
+	{harness.Cursor, harness.User, ".", "", "", ".{cursor,agents,claude,codex}/skills", ".cursor/hooks.json .cursor/cli-config.json"},
+	{harness.Cursor, harness.Project, "", "", "AGENTS.md .cursorrules .cursor/rules/**/*.mdc", ".{cursor,agents,claude,codex}/skills", ".cursor/hooks.json"},
 	{harness.VSCode, harness.User, ".config", xdgConfig, "Code/User/prompts/*.instructions.md", "", "Code/User/settings.json"},
+	{harness.VSCode, harness.User, ".", "", "", ".{copilot,agents,claude}/skills", ""},
 	{
-		harness.VSCode, harness.Project, "", "", "AGENTS.md .github/copilot-instructions.md .github/instructions/*.instructions.md",
-		".github/skills", ".vscode/settings.json .github/hooks/*.json",
+		harness.VSCode, harness.Project, "", "", "AGENTS.md .github/copilot-instructions.md .github/instructions/**/*.instructions.md",
+		".{github,agents,claude}/skills", ".vscode/settings.json .github/hooks/*.json",
 	},
-	{harness.Gemini, harness.User, ".gemini", "", "GEMINI.md", "skills", "settings.json"},
-	{harness.Gemini, harness.Project, "", "", "GEMINI.md", ".gemini/skills", ".gemini/settings.json"},
-	{harness.Zed, harness.Project, "", "", ".rules AGENTS.md", "", ""},
+	{harness.Gemini, harness.User, ".", "", ".gemini/GEMINI.md", ".{gemini,agents}/skills", ".gemini/settings.json"},
+	{harness.Gemini, harness.Project, "", "", "GEMINI.md", ".{gemini,agents}/skills", ".gemini/settings.json"},
+	{harness.Zed, harness.User, ".config", xdgConfig, "zed/AGENTS.md", "", ""},
+	{harness.Zed, harness.User, ".", "", "", ".agents/skills", ""},
+	{
+		harness.Zed, harness.Project, "", "",
+		".rules|.cursorrules|.windsurfrules|.clinerules|.github/copilot-instructions.md|AGENT.md|AGENTS.md|CLAUDE.md|GEMINI.md", ".agents/skills", "",
+	},
 	{harness.Opencode, harness.User, ".config", xdgConfig, "opencode/AGENTS.md", "opencode/skills", ""},
-	{harness.Opencode, harness.Project, "", "", "AGENTS.md", ".opencode/skills", ""},
+	{harness.Opencode, harness.User, ".", "", "", ".{agents,claude}/skills", ""},
+	{harness.Opencode, harness.Project, "", "", "AGENTS.md|CLAUDE.md", ".{opencode,agents,claude}/skills", ""},
 }
 
 // Items returns what every harness has in every layer.
@@ -72,7 +82,11 @@ func (s Setup) Items() (items []host.SetupItem) {
 		// The layers' names sort from the narrowest to the widest.
 		return cmp.Or(cmp.Compare(a.Harness, b.Harness), cmp.Compare(b.Layer, a.Layer), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path))
 	})
-	return slices.Compact(items)
+	// A file of servers may hold hooks too.
+	return slices.CompactFunc(items, func(a, b host.SetupItem) bool {
+		b.Broken = a.Broken
+		return a == b
+	})
 }
 
 func (s Setup) folder(p place) string {
@@ -135,12 +149,27 @@ func (p place) items(folder string) (items []host.SetupItem) {
 }
 
 func find(folder, patterns, suffix string) (paths []string) {
-	for pattern := range strings.FieldsSeq(patterns) {
-		names, _ := fs.Glob(os.DirFS(folder), pattern+suffix) // the patterns are ours
-		for _, name := range names {
-			if path := filepath.Join(folder, name); isSmallFile(path) {
-				paths = append(paths, path)
+	for choices := range strings.FieldsSeq(patterns) {
+		before := len(paths)
+		for pattern := range strings.SplitSeq(choices, "|") {
+			paths = append(paths, glob(folder, pattern+suffix)...)
+			if len(paths) > before {
+				break
 			}
+		}
+	}
+	return paths
+}
+
+func glob(folder, pattern string) (paths []string) {
+	var options []doublestar.GlobOption
+	if strings.Contains(pattern, "**") {
+		options = append(options, doublestar.WithNoFollow()) // a link could lead round, or over the whole disk
+	}
+	names, _ := doublestar.Glob(os.DirFS(folder), pattern, options...) // the patterns are ours
+	for _, name := range names {
+		if path := filepath.Join(folder, name); isSmallFile(path) {
+			paths = append(paths, path)
 		}
 	}
 	return paths
@@ -158,13 +187,17 @@ func hookEvents(path string) ([]string, error) {
 	if err != nil || text == "" {
 		return nil, err
 	}
-	if data, err = hujson.Standardize([]byte(text + "\n")); err != nil {
-		return nil, err
-	}
 	var settings struct {
-		Hooks map[string]jsontext.Value `json:"hooks"`
+		Hooks map[string]any `json:"hooks" toml:"hooks"`
 	}
-	err = json.Unmarshal(data, &settings, jsontext.AllowDuplicateNames(true))
-	maps.DeleteFunc(settings.Hooks, func(_ string, hooks jsontext.Value) bool { return hooks.Kind() != '[' })
+	if filepath.Ext(path) == ".toml" {
+		err = toml.Unmarshal([]byte(text), &settings)
+	} else if data, err = hujson.Standardize([]byte(text + "\n")); err == nil {
+		err = json.Unmarshal(data, &settings, jsontext.AllowDuplicateNames(true))
+	}
+	maps.DeleteFunc(settings.Hooks, func(_ string, hooks any) bool {
+		_, isList := hooks.([]any)
+		return !isList
+	})
 	return slices.Sorted(maps.Keys(settings.Hooks)), err
 }
