@@ -52,7 +52,6 @@ func (p TranscriptParams) check() error { return within("limit", p.Limit, 10_000
 // A Transcript is what was said, oldest first.
 type Transcript struct {
 	Messages []Message `json:"messages" jsonschema:"role is user or assistant"`
-	Guessed  bool      `json:"guessed,omitzero" jsonschema:"the harness did not say which conversation is this agent's, so this is its latest in the workspace"`
 }
 
 // A Message is one thing that was said.

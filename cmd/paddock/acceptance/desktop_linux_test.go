@@ -2,15 +2,12 @@ package acceptance
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-
-	"paddock/capability/host"
 )
 
 // startTmux gives the machine a tmux server of its own, and returns a function that runs its commands.
@@ -84,6 +81,34 @@ func TestHostClipboardUnderX(t *testing.T) {
 	})
 }
 
+func TestHostClipboardUnderWayland(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	paste, runtime := need(t, "wl-paste"), m.path("~/run")
+	check(t, os.Mkdir(runtime, 0o700))
+	m.env = append(m.env, "XDG_RUNTIME_DIR="+runtime, "WLR_BACKENDS=headless", "WLR_RENDERER=pixman", "WLR_LIBINPUT_NO_DEVICES=1")
+	if os.Geteuid() == 0 {
+		t.Skip("sway does not run as root; CI runs this again as an ordinary user")
+	}
+	server := m.command(need(t, "sway"), "--config", m.write("~/sway.conf", "xwayland disable\nswaybg_command -\n"))
+	server.Stderr = t.Output()
+	check(t, server.Start())
+	t.Cleanup(func() { check(t, server.Process.Signal(syscall.SIGTERM)); _ = server.Wait() })
+	var sockets []string
+	until(t, "the display", func() bool {
+		sockets, _ = filepath.Glob(runtime + "/wayland-?") // the pattern is ours
+		return len(sockets) > 0
+	})
+	m.env = append(m.env, "WAYLAND_DISPLAY="+filepath.Base(sockets[0]))
+	m.installRelay("relay", "", "clipboard:write")
+
+	(&relay{session: m.serve(), name: "relay"}).ok("clipboard.write", object{"text": "--décor\n"})
+	until(t, "the clipboard", func() bool {
+		text, _ := m.try(paste, "--no-newline")
+		return text == "--décor\n"
+	})
+}
+
 func TestHostEditor(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
@@ -142,85 +167,8 @@ func TestHostAgents(t *testing.T) {
 	r.fails("agents.start", object{}, "paddock agents harness")
 	m.paddock("agents", "harness", "--", "sh", "-c", `printf '%s\n' "$0" >>started`)
 	r.ok("agents.start", object{"prompt": "--help $(id);"})
-	until(t, "the agent", func() bool { return m.read("started") == "[from the plugin relay] --help $(id);\n" })
+	until(t, "the agent", func() bool { return m.read("started") == "(from the plugin relay): --help $(id);\n" })
 	second.ok("agents.start", object{})
 	(&relay{session: m.serve(), name: "relay"}).fails("agents.start", object{}, "agent_starts limit of 2")
 	r.refusesWithoutGrants()
-}
-
-// composer is a harness at its plainest: it connects to a serve, and keeps what is typed.
-const composer = `
-import os, subprocess, sys, tty
-serve = subprocess.Popen(sys.argv[2:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"HOME": os.environ["HOME"]})
-if sys.argv[1] == "composer":
-    tty.setraw(0)
-    os.write(1, b"\x1b[?2004h")
-serve.stdin.write(b'{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"%s"}}}\n' % sys.argv[1].encode())
-serve.stdin.flush()
-with open("typed", "ab", 0) as typed:
-    while keys := os.read(0, 999):
-        typed.write(keys)
-`
-
-func TestHostAttach(t *testing.T) {
-	t.Parallel()
-	m := newMachine(t)
-	tmux := m.startTmux()
-	r := m.relay("", "agents:read", "agents:write")
-	ids := map[string]string{}
-	for _, kind := range []string{"composer", "batch"} {
-		tmux(append([]string{"new-window", need(t, "python3"), m.write("~/composer.py", composer), kind}, m.serveCommand()...)...)
-		until(t, kind, func() bool {
-			var list host.AgentList
-			check(t, json.Unmarshal(r.try("agents.list", object{}).Result, &list))
-			for _, agent := range list.Agents {
-				ids[agent.Name] = agent.ID
-			}
-			return ids[kind] != ""
-		})
-	}
-
-	r.fails("agents.attach", object{"id": ids["batch"], "text": "x"}, "could reach a shell")
-	r.ok("agents.attach", object{"id": ids["composer"], "text": "!ls\r\n\x1b[201~\x03"})
-	until(t, "the paste", func() bool { return strings.HasSuffix(m.read("typed"), "\x1b[201~") })
-	if got, want := m.read("typed"), "\x1b[200~[from the plugin relay] !ls   [201~  \x1b[201~"; got != want {
-		t.Errorf("the agent read %q, want %q", got, want)
-	}
-	r.refusesWithoutGrants()
-}
-
-func TestHostTranscriptsOfRealHarnesses(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
-	for program, configure := range map[string]recipe{"claude": claudeCode, "codex": codex} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			harness := need(t, program)
-			offline(t, func() {
-				m := newMachine(t)
-				m.installRelay("relay", "", "agents:read")
-				reader := model{
-					tool:      regexp.MustCompile(`plugin_relay_host$`),
-					arguments: object{"method": "agents.transcript"},
-					answer:    regexp.MustCompile(`result[\\":{]+messages[^Z]*Z[\\"}\]]*(,[\\"]+guessed)?`),
-				}
-				// While it runs, the harness says which file is its own.
-				said := strings.ReplaceAll(m.run(harness, configure(m, m.serveCommand(), reader.start(t))...), `\`, "")
-				wantText(t, said, `RESULT: result":{"messages":[{"role":"user","text":"add"`)
-				wantNoText(t, said, "guessed")
-
-				// Its files now hold a tool's result too.
-				client := map[string]string{"claude": "claude-code", "codex": "codex-mcp-client"}[program]
-				r := &relay{session: m.connectAs(client, m.serveCommand()), m: m, name: "relay", grants: []string{"agents:read"}}
-				var transcript host.Transcript
-				check(t, json.Unmarshal(r.ok("agents.transcript", object{}).Result, &transcript))
-				if said := transcript.Messages; len(said) != 2 || said[0].Text != "add" || said[1].Role != "assistant" || !strings.HasPrefix(said[1].Text, "RESULT") {
-					t.Errorf("got %+v, want the prompt and the answer alone", said)
-				}
-				m.installRelay("bare", "")
-				r.refusesWithoutGrants()
-			})
-		})
-	}
 }

@@ -81,14 +81,13 @@ func (a Agents) connected(ctx context.Context) (all []connected, _ error) {
 
 const errNone = host.NotFound("no agent is connected to this workspace")
 
-// find returns one agent, and all of them.
-func (a Agents) find(ctx context.Context, id string) (connected, []connected, error) {
+func (a Agents) find(ctx context.Context, id string) (connected, error) {
 	all, err := a.connected(ctx)
 	i := slices.IndexFunc(all, func(agent connected) bool { return agent.ID == id || id == "" && (agent.Current || len(all) == 1) })
 	switch {
 	case err != nil:
 	case i >= 0:
-		return all[i], all, nil
+		return all[i], nil
 	case id != "":
 		err = host.NotFound(fmt.Sprintf("no agent %.40q is connected to this workspace; agents.list gives the ids", id))
 	case len(all) == 0:
@@ -96,7 +95,7 @@ func (a Agents) find(ctx context.Context, id string) (connected, []connected, er
 	default:
 		err = errors.New("several agents are connected to this workspace; give the id of one")
 	}
-	return connected{}, nil, err
+	return connected{}, err
 }
 
 // List returns the agents.
@@ -110,18 +109,27 @@ func (a Agents) List(ctx context.Context, _ host.Nothing) (list host.AgentList, 
 
 // Get returns one.
 func (a Agents) Get(ctx context.Context, p host.AgentParams) (host.Agent, error) {
-	agent, _, err := a.find(ctx, p.ID)
+	agent, err := a.find(ctx, p.ID)
 	return agent.Agent, err
 }
 
 // Transcript returns what one and its person have said.
 func (a Agents) Transcript(ctx context.Context, p host.TranscriptParams) (host.Transcript, error) {
-	agent, all, err := a.find(ctx, p.ID)
+	agent, err := a.find(ctx, p.ID)
 	if err != nil {
 		return host.Transcript{}, err
 	}
-	alone := !slices.ContainsFunc(all, func(other connected) bool { return other.Name == agent.Name && other.ID != agent.ID })
-	return transcript.Read(ctx, transcript.Agent{Name: agent.Name, PID: agent.pid, Workspace: a.Workspace, Alone: alone}, cmp.Or(p.Limit, 100))
+	reports, _, err := a.Sessions(ctx)
+	if err != nil {
+		return host.Transcript{}, err
+	}
+	whose := transcript.Agent{Name: agent.Name, Serve: agent.pid, Workspace: a.Workspace}
+	for _, report := range reports {
+		if report.ID != agent.ID {
+			whose.Others = append(whose.Others, report.PID)
+		}
+	}
+	return transcript.Read(ctx, whose, cmp.Or(p.Limit, 100))
 }
 
 // Send returns once the message waits for the next tool result of one agent, or of each.
@@ -129,7 +137,7 @@ func (a Agents) Send(ctx context.Context, p host.SendParams) (sent host.Sent, _ 
 	all, err := a.connected(ctx)
 	if p.ID != "" {
 		var one connected
-		one, _, err = a.find(ctx, p.ID)
+		one, err = a.find(ctx, p.ID)
 		all = []connected{one}
 	}
 	if err != nil {

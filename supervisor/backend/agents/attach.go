@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"paddock/capability/host"
@@ -18,17 +19,50 @@ var (
 	errNotComposing = errors.New("the agent is not reading its terminal, so the text could reach a shell; agents.send reaches any agent")
 )
 
+const (
+	// readPatience is how long pasted text may lie unread.
+	readPatience = 3 * time.Second
+	// settling is ample for the kernel to pass on the next part of a long paste.
+	settling = 20 * time.Millisecond
+)
+
 // Attach pastes one line into an agent's composer.
+//
+// A terminal gives its input to whoever reads next, and a harness can end at
+// any moment. So beside the check before the paste, what the harness does not
+// read is taken back, and the line is one that no shell would run.
 func (a Agents) Attach(ctx context.Context, p host.AttachParams) (none host.Nothing, _ error) {
-	agent, _, err := a.find(ctx, p.ID)
+	agent, err := a.find(ctx, p.ID)
 	if err != nil {
 		return none, err
 	}
+	c, err := composerOf(ctx, agent.pid)
+	if err != nil {
+		return none, err
+	}
+	ctx = context.WithoutCancel(ctx) // the harness's end is often this session's too
+	if err := c.server.Paste(ctx, c.pane, signed(a.Plugin, oneLine(p.Text))+" ", c.check); err != nil {
+		return none, err
+	}
+	if err = c.awaitReading(); err != nil {
+		c.takeBack(ctx)
+	}
+	return none, err
+}
+
+// A composer is where a person types to a harness.
+type composer struct {
+	harness int
+	server  tmux.Server
+	pane    tmux.Pane
+}
+
+func composerOf(ctx context.Context, serve int) (none composer, _ error) {
 	if _, err := desktop.Tmux.Find(); err != nil {
 		return none, err
 	}
-	harness, found := desktop.Harness(agent.pid)
-	server := tmux.FromVariable(desktop.Inherited(agent.pid, "TMUX"))
+	harness, found := desktop.Harness(serve)
+	server := tmux.FromVariable(desktop.Inherited(serve, "TMUX"))
 	if !found || server == "" {
 		return none, errNotInTmux
 	}
@@ -41,17 +75,47 @@ func (a Agents) Attach(ctx context.Context, p host.AttachParams) (none host.Noth
 	if i < 0 {
 		return none, errNotComposing
 	}
-	return none, server.Paste(ctx, panes[i], signed(a.Plugin, oneLine(p.Text))+" ", func() error {
-		// What a program in line mode leaves unread, its shell reads next.
-		if now, alive := desktop.Describe(harness.PID); !alive || !now.Foreground || !readsKeys(input) {
-			return errNotComposing
-		}
-		return nil
-	})
+	return composer{harness.PID, server, panes[i]}, nil
 }
 
-// signed names the speaker. It also keeps text from beginning with the -, / or ! of a flag or command.
-func signed(plugin, text string) string { return "[from the plugin " + plugin + "] " + text }
+// check fails unless the next keys go to the harness, one by one.
+func (c composer) check() error {
+	if now, alive := desktop.Describe(c.harness); !alive || !now.Foreground || !keyboard(c.pane.TTY).isRaw() {
+		return errNotComposing
+	}
+	return nil
+}
+
+// awaitReading succeeds once the input is empty and the harness still has the terminal, so that it was the reader.
+func (c composer) awaitReading() error {
+	for deadline, empty := time.Now().Add(readPatience), 0; empty < 2; time.Sleep(settling) {
+		if empty++; keyboard(c.pane.TTY).hasUnread() {
+			empty = 0
+		}
+		if c.check() != nil || empty == 0 && time.Now().After(deadline) {
+			return errNotComposing
+		}
+	}
+	return nil
+}
+
+// takeBack discards what is unread, and clears the line of whatever has followed the harness.
+func (c composer) takeBack(ctx context.Context) {
+	keys := keyboard(c.pane.TTY)
+	for deadline := time.Now().Add(readPatience); time.Now().Before(deadline); {
+		keys.discard()
+		if time.Sleep(settling); !keys.hasUnread() {
+			break
+		}
+	}
+	if c.check() != nil {
+		c.server.ClearLine(ctx, c.pane)
+	}
+}
+
+// signed names the speaker, and keeps text from beginning with the -, / or ! of a flag or
+// command. A word straight after a parenthesis makes the whole line a syntax error in a shell.
+func signed(plugin, text string) string { return "(from the plugin " + plugin + "): " + text }
 
 // oneLine leaves no key that submits, and no escape that ends a paste.
 func oneLine(text string) string {

@@ -13,6 +13,7 @@ import (
 type Process struct {
 	PID, Parent int
 	Name        string
+	Started     string // in clock ticks since boot; it tells apart two that had one id
 	// Foreground means that it is running, and its terminal's input goes to its group.
 	Foreground bool
 }
@@ -28,8 +29,14 @@ func Describe(pid int) (Process, bool) {
 		return p, false
 	}
 	p.Name, p.Foreground = stat[open+1:end], group == foreground && strings.Contains("RSD", state)
+	if fields := strings.Fields(stat[end+1:]); len(fields) > 19 {
+		p.Started = fields[19]
+	}
 	return p, true
 }
+
+// Command returns its command line, with a NUL after each word.
+func (p Process) Command() string { return p.read("cmdline") }
 
 // Path returns the path of one of its entries in /proc.
 func (p Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.PID) + "/" + entry }

@@ -144,6 +144,12 @@ func (s Server) Close(ctx context.Context, p Pane) error {
 	return err
 }
 
+// ClearLine presses the key that empties a shell's command line, if the pane is still there.
+func (s Server) ClearLine(ctx context.Context, p Pane) {
+	_, _ = s.run(ctx, "\x15", "load-buffer", "-b", "paddock-clear", "-")
+	_, _ = s.run(ctx, "", "paste-buffer", "-d", "-b", "paddock-clear", "-t", p.ID) // send-keys would reach synchronized panes too
+}
+
 // Copy makes text the newest buffer, and the clipboard of an attached terminal that allows it.
 func (s Server) Copy(ctx context.Context, text string) error {
 	_, err := s.run(ctx, text, "load-buffer", "-w", "-")

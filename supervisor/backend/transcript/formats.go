@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,10 +17,11 @@ import (
 )
 
 // claudeOwn follows the note that a running Claude Code keeps under its process id.
-func claudeOwn(folder string, process desktop.Process) (string, bool) {
-	var session struct{ SessionID string }
-	note, err := os.ReadFile(filepath.Join(folder, "sessions", strconv.Itoa(process.PID)+".json"))
-	if err != nil || !decode(note, &session) || session.SessionID == "" {
+// An earlier process, or one in a container, may have left a note under the same.
+func claudeOwn(folder string, harness desktop.Process, _ Agent) (string, bool) {
+	var session struct{ SessionID, ProcStart string }
+	note, err := os.ReadFile(filepath.Join(folder, "sessions", strconv.Itoa(harness.PID)+".json"))
+	if err != nil || !decode(note, &session) || session.SessionID == "" || session.ProcStart != harness.Started {
 		return "", false
 	}
 	if names, _ := fs.Glob(os.DirFS(folder), "projects/*/"+session.SessionID+".jsonl"); len(names) > 0 {
@@ -28,63 +30,70 @@ func claudeOwn(folder string, process desktop.Process) (string, bool) {
 	return "", true
 }
 
-func claudeAll(workspace string) string {
-	name := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '-'
-	}, workspace)
-	return "projects/" + name[:min(len(name), 200)] + "*/*.jsonl" // a longer name is cut, and ends in a hash
-}
-
-func claudeRecord(line []byte) (none host.Message, cwd string) {
+func claudeRecord(line []byte) (none host.Message) {
 	var r struct {
-		Type, Cwd                             string
+		Type                                  string
 		Timestamp                             time.Time
 		IsMeta, IsSidechain, IsCompactSummary bool
 		Message                               struct{ Content jsontext.Value }
 	}
 	if !decode(line, &r) || r.Type != "user" && r.Type != "assistant" || r.IsMeta || r.IsSidechain || r.IsCompactSummary {
-		return none, r.Cwd
+		return none
 	}
 	var blocks []block
 	if text := ""; decode(r.Message.Content, &text) {
 		blocks = []block{{"text", text}}
 	} else if !decode(r.Message.Content, &blocks) || slices.ContainsFunc(blocks, func(b block) bool { return b.Type == "tool_result" }) {
-		return none, r.Cwd
+		return none
 	}
-	return host.Message{Role: r.Type, Text: speech(r.Type, blocks), Time: r.Timestamp}, r.Cwd
+	return host.Message{Role: r.Type, Text: speech(r.Type, blocks), Time: r.Timestamp}
 }
 
-// codexOwn finds the one file that a running Codex holds open.
-func codexOwn(_ string, process desktop.Process) (string, bool) {
-	open := slices.Compact(slices.DeleteFunc(process.Files(), func(path string) bool {
+// codexOwn finds the file that a running Codex holds open. One process can hold several conversations, each
+// with a serve of its own and with no file until it begins, so the file counts only if it can be no other's.
+func codexOwn(_ string, harness desktop.Process, agent Agent) (string, bool) {
+	open := slices.DeleteFunc(harness.Files(), func(path string) bool {
 		return !strings.HasPrefix(filepath.Base(path), "rollout-") || !strings.HasSuffix(path, ".jsonl")
-	}))
-	if len(open) != 1 {
+	})
+	slices.Sort(open)
+	serve := desktop.Process{PID: agent.Serve}
+	twin := func(pid int) bool {
+		other, _ := desktop.Harness(pid)
+		return other.PID == harness.PID && (desktop.Process{PID: pid}).Command() == serve.Command()
+	}
+	if open = slices.Compact(open); len(open) != 1 || slices.ContainsFunc(agent.Others, twin) {
 		return "", false
 	}
-	return open[0], true
+	began := codexFolder(open[0])
+	started, _ := os.Readlink(serve.Path("cwd")) // without it the workspace decides
+	return open[0], began != "" && (began == started || began == agent.Workspace)
 }
 
-func codexAll(string) string { return "sessions/*/*/*/rollout-*.jsonl" }
+// codexFolder returns the real folder in which a conversation began, or nothing.
+func codexFolder(path string) string {
+	var first struct{ Payload struct{ Cwd string } }
+	if scan(context.Background(), path, func(line []byte) bool { decode(line, &first); return false }) != nil || first.Payload.Cwd == "" {
+		return ""
+	}
+	folder, _ := filepath.EvalSymlinks(first.Payload.Cwd) // one that has gone is nobody's
+	return folder
+}
 
 // codexRecord reads the events that Codex shows the person, and not what it sends the model.
-func codexRecord(line []byte) (none host.Message, cwd string) {
+func codexRecord(line []byte) (none host.Message) {
 	var r struct {
 		Type      string
 		Timestamp time.Time
 		Payload   struct {
-			Type, Cwd, Message string
-			Item               struct {
+			Type, Message string
+			Item          struct {
 				Type    string
 				Content []block
 			}
 		}
 	}
 	if !decode(line, &r) || r.Type != "event_msg" {
-		return none, r.Payload.Cwd
+		return none
 	}
 	kind, blocks := r.Payload.Type, []block{{"text", r.Payload.Message}}
 	if kind == "item_completed" {
@@ -92,9 +101,9 @@ func codexRecord(line []byte) (none host.Message, cwd string) {
 	}
 	switch kind {
 	case "UserMessage", "user_message":
-		return host.Message{Role: "user", Text: speech("user", blocks), Time: r.Timestamp}, ""
+		return host.Message{Role: "user", Text: speech("user", blocks), Time: r.Timestamp}
 	case "AgentMessage", "agent_message":
-		return host.Message{Role: "assistant", Text: speech("assistant", blocks), Time: r.Timestamp}, ""
+		return host.Message{Role: "assistant", Text: speech("assistant", blocks), Time: r.Timestamp}
 	}
-	return none, ""
+	return none
 }

@@ -14,9 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,52 +26,51 @@ import (
 // An Agent is a connected harness.
 type Agent struct {
 	Name      string
-	PID       int // of its serve
+	Serve     int // its process id
 	Workspace string
-	Alone     bool // no other agent of that name is in the workspace
+	Others    []int // every other serve, in any workspace
 }
 
 // A format is how one harness keeps its conversations.
 type format struct {
 	folder, moved string // within the home, and the variable that replaces that
-	// own returns the file that a process says it is writing, which need not exist yet.
-	own func(folder string, process desktop.Process) (path string, found bool)
-	// all is a pattern for the files that may be a workspace's.
-	all func(workspace string) string
-	// record returns the message on a line, if it is one, and the folder that the line names, if any.
-	record func(line []byte) (message host.Message, cwd string)
+	// own returns the file that a harness's process says is an agent's. It is empty if there is none yet.
+	own func(folder string, harness desktop.Process, agent Agent) (path string, found bool)
+	// record returns the message on a line, if it is one.
+	record func(line []byte) host.Message
 }
 
 func formatOf(client string) (format, error) {
 	switch {
 	case client == "claude-code":
-		return format{".claude", "CLAUDE_CONFIG_DIR", claudeOwn, claudeAll, claudeRecord}, nil
+		return format{".claude", "CLAUDE_CONFIG_DIR", claudeOwn, claudeRecord}, nil
 	case strings.HasPrefix(client, "codex"):
-		return format{".codex", "CODEX_HOME", codexOwn, codexAll, codexRecord}, nil
+		return format{".codex", "CODEX_HOME", codexOwn, codexRecord}, nil
 	}
 	return format{}, fmt.Errorf("only the conversations of Claude Code and Codex can be read, and this agent is %.100q", client)
 }
 
-// Read returns the last messages of an agent's conversation.
+var errUnknown = errors.New("the harness does not say which of its conversations is this agent's, so none can be read")
+
+// Read returns the last messages of an agent's conversation. It never guesses which that is.
 func Read(ctx context.Context, agent Agent, limit int) (t host.Transcript, _ error) {
 	f, err := formatOf(agent.Name)
 	if err != nil {
 		return t, err
 	}
-	folder := cmp.Or(desktop.Inherited(agent.PID, f.moved), filepath.Join(os.Getenv("HOME"), f.folder))
-	path, found := "", false
 	// A harness may itself run under another, so only the nearest can be this agent.
-	if harness, ok := desktop.Harness(agent.PID); ok {
-		path, found = f.own(folder, harness)
+	harness, found := desktop.Harness(agent.Serve)
+	if !found {
+		return t, errUnknown
 	}
-	if !found && !agent.Alone {
-		return t, errors.New("the harness does not say which conversation is this agent's, and it has several in this workspace")
-	} else if !found {
-		path, t.Guessed = f.latest(ctx, folder, agent.Workspace), true
+	folder := cmp.Or(harness.Getenv(f.moved), filepath.Join(os.Getenv("HOME"), f.folder))
+	path, found := f.own(folder, harness, agent)
+	if !found {
+		return t, errUnknown
 	}
 	size := 0
-	err = f.scan(ctx, path, func(message host.Message, _ string) bool {
-		if message.Text != "" {
+	err = scan(ctx, path, func(line []byte) bool {
+		if message := f.record(line); message.Text != "" {
 			t.Messages, size = append(t.Messages, message), size+len(message.Text)
 		}
 		for len(t.Messages) > limit || size > host.MaxContent {
@@ -87,31 +84,7 @@ func Read(ctx context.Context, agent Agent, limit int) (t host.Transcript, _ err
 	return t, err
 }
 
-// latest returns the newest file of a conversation that began in the workspace.
-func (f format) latest(ctx context.Context, folder, workspace string) string {
-	names, _ := fs.Glob(os.DirFS(folder), f.all(workspace)) // the pattern is ours
-	modified := map[string]time.Time{}
-	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(folder, name)); err == nil {
-			modified[name] = info.ModTime()
-		}
-	}
-	slices.SortFunc(names, func(a, b string) int { return modified[b].Compare(modified[a]) })
-	for _, name := range names {
-		var began string
-		path := filepath.Join(folder, name)
-		err := f.scan(ctx, path, func(_ host.Message, cwd string) bool {
-			began = cwd
-			return cwd == ""
-		})
-		if err == nil && began == workspace {
-			return path
-		}
-	}
-	return ""
-}
-
-func (f format) scan(ctx context.Context, path string, visit func(message host.Message, cwd string) (more bool)) error {
+func scan(ctx context.Context, path string, visit func(line []byte) (more bool)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -119,7 +92,7 @@ func (f format) scan(ctx context.Context, path string, visit func(message host.M
 	defer file.Close()
 	for lines := bufio.NewReaderSize(file, 64<<10); ctx.Err() == nil; {
 		line, err := lines.ReadBytes('\n')
-		if !visit(f.record(line)) || errors.Is(err, io.EOF) {
+		if !visit(line) || errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

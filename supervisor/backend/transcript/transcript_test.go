@@ -8,9 +8,9 @@ import (
 
 // The acceptance tests read what the real harnesses write. These are the records that a run without a terminal lacks.
 func TestOnlySpeechIsTaken(t *testing.T) {
-	check := func(record func([]byte) (host.Message, string), cases map[string]string) {
+	check := func(record func([]byte) host.Message, cases map[string]string) {
 		for line, want := range cases {
-			if got, _ := record([]byte(line)); got.Text != want {
+			if got := record([]byte(line)); got.Text != want {
 				t.Errorf("%s: got %q, want %q", line, got.Text, want)
 			}
 		}

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package agents
-
-func readsKeys(string) bool { return false }
