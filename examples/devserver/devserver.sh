@@ -22,7 +22,8 @@ stop() {
 case $1 in
 start)
 	stop || true
-	command=$(printf '%s' "$2" | sed 's/["\\]/\\&/g')
+	# As a JSON string, which holds no bare quote, tab or line break.
+	command=$(printf '%s\n' "$2" | tr -d '\r' | sed -e 's/["\\]/\\&/g' -e "s/$(printf '\t')/\\\\t/g" -e 's/$/\\n/' | tr -d '\n')
 	call terminal.open "{\"title\":\"server\",\"command\":\"$command\"}" || fail "$reply"
 	reply=${reply#*\"result\":}
 	printf '%s' "${reply%\}}" >"$terminal"

@@ -27,18 +27,18 @@ function save({ summary }) {
   return "Saved.";
 }
 
-/** @returns {string} */
+/** @returns {string | undefined} */
 function saved() {
-  return call("fs.read", { path: "summary", data: true }).text;
+  try {
+    return call("fs.read", { path: "summary", data: true }).text;
+  } catch (error) {
+    if (/** @type {{ code?: number }} */ (error).code !== notFound) throw error;
+    return undefined;
+  }
 }
 
 function resume() {
-  try {
-    return saved();
-  } catch (error) {
-    if (/** @type {{ code?: number }} */ (error).code !== notFound) throw error;
-    return "Nothing has been saved in this workspace.";
-  }
+  return saved() ?? "Nothing has been saved in this workspace.";
 }
 
 /** @returns {{ id: string, name: string }[]} */
@@ -65,15 +65,32 @@ function others() {
 
 /** @param {{ to: "agents" | "composers" | "new" | "clipboard" }} args */
 function pass({ to }) {
-  const text = `Please take up this work. ${saved()}`;
+  const summary = saved();
+  if (summary === undefined) throw new Error("Nothing has been saved in this workspace; call save first.");
+  const text = `Please take up this work. ${summary}`;
   if (to === "new") call("agents.start", { prompt: text });
   else if (to === "clipboard") call("clipboard.write", { text });
-  else {
-    const agents = otherAgents();
-    if (agents.length === 0) throw new Error("no other agent is connected");
-    for (const { id } of agents) call(to === "agents" ? "agents.send" : "agents.attach", { id, text });
-  }
+  else return tellOthers(to === "agents" ? "agents.send" : "agents.attach", text);
   return "Passed on.";
+}
+
+/**
+ * One agent that cannot be reached does not stop the rest.
+ * @param {string} method
+ * @param {string} text
+ */
+function tellOthers(method, text) {
+  const [reached, missed] = /** @type {string[][]} */ ([[], []]);
+  for (const { id, name } of otherAgents()) {
+    try {
+      call(method, { id, text });
+      reached.push(`${name} has it.`);
+    } catch (error) {
+      missed.push(`${name} does not: ${/** @type {Error} */ (error).message}`);
+    }
+  }
+  if (reached.length === 0) throw new Error(missed.join("\n") || "No other agent is connected.");
+  return [...reached, ...missed].join("\n");
 }
 
 /** @type {Record<string, (args: any) => string>} */

@@ -50,9 +50,9 @@ def list_pins() -> Iterator[str]:
 
 def outdated() -> Iterator[str]:
     for pin in pins():
-        response = call("net.fetch", url=f"https://pypi.org/pypi/{pin.package}/json")
+        response = call("net.fetch", url=f"{sys.argv[2].rstrip('/')}/pypi/{pin.package}/json")
         if response["status"] != 200:
-            yield f"{pin}: PyPI answered {response['status']}"
+            yield f"{pin}: the index answered {response['status']}"
         elif (newest := json.loads(response["text"])["info"]["version"]) != pin.version:
             yield f"{pin}, newest {newest}"
 

@@ -2,9 +2,12 @@ package acceptance
 
 import (
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"paddock/capability"
 	"paddock/manifest"
 )
 
@@ -37,6 +40,23 @@ func TestEveryExamplePassesItsTests(t *testing.T) {
 			}
 			newMachine(t).paddock("test", dir)
 		})
+	}
+}
+
+func TestTheExamplesUseEveryCapability(t *testing.T) {
+	manifests, err := filepath.Glob(example(t, "*/plugin.toml"))
+	check(t, err)
+	var used capability.Set
+	for _, file := range manifests {
+		plugin, err := manifest.Load(filepath.Dir(file))
+		check(t, err)
+		used = used.With(plugin.Allow...)
+	}
+	for _, row := range capability.Table() {
+		sentence := regexp.MustCompile(regexp.MustCompile(`PROGRAM|HOST|PORT|PATH`).ReplaceAllString(regexp.QuoteMeta(row.Sentence), ".+"))
+		if !slices.ContainsFunc(used, func(c capability.Capability) bool { return sentence.MatchString(c.Sentence(capability.Details{})) }) {
+			t.Errorf("no example uses %s", row.Syntax)
+		}
 	}
 }
 
