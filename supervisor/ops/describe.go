@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"paddock/capability"
@@ -77,6 +78,7 @@ type Description struct {
 	Tools        []ToolState       `json:"tools"`
 	Settings     []SettingState    `json:"settings"`
 	Limits       manifest.Limits   `json:"limits"`
+	LimitKeys    []string          `json:"-"` // those that bind anything of it
 	Refusals     []RefusalState    `json:"refusals"`
 	Log          string            `json:"log"`
 	Actions      []manifest.Action `json:"actions,omitempty"`
@@ -135,7 +137,7 @@ func (s *State) Describe(ctx context.Context, name, workspace string) (*Descript
 		Summary: summarize(p.Record, workspace), Workspace: workspace, Package: p.Dir, Signature: s.Signature(p.Version),
 		InstalledAt: p.Version.InstalledAt, ApprovedAt: p.Version.ApprovedAt,
 		Notes: append([]string{}, p.Notes()...), Capabilities: p.capabilityStates(), Children: p.childStates(),
-		Tools: p.toolStates(), Settings: p.SettingStates(), Limits: p.Limits,
+		Tools: p.toolStates(), Settings: p.SettingStates(), Limits: p.Limits, LimitKeys: p.limitKeys(),
 		Refusals: []RefusalState{}, Log: s.LogPath(name),
 	}
 	if d.Pages, d.Actions = p.Manifest.Pages, p.Manifest.Actions; p.HasFile(manifest.SettingsPage) {
@@ -158,6 +160,14 @@ func (s *State) Describe(ctx context.Context, name, workspace string) (*Descript
 			}
 		}
 		return err
+	})
+}
+
+func (p *Plugin) limitKeys() []string {
+	return slices.DeleteFunc(manifest.LimitKeys(), func(key string) bool {
+		return strings.HasPrefix(key, "wasm_") && !p.Manifest.HasModule() ||
+			key == "agent_starts" && !p.Manifest.Allow.Has(capability.AgentsStart) ||
+			key == "run_seconds" && p.IsAdded()
 	})
 }
 

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"paddock/capability"
+	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
 
@@ -47,7 +49,9 @@ func (s *State) Revoke(ctx context.Context, name, workspace string, c capability
 			known = known.With(slices.Sorted(maps.Keys(scope.Grants))...)
 		}
 		matches := slices.DeleteFunc(slices.Clone(known), func(other capability.Capability) bool { return !p.sameCapability(other, c) })
-		if len(matches) == 0 {
+		if len(matches) == 0 && c == capability.ReadWorkspace && p.IsAdded() {
+			return fmt.Errorf("%s reads the workspace as every server does; to keep it out, run `paddock config %[1]s workspace false`", name)
+		} else if len(matches) == 0 {
 			return fmt.Errorf("%s was never granted %s; `paddock show %[1]s` lists its capabilities", name, c)
 		}
 		for _, match := range matches {
@@ -55,6 +59,25 @@ func (s *State) Revoke(ctx context.Context, name, workspace string, c capability
 		}
 		return nil
 	})
+}
+
+// StillCovers returns the grant that gives what c gives, if there is one. Revoking c then closes nothing.
+func (p *Plugin) StillCovers(c capability.Capability) (capability.Capability, bool) {
+	path, write, isPath := c.Path()
+	host, isHost := c.Host()
+	if isPath {
+		path = realPrefix(absolute(path))
+	}
+	for _, other := range p.Grants {
+		folder, writable, opensPath := other.Path()
+		if isPath && opensPath && (writable || !write) && policy.Within(path, p.Paths[folder]) ||
+			isHost && (capability.Set{other}).OpensHost(host) ||
+			isHost && other == capability.NetAny && !strings.HasPrefix(host, "localhost:") ||
+			c == capability.ReadWorkspace && other == capability.WriteWorkspace {
+			return other, true
+		}
+	}
+	return "", false
 }
 
 // sameCapability allows for a path being typed otherwise than it was granted: a shell expands "~".

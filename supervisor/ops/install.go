@@ -148,6 +148,10 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 			record.Pending, record.Approved.Source = nil, version.Source
 		}
 		if options.Workspace != store.Everywhere {
+			if record.Pending != nil && version.Source == "" && servedBeyond(record, options.Workspace) {
+				return fmt.Errorf("%s is already added for other workspaces, and has one command in all of them; "+
+					"choose another name, or leave out --workspace to change it everywhere", name)
+			}
 			record.Scope(options.Workspace).Enabled = new(true)
 		}
 		for key, value := range options.Settings {
@@ -166,6 +170,16 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 	}
 	s.dropUnusedPackages(ctx)
 	return s.resolve(record, record.Newest(), options.Workspace), nil
+}
+
+// servedBeyond reports whether a plugin is approved anywhere but in one workspace.
+func servedBeyond(record *store.Plugin, workspace string) bool {
+	for other, scope := range record.Scopes {
+		if other != workspace && scope.Approved {
+			return true
+		}
+	}
+	return false
 }
 
 // recordFor returns the record that a version belongs to, making one for a new plugin.

@@ -82,6 +82,7 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 	if r.Before != nil {
 		r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return slices.Contains(r.Before.Notes(), note) })
 	}
+	r.Notes = append(r.Notes, p.replacementNotes()...)
 	r.AskHosts = p.Manifest.AskHosts && r.Before == nil
 	for _, c := range r.asked() {
 		if r.open(c) {
@@ -89,6 +90,21 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 		}
 	}
 	return r, nil
+}
+
+// replacementNotes say what approving a waiting version does to the one that is served.
+func (p *Plugin) replacementNotes() (notes []string) {
+	served := p.Record.Approved
+	if served == nil || served == p.Version {
+		return nil
+	}
+	if served.Source == "" && origin(served) != origin(p.Version) && served.Publisher == "" {
+		notes = append(notes, "takes over the grants, secrets and data of the command that it replaces: "+origin(served))
+	}
+	if p.Workspace != store.Everywhere && servedBeyond(p.Record, p.Workspace) {
+		notes = append(notes, "replaces the approved version in every workspace; only what you grant now is for this one alone")
+	}
+	return notes
 }
 
 // asked returns what the plugin asks for or was given, and the paths that its settings name.

@@ -15,6 +15,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ import (
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
+
+const databaseFile = "paddock.db"
 
 // The folders within the state.
 const (
@@ -64,11 +67,11 @@ func DefaultDir() (string, error) {
 
 // Open opens the state in dir, making it if need be. Approval starts children through survey.
 func Open(ctx context.Context, dir string, survey Surveyor) (*State, error) {
-	dir, err := prepare(dir)
+	dir, err := prepare(absolute(dir)) // no shell expands a "~" in a harness's configuration
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w; pass another with --home", err)
 	}
-	db, err := store.Open(ctx, filepath.Join(dir, "paddock.db"))
+	db, err := store.Open(ctx, filepath.Join(dir, databaseFile))
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +81,11 @@ func Open(ctx context.Context, dir string, survey Surveyor) (*State, error) {
 }
 
 func prepare(dir string) (string, error) {
-	for _, folder := range []string{packagesDir, dataDir, secretsDir, logsDir, workDir, blankDir} {
+	folders := []string{packagesDir, dataDir, secretsDir, logsDir, workDir, blankDir}
+	if err := checkOwn(dir, append(folders, droppedDir, catalogsDir, trustedDir, "lost+found")); err != nil {
+		return "", err
+	}
+	for _, folder := range folders {
 		if err := os.MkdirAll(filepath.Join(dir, folder), 0o700); err != nil {
 			return "", err
 		}
@@ -87,6 +94,20 @@ func prepare(dir string) (string, error) {
 		return "", err
 	}
 	return realPath(dir)
+}
+
+// checkOwn keeps a new state out of a folder that has another use, which would lose its mode and be swept.
+func checkOwn(dir string, expected []string) error {
+	entries, _ := os.ReadDir(dir) // making it says what is wrong with it
+	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == databaseFile }) {
+		return nil
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); !slices.Contains(expected, name) && !strings.HasPrefix(name, databaseFile) {
+			return fmt.Errorf("%s holds other files, such as %s, and the state needs a folder to itself", dir, name)
+		}
+	}
+	return nil
 }
 
 // Close closes the state.

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"paddock/capability"
 	"paddock/mcpbridge"
+	"paddock/sandbox/program"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
@@ -155,10 +157,11 @@ func (t *Trial) Accept(ctx context.Context) error {
 		if version.ID != p.Version.ID {
 			return fmt.Errorf("%s was replaced while you read about it; run `paddock approve %[1]s` again", p.Name)
 		}
+		programs := e.withProgramsAddedElsewhere(p.Programs)
 		if e.Pending != nil {
 			e.Previous, e.Approved, e.Pending = e.Approved, version, nil
 		}
-		version.Manifest, version.Programs, version.ApprovedAt = p.Manifest, p.Programs, time.Now()
+		version.Manifest, version.Programs, version.ApprovedAt = p.Manifest, programs, time.Now()
 		e.Scope(p.Workspace).Approved = true
 		e.audit(p.Workspace, "approved", version.Hash)
 		for _, c := range slices.Sorted(maps.Keys(t.answers)) {
@@ -170,6 +173,19 @@ func (t *Trial) Accept(ctx context.Context) error {
 		state.dropUnusedPackages(ctx)
 	}
 	return err
+}
+
+// withProgramsAddedElsewhere keeps the paths of programs that a review did not cover, being granted for other workspaces.
+func (e *edit) withProgramsAddedElsewhere(reviewed map[string]program.Program) map[string]program.Program {
+	programs := maps.Clone(reviewed)
+	for name, recorded := range cmp.Or(e.Approved, e.Pending).Programs {
+		for _, scope := range e.Scopes {
+			if _, found := programs[name]; !found && scope.Grants[capability.Exec(name)] == store.Added {
+				programs[name] = recorded
+			}
+		}
+	}
+	return programs
 }
 
 // accept records the offers of the children that answered.

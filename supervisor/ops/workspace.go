@@ -13,7 +13,7 @@ import (
 
 // NamedWorkspace returns the real path of a workspace that the person named.
 func NamedWorkspace(dir string) (string, error) {
-	resolved, err := realPath(dir)
+	resolved, err := realPath(absolute(dir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("the workspace %s does not exist; name a folder that does", dir)
 	} else if err != nil {

@@ -18,8 +18,9 @@ const hangUpPatience = 200 * time.Millisecond
 // An instance is a long-lived child that has finished its handshake.
 type instance struct {
 	*process
-	link *mcpbridge.Link
-	end  func() error
+	link   *mcpbridge.Link
+	end    func() error
+	opened identities // of the paths in its policy
 }
 
 // Done is closed when the child can take no more calls.
@@ -46,6 +47,7 @@ func (p *plugin) connect(ctx context.Context, current *spec, protocol string, j 
 		if err != nil {
 			return nil, err
 		}
+		opened := identify(started.launch.Policy)
 		end := sync.OnceValue(started.awaitEnd)
 		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, mcpbridge.LinkOptions{
 			Protocol:   protocol,
@@ -57,7 +59,7 @@ func (p *plugin) connect(ctx context.Context, current *spec, protocol string, j 
 			Cause:      func() string { return cause(end()) },
 		})
 		if err == nil {
-			return &instance{started, link, end}, nil
+			return &instance{started, link, end, opened}, nil
 		}
 		failure := started.failedToConnect(ctx, err)
 		if protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {
@@ -88,5 +90,5 @@ func (p *process) failedToConnect(ctx context.Context, err error) error {
 	case exit.Code > 0 || exit.OutOfMemory || exit.Signal != 0 && exit.Signal != syscall.SIGTERM && exit.Signal != syscall.SIGKILL:
 		return p.Err()
 	}
-	return p.Failure(fmt.Sprintf("failed its handshake: %v", err))
+	return p.Failure("made " + err.Error())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -115,20 +116,27 @@ func (s *Session) refresh(ctx context.Context) error {
 		plugins = append(plugins, p)
 	}
 	s.mu.Lock()
-	s.plugins = plugins
+	s.plugins, s.leaving = plugins, slices.AppendSeq(s.leaving, maps.Values(withdrawn))
 	s.mu.Unlock()
 	s.publish()
 	for _, p := range withdrawn {
-		s.background.Go(func() {
-			p.close(errWithdrawn)
-			_ = s.saveActivity(p) // the log has it, and the next report names the fault
-		})
+		s.background.Go(func() { s.withdraw(p) })
 	}
 	for _, p := range plugins {
 		p.learnUnrecorded()
 	}
 	s.stamp = stamp{revision, s.manifestTimes()}
 	return nil
+}
+
+// withdraw ends a plugin. Once it has left the report, an uninstall deletes its data and log.
+func (s *Session) withdraw(p *plugin) {
+	p.close(errWithdrawn)
+	_ = s.saveActivity(p) // the log has it, and the next report names the fault
+	s.mu.Lock()
+	s.leaving = slices.DeleteFunc(s.leaving, func(other *plugin) bool { return other == p })
+	s.mu.Unlock()
+	s.reportSoon()
 }
 
 // publish tells the bridge what to serve.

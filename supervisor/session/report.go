@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"time"
 
 	"paddock/supervisor"
@@ -56,7 +57,7 @@ func (s *Session) currentReport() (store.Report, error) {
 		return store.Report{}, err
 	}
 	s.mu.Lock()
-	report, plugins := s.report, s.plugins
+	report, plugins := s.report, slices.Concat(s.plugins, s.leaving)
 	s.mu.Unlock()
 	report.ID = claim.ID()
 	for _, p := range plugins {

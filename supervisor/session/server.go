@@ -177,6 +177,9 @@ func names(changes []offer.Change) (all []string) {
 // finished notes a call, and returns what its caller should know beside the result.
 func (s *server) finished(call mcpbridge.Call) string {
 	note := s.journal.finished(call)
+	if call.Failed && note != "" {
+		note = joinLines(note, s.followReplacedPath())
+	}
 	if s.lostState.Load() == nil {
 		return note
 	}
@@ -186,6 +189,21 @@ func (s *server) finished(call mcpbridge.Call) string {
 			s.title(), firstLine((*reason).Error())))
 	}
 	return note
+}
+
+// followReplacedPath restarts a child that cannot open what it was granted, since
+// that appeared after its start. It returns what to tell the caller, if it did.
+func (s *server) followReplacedPath() string {
+	running, ok := s.life.Current()
+	if !ok {
+		return ""
+	}
+	path, replaced := running.opened.replaced()
+	if !replaced {
+		return ""
+	}
+	s.life.Retire(fmt.Errorf("was stopped to take up the new %s", path))
+	return fmt.Sprintf("Paddock: %s is newer than the sandbox of %s, which is being started again. The call may work if it is repeated.", path, s.title())
 }
 
 var (

@@ -62,6 +62,7 @@ type Session struct {
 	mu      sync.Mutex
 	report  store.Report // without its children
 	plugins []*plugin    // by name
+	leaving []*plugin    // no longer served, and reported until they are gone
 	// locating is closed once the workspace is final. Children must not start before.
 	locating chan struct{}
 	settle   sync.Once

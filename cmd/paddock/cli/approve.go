@@ -123,6 +123,7 @@ func (a *app) tryAndAccept(ctx context.Context, review *ops.Review, granted capa
 		return err
 	}
 	a.say("Approved %s%s.", name, forWorkspace(workspace))
+	a.remindIfUnserved(ctx, name, workspace)
 	return a.reportPlugin(ctx, name, workspace)
 }
 

@@ -26,6 +26,7 @@ func (a *app) grantCommand() *cobra.Command {
 			for _, detail := range q.Details {
 				a.say("  - %s", oneLine(detail))
 			}
+			a.remindIfUnserved(ctx, name, workspace)
 			return a.resurvey(ctx, name, workspace)
 		}),
 	}))
@@ -41,6 +42,13 @@ func (a *app) revokeCommand() *cobra.Command {
 				return err
 			}
 			a.say("Revoked %s from %s%s.", c, name, forWorkspace(workspace))
+			p, err := a.state.Plugin(ctx, name, workspace)
+			if err != nil {
+				return err
+			}
+			if other, covered := p.StillCovers(c); covered {
+				a.say("It still has that access through %s.", other)
+			}
 			return nil
 		}),
 	}))

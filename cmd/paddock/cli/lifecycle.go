@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
 )
 
@@ -40,11 +41,30 @@ func (a *app) switchCommand(on bool) *cobra.Command {
 				}
 				a.say("%s %s%s.", done, name, forWorkspace(workspace))
 			}
+			if on {
+				a.remindIfUnserved(ctx, name, workspace)
+			}
 			return a.reportPlugin(ctx, name, workspace)
 		}),
 	}
 	command.Flags().StringArrayVar(&tools, "tool", nil, "only the tool `NAME`; repeatable")
 	return a.onPlugin(a.scoped(command))
+}
+
+// remindIfUnserved follows a change that cannot show yet with the step that is left.
+func (a *app) remindIfUnserved(ctx context.Context, name, workspace string) {
+	if workspace == store.Everywhere {
+		workspace, _ = a.here() // it fails only for the flag, which was not given
+	}
+	switch p, err := a.state.Plugin(ctx, name, workspace); {
+	case err != nil: // the change is made, and this is only advice
+	case !p.Approved:
+		a.say("It is not served until you approve it: %s", a.approveLine(name))
+	case !p.Enabled && workspace == store.Everywhere:
+		a.say("It is not served until you enable it: paddock enable %s", name)
+	case !p.Enabled:
+		a.say("It is not served in this workspace until you enable it: %s", ops.ShellLine("paddock", "enable", name, "--workspace", workspace))
+	}
 }
 
 func (a *app) restartCommand() *cobra.Command {

@@ -32,6 +32,9 @@ func (a *app) serveCommand() *cobra.Command {
 			ctx := command.Context()
 			// A harness that has gone is then a failed write. Ignoring the signal would pass on to children.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			if a.interactive() {
+				a.warn("serve is for a harness to launch, and now waits for MCP messages; see `paddock connect --help`, or try `paddock tools`")
+			}
 			served := make(chan error, 1)
 			go func() {
 				growStack(-1)
@@ -129,7 +132,7 @@ func (a *app) callCommand() *cobra.Command {
 			}
 			raw, err := s.Call(ctx, args[0], arguments)
 			if err != nil {
-				return fmt.Errorf("%w; `paddock tools` lists the tools and their arguments", err)
+				return fmt.Errorf("%w; `paddock tools` lists the tools, and with --json their arguments", err)
 			}
 			result := session.ReadResult(raw)
 			if err := a.report(raw, func() { a.printResult(result) }); err != nil || !result.Failed {

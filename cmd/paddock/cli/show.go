@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"paddock/manifest"
 	"paddock/supervisor/ops"
 )
 
@@ -84,7 +83,7 @@ func (a *app) showCommand() *cobra.Command {
 				a.showCapabilities(d)
 				a.showChildren(d)
 				a.section("Tools", toolRows(d))
-				a.section("Settings and limits", settingRows(d.Settings, d.Limits))
+				a.section("Settings and limits", settingRows(d))
 				a.showRefusals(d)
 			})
 			return cmp.Or(err, a.mendRefusals(ctx, d.Name))
@@ -175,8 +174,8 @@ func toolRows(d *ops.Description) (rows [][]string) {
 	return rows
 }
 
-func settingRows(settings []ops.SettingState, limits manifest.Limits) (rows [][]string) {
-	for _, setting := range settings {
+func settingRows(d *ops.Description) (rows [][]string) {
+	for _, setting := range d.Settings {
 		value := "(not set)"
 		if setting.Value != nil {
 			value = *setting.Value
@@ -185,8 +184,8 @@ func settingRows(settings []ops.SettingState, limits manifest.Limits) (rows [][]
 		}
 		rows = append(rows, []string{setting.Key, value, gist(setting.Description)})
 	}
-	for _, key := range manifest.LimitKeys() {
-		value, _ := limits.Get(key)
+	for _, key := range d.LimitKeys {
+		value, _ := d.Limits.Get(key)
 		rows = append(rows, []string{key, strconv.Itoa(value), ""})
 	}
 	return rows

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"paddock/supervisor"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/store"
 )
@@ -64,6 +65,9 @@ func (a *app) showSession(s store.Report) {
 		rows = append(rows, []string{c.Plugin, c.Child, c.State, pid, memory, fmt.Sprint(c.Calls), fmt.Sprint(c.Failures), fmt.Sprint(c.Crashes)})
 		if c.Reason != "" && c.PID == 0 {
 			remarks = append(remarks, fmt.Sprintf("  %s.%s %s", c.Plugin, c.Child, strings.ReplaceAll(c.Reason, "\n", "\n    | ")))
+		}
+		if c.State == string(supervisor.CutOff) {
+			remarks = append(remarks, fmt.Sprintf("  `paddock restart %s` switches it on again", c.Plugin))
 		}
 		if c.Stopped != "" {
 			remarks = append(remarks, fmt.Sprintf("  a run of %s.%s %s", c.Plugin, c.Child, oneLine(c.Stopped)))
