@@ -24,7 +24,12 @@ import (
 	"paddock/supervisor/store"
 )
 
-const databaseFile = "paddock.db"
+// The files within the state.
+const (
+	databaseFile = "paddock.db"
+	// KeyFile is the person's signing key, which may be made before the rest.
+	KeyFile = "signing.key"
+)
 
 // The folders within the state.
 const (
@@ -51,10 +56,10 @@ type State struct {
 	books  sync.Map // by plugin name
 }
 
-// DefaultDir returns where the state is kept unless the person says otherwise.
-func DefaultDir() (string, error) {
-	if dir := os.Getenv("PADDOCK_HOME"); dir != "" {
-		return dir, nil
+// StateDir returns where the state is kept. named is the person's choice, if they made one.
+func StateDir(named string) (string, error) {
+	if dir := cmp.Or(named, os.Getenv("PADDOCK_HOME")); dir != "" {
+		return absolute(dir), nil // no shell expands a "~" in a harness's configuration
 	}
 	if data := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(data) {
 		return filepath.Join(data, "paddock"), nil
@@ -67,7 +72,7 @@ func DefaultDir() (string, error) {
 
 // Open opens the state in dir, making it if need be. Approval starts children through survey.
 func Open(ctx context.Context, dir string, survey Surveyor) (*State, error) {
-	dir, err := prepare(absolute(dir)) // no shell expands a "~" in a harness's configuration
+	dir, err := prepare(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w; pass another with --home", err)
 	}
@@ -82,7 +87,7 @@ func Open(ctx context.Context, dir string, survey Surveyor) (*State, error) {
 
 func prepare(dir string) (string, error) {
 	folders := []string{packagesDir, dataDir, secretsDir, logsDir, workDir, blankDir}
-	if err := checkOwn(dir, append(folders, droppedDir, catalogsDir, trustedDir, "lost+found")); err != nil {
+	if err := checkOwn(dir, append(folders, droppedDir, catalogsDir, trustedDir, KeyFile, KeyFile+".pub", "lost+found")); err != nil {
 		return "", err
 	}
 	for _, folder := range folders {

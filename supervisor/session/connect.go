@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -20,7 +22,7 @@ type instance struct {
 	*process
 	link   *mcpbridge.Link
 	end    func() error
-	opened identities // of the paths in its policy
+	absent []string // the granted paths that did not exist at its start
 }
 
 // Done is closed when the child can take no more calls.
@@ -47,7 +49,7 @@ func (p *plugin) connect(ctx context.Context, current *spec, protocol string, j 
 		if err != nil {
 			return nil, err
 		}
-		opened := identify(started.launch.Policy)
+		absent := slices.DeleteFunc(slices.Concat(started.launch.Policy.Read, started.launch.Policy.Write), exists)
 		end := sync.OnceValue(started.awaitEnd)
 		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, mcpbridge.LinkOptions{
 			Protocol:   protocol,
@@ -59,7 +61,7 @@ func (p *plugin) connect(ctx context.Context, current *spec, protocol string, j 
 			Cause:      func() string { return cause(end()) },
 		})
 		if err == nil {
-			return &instance{started, link, end, opened}, nil
+			return &instance{started, link, end, absent}, nil
 		}
 		failure := started.failedToConnect(ctx, err)
 		if protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {
@@ -67,6 +69,11 @@ func (p *plugin) connect(ctx context.Context, current *spec, protocol string, j 
 			return nil, failure
 		}
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // awaitEnd returns why a process whose link has ended is gone, and makes sure that it is.

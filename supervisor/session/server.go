@@ -178,7 +178,7 @@ func names(changes []offer.Change) (all []string) {
 func (s *server) finished(call mcpbridge.Call) string {
 	note := s.journal.finished(call)
 	if call.Failed && note != "" {
-		note = joinLines(note, s.followReplacedPath())
+		note = joinLines(note, s.takeUpNewPath())
 	}
 	if s.lostState.Load() == nil {
 		return note
@@ -191,18 +191,19 @@ func (s *server) finished(call mcpbridge.Call) string {
 	return note
 }
 
-// followReplacedPath restarts a child that cannot open what it was granted, since
+// takeUpNewPath restarts a child that cannot open what it was granted, since
 // that appeared after its start. It returns what to tell the caller, if it did.
-func (s *server) followReplacedPath() string {
+func (s *server) takeUpNewPath() string {
 	running, ok := s.life.Current()
 	if !ok {
 		return ""
 	}
-	path, replaced := running.opened.replaced()
-	if !replaced {
+	i := slices.IndexFunc(running.absent, exists)
+	if i < 0 {
 		return ""
 	}
-	s.life.Retire(fmt.Errorf("was stopped to take up the new %s", path))
+	path := running.absent[i]
+	s.life.Retire(fmt.Errorf("was stopped to take up %s", path))
 	return fmt.Sprintf("Paddock: %s is newer than the sandbox of %s, which is being started again. The call may work if it is repeated.", path, s.title())
 }
 

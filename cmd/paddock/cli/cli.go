@@ -140,12 +140,7 @@ func (a *app) open(ctx context.Context) error {
 	return err
 }
 
-func (a *app) stateDir() (string, error) {
-	if a.home != "" {
-		return a.home, nil
-	}
-	return ops.DefaultDir()
-}
+func (a *app) stateDir() (string, error) { return ops.StateDir(a.home) }
 
 // takes checks for a command's arguments by name. One in brackets may be left out.
 func takes(names ...string) cobra.PositionalArgs {

@@ -14,6 +14,7 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/signature"
+	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/source"
 )
 
@@ -26,7 +27,7 @@ const (
 // ownKey returns where the signing key is unless the person says otherwise: in the state, which no child reads.
 func (a *app) ownKey() (string, error) {
 	dir, err := a.stateDir()
-	return filepath.Join(dir, "signing.key"), err
+	return filepath.Join(dir, ops.KeyFile), err
 }
 
 func (a *app) keygenCommand() *cobra.Command {
