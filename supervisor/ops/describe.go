@@ -57,8 +57,11 @@ func summarize(record *store.Plugin, workspace string) Summary {
 		Name: record.Name, Version: version.Manifest.Version, Description: version.Manifest.Description,
 		Source: version.Source, Hash: version.Hash, Linked: version.Linked,
 		Approved: scope.Approved, Enabled: *scope.Enabled, Update: record.Approved != nil && record.Pending != nil,
-		Pages:      version.Manifest.Pages,
-		Workspaces: slices.DeleteFunc(slices.Sorted(maps.Keys(record.Scopes)), func(w string) bool { return w == store.Everywhere }),
+		Pages: version.Manifest.Pages,
+		Workspaces: slices.DeleteFunc(slices.Sorted(maps.Keys(record.Scopes)), func(w string) bool {
+			own := record.Scopes[w]
+			return w == store.Everywhere || !own.Approved && own.Enabled == nil && len(own.Grants)+len(own.Tools) == 0
+		}),
 	}
 }
 

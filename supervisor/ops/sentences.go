@@ -98,7 +98,7 @@ func (p *Plugin) Notes() []string {
 		notes = append(notes, "runs its own WebAssembly module, which has no files or sockets: "+ShellLine(main...))
 	} else if len(main) > 0 {
 		note := "runs its own code in the sandbox: " + ShellLine(main...)
-		if path := p.shownPath(main[0]); path != "" {
+		if path := p.shownPath(main[0]); path != "" && path != main[0] {
 			note += " (" + path + ")"
 		}
 		notes = append(notes, strings.Join(append([]string{note}, p.details(capability.Exec(main[0]))...), "; "))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -185,8 +186,8 @@ func (s *server) finished(call mcpbridge.Call) string {
 	}
 	// A server that is known to hold state always says so; another only when it may explain a failure.
 	if reason := s.lostState.Swap(nil); reason != nil && (call.Failed || s.idleLimit() == 0) {
-		note = joinLines(note, fmt.Sprintf("Paddock: %s has been started again since the last call, so what it held in memory is gone. It %s",
-			s.title(), firstLine((*reason).Error())))
+		note = joinLines(note, fmt.Sprintf("Paddock: %s has been started again since the last call, so what it held in memory is gone. It %s.",
+			s.title(), strings.TrimSuffix(firstLine((*reason).Error()), ".")))
 	}
 	return note
 }

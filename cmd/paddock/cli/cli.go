@@ -57,6 +57,9 @@ func Main() int {
 		return err
 	}
 	command, err := root.ExecuteContextC(ctx)
+	if err == nil && a.lost != nil {
+		err = fmt.Errorf("the command was carried out, but its output was lost: %w", a.lost)
+	}
 	var status exitStatus
 	switch {
 	case errors.As(err, &status):

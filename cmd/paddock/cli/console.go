@@ -24,6 +24,7 @@ type console struct {
 	stdin, stdout, stderr *os.File
 	answers               *bufio.Reader
 	json                  bool
+	lost                  error // why something could not be printed, which fails the command
 }
 
 func newConsole(stdin, stdout, stderr *os.File) console {
@@ -32,7 +33,13 @@ func newConsole(stdin, stdout, stderr *os.File) console {
 
 // say prints a line for a person. With --json that goes to stderr, to keep stdout for the facts.
 func (c *console) say(format string, args ...any) {
-	fmt.Fprintln(c.prose(), logbook.Plain(fmt.Sprintf(format, args...)))
+	c.print(c.prose(), logbook.Plain(fmt.Sprintf(format, args...))+"\n")
+}
+
+func (c *console) print(to *os.File, text string) {
+	if _, err := io.WriteString(to, text); err != nil {
+		c.lost = err
+	}
 }
 
 func (c *console) prose() *os.File {
@@ -93,7 +100,7 @@ func (c *console) table(indent string, rows [][]string) {
 	for line := range strings.Lines(text.String()) {
 		trimmed.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
 	}
-	fmt.Fprint(c.prose(), trimmed.String())
+	c.print(c.prose(), trimmed.String())
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

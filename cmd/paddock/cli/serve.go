@@ -171,5 +171,5 @@ func (a *app) printResult(result session.Result) {
 	if isTerminal(a.stdout) {
 		text = logbook.Plain(strings.ReplaceAll(text, "\r\n", "\n"))
 	}
-	fmt.Fprint(a.stdout, text)
+	a.print(a.stdout, text)
 }
