@@ -121,12 +121,6 @@ func (a *app) askInputs(ctx context.Context, s *adopt.Server) error {
 	return nil
 }
 
-func (a *app) askLine(ctx context.Context, prompt string) (string, error) {
-	fmt.Fprint(a.stderr, oneLine(prompt)+" ")
-	line, err := await(ctx, func() (string, error) { return a.answers.ReadString('\n') })
-	return strings.TrimSpace(line), err
-}
-
 func (a *app) tryServer(ctx context.Context, s *adopt.Server, yes bool) error {
 	p, err := a.state.Plugin(ctx, s.Plugin, s.Workspace)
 	if err != nil {
