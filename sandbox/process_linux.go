@@ -91,15 +91,17 @@ func (p *Process) supervise(memoryMB int) {
 	if memoryMB > 0 {
 		limit.Memory = int64(memoryMB) << 20
 	}
-	ended := make(chan struct{})
+	ended, meter := make(chan struct{}), proctree.NewMeter(p.tree(), limit, p.own)
 	var watcher sync.WaitGroup
-	watcher.Go(func() { p.watch(limit, ended) })
+	watcher.Go(func() { p.watch(meter, limit, ended) })
 	status, err := p.keeper.wait()
 	close(ended)
 	watcher.Wait()
 
 	if err != nil { // someone killed the keeper, and with it the first process
-		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
+		for _, pid := range append(meter.LastSeen(), p.pid) {
+			_, _ = syscall.Kill(-pid, syscall.SIGKILL), syscall.Kill(pid, syscall.SIGKILL) // any group that it leads, too
+		}
 		status = syscall.WaitStatus(syscall.SIGKILL)
 	}
 	if p.exit.Code = status.ExitStatus(); status.Signaled() {
@@ -121,8 +123,7 @@ func (p *Process) abort() {
 }
 
 // watch kills the tree when it passes the limit.
-func (p *Process) watch(limit proctree.Usage, ended <-chan struct{}) {
-	meter := proctree.NewMeter(p.tree(), limit, p.own)
+func (p *Process) watch(meter *proctree.Meter, limit proctree.Usage, ended <-chan struct{}) {
 	timer := time.NewTimer(16 * time.Millisecond) // many commands are over by then
 	defer timer.Stop()
 	for usage := (proctree.Usage{}); ; {

@@ -113,10 +113,12 @@ func TestStop(t *testing.T) {
 		}
 	})
 	t.Run("when the keeper is killed", func(t *testing.T) {
-		c := here(t).spawn(t, job{args: shell(`sleep 60 & echo ready; read never`)})
+		c := here(t).spawn(t, job{args: shell(`sleep 60 & exec 3<&0; (setsid "$@" <&3 &); read never`, helper("hog", "private", "64")...)})
 		c.line(t)
+		eventually(t, "the daemon is seen", func() bool { return c.Memory() > 64<<20 })
 		check(t, syscall.Kill(c.keeper.pid, syscall.SIGKILL))
-		if c.Wait(); c.finish(t).exit.Signal != syscall.SIGKILL {
+		must(io.ReadAll(c.stdout)) // which the daemon holds for as long as its input is open
+		if c.Wait().Signal != syscall.SIGKILL {
 			t.Error(c.Wait())
 		}
 	})

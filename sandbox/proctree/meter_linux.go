@@ -23,6 +23,7 @@ type Meter struct {
 
 	taken       time.Time
 	clocks      map[int]int64 // each process's CPU time at the last measurement
+	members     []int         // as last seen
 	leastShared int64         // the least shared memory that the machine was seen to have
 }
 
@@ -65,10 +66,11 @@ func (m *Meter) Measure() (usage Usage) {
 	m.taken = time.Now()
 	m.clocks = map[int]int64{int(m.tree): cpuTime(int(m.tree))}
 	var shares []share
+	var members []int
 	var largest int64
 	memfds := map[uint64]int64{}
 	m.tree.walk(func(pid int) bool {
-		m.clocks[pid] = cpuTime(pid)
+		m.clocks[pid], members = cpuTime(pid), append(members, pid)
 		thread, status := liveStatus(pid)
 		s := share{thread, (status.Number("RssAnon") + status.Number("RssFile")) << 10, status.Number("RssShmem") << 10}
 		shares, largest = append(shares, s), max(largest, s.plain+s.shared)
@@ -80,6 +82,9 @@ func (m *Meter) Measure() (usage Usage) {
 		usage.Tasks += int(status.Number("Threads"))
 		return usage.Tasks <= m.limit.Tasks
 	})
+	if len(members) > 0 {
+		m.members = members
+	}
 	held := m.held(shares, memfds)
 	usage.Memory = total(shares, held)
 	// Dividing shared pages takes milliseconds, which a runaway child must not get.
@@ -91,6 +96,10 @@ func (m *Meter) Measure() (usage Usage) {
 	}
 	return usage
 }
+
+// LastSeen returns the processes that the tree had when it was last seen with
+// any. Once the keeper is gone, they can be found in no other way.
+func (m *Meter) LastSeen() []int { return m.members }
 
 func liveStatus(pid int) (thread int, status Fields) {
 	if status = Status(pid); status.Text("State") == "Z" {
