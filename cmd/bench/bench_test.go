@@ -1,12 +1,11 @@
 package main
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
-
-	"paddock/sandbox"
 )
 
 func TestRatiosAndVerdicts(t *testing.T) {
@@ -39,15 +38,24 @@ func TestOnlyTheRightResultIsAccepted(t *testing.T) {
 	}
 }
 
-func TestEveryContenderIsMeasured(t *testing.T) {
-	if err := sandbox.Available(); err != nil {
-		t.Skip(err)
-	}
-	var out strings.Builder
-	if err := run(t.Context(), options{rounds: 1, period: time.Millisecond, only: regexp.MustCompile("pinned|calls")}, &out); err != nil {
+// Only the cheap contenders run here: the others would have to be built first.
+func TestContendersAreMeasuredAndReported(t *testing.T) {
+	w, err := newWorkshop(t.Context(), echoProgram)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if !regexp.MustCompile(`32 in flight( +[0-9.]+){5} × cat`).MatchString(out.String()) {
-		t.Errorf("the report lacks a figure:\n%s", &out)
+	defer w.remove()
+	all, opt := results{}, options{rounds: 1, period: time.Millisecond}
+	var out strings.Builder
+	for _, e := range experiments()[:2] {
+		e.contenders = []string{direct, cat}
+		if err := errors.Join(e.run(t.Context(), w, opt, all), report(&out, e.rows, all, opt)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, title := range []string{"one CPU, p50, µs", "32 in flight"} {
+		if !regexp.MustCompile(title + `( +[0-9.]+){2} `).MatchString(out.String()) {
+			t.Errorf("the report lacks a figure for %q:\n%s", title, &out)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"paddock/cmd/bench/payload"
@@ -15,13 +16,14 @@ const patience = 2 * time.Minute
 // An experiment is a measurement made of each contender, and the rows of the
 // report that it yields.
 type experiment struct {
-	name       string
-	fleet      fleet
-	contenders []string
-	pinned     bool // everything runs on one CPU
-	once       bool // it is slow, and steady enough for one round
-	measure    func(*trial) error
-	rows       []row
+	name         string
+	fleet        fleet
+	contenders   []string
+	pinned       bool // everything runs on one CPU
+	once         bool // it is slow, and steady enough for one round
+	slowBaseline bool // the baseline gets one round: it takes seconds, and no target rests on it
+	measure      func(*trial) error
+	rows         []row
 }
 
 func experiments() []experiment {
@@ -62,7 +64,7 @@ func experiments() []experiment {
 }
 
 func largeMessages(f fleet, contenders []string) experiment {
-	e := experiment{name: "large", fleet: f, contenders: contenders}
+	e := experiment{name: "large", fleet: f, contenders: contenders, slowBaseline: true}
 	for _, size := range []int{1, 8} {
 		e.add(row{title: fmt.Sprintf("%d MiB result, ms", size), atMost: 2}, func(t *trial, metric string) error {
 			return t.largeResult(metric, payload.Prose, size*mebibyte)
@@ -112,7 +114,7 @@ func memoryAroundLargeResults(t *trial) error {
 func start(servers int, contenders []string, timeAtMost, memoryAtMost float64) experiment {
 	name, f := fmt.Sprint("start-", servers), fleet{servers: servers, tools: 30, startup: 300 * time.Millisecond}
 	return experiment{
-		name: name, fleet: f, contenders: contenders,
+		name: name, fleet: f, contenders: contenders, slowBaseline: timeAtMost == 0,
 		measure: func(t *trial) error {
 			t.record(name, t.listed.Seconds()*1000)
 			return t.memory(name + " memory")
@@ -125,8 +127,10 @@ func start(servers int, contenders []string, timeAtMost, memoryAtMost float64) e
 }
 
 func (e *experiment) run(ctx context.Context, w *workshop, opt options, results results) (err error) {
-	if err := w.install(ctx, e.fleet); err != nil {
-		return err
+	if slices.Contains(e.contenders, paddock) {
+		if err := w.install(ctx, e.fleet); err != nil {
+			return err
+		}
 	}
 	if e.pinned {
 		var unpin func() error
@@ -141,6 +145,9 @@ func (e *experiment) run(ctx context.Context, w *workshop, opt options, results 
 	for round := range opt.rounds {
 		for i := range e.contenders {
 			name := e.contenders[(round+i)%len(e.contenders)] // none always goes first
+			if name == baseline && round > 0 && e.slowBaseline {
+				continue
+			}
 			t := trial{period: opt.period, record: func(metric string, samples ...float64) {
 				results[series{metric, name}] = append(results[series{metric, name}], samples...)
 			}}

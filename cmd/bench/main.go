@@ -39,7 +39,7 @@ func main() {
 	log.SetPrefix("bench: ")
 	opt := options{only: regexp.MustCompile("")}
 	flag.IntVar(&opt.rounds, "rounds", 5, "how many times to start and measure each contender")
-	flag.DurationVar(&opt.period, "period", 200*time.Millisecond, "how long each measurement lasts in a round")
+	flag.DurationVar(&opt.period, "period", 100*time.Millisecond, "how long each measurement lasts in a round")
 	flag.Func("only", "run only the experiments that match this `regexp`: pinned, calls, large, kinds, memory, start-10, start-100",
 		func(pattern string) (err error) {
 			opt.only, err = regexp.Compile(pattern)
@@ -63,7 +63,7 @@ func run(ctx context.Context, opt options, out io.Writer) error {
 	if len(chosen) == 0 {
 		return fmt.Errorf("no experiment matches %q; see -help", opt.only)
 	}
-	w, err := newWorkshop(ctx)
+	w, err := newWorkshop(ctx, echoProgram, baselineProgram, paddockProgram)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,13 @@ const (
 	paddock  = "paddock"
 )
 
+// The packages of their programs.
+const (
+	echoProgram     = "paddock/cmd/bench/echoserver"
+	baselineProgram = "paddock/cmd/bench/sdkproxy"
+	paddockProgram  = "paddock/cmd/paddock"
+)
+
 // A fleet is the servers behind a contender.
 type fleet struct {
 	servers, tools int // tools of each
@@ -34,27 +41,26 @@ type workshop struct {
 	states map[fleet]string
 }
 
-func newWorkshop(ctx context.Context) (*workshop, error) {
+func newWorkshop(ctx context.Context, programs ...string) (*workshop, error) {
 	dir, err := os.MkdirTemp("", "paddock-bench-")
 	if err != nil {
 		return nil, err
 	}
 	w := &workshop{dir: dir, states: map[fleet]string{}}
-	if err := w.furnish(ctx); err != nil {
+	if err := w.furnish(ctx, programs); err != nil {
 		w.remove()
 		return nil, err
 	}
 	return w, nil
 }
 
-func (w *workshop) furnish(ctx context.Context) error {
+func (w *workshop) furnish(ctx context.Context, programs []string) error {
 	for _, folder := range []string{"bin", "home", "workspace"} {
 		if err := os.Mkdir(w.path(folder), 0o700); err != nil {
 			return err
 		}
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-o", w.path("bin"),
-		"paddock/cmd/paddock", "paddock/cmd/bench/echoserver", "paddock/cmd/bench/sdkproxy")
+	build := exec.CommandContext(ctx, "go", append([]string{"build", "-o", w.path("bin")}, programs...)...)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	return runQuietly(build)
 }
