@@ -35,6 +35,7 @@ type callState struct {
 	began      time.Time
 	checked    bool // its arguments need no more checking
 	repeated   bool // it came with answers to an earlier attempt's questions
+	searching  bool // it asks several children for a resource that none has claimed
 
 	// Changed only while the call is with no link.
 	route  *route
@@ -151,10 +152,14 @@ func (c *call) answered(reply wire.Reply, later *wire.Later) {
 	case l == nil: // cancelled meanwhile
 	case reply.Error != nil && len(c.others) > 0:
 		c.askNext()
+	case reply.Error != nil && c.searching: // the last one's words for it are no better than the others'
+		c.finish(noResource(c.params.Text("uri"), c.caller.revision), true, later)
 	case reply.Error != nil:
 		c.finish(c.translateError(reply, l.revision), true, later)
 	case l.revision.stateless() && needsInput(reply):
 		go c.gatherInput(c.context(), l, reply.Clone().Members)
+	case hasQuestions(reply): // a lenient harness would answer them, and none has been vetted
+		c.failed(fmt.Errorf("%s asked for input in its result, which revision %s does not allow", c.route.label(), l.revision))
 	default:
 		translateResult(&reply, c.method, l.revision, c.caller.revision)
 		if c.finish(reply, string(reply.Members.Get("isError")) == "true", later) {

@@ -142,6 +142,14 @@ func matcher(template string, r *route) func(uri string) *route {
 // readers returns the children to ask for a resource, in turn. Only if none has
 // a claim to it are all those with resources asked.
 func (c *catalog) readers(uri string) []*route {
+	if claimants := c.claimants(uri); claimants != nil {
+		return claimants
+	}
+	return slices.DeleteFunc(slices.Clone(c.routes), func(r *route) bool { return !r.features().Resources })
+}
+
+// claimants returns the child that lists or linked a resource, or else those whose tools or templates name it.
+func (c *catalog) claimants(uri string) []*route {
 	if owner := c.resources.owners[uri]; owner != nil {
 		return []*route{owner}
 	}
@@ -166,10 +174,7 @@ func (c *catalog) readers(uri string) []*route {
 	for _, match := range c.templates.matches {
 		claim(match(uri))
 	}
-	if claimants != nil {
-		return claimants
-	}
-	return slices.DeleteFunc(slices.Clone(c.routes), func(r *route) bool { return !r.features().Resources })
+	return claimants
 }
 
 // list returns the directory as a JSON array, at about the cost of copying it.

@@ -149,7 +149,7 @@ func (s *session) readResource(req *request) {
 		return
 	}
 	c := s.newCall(req, readers[0], nil)
-	c.others = readers[1:]
+	c.others, c.searching = readers[1:], len(readers) > 1 && catalog.claimants(uri) == nil
 	readers[0].forward(c, req.params.SetText("uri", uri), &s.later)
 }
 

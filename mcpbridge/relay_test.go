@@ -289,6 +289,27 @@ func TestResourcesAreLiveFromARunningChild(t *testing.T) {
 	r.expect("a://old") // the child does not answer
 }
 
+func TestAResourceThatNobodyHasIsNotFound(t *testing.T) {
+	a, b := newChild(t, "a", lastHandshaking), newChild(t, "b", lastHandshaking)
+	a.server.Offer.Features.Resources, b.server.Offer.Features.Resources = true, true
+	r := newRig(t, Options{}, a, b)
+	r.send(`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"no://x"}}`)
+	a.running().refuse(methodReadResource, -32002)
+	b.running().refuse(methodReadResource, 0)
+	r.expect(`"code":-32002`, `"uri":"no://x"`)
+}
+
+func TestAChildWithAHandshakeCannotAskInItsResult(t *testing.T) {
+	c := newChild(t, "p", lastHandshaking, "t")
+	r := newRig(t, Options{}, c)
+	r.initialize(lastHandshaking, `{"sampling":{}}`)
+	r.call(1, "plugin_p_t", "{}")
+	c.running().reply(`{"content":[],"inputRequests":{"s":{"method":"sampling/createMessage","params":{}}}}`)
+	if line := r.expect(`"isError":true`, "plugin p asked for input"); strings.Contains(line, methodSample) {
+		t.Errorf("the question was passed on: %s", line)
+	}
+}
+
 // Calls, cancellations and crashes race, and still every call that was not
 // cancelled gets exactly one answer: its own, or a failure.
 func TestEveryCallIsAnsweredOnce(t *testing.T) {

@@ -128,9 +128,14 @@ var (
 // needsInput reports whether any reader could take a stateless child's result
 // for a request for input. Such a result is never passed on unexamined.
 func needsInput(reply wire.Reply) bool {
+	return hasQuestions(reply) || slices.ContainsFunc(reply.Members, func(m scan.Member) bool {
+		return bytes.EqualFold(m.Name, completeResult.Name) && string(scan.Text(m.Value)) == "input_required"
+	})
+}
+
+func hasQuestions(reply wire.Reply) bool {
 	return slices.ContainsFunc(reply.Members, func(m scan.Member) bool {
-		return bytes.EqualFold(m.Name, completeResult.Name) && string(scan.Text(m.Value)) == "input_required" ||
-			bytes.EqualFold(m.Name, []byte("inputRequests")) && len(scan.Parse(m.Value)) > 0
+		return bytes.EqualFold(m.Name, []byte("inputRequests")) && len(scan.Parse(m.Value)) > 0
 	})
 }
 
