@@ -32,6 +32,13 @@ func (d document) Scan(column any) (err error) {
 	return json.Unmarshal(data, d.value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
+// Rehearse decodes an outline of a plugin's record. The decoder is several times
+// slower at its first sight of a type, and an idle CPU can take that on itself.
+func Rehearse() {
+	const outline = `{"approved":{"manifest":{"servers":[{}]},"programs":{"":{}}},"scopes":{"":{}}}`
+	_ = document{new(Plugin)}.Scan([]byte(outline)) // only the time matters
+}
+
 // An instant is a column that holds a time as Unix microseconds.
 type instant struct{ time *time.Time }
 

@@ -16,6 +16,7 @@ import (
 	"paddock/mcpbridge"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/session"
+	"paddock/supervisor/store"
 )
 
 // exitDeadline keeps serve's exit after a signal within the 400 ms that a
@@ -42,7 +43,9 @@ func (a *app) serveCommand() *cobra.Command {
 					return s.Serve(ctx, a.stdin, a.stdout)
 				}))(command, nil)
 			}()
-			mcpbridge.Rehearse() // while another CPU reads the store
+			// Meanwhile another CPU opens the store.
+			store.Rehearse()
+			mcpbridge.Rehearse()
 			select {
 			case err := <-served:
 				if ctx.Err() == nil {
