@@ -122,6 +122,11 @@ func (s *State) Narrow(ctx context.Context, served []*Plugin, name string) (narr
 		if p.part = (part{tools, profile.ReadOnly}); profile.ReadOnly {
 			p.Grants, p.Added = readOnly(p.Grants), readOnly(p.Added)
 		}
+		// An event is handled once for all sessions, so a part of a plugin must not use it up and fail.
+		if profile.ReadOnly || len(tools) > 0 {
+			deaf := *p.Manifest
+			deaf.On, deaf.Sources, p.Manifest = nil, nil, &deaf
+		}
 		narrowed = append(narrowed, &p)
 	}
 	return narrowed, err
