@@ -21,11 +21,16 @@ type tokenPatterns struct {
 var patterns = sync.OnceValue(func() tokenPatterns {
 	const words = `token|secret|passw(?:or)?d|passphrase|credentials?|api[-_]?key|access[-_]?key|private[-_]?key|cookie`
 	return tokenPatterns{
-		name:    regexp.MustCompile(`(?i)` + words + `|(?:^|[-_])(?:key|pass|pwd|pat|auth|authorization|bearer|dsn|webhook)(?:$|[-_])`),
+		name:    regexp.MustCompile(`(?i)` + words + `|(?:pg|db)pass$|(?:^|[-_])(?:key|pass|pwd|pat|auth|authorization|bearer|dsn|webhook)(?:$|[-_])`),
 		notName: regexp.MustCompile(`(?i)[-_](?:file|path|dir|mode|type|method|limit|count|enabled|tokens)$|^-*no-`),
 		plain:   regexp.MustCompile(`(?i)^(?:true|false|[01]|\.|(?:~|\.{1,2})/.*)$`),
 		embedded: regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@` +
-			`|(?i:(?:` + words + `|[?&]key)"?\s*[=:]\s*"?([^\s"'&;,@]+))` +
+			`|://([\w-]{20,})@` +
+			`|://[^@?\s"']*/([\w=-]*[A-Za-z0-9]{24,}[\w=-]*)(?:/mcp|/sse)?/?(?:$|[\s"'])` + // a webhook, or a hosted server's private address
+			`|\w:([^\s/]+)@(?:tcp|unix)\(` +
+			`|(?i:(?:` + words + `|[?&"]key|; *pwd)"?\s*[=:]\s*"?([^\s"'&;,@]+))` +
+			`|(?i:\s--[\w-]*(?:` + words + `) +["']?([^\s"'$-][^\s"';]*))` + // within a shell's command line
+			`|(?i:authorization"?\s*[=:]\s*"?(?:\w+ +)?([^\s"']{8,}))` +
 			`|(?i:\b(?:bearer|basic) +([^\s"']{8,}))` +
 			`|\b((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[-_]|tvly-|ctx7sk-|ntn_|hf_|npm_|AKIA|AIza|eyJ)[\w.-]{16,})`),
 		random:  regexp.MustCompile(`^[\w+=-]*[A-Za-z0-9]{24,}[\w+=-]*$`),

@@ -82,12 +82,17 @@ func Export(ctx context.Context, state *ops.State, workspace string) ([]byte, er
 		return nil, err
 	}
 	for value, name := range secrets {
-		const tellingLength = 8 // a shorter one may turn up by chance
-		if len(value) >= tellingLength && bytes.Contains(file.Bytes(), []byte(value)) {
+		if telling(value) && bytes.Contains(file.Bytes(), []byte(value)) {
 			return nil, fmt.Errorf("a secret of %s also stands in a setting, argument or tool definition; take it out of that, or uninstall %[1]s", name)
 		}
 	}
 	return file.Bytes(), nil
+}
+
+// telling reports whether a secret could not turn up by chance, as a short one can, or a word such as "postgres".
+func telling(secret string) bool {
+	const short, longestWord = 8, 12
+	return len(secret) > longestWord || len(secret) >= short && strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") != ""
 }
 
 // current returns the set as it stands on this machine, and whose each secret value is.
@@ -132,26 +137,30 @@ func describe(p *ops.Plugin) (member Plugin, err error) {
 
 // checkForTokens refuses a token that was given as plain text.
 func (p Plugin) checkForTokens() error {
-	values := maps.Clone(p.Settings)
+	var labels []string
+	look := func(label, text string) {
+		if adopt.HoldsToken(label, text) {
+			labels = append(labels, label)
+		}
+	}
+	for key, value := range p.Settings {
+		look(key, value)
+	}
 	if p.Server != nil {
 		server := p.Server.Servers[0]
 		for name, value := range server.Env {
-			store.Set(&values, name, value)
+			look(name, value)
 		}
 		for i, arg := range server.Args {
 			label := "an argument"
 			if i > 0 && strings.HasPrefix(server.Args[i-1], "-") && !strings.HasPrefix(arg, "-") {
 				label = server.Args[i-1]
 			}
-			if adopt.HoldsToken(label, arg) {
-				store.Set(&values, label, arg)
-			}
+			look(label, arg)
 		}
 	}
-	for _, label := range slices.Sorted(maps.Keys(values)) {
-		if adopt.HoldsToken(label, values[label]) {
-			return fmt.Errorf("%s has what looks like a token as plain text, in %s; keep it with `paddock secret %[1]s KEY`, and write ${settings.KEY} in its place", p.Name, label)
-		}
+	if len(labels) > 0 {
+		return fmt.Errorf("%s has what looks like a token as plain text, in %s; keep it with `paddock secret %[1]s KEY`, and write ${settings.KEY} in its place", p.Name, slices.Min(labels))
 	}
 	return nil
 }
