@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -153,7 +154,7 @@ func (c *Config) Restore(earlier *Config, name string) error {
 	return c.put(name, earlier.syntax.value(append(earlier.key(), name)))
 }
 
-// Connect makes [OwnName] the entry that runs a command.
+// Connect makes [OwnName] the entry that runs a command. If there is one, it is switched on and keeps its other keys.
 func (c *Config) Connect(command string, args []string) error {
 	entry := struct {
 		Type    string   `json:"type,omitempty" toml:"-"`
@@ -166,7 +167,15 @@ func (c *Config) Connect(command string, args []string) error {
 	case Opencode:
 		entry.Type, entry.Command, entry.Args = "local", append([]string{command}, args...), nil
 	}
-	return c.put(OwnName, entry)
+	kept := maps.Clone(c.root.at(c.key()...).at(OwnName))
+	maps.DeleteFunc(kept, func(key string, _ any) bool { return key == "args" || key == "enabled" || key == "disabled" })
+	if kept == nil {
+		return c.put(OwnName, entry)
+	}
+	if kept["command"] = entry.Command; entry.Args != nil {
+		kept["args"] = entry.Args
+	}
+	return c.put(OwnName, kept)
 }
 
 func (c *Config) put(name string, value any) error {

@@ -127,7 +127,7 @@ func (a *app) tryServer(ctx context.Context, s *adopt.Server, yes bool) error {
 		return err
 	}
 	if p.Approved {
-		a.say("That is %s, which is approved already. Starting it once, to see that it answers.", s.Plugin)
+		a.say("That is %s, which is approved already. Checking that it answers.", s.Plugin)
 	} else {
 		err = a.approveStep(ctx, s.Plugin, s.Workspace, answers{all: yes})
 	}
@@ -195,7 +195,11 @@ func (a *app) summarize(plan *adopt.Plan) {
 			verdicts = append(verdicts, []string{"", note})
 		}
 		for _, rule := range s.Rules {
-			rules = append(rules, []string{rule.Path, rule.Key, rule.Text, "->", rule.Replacement})
+			change := "->"
+			if rule.AnyServer {
+				change = "add"
+			}
+			rules = append(rules, []string{rule.Path, rule.Key, rule.Text, change, rule.Replacement})
 		}
 	}
 	a.section("Result", verdicts)

@@ -73,11 +73,23 @@ func (p *Plan) replace(file harness.File, servers []*Server) error {
 			}
 			e.Moved[s.Entry], s.Unconfined = s.Plugin, false
 		}
+		warnOfProfile(c, servers)
 		if own != file && !shared || len(e.Moved) == 0 {
 			return nil
 		}
 		return p.connect(c, nil)
 	})
+}
+
+// warnOfProfile says so if Paddock's entry in a file serves only a profile, which the servers may not be in.
+func warnOfProfile(c *harness.Config, servers []*Server) {
+	own, _ := c.Entry(harness.OwnName)
+	if i := slices.Index(own.Args, "--profile"); i >= 0 && i+1 < len(own.Args) {
+		for _, s := range servers {
+			s.Notes = append(s.Notes, fmt.Sprintf("%s is served only the profile %s. If that names its plugins, run `%s`.",
+				c.Harness.Title(), own.Args[i+1], ops.ShellLine("paddock", "profile", "add", own.Args[i+1], s.Plugin)))
+		}
+	}
 }
 
 // portable reports whether plain `paddock serve` is this binary with this state, even in a harness's bare environment.

@@ -166,6 +166,8 @@ func (s *Server) examine() (err error) {
 	case e.Disabled:
 		s.Unconfined = false
 		return errors.New("it is disabled, and stays so; to move it, enable it and import again")
+	case off >= 0 && !s.rules[off].Stops:
+		return fmt.Errorf("its tools are denied by %s in %s, though it is still started; take out its entry, or that rule and import again", s.rules[off].Key, s.rules[off].Path)
 	case off >= 0:
 		s.Unconfined = false
 		return fmt.Errorf("it is switched off by %s in %s, and stays so", s.rules[off].Key, s.rules[off].Path)

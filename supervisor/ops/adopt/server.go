@@ -116,7 +116,10 @@ func (s *Server) Confirm(ctx context.Context, justApproved bool) error {
 	} else if !p.Enabled {
 		return fmt.Errorf("%s is disabled in Paddock; run `paddock enable %[1]s` and import again", s.Plugin)
 	}
-	if !justApproved {
+	answered := slices.ContainsFunc(s.plan.Servers, func(other *Server) bool {
+		return other.Verdict == Works && other.Plugin == s.Plugin && other.Workspace == s.Workspace
+	})
+	if !justApproved && !answered {
 		review, err := s.plan.state.Review(ctx, s.Plugin, s.Workspace)
 		if err == nil {
 			_, err = review.Try(ctx, nil)
@@ -180,18 +183,30 @@ func names(rule harness.Rule, tool ops.ToolState) bool {
 
 func (s *Server) rename(tools []ops.ToolState) {
 	for _, rule := range s.rules {
-		name := "plugin_" + s.Plugin + "_" + rule.Tool
-		if i := slices.IndexFunc(tools, func(tool ops.ToolState) bool { return names(rule, tool) }); i >= 0 && !strings.Contains(rule.Tool, "*") {
-			name = tools[i].Name // which may have been cut
-		}
-		if strings.Contains(rule.Text, ".*") {
-			name = strings.ReplaceAll(name, "*", ".*")
-		}
 		// A switch for the whole server has become Paddock's own.
 		if _, holds := s.reach(rule); holds && (!rule.Denies || rule.Tool != harness.AllTools) {
-			s.Rules = append(s.Rules, Renamed{rule, rule.For(name)})
+			for _, replacement := range s.replacements(rule, tools) {
+				s.Rules = append(s.Rules, Renamed{rule, replacement})
+			}
 		}
 	}
+}
+
+// replacements returns what a rule should say now: one pattern if the harness takes that, or else each tool.
+func (s *Server) replacements(rule harness.Rule, tools []ops.ToolState) (texts []string) {
+	for _, tool := range tools {
+		if names(rule, tool) {
+			texts = append(texts, rule.For(tool.Name))
+		}
+	}
+	if len(texts) == 0 && rule.AnyServer || len(texts) > 0 && (!strings.Contains(rule.Tool, "*") || !s.Harness.TakesPatterns()) {
+		return slices.Compact(texts)
+	}
+	pattern := "plugin_" + s.Plugin + "_" + rule.Tool
+	if strings.Contains(rule.Text, ".*") {
+		pattern = strings.ReplaceAll(pattern, "*", ".*")
+	}
+	return []string{rule.For(pattern)}
 }
 
 // advise says what the server could do before and cannot now, as far as that is known.
