@@ -14,32 +14,32 @@ func TestHarnessUsesItsImportedServers(t *testing.T) {
 	if testing.Short() {
 		t.Skip("real harnesses are slow to start")
 	}
+	t.Parallel()
 	reader := model{tool: regexp.MustCompile(`plugin_memory_read_graph$`), arguments: object{}, answer: regexp.MustCompile(`Ada \w+`)}
-	for program, configure := range map[string]func(*machine, map[string][]string, string) []string{"claude": npxInClaudeCode, "codex": npxInCodex} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			harness := need(t, program)
-			need(t, "npx")
-			memory, err := filepath.EvalSymlinks(need(t, "mcp-server-memory"))
-			check(t, err)
-			installed, _, _ := strings.Cut(memory, "/@modelcontextprotocol/")
-			offline(t, func() {
-				m := newMachine(t)
-				check(t, os.Symlink(installed, m.path("~/node_modules"))) // where npx finds them with no registry
-				m.write("~/.npm/_npx/1/node_modules/@modelcontextprotocol/server-memory/dist/memory.jsonl",
-					`{"type":"entity","name":"Ada Lovelace","entityType":"person","observations":[]}`)
-				args := configure(m, map[string][]string{
-					"memory":     {"-y", "@modelcontextprotocol/server-memory"},
-					"everything": {"-y", "@modelcontextprotocol/server-everything"},
-					"files":      {"-y", "@modelcontextprotocol/server-filesystem", "."},
-				}, reader.start(t))
-				if output := m.paddock("import", "--yes"); strings.Count(output, "works, confined") != 3 {
-					t.Fatal(output)
-				}
-				wantText(t, m.run(harness, args...), "RESULT: Ada Lovelace")
-			})
-		})
-	}
+	claude, codex := need(t, "claude"), need(t, "codex")
+	need(t, "npx")
+	memory, err := filepath.EvalSymlinks(need(t, "mcp-server-memory"))
+	check(t, err)
+	installed, _, _ := strings.Cut(memory, "/@modelcontextprotocol/")
+	offline(t, func() {
+		m := newMachine(t)
+		check(t, os.Symlink(installed, m.path("~/node_modules"))) // where npx finds them with no registry
+		m.write("~/.npm/_npx/1/node_modules/@modelcontextprotocol/server-memory/dist/memory.jsonl",
+			`{"type":"entity","name":"Ada Lovelace","entityType":"person","observations":[]}`)
+		// Both harnesses list the same three, so one import starts each once.
+		modelURL, servers := reader.start(t), map[string][]string{
+			"memory":     {"-y", "@modelcontextprotocol/server-memory"},
+			"files":      {"-y", "@modelcontextprotocol/server-filesystem", "."},
+			"everything": {"-y", "@modelcontextprotocol/server-everything"},
+		}
+		prompts := map[string][]string{claude: npxInClaudeCode(m, servers, modelURL), codex: npxInCodex(m, servers, modelURL)}
+		if output := m.paddock("import", "--yes"); strings.Count(output, "works, confined") != len(prompts)*len(servers) {
+			t.Fatal(output)
+		}
+		for harness, args := range prompts {
+			wantText(t, m.run(harness, args...), "RESULT: Ada Lovelace")
+		}
+	})
 }
 
 func npxInClaudeCode(m *machine, servers map[string][]string, modelURL string) []string {
@@ -63,4 +63,34 @@ func npxInCodex(m *machine, servers map[string][]string, modelURL string) []stri
 	}
 	m.write("~/.codex/config.toml", config)
 	return slices.Concat([]string{"-c", "mcp_servers.paddock.required=true", "-c", `mcp_servers.paddock.default_tools_approval_mode="approve"`}, args)
+}
+
+func TestImportStartsPythonServers(t *testing.T) {
+	t.Parallel()
+	need(t, "uvx")
+	m, r := newMachine(t), newRegistry(t, "")
+	m.write("~/.config/uv/uv.toml", "[[index]]\nurl = \""+r.URL+"/simple\"\ndefault = true\n")
+	r.publishWheel(pythonGreeter)
+	m.write("pyproject.toml", "[project]\nname = \"own\"\nversion = \"1\"\ndependencies = [\"py-greeter\"]\n")
+	m.write("server.py", "import py_greeter\npy_greeter.main()\n")
+	m.write("own/__main__.py", pythonGreeter+"main()\n")
+	commands := map[string][]string{
+		"tool":    {"uvx", "py-greeter", "tool"},
+		"project": {"uv", "run", "server.py", "project"},
+		"here":    {"uv", "--directory", ".", "run", "server.py", "here"},
+		"module":  {"python3", "-m", "own", "module"},
+		"shell":   {"sh", "-c", "exec python3 -m own shell"},
+	}
+	entries := object{}
+	for name, words := range commands {
+		entries[name] = object{"command": words[0], "args": words[1:]}
+	}
+	m.write(".mcp.json", toJSON(object{"mcpServers": entries}))
+	if output := m.paddock("import", "--yes"); strings.Count(output, "works, confined") != len(commands) {
+		t.Fatal(output)
+	}
+	r.Close()
+	for name := range commands {
+		wantText(t, m.paddock("call", "plugin_"+name+"_greet"), "GREETING "+name)
+	}
 }

@@ -175,15 +175,24 @@ func exists(path string) bool {
 func (d *draft) anchor() {
 	server, program := &d.Server, filepath.Base(d.Server.Command)
 	runsProject := slices.Contains(strings.Fields("bun cargo dotnet go make mvn npm pnpm poetry uv yarn"), program) ||
-		strings.HasPrefix(program, "python") && slices.Contains(server.Args, "-m")
+		strings.HasPrefix(program, "python") && slices.Contains(server.Args, "-m") || program == "sh" || program == "bash"
 	if !runsProject || d.Workspace == "" && server.Dir == "" {
 		return
 	}
 	launch, _ := launcher.Recognize(append([]string{server.Command}, server.Args...))
-	if launch != nil && (launch.Project == "" || launch.Dir != "") {
-		return // a package from a registry, or a project that it names itself
-	} else if launch != nil {
+	switch {
+	case launch == nil:
+	case launch.Project == "" || filepath.IsAbs(launch.Dir) || strings.HasPrefix(launch.Dir, "${"):
+		return // a package from a registry, or a project that it names in full
+	case launch.Dir == "":
 		server.Args = slices.Concat([]string{"--directory", d.From}, server.Args)
+	default:
+		i := slices.IndexFunc(server.Args, func(arg string) bool { return strings.HasPrefix(arg, "--directory") })
+		if server.Args[i] == "--directory" {
+			server.Args = slices.Delete(server.Args, i, i+1)
+		}
+		server.Args = slices.Replace(server.Args, i, i+1, "--directory", d.absolute(launch.Dir))
+		return
 	}
 	server.Dir = d.From
 	d.survey(d.From)
