@@ -104,11 +104,15 @@ func (l *Link) addressee() func(context.Context, question) wire.Reply {
 		}
 		q, err := r.vet(l, q, s.handshakeCaller())
 		if err != nil {
-			return wire.Fail(codeNoMethod, "%v", err)
+			return refuseQuestion(err)
 		}
 		return s.ask(ctx, q, l)
 	}
 }
+
+// refuseQuestion tells a child why its question was not put. The code is not that of an
+// unknown method: go-sdk would hand that on as the answer to the call, without the reason.
+func refuseQuestion(why error) wire.Reply { return wire.Fail(codeInvalidRequest, "%v", why) }
 
 // vet returns a question as the harness is to see it, or why it may not.
 func (r *route) vet(l *Link, q question, to caller) (question, error) {

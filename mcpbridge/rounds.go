@@ -90,7 +90,7 @@ func (c *call) askAll(ctx context.Context, l *Link, questions scan.Object) (answ
 func (c *call) askOne(ctx context.Context, r *route, l *Link, q question) wire.Reply {
 	q, err := r.vet(l, q, c.caller)
 	if err != nil {
-		return wire.Fail(codeNoMethod, "%v", err)
+		return refuseQuestion(err)
 	} else if !c.caller.revision.stateless() {
 		return c.session.ask(ctx, q, l)
 	}
