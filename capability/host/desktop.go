@@ -105,8 +105,8 @@ func (t TerminalID) subject() string { return t.ID }
 
 // Setup is how the person's harnesses are configured.
 type Setup interface {
-	// Items returns those of every layer.
-	Items() []SetupItem
+	// Items returns those of every layer: of one harness, or with no name of all.
+	Items(harness string) ([]SetupItem, error)
 }
 
 // A SetupItem is all that is told of a harness's configuration. No field takes
@@ -150,10 +150,11 @@ func (c *Caller) setup(ctx context.Context, p SetupParams) (SetupItems, error) {
 }
 
 func (c *Caller) layer(_ context.Context, p LayerParams) (chosen SetupItems, _ error) {
-	for _, item := range c.Setup.Items() {
-		if (p.Harness == "" || p.Harness == item.Harness) && (p.Layer == "" || p.Layer == item.Layer) {
+	items, err := c.Setup.Items(p.Harness)
+	for _, item := range items {
+		if p.Layer == "" || p.Layer == item.Layer {
 			chosen.Items = append(chosen.Items, item)
 		}
 	}
-	return chosen, nil
+	return chosen, err
 }

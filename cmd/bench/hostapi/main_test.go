@@ -47,7 +47,8 @@ func measure(b *testing.B, workspace, request string, rounds, batch int) (measur
 func BenchmarkSmallRead(b *testing.B) {
 	workspace := b.TempDir()
 	must(b, os.WriteFile(filepath.Join(workspace, "small.txt"), []byte("a line of text\n"), 0o600))
-	measured := measure(b, workspace, `method = "fs.read", params.path = "small.txt"`, 101, 200)
+	// Rounds are short, so that other work on the machine interrupts few of them.
+	measured := measure(b, workspace, `method = "fs.read", params.path = "small.txt"`, 1001, 20)
 	b.ReportMetric(float64(measured.Pipe), "pipe-ns")
 	b.ReportMetric(float64(measured.Host)/float64(measured.Pipe), "x-pipe")
 	b.ReportMetric(float64(measured.Host)/float64(measured.Socket), "x-socket")

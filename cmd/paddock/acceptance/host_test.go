@@ -159,7 +159,8 @@ func TestHostSetup(t *testing.T) {
 
 	all := r.ok("setup.read", object{}, `"server","name":"github"`, `"hook","name":"Stop"`, `"skill","name":"deploy"`, `"instructions","name":"AGENTS.md"`, `"broken":true`)
 	wantNoText(t, string(all.Result), "SECRET")
-	r.ok("setup.read", object{"harness": "claude-code"}, `"name":"errors.md"`)
+	r.fails("setup.read", object{"harness": "emacs"}, "is not a harness")
+	r.ok("setup.read", object{"harness": "claude"}, `"name":"errors.md"`)
 	codex := r.ok("setup.layer", object{"harness": "codex", "layer": "project"}, `"hook","name":"PreToolUse"`)
 	if count := strings.Count(string(codex.Result), `"name":"config.toml"`); count != 1 {
 		t.Errorf("config.toml is listed %d times", count)

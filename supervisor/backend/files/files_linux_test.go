@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"paddock/capability/host"
@@ -40,6 +41,18 @@ func TestASwappedLinkLeadsNowhere(t *testing.T) {
 		}
 		if data, err := folder.Read("link/file", 0, 0); string(data) != "ws/open" && (err == nil || !swapping) {
 			t.Errorf("read %q, %v", data, err)
+		}
+	}
+}
+
+func TestWhatCannotBeReadIsStillDescribed(t *testing.T) {
+	root := t.TempDir()
+	if err := errors.Join(syscall.Mknod(root+"/socket", syscall.S_IFSOCK|0o600, 0), os.WriteFile(root+"/closed", nil, 0)); err != nil {
+		t.Fatal(err)
+	}
+	for name, kind := range map[string]string{"socket": "other", "closed": "file"} {
+		if entry, err := NewFolder(root, []string{root + "/protected"}).Stat(name); err != nil || entry.Name != name || entry.Kind != kind {
+			t.Errorf("%s: got %+v, %v; want the kind %s", name, entry, err, kind)
 		}
 	}
 }

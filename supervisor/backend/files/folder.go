@@ -112,13 +112,13 @@ func outside(path string) error {
 }
 
 // open returns a descriptor, and where it really is if any of the folder is protected.
-func (f *Folder) open(asked string) (fd int, path string, err error) {
+func (f *Folder) open(asked string, way uint64) (fd int, path string, err error) {
 	if path, err = f.Local(asked); err != nil {
 		return -1, "", err
 	}
 	root, err := f.openRoot()
 	if err == nil {
-		fd, err = openBeneath(root, path)
+		fd, err = openBeneath(root, path, way)
 	}
 	if errors.Is(err, syscall.EXDEV) {
 		return -1, "", outside(asked)
@@ -142,8 +142,8 @@ func (f *Folder) open(asked string) (fd int, path string, err error) {
 }
 
 // openFile is open for the calls that can afford an [os.File].
-func (f *Folder) openFile(asked string) (*os.File, string, error) {
-	fd, path, err := f.open(asked)
+func (f *Folder) openFile(asked string, way uint64) (*os.File, string, error) {
+	fd, path, err := f.open(asked, way)
 	if err != nil {
 		return nil, "", err
 	}
@@ -160,7 +160,7 @@ func explain(asked string, err error) error {
 
 // Read implements [host.Folder]. A small file takes four system calls.
 func (f *Folder) Read(path string, offset int64, length int) ([]byte, error) {
-	fd, _, err := f.open(path)
+	fd, _, err := f.open(path, toRead)
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +194,7 @@ func (f *Folder) Read(path string, offset int64, length int) ([]byte, error) {
 
 // List implements [host.Folder].
 func (f *Folder) List(path string) ([]host.Entry, error) {
-	file, opened, err := f.openFile(path)
+	file, opened, err := f.openFile(path, toRead)
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +215,7 @@ func (f *Folder) List(path string) ([]host.Entry, error) {
 
 // Stat implements [host.Folder].
 func (f *Folder) Stat(path string) (host.Entry, error) {
-	file, _, err := f.openFile(path)
+	file, _, err := f.openFile(path, toDescribe)
 	if err != nil {
 		return host.Entry{}, err
 	}

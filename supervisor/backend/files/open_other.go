@@ -7,4 +7,6 @@ import (
 	"syscall"
 )
 
-func openBeneath(*os.File, string) (int, error) { return -1, syscall.ENOTSUP }
+const toRead, toDescribe = 0, 1
+
+func openBeneath(*os.File, string, uint64) (int, error) { return -1, syscall.ENOTSUP }

@@ -66,15 +66,23 @@ var places = [...]place{
 	{harness.Opencode, harness.Project, "", "", "AGENTS.md|CLAUDE.md", ".{opencode,agents,claude}/skills", ""},
 }
 
-// Items returns what every harness has in every layer.
-func (s Setup) Items() (items []host.SetupItem) {
-	for _, h := range harness.All() {
+// Items implements [host.Setup].
+func (s Setup) Items(name string) (items []host.SetupItem, _ error) {
+	chosen := harness.All()
+	if name != "" {
+		one, err := harness.Named(name)
+		if err != nil {
+			return nil, err
+		}
+		chosen = []harness.Harness{one}
+	}
+	for _, h := range chosen {
 		for _, file := range h.Files(harness.Site(s)) {
 			items = append(items, servers(file)...)
 		}
 	}
 	for _, p := range places {
-		if folder := s.folder(p); folder != "" {
+		if folder := s.folder(p); folder != "" && slices.Contains(chosen, p.harness) {
 			items = append(items, p.items(folder)...)
 		}
 	}
@@ -86,7 +94,7 @@ func (s Setup) Items() (items []host.SetupItem) {
 	return slices.CompactFunc(items, func(a, b host.SetupItem) bool {
 		b.Broken = a.Broken
 		return a == b
-	})
+	}), nil
 }
 
 func (s Setup) folder(p place) string {
