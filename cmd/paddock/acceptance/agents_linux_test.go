@@ -12,11 +12,13 @@ import (
 )
 
 // composer is a harness at its plainest: it connects to a serve, and keeps what is typed. The kind
-// named batch stays in line mode, stuck never reads, and leaving ends when something is typed.
+// named batch stays in line mode, stuck never reads, leaving ends when something is typed, and
+// window has its serve under a daemon, as Codex does.
 const composer = `
 import os, select, signal, subprocess, sys, tty
 kind = sys.argv[1]
-serve = subprocess.Popen(sys.argv[2:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"HOME": os.environ["HOME"]})
+daemon = [sys.executable, "-c", "import subprocess, sys; subprocess.call(sys.argv[2:])", "--managed-daemon"] if kind == "window" else []
+serve = subprocess.Popen(daemon + sys.argv[2:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"HOME": os.environ["HOME"]})
 if kind != "batch":
     tty.setraw(0)
     os.write(1, b"\x1b[?2004h")
@@ -70,6 +72,22 @@ func TestHostAttach(t *testing.T) {
 		t.Errorf("the agent read %q, want %q", got, want)
 	}
 	r.refusesWithoutGrants()
+}
+
+func TestHostAttachUnderADaemon(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	tmux := m.startTmux()
+	m.installRelay("relay", "", "agents:read", "agents:write")
+	r := &relay{session: m.serve(), name: "relay"}
+	tmux(append([]string{"new-window"}, m.composerCommand("window")...)...)
+	attach := object{"id": r.agent("window"), "text": "look"}
+	r.ok("agents.attach", attach)
+	until(t, "the paste", func() bool { return strings.Contains(m.read("typed"), "look") })
+
+	tmux(append([]string{"new-window"}, m.composerCommand("composer")...)...)
+	r.agent("composer")
+	r.fails("agents.attach", attach, "which of its windows")
 }
 
 func TestHostAttachLeavesNothingToTheShell(t *testing.T) {

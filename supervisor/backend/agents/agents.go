@@ -123,7 +123,7 @@ func (a Agents) Transcript(ctx context.Context, p host.TranscriptParams) (host.T
 	if err != nil {
 		return host.Transcript{}, err
 	}
-	whose := transcript.Agent{Name: agent.Name, Serve: agent.pid, Workspace: a.Workspace}
+	whose := transcript.Agent{Name: agent.Name, Serve: agent.pid}
 	for _, report := range reports {
 		if report.ID != agent.ID {
 			whose.Others = append(whose.Others, report.PID)

@@ -3,7 +3,6 @@ package agents
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 var (
 	errNotInTmux    = errors.New("the agent is not running in tmux; agents.send reaches any agent")
+	errWhichWindow  = errors.New("the harness does not say which of its windows is this agent's; agents.send reaches any agent")
 	errNotComposing = errors.New("the agent is not reading its terminal, so the text could reach a shell; agents.send reaches any agent")
 )
 
@@ -36,7 +36,7 @@ func (a Agents) Attach(ctx context.Context, p host.AttachParams) (none host.Noth
 	if err != nil {
 		return none, err
 	}
-	c, err := composerOf(ctx, agent.pid)
+	c, err := a.composerOf(ctx, agent)
 	if err != nil {
 		return none, err
 	}
@@ -57,25 +57,50 @@ type composer struct {
 	pane    tmux.Pane
 }
 
-func composerOf(ctx context.Context, serve int) (none composer, _ error) {
+func (a Agents) composerOf(ctx context.Context, agent connected) (none composer, _ error) {
 	if _, err := desktop.Tmux.Find(); err != nil {
 		return none, err
 	}
-	harness, found := desktop.Harness(serve)
-	server := tmux.FromVariable(desktop.Inherited(serve, "TMUX"))
-	if !found || server == "" {
+	harness, found := desktop.Harness(agent.pid)
+	if !found {
+		return none, errNotInTmux
+	}
+	if strings.Contains(harness.Command(), "\x00--managed-daemon\x00") {
+		if harness, found = a.windowOf(ctx, harness, agent); !found {
+			return none, errWhichWindow
+		}
+	}
+	server := tmux.FromVariable(harness.Getenv("TMUX"))
+	if server == "" {
 		return none, errNotInTmux
 	}
 	panes, err := server.Panes(ctx)
 	if err != nil {
 		return none, err
 	}
-	input, _ := os.Readlink(harness.Path("fd/0")) // without it no pane is its
+	input := harness.Link("fd/0")
 	i := slices.IndexFunc(panes, func(pane tmux.Pane) bool { return pane.TTY == input })
 	if i < 0 {
 		return none, errNotComposing
 	}
 	return composer{harness.PID, server, panes[i]}, nil
+}
+
+// windowOf finds the process that shows an agent of Codex, whose servers run under one daemon for
+// all its windows. That must be the only window in the agent's folder, and this the only such agent.
+func (a Agents) windowOf(ctx context.Context, daemon desktop.Process, agent connected) (desktop.Process, bool) {
+	serve := desktop.Process{PID: agent.pid}
+	windows := slices.DeleteFunc(desktop.Named(daemon.Name), func(p desktop.Process) bool {
+		return p.Link("cwd") != serve.Link("cwd") || !strings.HasPrefix(p.Link("fd/0"), "/dev/pts/")
+	})
+	all, err := a.connected(ctx)
+	twin := func(other connected) bool {
+		return other.ID != agent.ID && other.Name == agent.Name && (desktop.Process{PID: other.pid}).Command() == serve.Command()
+	}
+	if err != nil || len(windows) != 1 || slices.ContainsFunc(all, twin) {
+		return desktop.Process{}, false
+	}
+	return windows[0], true
 }
 
 // check fails unless the next keys go to the harness, one by one.

@@ -38,6 +38,12 @@ func Describe(pid int) (Process, bool) {
 // Command returns its command line, with a NUL after each word.
 func (p Process) Command() string { return p.read("cmdline") }
 
+// Link returns where one of its entries in /proc leads, such as cwd, or nothing if that cannot be told.
+func (p Process) Link(entry string) string {
+	target, _ := os.Readlink(p.Path(entry))
+	return target
+}
+
 // Path returns the path of one of its entries in /proc.
 func (p Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.PID) + "/" + entry }
 
@@ -110,8 +116,7 @@ func Harness(serve int) (Process, bool) {
 	shells := strings.Fields("sh ash dash bash zsh ksh mksh csh tcsh fish nu elvish xonsh pwsh busybox")
 	for _, p := range Ancestors(serve) {
 		// A script has a name of its own, and its shell's executable.
-		executable, _ := os.Readlink(p.Path("exe"))
-		if !slices.Contains(shells, p.Name) && !slices.Contains(shells, filepath.Base(executable)) {
+		if !slices.Contains(shells, p.Name) && !slices.Contains(shells, filepath.Base(p.Link("exe"))) {
 			return p, true
 		}
 	}

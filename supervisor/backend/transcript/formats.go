@@ -49,24 +49,33 @@ func claudeRecord(line []byte) (none host.Message) {
 	return host.Message{Role: r.Type, Text: speech(r.Type, blocks), Time: r.Timestamp}
 }
 
-// codexOwn finds the file that a running Codex holds open. One process can hold several conversations, each
-// with a serve of its own and with no file until it begins, so the file counts only if it can be no other's.
+// codexOwn chooses among the files that a running Codex holds open. One process holds the conversations of
+// every window, each with a serve in its folder and with no file until it begins. So a file counts only if
+// each of those serves has a folder of its own, in which exactly one of the conversations began.
 func codexOwn(_ string, harness desktop.Process, agent Agent) (string, bool) {
-	open := slices.DeleteFunc(harness.Files(), func(path string) bool {
-		return !strings.HasPrefix(filepath.Base(path), "rollout-") || !strings.HasSuffix(path, ".jsonl")
-	})
-	slices.Sort(open)
-	serve := desktop.Process{PID: agent.Serve}
-	twin := func(pid int) bool {
-		other, _ := desktop.Harness(pid)
-		return other.PID == harness.PID && (desktop.Process{PID: pid}).Command() == serve.Command()
+	began := map[string][]string{}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(harness.Files()))) {
+		if strings.HasPrefix(filepath.Base(path), "rollout-") && strings.HasSuffix(path, ".jsonl") {
+			folder := codexFolder(path)
+			began[folder] = append(began[folder], path)
+		}
 	}
-	if open = slices.Compact(open); len(open) != 1 || slices.ContainsFunc(agent.Others, twin) {
+	serve := desktop.Process{PID: agent.Serve}
+	own := serve.Link("cwd")
+	for _, pid := range agent.Others {
+		// A serve with other arguments is another server of a conversation, as with --only.
+		other := desktop.Process{PID: pid}
+		if above, _ := desktop.Harness(pid); above.PID != harness.PID || other.Command() != serve.Command() {
+			continue
+		}
+		if folder := other.Link("cwd"); folder == own || len(began[folder]) != 1 {
+			return "", false
+		}
+	}
+	if own == "" || len(began[own]) != 1 {
 		return "", false
 	}
-	began := codexFolder(open[0])
-	started, _ := os.Readlink(serve.Path("cwd")) // without it the workspace decides
-	return open[0], began != "" && (began == started || began == agent.Workspace)
+	return began[own][0], true
 }
 
 // codexFolder returns the real folder in which a conversation began, or nothing.

@@ -25,10 +25,9 @@ import (
 
 // An Agent is a connected harness.
 type Agent struct {
-	Name      string
-	Serve     int // its process id
-	Workspace string
-	Others    []int // every other serve, in any workspace
+	Name   string
+	Serve  int   // its process id
+	Others []int // every other serve, in any workspace
 }
 
 // A format is how one harness keeps its conversations.
