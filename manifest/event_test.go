@@ -16,7 +16,7 @@ func TestFaultyReactions(t *testing.T) {
 		"[[on]]\nevents = 'file'\nrun = 'sh x'":                             `"sh" is not allowed`,
 		"[[on]]\nevents = 'file'\n[[on]]\nevents = 'file'":                  "a name of its own",
 		source + "type = 'smtp'":                                            "not a type of source",
-		source + "type = 'imap'\nurl = 'imap://example.com'":                "only for localhost",
+		source + "type = 'imap'\nurl = 'imap://example.com'":                "use imaps://, as Paddock has no STARTTLS",
 		source + "type = 'imap'\nurl = 'imaps://me:pw@example.com'":         "give that as username",
 		source + "type = 'imap'\nurl = 'imaps://example.com'\ntopics = 'a'": "has no topics",
 		source + "type = 'websocket'\nurl = 'wss://example.org/x'":          `"example.org:443" is not allowed`,

@@ -87,7 +87,11 @@ func (s Source) Endpoint() (Endpoint, error) {
 		return Endpoint{}, fmt.Errorf("the host of its url: %w", err)
 	}
 	if !e.TLS && !strings.HasPrefix(e.Address, "localhost:") {
-		return Endpoint{}, fmt.Errorf("%s:// is not encrypted, and so only for localhost; use %[1]ss://", plain)
+		err = fmt.Errorf("%s:// is not encrypted, and so only for localhost; use %[1]ss://", plain)
+		if s.Type == IMAP {
+			err = fmt.Errorf("%w, as Paddock has no STARTTLS", err)
+		}
+		return Endpoint{}, err
 	}
 	return e, nil
 }

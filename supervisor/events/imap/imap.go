@@ -76,6 +76,9 @@ func (l *listener) changed(*imapclient.UnilateralDataMailbox) {
 
 // open selects the mailbox, and works out where to go on from. The first time, that is its end.
 func (l *listener) open(ctx context.Context) error {
+	if l.client.Caps().Has(imap.CapLoginDisabled) {
+		return errors.New("the server takes no password on this connection, and Paddock has no STARTTLS; use imaps://, usually on port 993")
+	}
 	if err := l.client.Login(l.source.Username, l.source.Password).Wait(); errors.As(err, new(*imap.Error)) {
 		return fmt.Errorf("the server refused the login (%w); check the username and password", err)
 	} else if err != nil {

@@ -95,11 +95,13 @@ func (l *listener) connect(ctx context.Context) error {
 			MaximumPacketSize: new(uint32(2 * events.MaxMessage)), RequestProblemInfo: true,
 		},
 	})
-	if err != nil && answer != nil {
+	// An older broker refuses in its own format or hangs up. A newer one may have version 5 switched off.
+	const oldRefusal = 1
+	if err != nil && answer != nil && answer.ReasonCode != oldRefusal && answer.ReasonCode != packets.ConnackUnsupportedProtocolVersion {
 		reason, _, _ := strings.Cut((&packets.Connack{ReasonCode: answer.ReasonCode}).Reason(), " - ")
 		return fmt.Errorf("the broker refused the connection (%s); check the username and password", reason)
 	} else if err != nil {
-		return fmt.Errorf("it did not answer as an MQTT 5 broker: %w", err)
+		return fmt.Errorf("it did not answer as an MQTT 5 broker (%w); Paddock speaks no older version, so check the url and that the broker has version 5", err)
 	}
 	changed := store.Marks{clientID: id, terms: wanted}
 	if !answer.SessionPresent {

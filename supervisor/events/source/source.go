@@ -73,6 +73,9 @@ func connect(ctx context.Context, endpoint manifest.Endpoint) (net.Conn, error) 
 	secure := tls.Client(conn, &tls.Config{ServerName: endpoint.Hostname()})
 	if err := secure.HandshakeContext(ctx); err != nil {
 		conn.Close()
+		if errors.As(err, new(tls.RecordHeaderError)) {
+			err = fmt.Errorf("%s does not begin with TLS, and Paddock has no STARTTLS; give the server's port for %s://", endpoint.Address, endpoint.Scheme)
+		}
 		return nil, err
 	}
 	return secure, nil
