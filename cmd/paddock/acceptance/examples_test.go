@@ -1,10 +1,14 @@
 package acceptance
 
 import (
+	"flag"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"paddock/capability"
@@ -16,6 +20,33 @@ func example(t *testing.T, name string) string {
 	t.Helper()
 	dir, err := filepath.Abs(filepath.Join("../../../examples", name))
 	check(t, err)
+	return dir
+}
+
+var coldSetup = flag.Bool("cold", false, "build the example modules through their [setup], which starts from an empty build cache")
+
+// building lets the second build of an example find the first in Go's cache.
+var building sync.Mutex
+
+// builtExample returns a copy of an example in which the command of its [setup] has run, with this machine's
+// build cache, and whose manifest no longer has that table.
+func (m *machine) builtExample(name string) string {
+	m.t.Helper()
+	dir := m.path("~/" + name)
+	check(m.t, os.CopyFS(dir, os.DirFS(example(m.t, name))))
+	plugin, err := manifest.Load(dir)
+	check(m.t, err)
+	build := exec.Command(need(m.t, plugin.Setup.Run[0]), plugin.Setup.Run[1:]...)
+	build.Dir, build.Env, build.Stderr = dir, os.Environ(), m.t.Output()
+	for key, value := range plugin.Setup.Env {
+		build.Env = append(build.Env, key+"="+value)
+	}
+	building.Lock()
+	defer building.Unlock()
+	check(m.t, build.Run())
+	text, err := os.ReadFile(filepath.Join(dir, "plugin.toml"))
+	check(m.t, err)
+	m.write("~/"+name+"/plugin.toml", regexp.MustCompile(`\[setup\]\n(.+\n)+`).ReplaceAllString(string(text), ""))
 	return dir
 }
 
@@ -38,7 +69,11 @@ func TestEveryExamplePassesItsTests(t *testing.T) {
 					need(t, program)
 				}
 			}
-			newMachine(t).paddock("test", dir)
+			m := newMachine(t)
+			if plugin.HasModule() && !*coldSetup {
+				dir = m.builtExample(plugin.Name)
+			}
+			m.paddock("test", dir)
 		})
 	}
 }

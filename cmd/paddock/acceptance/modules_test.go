@@ -3,7 +3,6 @@ package acceptance
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -146,6 +145,12 @@ func TestModuleNeedsATrustedSignature(t *testing.T) {
 	}
 }
 
+func TestTestingAStrangersModuleHoldsItToItsLimits(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.wantRefusal("wasm_run_ms limit", "test", m.writeModule("[[tests]]\ntool = 'loop'\ncontains = 'never'\n"))
+}
+
 func TestApprovalCompilesAModule(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
@@ -192,12 +197,7 @@ func TestEventThatAModuleLoopsOnFails(t *testing.T) {
 func TestTodoGraphFollowsTheWorkspace(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	dir := m.path("~/todo-graph")
-	check(t, os.CopyFS(dir, os.DirFS(example(t, "todo-graph"))))
-	// Not through its [setup], which starts from an empty build cache.
-	build := exec.Command(need(t, "go"), "build", "-buildvcs=false", "-trimpath", "-o", "plugin.wasm")
-	build.Dir, build.Env, build.Stderr = dir, append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm"), t.Output()
-	check(t, build.Run())
+	dir := m.builtExample("todo-graph")
 	m.paddock("install", "--link", dir)
 	m.paddock("approve", "todo-graph", "--all")
 	m.write("plan.md", "intro\r\n<!-- FIXME: décor -->\r\n")
