@@ -32,7 +32,7 @@ type reactor struct {
 
 // react brings the handling of events in line with a snapshot.
 func (p *plugin) react(next *ops.Plugin) {
-	if p.reactor.Load() == nil && p.session.options.Events && next.Reacts() {
+	if p.reactor.Load() == nil && p.session.options.Events && next.HandlesEvents() {
 		r := &reactor{plugin: p, journal: newJournal(p, manifest.EventsChild), stop: func() {}}
 		r.journal.divert = r.call
 		p.reactor.Store(r)
@@ -46,7 +46,7 @@ func (p *plugin) react(next *ops.Plugin) {
 func (r *reactor) apply(next *ops.Plugin) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if was := r.terms; was != nil && was.Workspace == next.Workspace && was.Epoch() == next.Epoch() &&
+	if was := r.terms; was != nil && was.Workspace == next.Workspace && was.Epoch() == next.Epoch() && was.HandlesEvents() == next.HandlesEvents() &&
 		was.Record.Restarts == next.Record.Restarts && reflect.DeepEqual(was.Plugin, next.Plugin) && reflect.DeepEqual(was.Secrets, next.Secrets) {
 		return
 	}
@@ -77,7 +77,7 @@ func (r *reactor) close() {
 }
 
 func (r *reactor) run(ctx context.Context, snapshot *ops.Plugin) {
-	if ctx.Err() != nil || !snapshot.Reacts() {
+	if ctx.Err() != nil || !snapshot.HandlesEvents() {
 		return
 	}
 	p, state := r.plugin, r.plugin.session.state

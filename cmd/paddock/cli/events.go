@@ -143,6 +143,10 @@ func (a *app) runEventsCommand() *cobra.Command {
 			if _, unfit := a.state.ImpliedWorkspace(); unfit != nil && a.workspace == "" {
 				return unfit
 			}
+			// The session reports a profile that is missing.
+			if profile, err := a.state.Profile(ctx, options.Profile); err == nil && profile.ReadOnly {
+				return fmt.Errorf("the profile %s is read-only, and so handles no events; choose another", profile.Name)
+			}
 			return a.inSession(&options, func(ctx context.Context, _ *session.Session, _ []string) error {
 				a.warn("handling events until stopped; `paddock events` shows them")
 				<-ctx.Done()
@@ -150,6 +154,6 @@ func (a *app) runEventsCommand() *cobra.Command {
 			})(ctx, args)
 		}),
 	}
-	command.Flags().StringVar(&options.Profile, "profile", "", "only for the plugins that the profile `NAME` holds")
+	command.Flags().StringVar(&options.Profile, "profile", "", "only for the plugins that the profile `NAME` holds whole")
 	return a.inWorkspace(command)
 }
