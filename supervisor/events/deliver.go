@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"paddock/supervisor/store"
@@ -94,7 +93,10 @@ func (e *engine) attempt(ctx context.Context, d *Delivery) error {
 		return Final{errors.New("the plugin no longer subscribes to it, or lacks a capability for that")}
 	}
 	if e.WritesFiles {
-		defer e.busy.begin()()
+		if err := e.blame.rest(ctx, event); err != nil {
+			return err
+		}
+		defer e.blame.begin(event)()
 	}
 	return e.Subscriptions[i].Handler.Handle(ctx, d)
 }
@@ -139,32 +141,4 @@ func (e *engine) settleBadly(d *Delivery, failure error) error {
 	return e.write(func(queue store.Queue) error {
 		return errors.Join(queue.Update(event), e.pruneIfDue(queue, 1))
 	})
-}
-
-// spans are the latest stretches of time in which something was going on.
-type spans struct {
-	mu   sync.Mutex
-	list []span
-}
-
-type span struct{ from, to time.Time } // to is zero while it lasts
-
-// begin starts a span, and returns what ends it.
-func (s *spans) begin() (end func()) {
-	const kept = 1024
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A file's times come from a clock that lags by up to a tick.
-	s.list = append(s.list[max(len(s.list)-kept, 0):], span{from: time.Now().Add(-10 * time.Millisecond)})
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.list[len(s.list)-1].to = time.Now()
-	}
-}
-
-func (s *spans) hold(at time.Time) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.list, func(s span) bool { return at.After(s.from) && (s.to.IsZero() || at.Before(s.to)) })
 }

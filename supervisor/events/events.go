@@ -4,6 +4,7 @@
 // messages in its [Inbox], where they are stored before anything is acknowledged
 // (inbox.go). They go one at a time to a [Handler] (deliver.go), whose changing
 // host calls are recorded so that a retry repeats none of them (record.go).
+// blame.go follows a chain of events through the files that handlers write.
 //
 // The feeds for timers, the graph and agents are in feeds.go. Those for files and
 // for each type of source are the packages below.
@@ -92,7 +93,7 @@ type engine struct {
 	Plugin
 	queue int64
 	added chan struct{}
-	busy  spans // when its handlers ran
+	blame blame
 
 	// writing queues this engine's transactions, which SQLite would do by sleeping. It guards the rest.
 	writing  sync.Mutex

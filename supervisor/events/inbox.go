@@ -48,8 +48,8 @@ type Inbox struct {
 // Listening says that the feed is in working order. A problem is one that it works around.
 func (in *Inbox) Listening(problem error) { in.engine.tell(in.feed.Name, problem, true) }
 
-// CouldHaveWritten reports whether a handler that can change files was running at some moment.
-func (in *Inbox) CouldHaveWritten(at time.Time) bool { return in.engine.busy.hold(at) }
+// CauseOfChange returns the [Message.Cause] for a file that changed at some moment.
+func (in *Inbox) CauseOfChange(at time.Time) int { return in.engine.blame.cause(at) }
 
 // Add stores messages and sets marks, both or neither. When it returns nil, the messages
 // may be acknowledged. While the queue is full it waits, which holds up the feed.

@@ -239,15 +239,69 @@ func TestAChainOfGraphEventsStopsAtFour(t *testing.T) {
 	m.awaitQueue("the next chain is stopped", func(q store.QueueStatus) bool { return q.Failed == 1 && q.Done == 8 })
 }
 
-func TestAHandlerThatKeepsChangingItsFileIsStopped(t *testing.T) {
+func TestAChainOfFileEventsStopsAtFour(t *testing.T) {
+	t.Parallel()
+	for name, script := range map[string]string{
+		"one file":  "echo stamped >>hello.txt",
+		"new names": "echo made >made-$$.txt",
+		"renames":   "for file in hello*; do mv $file $file.x; done",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newMachine(t)
+			m.reacting("stamp", "[allow]\nexec = 'sh'\nfs = ['read:workspace', 'write:workspace']\n"+
+				"[[on]]\nevents = ['file.created', 'file.changed']\nrun = 'sh stamp.sh'", "stamp.sh", script)
+			m.handleEvents()
+			m.awaitListening(1)
+			m.write("hello.txt", "")
+			m.awaitQueue("the chain is stopped", func(q store.QueueStatus) bool { return q.Failed == 1 && q.Done == 4 })
+		})
+	}
+}
+
+func TestFilesAreScannedWhenWatchesRunOut(t *testing.T) {
+	t.Parallel()
+	// The limit is that of a user namespace of its own.
+	limited := []string{"--user", "--map-root-user", "sh", "-c", `echo 1 >/proc/sys/user/max_inotify_watches && exec "$@"`, "sh"}
+	unshare := need(t, "unshare")
+	if output, err := exec.Command(unshare, append(limited, "true")...).CombinedOutput(); err != nil {
+		t.Skipf("this machine gives no user namespace: %s", output)
+	}
+	m := newMachine(t)
+	m.write("unwatched/old.txt", "old")
+	m.recorder("", "fs = 'read:workspace'", "[[on]]\nevents = 'file'")
+	cmd := exec.Command(unshare, append(limited, binary(t), "events", "run")...)
+	cmd.Dir, cmd.Env = m.workspace, m.env
+	m.background(cmd)
+	m.awaitProblem("raise the fs.inotify limits")
+	check(t, os.Rename(m.path("unwatched/old.txt"), m.path("unwatched/new.txt")))
+	m.wantNodes("file.removed unwatched/old.txt", "file.created unwatched/new.txt")
+}
+
+func TestAWorkspaceThatIsMadeAgainIsWatched(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	m.reacting("stamp", "[allow]\nexec = 'sh'\nfs = ['read:workspace', 'write:workspace']\n[[on]]\nevents = 'file'\nrun = 'sh stamp.sh'",
-		"stamp.sh", "echo stamped >>hello.txt")
+	m.recorder("", "fs = 'read:workspace'", "[[on]]\nevents = 'file'")
 	m.handleEvents()
 	m.awaitListening(1)
-	m.write("hello.txt", "")
-	m.awaitQueue("the chain is stopped", func(q store.QueueStatus) bool { return q.Failed == 1 && q.Done == 4 })
+	check(t, os.RemoveAll(m.workspace))
+	m.write("again.txt", "")
+	m.wantNodes("file.removed hello.txt", "file.created again.txt")
+}
+
+func TestAReadOnlyProfileLeavesEventsToOthers(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.recorder("", "fs = 'read:workspace'", "[[on]]\nevents = 'file'")
+	m.paddock("profile", "set", "review", "recorder")
+	m.serve("--profile", "review")
+	m.awaitListening(1)
+	m.paddock("profile", "set", "review", "--read-only")
+	m.awaitQueue("nothing handles it", func(q store.QueueStatus) bool { return q.PID == 0 })
+	m.wantRefusal("is read-only", "events", "run", "--profile", "review")
+	m.write("new.txt", "")
+	m.handleEvents()
+	m.wantNodes("file.created new.txt")
 }
 
 func TestPollingATool(t *testing.T) {

@@ -29,11 +29,12 @@ func (w *watcher) stat(file string) state {
 	if !w.folders[path.Dir(file)] || unix.Lstat(filepath.Join(w.tree.Root, file), &info) != nil {
 		return state{}
 	}
+	changed := time.Unix(info.Ctim.Unix())
 	if kind := info.Mode & unix.S_IFMT; kind != unix.S_IFREG && kind != unix.S_IFLNK {
-		return state{folder: kind == unix.S_IFDIR}
+		return state{folder: kind == unix.S_IFDIR, changed: changed}
 	}
 	mark := fmt.Sprintf("%x %x %x", info.Size, info.Mtim.Nano(), info.Ctim.Nano())
-	return state{mark: mark, size: info.Size, changed: time.Unix(info.Ctim.Unix())}
+	return state{mark: mark, size: info.Size, changed: changed}
 }
 
 // reportSettled stores an event for each dirty path that has settled and differs from its mark.
@@ -62,7 +63,7 @@ func (w *watcher) reportSettled(ctx context.Context) error {
 func (w *watcher) compare(ctx context.Context, file string, marks store.Marks) (_ events.Message, happened bool) {
 	was, is := w.inbox.Marks[file], w.stat(file)
 	// Its notice may be yet to come.
-	if s := w.dirty[file]; time.Since(is.changed).Abs() < quiet && time.Since(s.first) < restless {
+	if s := w.dirty[file]; is.mark != "" && time.Since(is.changed).Abs() < quiet && time.Since(s.first) < restless {
 		return events.Message{}, false
 	}
 	delete(w.dirty, file)
@@ -89,15 +90,14 @@ func (w *watcher) compare(ctx context.Context, file string, marks store.Marks) (
 	}
 	marks[file] = is.mark
 	data := map[string]any{"path": file, "size": is.size}
-	return events.Message{Kind: kind, Subject: file, Data: data, Cause: w.cause(file, is.changed)}, true
+	return events.Message{Kind: kind, Subject: file, Data: data, Cause: w.inbox.CauseOfChange(w.changedAt(file, is))}, true
 }
 
-// cause stands in for the depth of the event behind a change, since the kernel does not say who made it.
-func (w *watcher) cause(file string, changed time.Time) int {
-	if !w.inbox.CouldHaveWritten(changed) {
-		delete(w.chains, file)
-		return 0
+// changedAt returns when a file changed. For one that is gone, the nearest folder that is left knows.
+func (w *watcher) changedAt(file string, is state) time.Time {
+	for is.changed.IsZero() && file != "." {
+		file = path.Dir(file)
+		is = w.stat(file)
 	}
-	w.chains[file]++
-	return w.chains[file]
+	return is.changed
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,7 @@ const (
 // Watch feeds one subscription with the changes in a tree.
 func Watch(tree walk.Tree, s manifest.Subscription) events.Listen {
 	return func(ctx context.Context, inbox *events.Inbox) error {
-		w := &watcher{tree: tree, inbox: inbox, subscription: s, dirty: map[string]stir{}, chains: map[string]int{}}
+		w := &watcher{tree: tree, inbox: inbox, subscription: s, dirty: map[string]stir{}}
 		for _, pattern := range s.Paths {
 			if strings.HasPrefix(pattern, "./") {
 				pattern = pattern[1:]
@@ -64,8 +65,7 @@ type watcher struct {
 	globs        []walk.Glob
 	inbox        *events.Inbox
 
-	dirty  map[string]stir // the paths to look at once they have settled
-	chains map[string]int  // how many times in a row a handler may have been what changed a file
+	dirty map[string]stir // the paths to look at once they have settled
 
 	// These start afresh with each scan of the whole tree.
 	kernel  *fsnotify.Watcher // nil if there is none to be had
@@ -97,24 +97,30 @@ func (w *watcher) watch(ctx context.Context) error {
 		defer w.kernel.Close()
 		notices, faults = w.kernel.Events, w.kernel.Errors
 	}
+	// No notice says that the root has been replaced, as long as the old one is some process's current folder.
+	root, _ := os.Stat(w.tree.Root) // one that is missing is never the same
 	if err := w.scanAll(ctx); err != nil {
 		return err
 	}
-	var look, rescan <-chan time.Time
+	var look <-chan time.Time
+	var told bool
+	check := time.Tick(blindInterval)
 	for {
 		if look == nil && (len(w.dirty) > 0 || !w.stale.first.IsZero()) {
 			look = time.After(quiet / 2)
 		}
-		if rescan == nil && w.blind != nil {
+		if !told && w.blind != nil {
 			w.inbox.Listening(fmt.Errorf("changes are found by a scan every %v, since not all folders can be watched (%w); "+
 				"raise the fs.inotify limits, or ignore large folders", blindInterval, w.blind))
-			rescan = time.After(blindInterval)
+			told = true
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-rescan:
-			return nil
+		case <-check:
+			if now, _ := os.Stat(w.tree.Root); w.blind != nil || !os.SameFile(root, now) {
+				return nil
+			}
 		case notice := <-notices:
 			w.notice(notice)
 		case <-faults: // such as an overflow

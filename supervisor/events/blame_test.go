@@ -1,0 +1,33 @@
+package events
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"paddock/supervisor/store"
+)
+
+func TestSomeoneWhoKeepsAHandlerBusyLosesNoEvent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const changes = 200
+		r := newRig(t, func(ctx context.Context, _ *Delivery) error { return Sleep(ctx, 3*time.Second) })
+		r.WritesFiles = true
+		r.start(func(ctx context.Context, inbox *Inbox) (err error) {
+			for i := 0; i < changes && err == nil; i++ {
+				time.Sleep(2900 * time.Millisecond)
+				err = inbox.Add(ctx, nil, Message{Kind: "source.test", Data: struct{}{}, Cause: inbox.CauseOfChange(time.Now())})
+			}
+			return err
+		})
+		time.Sleep(changes * 5 * time.Second)
+		r.note(func(tx *store.Tx) error {
+			done, err := tx.Events(store.EventFilter{State: store.EventDone})
+			if len(done) != changes {
+				t.Errorf("%d of %d changes were handled", len(done), changes)
+			}
+			return err
+		})
+	})
+}
