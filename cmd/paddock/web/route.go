@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -105,9 +106,11 @@ func (s *Server) dispatch(r route, w http.ResponseWriter, request *http.Request)
 }
 
 func (c *call) decode(in any) error {
-	query := c.request.URL.Query()
-	// Ignoring input that is in the wrong place could delete data, or make a change for every workspace.
+	query, err := url.ParseQuery(c.request.URL.RawQuery)
+	// Ignoring input that is malformed or in the wrong place could delete data, or make a change for every workspace.
 	switch {
+	case err != nil:
+		return failf(http.StatusBadRequest, "the query cannot be read: %v; join its parameters with &, and escape their values", err)
 	case c.inQuery && c.request.Method == http.MethodDelete && c.request.ContentLength != 0:
 		return failf(http.StatusBadRequest, "this takes no body; send its input in the query")
 	case c.inQuery:
@@ -115,15 +118,17 @@ func (c *call) decode(in any) error {
 	case len(query) > 0:
 		return failf(http.StatusBadRequest, "this takes no query; send its input as a JSON body")
 	}
-	decoder := json.NewDecoder(c.request.Body)
-	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(in); {
-	case errors.As(err, new(*http.MaxBytesError)):
+	body, err := io.ReadAll(c.request.Body)
+	if err != nil {
 		return err
-	case err == nil && decoder.More():
-		return failf(http.StatusBadRequest, "the body holds more than one JSON value; send one object")
-	case err != nil && !errors.Is(err, io.EOF):
+	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(in); err != nil && !errors.Is(err, io.EOF) {
 		return failf(http.StatusBadRequest, "the body cannot be read: %v; %s/openapi.json describes it", err, apiPath)
+	} else if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
+		return failf(http.StatusBadRequest, "the body holds more than one JSON value; send one object")
 	}
 	return nil
 }
@@ -135,6 +140,9 @@ func decodeQuery(query url.Values, in reflect.Value) error {
 		values, given := query[name]
 		if delete(query, name); !given {
 			continue
+		}
+		if len(values) > 1 && field.Type.Kind() != reflect.Slice {
+			return failf(http.StatusBadRequest, "%s is given %d times; give it once", name, len(values))
 		}
 		text := []byte(values[0])
 		switch field.Type.Kind() {

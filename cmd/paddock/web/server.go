@@ -154,6 +154,7 @@ func (s *Server) handler() http.Handler {
 			}
 		})
 	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { writeError(w, noRoute(mux, w, r)) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
@@ -166,6 +167,21 @@ func (s *Server) handler() http.Handler {
 		}
 		mux.ServeHTTP(w, r)
 	})
+}
+
+// noRoute words what the mux would have answered in plain text.
+func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		return failf(http.StatusNotFound, "there is no route %.100q; %s/openapi.json lists them", r.URL.Path, apiPath)
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return failf(http.StatusMethodNotAllowed, "%.100q takes only %s", r.URL.Path, strings.Join(allowed, " or "))
 }
 
 // checkOrigin refuses what another site has made a browser send, under its own name or ours.
