@@ -27,12 +27,11 @@ func (t *Tx) Count(m Minute) error {
 	if err != nil {
 		return err
 	}
-	return t.exec(`DELETE FROM minutes WHERE plugin = ? AND start <= ?`, m.Plugin, forgotten(m.Start))
+	return t.exec(`DELETE FROM minutes WHERE plugin = ? AND start <= ?`, m.Plugin, instant{new(m.Start.Add(-MinutesKept * time.Minute))})
 }
 
-// Minutes returns the recent minutes in which a plugin did anything, oldest first.
-func (t *Tx) Minutes(plugin string, now time.Time) ([]Minute, error) {
-	return selectAll(t, (*Minute).columns, `SELECT * FROM minutes WHERE plugin = ? AND start > ? ORDER BY start`, plugin, forgotten(now))
+// Minutes returns the minutes that start after a time and in which the plugins did anything, each plugin's oldest first.
+func (t *Tx) Minutes(plugins []string, after time.Time) ([]Minute, error) {
+	return selectAll(t, (*Minute).columns, `SELECT * FROM minutes
+		WHERE plugin IN (SELECT value FROM json_each(CAST(? AS TEXT))) AND start > ? ORDER BY plugin, start`, document{plugins}, instant{&after})
 }
-
-func forgotten(now time.Time) instant { return instant{new(now.Add(-MinutesKept * time.Minute))} }

@@ -22,8 +22,8 @@ func TestMinutesAddUpAndAreForgotten(t *testing.T) {
 			tx.Count(Minute{Plugin: "notes", Start: now.Add(time.Second), Calls: 2, Micros: 30}),
 			tx.Count(Minute{Plugin: "notes", Start: now.Add(59 * time.Second), Calls: 1, Failures: 1, Micros: 5, Crashes: 1}),
 			tx.Count(Minute{Plugin: "gone", Start: now, Calls: 1}))
-		kept, _ = tx.Minutes("notes", now.Add(-time.Hour))
-		gone, _ = tx.Minutes("gone", now)
+		kept, _ = tx.Minutes([]string{"notes"}, now.Add(-2*time.Hour))
+		gone, _ = tx.Minutes([]string{"gone"}, now.Add(-time.Hour))
 		return err
 	})
 	if want := (Minute{"notes", now, 3, 1, 35, 1}); err != nil || len(kept) != 1 || kept[0] != want || len(gone) != 0 {

@@ -1,6 +1,7 @@
 // What plugins are doing: their state, memory and charts.
 /** @import { ChildReport, Minute, Report, Summary } from "./types.mjs" */
 /** @import { Tone } from "./parts.mjs" */
+import { get } from "./api.mjs";
 import { h } from "./dom.mjs";
 import { count, duration } from "./format.mjs";
 
@@ -45,6 +46,25 @@ export function memory(children) {
     fullest ? [count(fullest.memory_mb), h("span.muted", {}, ` / ${fullest.limit_mb} MiB`)] : h("span.muted", {}, "–"),
     h(`svg.meter.${used > 0.9 ? "bad" : used > 0.7 ? "warn" : "good"}`, { "aria-hidden": "true" },
       h("rect", { width: `${fullest ? Math.max(2, used * 100) : 0}%`, height: "100%" })));
+}
+
+/** Returns a loader of plugins' last hour. Most of an hour is over, so for a while it asks only for what can still change. */
+export function figuresLoader() {
+  /** @type {Record<string, Minute[]>} */
+  let hour = {};
+  let loaded = 0;
+  /** @param {string[]} names */
+  return async (names) => {
+    const [before, now] = [hour, Date.now()];
+    if (now - loaded > 30_000 || !names.every((name) => Object.hasOwn(before, name))) {
+      [hour, loaded] = [await get("/figures", { plugin: names }), now];
+      return hour;
+    }
+    /** @type {Record<string, Minute[]>} */
+    const recent = await get("/figures", { plugin: names, minutes: 2 });
+    const merged = (/** @type {string} */ name) => [...new Map([...before[name], ...recent[name]].map((minute) => [minute.start, minute])).values()];
+    return Object.fromEntries(names.map((name) => [name, merged(name)]));
+  };
 }
 
 /**

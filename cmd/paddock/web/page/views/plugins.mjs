@@ -1,6 +1,6 @@
 // Every plugin, with what it is doing.
 /** @import { Minute, Report, Summary } from "../types.mjs" */
-import { childrenOf, measures, memory, stateOf, statePill } from "../activity.mjs";
+import { childrenOf, figuresLoader, measures, memory, stateOf, statePill } from "../activity.mjs";
 import { get, may, pathOf } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { count, plural } from "../format.mjs";
@@ -11,6 +11,7 @@ const pageSize = 15;
 
 export function plugins() {
   let [search, most] = ["", pageSize];
+  const figuresOf = figuresLoader();
 
   async function load() {
     /** @type {[Summary[], Report[]]} */
@@ -23,8 +24,7 @@ export function plugins() {
     const found = rows.filter(({ plugin, state }) => `${plugin.name} ${plugin.description ?? ""} ${state}`.toLowerCase().includes(search));
     // What needs the person must not hide behind "Show more".
     const listed = found.filter((entry, i) => i < most || entry.pressing).slice(0, 2 * most);
-    /** @type {Record<string, Minute[]>} */
-    const figures = await get("/figures", { plugin: listed.map(({ plugin }) => plugin.name) });
+    const figures = await figuresOf(listed.map(({ plugin }) => plugin.name));
     return { rows, listed, figures, hidden: found.length - listed.length };
   }
 
