@@ -77,6 +77,20 @@ func TestOnlyWhatWasReadCanBeApproved(t *testing.T) {
 	r.want(r.send(r.admin, "POST /api/v1/plugins/one/rollback", ""), http.StatusOK, `"update":false`)
 }
 
+func TestASetupIsBuiltBeforeTheQuestions(t *testing.T) {
+	r := newRig(t)
+	r.write("one/plugin.toml", `name = "one"
+allow = { exec = "cat", agents = "tools" }
+tools = [{ name = "read", run = "cat ${plugin}/made" }]
+setup = { run = "sh -c 'echo by the setup > made'" }`)
+	r.api("POST /plugins", object{"source": r.dir + "/one"})
+	step := r.api("POST /plugins/one/review", nil)["step"]
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/try", fmt.Sprintf(`{"step":%q}`, step)), http.StatusConflict, "review it again")
+	r.api("POST /plugins/one/build", object{"step": step})
+	r.approve("one")
+	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"read"}`), http.StatusOK, "by the setup")
+}
+
 func TestSavingSettingsTouchesNothingElse(t *testing.T) {
 	r := newRig(t)
 	r.add("one")
@@ -134,12 +148,22 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"GET /plugins/one/log?limit=many", "", http.StatusBadRequest, "limit cannot be"},
 		{"GET /plugins/one/log?limit=-1", "", http.StatusBadRequest, "limit cannot be"},
 		{"DELETE /plugins/one?keepdata=true", "", http.StatusBadRequest, "no parameter"},
+		{"DELETE /plugins/one?keep_data=true;", "", http.StatusBadRequest, "query cannot be read"},
+		{"DELETE /plugins/one?keep_data=false&keep_data=true", "", http.StatusBadRequest, "give it once"},
+		{"GET /nothing", "", http.StatusNotFound, `{"error":"there is no route`},
+		{"GET /plugins/one/disable", "", http.StatusMethodNotAllowed, "takes only POST"},
+		{"POST /plugins/one/disable", `{}},"tool":"echo"}`, http.StatusBadRequest, "more than one"},
+		{"POST /plugins/one/grant", "\uFEFF{\"capability\":\"marked\"}\r\n", http.StatusUnprocessableEntity, "marked"},
 		{"DELETE /plugins/one", `{"keep_data":true}`, http.StatusBadRequest, "takes no body"},
 		{"POST /plugins/one/disable?workspace=/", "", http.StatusBadRequest, "takes no query"},
 		{"POST /plugins/one/disable", `{"workspce":"/"}`, http.StatusBadRequest, "workspce"},
 		{"POST /plugins/one/disable", `{} {}`, http.StatusBadRequest, "more than one"},
 		{"POST /plugins/one/grant", `{"capability":"everything"}`, http.StatusUnprocessableEntity, "everything"},
 		{"POST /plugins/one/grant", strings.Repeat(" ", defaultMaxBody+1), http.StatusRequestEntityTooLarge, "1 MiB"},
+		{"POST /servers", `{"name":"x","line":" "}`, http.StatusBadRequest, "either command or line"},
+		{"POST /servers", `{"name":"x","line":"cat","command":["cat"]}`, http.StatusBadRequest, "either command or line"},
+		{"POST /servers", `{"name":"x","line":"cat | cat"}`, http.StatusBadRequest, "needs a shell"},
+		{"POST /servers", `{"name":"x","line":"cat","secrets":["KEY=hunter2"]}`, http.StatusBadRequest, "only the name"},
 		{"POST /uploads?file=../x.zip", "", http.StatusBadRequest, "not a file's name"},
 		{"POST /uploads?file=x.zip", "no archive", http.StatusUnprocessableEntity, `"error":"x.zip: `},
 	} {
@@ -155,6 +179,18 @@ func TestTheListFollowsChanges(t *testing.T) {
 	r.check(r.state.SetEnabled(t.Context(), "one", r.workspace, false))
 	r.want(r.send(r.admin, "GET /api/v1/plugins", ""), http.StatusOK, `"enabled":false`)
 	r.want(r.send(r.admin, "GET /api/v1/plugins?workspace="+url.QueryEscape(r.dir), ""), http.StatusOK, `"enabled":true`)
+}
+
+func TestFiguresGoBackAsFarAsIsAsked(t *testing.T) {
+	r := newRig(t)
+	r.fill(2)
+	for query, most := range map[string]int{"": 60, "&minutes=10": 10} {
+		got := r.api("GET /figures?plugin=p1&plugin=absent"+query, nil)
+		// Minutes may pass meanwhile.
+		if n := len(got["p1"].([]any)); n > most || n < most-3 || len(got) != 2 || len(got["absent"].([]any)) > 0 {
+			t.Errorf("%q: got %d minutes of p1 among %d plugins, want %d among 2", query, n, len(got), most)
+		}
+	}
 }
 
 func TestAQueryReadsAsItWasWritten(t *testing.T) {
@@ -174,6 +210,7 @@ func BenchmarkViews(b *testing.B) {
 		listed := r.fill(plugins)
 		for _, view := range [][]string{
 			{"plugins", "/plugins", "/status", "/figures?" + listed.Encode()},
+			{"plugins-again", "/plugins", "/status", "/figures?minutes=2&" + listed.Encode()},
 			{"overview", "/plugins/p0", "/status", "/figures?plugin=p0"},
 			{"log", "/plugins/p0", "/status", "/plugins/p0/log?limit=60"},
 			{"audit", "/audit?limit=30"},

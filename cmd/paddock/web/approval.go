@@ -77,12 +77,24 @@ func (c *call) review(in reach) (out reviewed, err error) {
 	return out, err
 }
 
-func (c *call) build(in stepID) (*ops.Description, error) {
+type building struct {
+	stepID
+	Hosts []string `json:"hosts,omitempty" jsonschema:"what it may reach beyond those in the review, for an install script that downloads"`
+}
+
+func (c *call) build(in building) (*ops.Description, error) {
 	last := c.recall(in.Step)
 	if last.build == nil {
 		return nil, c.outOfStep()
 	}
-	return c.installed(last.build.Run(c.ctx, ops.BuildOptions{}))
+	for i, typed := range in.Hosts {
+		host, err := capability.ParseHost(typed)
+		if err != nil {
+			return nil, failf(http.StatusBadRequest, "%.100q: %v", typed, err)
+		}
+		in.Hosts[i] = host
+	}
+	return c.installed(last.build.Run(c.ctx, ops.BuildOptions{Hosts: in.Hosts}))
 }
 
 type stepID struct {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paddock/manifest"
@@ -89,16 +90,31 @@ func saveFile(path string, content io.Reader) error {
 
 type addition struct {
 	Name    string            `json:"name"`
-	Command []string          `json:"command" jsonschema:"the program and its arguments"`
+	Command []string          `json:"command,omitempty" jsonschema:"the program and its arguments"`
+	Line    string            `json:"line,omitempty" jsonschema:"instead of command, the same as typed in a shell; nothing is expanded"`
 	Allow   []string          `json:"allow,omitempty" jsonschema:"further capabilities to ask for"`
 	Env     map[string]string `json:"env,omitempty"`
 	Secrets []string          `json:"secrets,omitempty" jsonschema:"the variables whose values are secrets, to be set before approval"`
 	reach
 }
 
+func (in addition) words() ([]string, error) {
+	typed, err := manifest.SplitCommand(in.Line)
+	if err != nil {
+		return nil, failf(http.StatusBadRequest, "the command cannot be read: %v", err)
+	} else if (len(typed) == 0) == (len(in.Command) == 0) {
+		return nil, failf(http.StatusBadRequest, "give the server's program and its arguments, as either command or line")
+	}
+	return append(typed, in.Command...), nil
+}
+
 func (c *call) add(in addition) (*ops.Description, error) {
-	if len(in.Command) == 0 {
-		return nil, failf(http.StatusBadRequest, "there is no command; give the server's program and its arguments")
+	words, err := in.words()
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(in.Secrets, func(key string) bool { return strings.Contains(key, "=") }) {
+		return nil, failf(http.StatusBadRequest, "give only the name of each secret; its value is set before approval")
 	}
 	workspace, err := in.resolve()
 	if err != nil {
@@ -109,8 +125,8 @@ func (c *call) add(in addition) (*ops.Description, error) {
 		return nil, err
 	}
 	return c.installed(c.state.Add(c.ctx, ops.Addition{
-		Name: in.Name, Allow: allow, Secrets: in.Secrets, Workspace: workspace,
-		Server: manifest.Server{Command: in.Command[0], Args: in.Command[1:], Env: in.Env},
+		Name: in.Name, Allow: allow, Secrets: in.Secrets, Workspace: workspace, From: c.workspace,
+		Server: manifest.Server{Command: words[0], Args: words[1:], Env: in.Env},
 	}))
 }
 

@@ -55,5 +55,11 @@ export const get = (path, query = {}) => request("GET", path, query);
 /** @param {string} path */
 export const post = (path, body = {}) => request("POST", path, {}, JSON.stringify(body));
 
+/** Puts an item in a list, such as "/profiles". @param {string} list @param {string} name @param {object} item */
+export const put = (list, name, item) => request("PUT", `${list}/${encodeURIComponent(name.trim())}`, {}, JSON.stringify(item));
+
+/** @param {string} list @param {string} name */
+export const remove = (list, name) => request("DELETE", `${list}/${encodeURIComponent(name)}`, {});
+
 /** The path of a plugin, in the API and after the page's "#". @param {string} name */
 export const pathOf = (name) => `/plugins/${encodeURIComponent(name)}`;

@@ -11,8 +11,10 @@ import { graph } from "./views/graph.mjs";
 import { install } from "./views/install.mjs";
 import { ownPage, plugin } from "./views/plugin.mjs";
 import { plugins } from "./views/plugins.mjs";
+import { profiles } from "./views/profiles.mjs";
 import { sessions } from "./views/sessions.mjs";
 import { tokens } from "./views/tokens.mjs";
+import { trust } from "./views/trust.mjs";
 
 const themeKey = "paddock.theme";
 
@@ -29,6 +31,8 @@ function viewAt([section, name, part, ...rest]) {
   if (section === "sessions") return sessions();
   if (section === "graph") return graph(name);
   if (section === "audit") return audit(name);
+  if (section === "profiles") return profiles(name);
+  if (section === "trust") return trust(name);
   return section === "tokens" ? tokens() : plugins();
 }
 
@@ -100,7 +104,8 @@ function drawSidebar() {
     brand(),
     h("nav", { "aria-label": "Sections" },
       link("/plugins", "plugins", "Plugins"), may("admin") && link("/install", "install", "Install"), link("/sessions", "sessions", "Sessions"),
-      link("/graph", "graph", "Graph"), link("/audit", "audit", "Audit"), may("admin") && link("/tokens", "tokens", "Tokens"),
+      link("/graph", "graph", "Graph"), link("/audit", "audit", "Audit"), link("/profiles", "profiles", "Profiles"), link("/trust", "trust", "Trust"),
+      may("admin") && link("/tokens", "tokens", "Tokens"),
       pages.length > 0 && h("h2", {}, "From plugins"), pages.map((page) => link(page.path, "page", page.title, page.plugin))),
     h("footer", {},
       h("div.where", { title: me.workspace }, h("small", {}, me.token ? `Scope: ${me.scope}` : "Workspace"), h("span", {}, baseName(me.workspace) || "None")),

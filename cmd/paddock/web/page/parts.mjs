@@ -12,6 +12,8 @@ const icons = {
   graph: "M8 3h4v4H8zM2.5 13h4v4h-4zM13.5 13h4v4h-4zM10 7v3M4.5 13v-3h11v3",
   audit: "M7 5h10M7 10h10M7 15h10M3 5h.1M3 10h.1M3 15h.1",
   tokens: "M9.5 10.5L17 3M14 6l2.5 2.5M3 13.5a3.7 3.7 0 1 0 7.4 0a3.7 3.7 0 0 0-7.4 0",
+  profiles: "M10 3l7 3.5-7 3.5-7-3.5zM3 10l7 3.5 7-3.5M3 13.5l7 3.5 7-3.5",
+  trust: "M10 2.5l6 2v5c0 4-2.5 6.5-6 8-3.5-1.5-6-4-6-8v-5zM7.5 10l2 2 3-4",
   page: "M3 4h14v12H3zM3 8h14",
   file: "M5 2.5h6l4 4v11H5zM11 2.5v4h4",
   folder: "M2.5 4.5h5l2 2h8v9h-15z",

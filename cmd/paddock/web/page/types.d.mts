@@ -46,6 +46,9 @@ export interface Review {
   build?: Build; questions?: Question[]; missing?: Setting[]; ask_hosts?: boolean;
 }
 export interface Listing { catalog: string; name: string; version: string; description?: string; publisher?: string }
+export interface Publisher { name: string; key: string }
+export interface Catalog extends Publisher { location: string }
+export interface Profile { name: string; read_only: boolean; everything: boolean; plugins: Record<string, string[] | null> | null }
 export interface Delivery { id: number; handler?: string; kind: string; subject?: string; data?: unknown; time: string; state: string; problem?: string }
 export interface Reactions {
   reacts: boolean; events: Delivery[];

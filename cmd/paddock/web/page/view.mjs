@@ -66,7 +66,7 @@ export function redraw() {
   patch(byID("main"), [h("div.view", { key }, error && !lost && notice("bad", error.message), body)]);
 }
 
-/** @param {"good" | "bad"} tone @param {string} text */
+/** @param {"good" | "info" | "bad"} tone @param {string} text */
 export function toast(tone, text) {
   const dismiss = () => message.remove();
   const message = notice(tone, text, tone === "bad" && h("button.bare", { "aria-label": "Dismiss", onclick: dismiss }, icon("close")));

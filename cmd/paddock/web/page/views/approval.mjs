@@ -5,7 +5,7 @@ import { get, pathOf, post } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { capability, definition, finding, troubles } from "../offers.mjs";
 import { card, empty, facts, field, heading, linkButton, notice, row } from "../parts.mjs";
-import { button, form, go, redraw, reload, submit } from "../view.mjs";
+import { button, form, go, redraw, reload, submit, toast } from "../view.mjs";
 import { evidence } from "./evidence.mjs";
 import { reach } from "./plugin.mjs";
 import { settingsForm } from "./settings.mjs";
@@ -23,7 +23,7 @@ export function approval(name) {
     /** @param {Values} values */
     async function start(values) {
       const granted = questions.map((question) => question.capability).filter((text) => values(text) === "grant");
-      const hosts = values("hosts").split(/[\s,]+/).filter(Boolean).map((host) => `net:${host}`);
+      const hosts = hostsIn(values).map((host) => `net:${host}`);
       const tried = await post(`${path}/try`, { step: review.step, grant: [...granted, ...hosts] });
       [trial, review.step] = [tried, tried.step];
       scrollTo(0, 0);
@@ -64,8 +64,11 @@ export function approval(name) {
 
   /** @param {Review} review */
   function prerequisite({ step, build, missing }) {
-    async function run() {
-      const built = await post(`${path}/build`, { step });
+    /** @param {Values} values */
+    async function run(values) {
+      toast("info", `Building ${name}. That can take minutes.`);
+      const built = await post(`${path}/build`, { step, hosts: hostsIn(values) });
+      toast("good", `Built ${name}.`);
       if (!built.approved || built.update) return reload();
       go(path);
       return `${name} is up to date.`;
@@ -84,6 +87,9 @@ export function approval(name) {
   return { title: `Approve ${name}`, load: async () => post(`${path}/review`, reach(await get(path))), draw };
 }
 
+/** @param {Values} values */
+const hostsIn = (values) => values("hosts").split(/[\s,]+/).filter(Boolean);
+
 /** @param {Review} review */
 const versions = ({ update, version }) => (update?.version && update.version !== version ? `${update.version} → ${version}` : version);
 
@@ -101,13 +107,12 @@ function questionRow(name, question) {
     h("div.choice", { role: "radiogroup", "aria-label": question.capability }, option("quiet", "Refuse", question.refused), option("good", "Grant")));
 }
 
-/** @param {Build} build @param {Element} later @param {() => Promise<string | void>} run */
-const building = ({ steps, hosts, beyond, paths }, later, run) => [
+/** @param {Build} build @param {Element} later @param {(values: Values) => Promise<string | void>} run */
+const building = ({ steps, hosts, beyond, paths }, later, run) => h("div", { key: "build" }, form("stack.keeps", run,
   card("It must be built first", "That runs its code, confined, with no workspace.", h("div.padded", {}, facts([
     ["It will", steps.map((step) => h("div", {}, step))],
     ["It reaches", hosts?.join(", ") ?? "No host"],
     ["It reads", paths?.join(", ")],
-  ]))),
+  ])), h("footer", {}, field(["Further hosts", h("small", {}, "optional")], h("input", { name: "hosts", placeholder: "github.com" }), "For an install script that downloads."))),
   beyond && notice("warn", `These hosts are not your own package registries: ${beyond.join(", ")}.`),
-  h("div.line.end", {}, later, button("Build it", run, { style: "primary" })),
-];
+  h("div.line.end", {}, later, submit("Build it"))));

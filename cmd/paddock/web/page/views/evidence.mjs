@@ -8,7 +8,8 @@ import { card, facts, icon, pill, prose, row } from "../parts.mjs";
 /** @param {Signature} signature */
 export function signedBy({ publisher, trusted, trusted_as }) {
   if (trusted) return [pill("good", "Trusted"), ` Signed by ${trusted_as}`];
-  return publisher ? [pill("info", "Signed"), " by a key that you have not trusted", h("div", {}, h("code.muted", {}, publisher))] : pill("warn", "Unsigned");
+  return publisher ? [pill("info", "Signed"), " by a key that you have not trusted. ",
+    h("a", { href: `#/trust/${encodeURIComponent(publisher)}` }, "Trust it"), h("div", {}, h("code.muted", {}, publisher))] : pill("warn", "Unsigned");
 }
 
 /** @param {string} [hash] */

@@ -1,8 +1,9 @@
 // The ways in. Each ends at the plugin's approval.
 /** @import { Listing, Summary } from "../types.mjs" */
+/** @import { Values } from "../view.mjs" */
 import { get, may, pathOf, post, request } from "../api.mjs";
 import { h } from "../dom.mjs";
-import { card, empty, field, heading, icon, pill, row, searchBox } from "../parts.mjs";
+import { card, empty, field, heading, icon, linkButton, pill, row, searchBox, textArea } from "../parts.mjs";
 import { button, form, go, perform, redraw, submit } from "../view.mjs";
 
 const mostListed = 20;
@@ -32,12 +33,14 @@ export function install() {
     card("From a file", "", h("label.drop.empty", {}, icon("install"), h("strong", {}, "Choose a file, or drop one here"),
       h("small", {}, "A .zip, .mcpb, .dxt or server.json"), uploader())),
     card("From a URL or registry", "", sourceForm()),
+    card("From a command", "An MCP server that you already use. It needs no manifest.", commandForm()),
     h("section.card", {},
       h("header", {}, h("h2.grow", {}, "From a catalog"), searchBox("Search the catalogs", find)),
       found?.problem && row(h("span.toned.warn", {}, found.problem)),
       h("div", {}, found?.packages.slice(0, mostListed).map(listing)),
       found && found.packages.length > mostListed && h("footer.muted", {}, `Search to find the other ${found.packages.length - mostListed}.`),
-      found?.packages.length === 0 && empty(search ? "No package matches" : "No catalog lists a package", "`paddock catalog add` adds a signed index of packages.")));
+      found?.packages.length === 0 && empty(search ? "No package matches" : "No catalog lists a package", "A catalog is a signed index of packages.",
+        linkButton("Add a catalog", "/trust"))));
   return { title: "Install", load: async () => null, draw };
 }
 
@@ -49,6 +52,27 @@ const sourceForm = () =>
     field(["Name", h("small", {}, "optional")], h("input", { name: "name" })),
     field(["SHA-256", h("small", {}, "optional")], h("input", { name: "sha256" }))),
   h("div.line", {}, submit("Install")));
+
+const commandForm = () =>
+  form("padded.stack", addServer,
+    h("div.fields.pair", {},
+      field("Name", h("input", { name: "server", required: true, placeholder: "files" })),
+      field("Command", h("input", { name: "line", required: true, placeholder: "npx -y @modelcontextprotocol/server-filesystem ." }))),
+    h("div.fields", {},
+      field("It also needs", textArea({ name: "allow", rows: 2, placeholder: "net:api.github.com" }, ""), "Capabilities, one to a line."),
+      field("Variables", textArea({ name: "env", rows: 2, placeholder: "KEY=VALUE" }, ""), "One to a line, and no secret."),
+      field("Secret variables", textArea({ name: "secrets", rows: 2, placeholder: "GITHUB_TOKEN" }, ""), "Their names. Values come next.")),
+    h("div.line", {}, submit("Add the server")));
+
+/** @param {Values} values */
+async function addServer(values) {
+  const lines = (/** @type {string} */ name) => values(name).split("\n").map((line) => line.trim()).filter(Boolean);
+  const env = lines("env").map((line) => line.match(/^([^=]+)=(.*)$/)?.slice(1) ?? []);
+  if (env.some((pair) => pair.length === 0)) throw new Error("Write each variable as KEY=VALUE.");
+  return approveNext(post("/servers", {
+    name: values("server").trim(), line: values("line"), allow: lines("allow"), env: Object.fromEntries(env), secrets: lines("secrets"),
+  }));
+}
 
 /** @param {Listing} entry */
 const listing = ({ catalog, name, version, description, publisher }) =>

@@ -1,7 +1,7 @@
 // Tokens for the API and for /mcp.
 /** @import { Token } from "../types.mjs" */
 /** @import { Values } from "../view.mjs" */
-import { get, post, request } from "../api.mjs";
+import { get, post, remove } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { ask, card, empty, field, heading, pill, prose, select, table, when } from "../parts.mjs";
 import { button, form, submit } from "../view.mjs";
@@ -46,5 +46,5 @@ async function create(values) {
 /** @param {string} name */
 async function revoke(name) {
   const { answer } = await ask(`Revoke ${name}?`, h("p", {}, "Whatever uses it loses access at once."), h("button.primary.danger", { value: "yes" }, "Revoke"));
-  if (answer) await request("DELETE", `/tokens/${encodeURIComponent(name)}`, {});
+  if (answer) await remove("/tokens", name);
 }

@@ -1,0 +1,61 @@
+package web
+
+import (
+	"paddock/manifest/signature"
+	"paddock/supervisor/ops/source"
+)
+
+func (c *call) catalogs(none) ([]source.Catalog, error) {
+	catalogs, err := c.state.Catalogs().List()
+	for i := range catalogs {
+		catalogs[i].Location = source.Public(catalogs[i].Location)
+	}
+	return catalogs, err
+}
+
+type newCatalog struct {
+	Location string `json:"location" jsonschema:"a URL or a folder"`
+	Key      string `json:"key,omitempty" jsonschema:"the public key that must have signed it; by default, whichever did"`
+}
+
+// A publicKey is the text of a key or of its file, and never a path.
+type publicKey struct {
+	Key string `json:"key" jsonschema:"a minisign public key"`
+}
+
+// addCatalog answers with the key that it pinned.
+func (c *call) addCatalog(in newCatalog) (out publicKey, err error) {
+	var expected signature.PublicKey
+	if in.Key != "" {
+		if expected, err = signature.ParsePublicKey(in.Key); err != nil {
+			return out, err
+		}
+	}
+	index, err := c.state.Catalogs().Add(c.ctx, c.name(), in.Location, expected)
+	if err != nil {
+		return out, err
+	}
+	return publicKey{string(index.Key)}, nil
+}
+
+func (c *call) removeCatalog(none) (none, error) { return none{}, c.state.Catalogs().Remove(c.name()) }
+
+func (c *call) publishers(none) ([]source.Publisher, error) { return c.state.Publishers() }
+
+func (c *call) trust(in publicKey) (none, error) {
+	key, err := signature.ParsePublicKey(in.Key)
+	if err != nil {
+		return none{}, err
+	}
+	return none{}, c.state.Trust(c.ctx, source.Publisher{Name: c.name(), Key: key})
+}
+
+func (c *call) distrust(none) (none, error) { return none{}, c.state.Distrust(c.ctx, c.name()) }
+
+func (c *call) repin(in publicKey) (outcome, error) {
+	key, err := signature.ParsePublicKey(in.Key)
+	if err != nil {
+		return outcome{}, err
+	}
+	return c.change(reach{}, func(string) error { return c.state.Repin(c.ctx, c.name(), key) })
+}
