@@ -49,7 +49,7 @@ func (m *machine) browse(address string) browser {
 		chromedp.DisableGPU, chromedp.WindowSize(1200, 1400), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.WSURLReadTimeout(patience))
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience) // for all its steps together
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	b := browser{t, ctx}
@@ -60,6 +60,13 @@ func (m *machine) browse(address string) browser {
 	})
 	b.do("opening the page", chromedp.Navigate(address))
 	return b
+}
+
+func (b browser) openTab(address string) {
+	b.t.Helper()
+	ctx, closeTab := chromedp.NewContext(b.ctx)
+	b.t.Cleanup(closeTab)
+	browser{b.t, ctx}.do("opening a tab", chromedp.Navigate(address))
 }
 
 func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
@@ -90,22 +97,26 @@ func (b browser) sees(texts ...string) {
 	}
 }
 
+func find(xpath string) string {
+	return fmt.Sprintf("document.evaluate(%s, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue", toJSON(xpath))
+}
+
 func (b browser) element(xpath string) chromedp.JSPath {
 	b.t.Helper()
-	path := fmt.Sprintf("document.evaluate(%s, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue", toJSON(xpath))
-	b.until(path)
-	return chromedp.JSPath(path)
+	b.until(find(xpath))
+	return chromedp.JSPath(find(xpath))
 }
 
 // press works the link or control with this label, by keyboard.
 func (b browser) press(label string) {
 	b.t.Helper()
-	control := b.element(fmt.Sprintf(`(//*[self::a or self::button or self::summary][not(@aria-busy)]`+
-		`[normalize-space(text())=%[1]q or @aria-label=%[1]q or .//strong=%[1]q or span=%[1]q])[last()]`, label))
-	b.do("pressing "+label, chromedp.Focus(control), chromedp.KeyEvent("\r"))
+	b.typeInto(fmt.Sprintf(`(//*[self::a or self::button or self::summary][not(@aria-busy)]`+
+		`[normalize-space(text())=%[1]q or @aria-label=%[1]q or .//strong=%[1]q or span=%[1]q])[last()]`, label), "\r")
 }
 
 func (b browser) typeInto(xpath, text string) {
 	b.t.Helper()
-	b.do("typing into "+xpath, chromedp.Focus(b.element(xpath)), chromedp.KeyEvent(text))
+	// Finding and focusing are one step, since a view that is redrawn may replace the element in between.
+	b.until(fmt.Sprintf("((found) => (found?.focus(), found && found === document.activeElement))(%s)", find(xpath)))
+	b.do("typing into "+xpath, chromedp.KeyEvent(text))
 }

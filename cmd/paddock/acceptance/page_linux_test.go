@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -41,12 +43,13 @@ func TestThePageFromInstallToUninstall(t *testing.T) {
 	asText("What it offers", "Says "+markup)
 	wantText(t, m.paddock("list", "--json"), `"approved": false`)
 	b.press("Approve gadget")
-	b.sees("Approved gadget.", "Board "+markup)
+	b.sees("Board " + markup)
+	b.element(`//button[@aria-label="Enabled"]`)
 
 	b.press("Access")
 	b.element(`//button[@aria-label="Grant fs:read:workspace"][@aria-checked="false"]`)
 	b.press("Grant fs:read:workspace")
-	b.sees("Granted fs:read:workspace")
+	b.element(`//button[@aria-label="Grant fs:read:workspace"][@aria-checked="true"]`)
 
 	b.press("Tools")
 	b.press("say")
@@ -82,6 +85,31 @@ func TestThePageFromInstallToUninstall(t *testing.T) {
 	wantText(t, m.paddock("list", "--json"), "[]")
 }
 
+func TestThePageBuildsAServerAndPutsItInAProfile(t *testing.T) {
+	t.Parallel()
+	need(t, "npm")
+	m, r := newMachine(t), newRegistry(t, "made-up")
+	m.write("~/.npmrc", "registry="+r.URL+"/\n"+strings.TrimPrefix(r.URL, "http:")+"/:_authToken=made-up\n")
+	r.publishNPM("1.0.0", nodeGreeter, "true")
+	b := m.browse(m.ui().Link)
+	b.press("Install a plugin")
+	b.typeInto(`//input[@name="server"]`, "hi")
+	b.typeInto(`//input[@name="line"]`, "npx -y greeter 'two words'\r")
+	b.sees("It must be built first", "install greeter")
+	b.press("Build it")
+	b.press("Grant all")
+	b.press("Continue")
+	b.press("Approve hi")
+	b.element(`//button[@aria-label="Enabled"]`)
+	wantText(t, m.paddock("call", "plugin_hi_greet"), "GREETING two words")
+
+	b.press("Profiles")
+	b.typeInto(`//input[@name="tools.hi"]`, "greet")
+	b.typeInto(`//input[@name="name"]`, "few\r")
+	b.sees("hi (greet)")
+	wantText(t, m.paddock("profile", "show", "few"), "holds hi:greet.")
+}
+
 // A trap counts what reaches one port of loopback, by TCP or UDP.
 type trap struct {
 	address  string
@@ -92,6 +120,10 @@ func newTrap(t *testing.T) *trap {
 	stream, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	packets, err := net.ListenPacket("udp", stream.Addr().String())
+	if errors.Is(err, syscall.EADDRINUSE) { // a port that is free for TCP need not be for UDP
+		defer stream.Close()
+		return newTrap(t)
+	}
 	check(t, err)
 	t.Cleanup(func() { stream.Close(); packets.Close() })
 	caught := &trap{address: stream.Addr().String()}
@@ -143,8 +175,7 @@ func TestAPluginsPageReachesOnlyItsOwn(t *testing.T) {
 	// The same script gets out of an ordinary page, which also gives the confined one time to.
 	script, err := os.ReadFile(filepath.Join(gadget, "assets/reach.js"))
 	check(t, err)
-	plain := newMachine(t)
-	plain.browse("file://" + plain.write("page.html", fmt.Sprintf("<body><script>%s; reach(%q); callFromAFrame(%[2]q)</script>", script, free.address)))
+	b.openTab("file://" + m.write("page.html", fmt.Sprintf("<body><script>%s; reach(%q); callFromAFrame(%[2]q)</script>", script, free.address)))
 	eventually(t, "an ordinary page has connected by TCP and UDP", func() bool { return free.tcp.Load() > 0 && free.udp.Load() > 0 })
 	if tcp, udp := confined.tcp.Load(), confined.udp.Load(); tcp+udp > 0 {
 		t.Errorf("the plugin's page made %d connections and sent %d packets", tcp, udp)
