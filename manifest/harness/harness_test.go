@@ -128,6 +128,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		text, want string
 	}{
 		{Cursor, "{\n\"a\": }", "line 2"},
+		{Cursor, `{"token": "made\qup"}`, "stray backslash or line break; correct"},
 		{Cursor, "[]", "not a JSON object"},
 		{Cursor, "\xff\xfe{\x00}\x00", "UTF-16"},
 		{Cursor, `{"a":` + strings.Repeat("[", 8<<20), "depth"},

@@ -29,7 +29,11 @@ func parseJSON(data []byte) (jsonText, error) {
 	}
 	tree, err := hujson.Parse(parsed)
 	if err != nil {
-		return jsonText{}, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+		cause := strings.TrimPrefix(err.Error(), "hujson: ")
+		if place, _, quotes := strings.Cut(cause, "invalid literal: "); quotes { // which may be a token
+			cause = place + "a value lacks its quotes, or has a stray backslash or line break"
+		}
+		return jsonText{}, errors.New(cause)
 	}
 	if tree.Value.Kind() != '{' {
 		return jsonText{}, errors.New("it is not a JSON object")

@@ -40,6 +40,7 @@ func newDraft(state *ops.State, c *harness.Config, e harness.Entry) (*draft, err
 		d.problem(d.Limits.Set("start_seconds", fmt.Sprint(e.StartSeconds)))
 	}
 	d.readDir(e.Dir)
+	d.splitCommand(&e)
 	if d.Server.Command = d.literal(e.Command); strings.Contains(d.Server.Command, "/") {
 		d.Server.Command = d.absolute(d.Server.Command)
 	}
@@ -81,6 +82,20 @@ func (d *draft) readDir(written string) {
 	}
 	d.From, d.Server.Dir = dir, dir
 	d.survey(dir)
+}
+
+// splitCommand takes apart a command that is a whole line, as Cursor allows, so that its tokens are found too.
+func (d *draft) splitCommand(e *harness.Entry) {
+	first, rest, _ := strings.Cut(e.Command, " ")
+	if rest == "" || exists(d.absolute(e.Command)) || strings.Contains(first, "/") && !strings.Contains(e.Command, " --") {
+		return // a path, which may have spaces
+	}
+	words, err := manifest.SplitCommand(e.Command)
+	if err != nil {
+		d.problem(fmt.Errorf("its command is a whole line: %w", err))
+	} else if len(words) > 0 {
+		e.Command, e.Args = words[0], slices.Concat(words[1:], e.Args)
+	}
 }
 
 func (d *draft) readEnv(e harness.Entry) {
