@@ -65,7 +65,7 @@ func npxInCodex(m *machine, servers map[string][]string, modelURL string) []stri
 	return slices.Concat([]string{"-c", "mcp_servers.paddock.required=true", "-c", `mcp_servers.paddock.default_tools_approval_mode="approve"`}, args)
 }
 
-func TestImportStartsPythonServers(t *testing.T) {
+func TestPythonServersAreImportedAndApplied(t *testing.T) {
 	t.Parallel()
 	need(t, "uvx")
 	m, r := newMachine(t), newRegistry(t, "")
@@ -89,6 +89,16 @@ func TestImportStartsPythonServers(t *testing.T) {
 	if output := m.paddock("import", "--yes"); strings.Count(output, "works, confined") != len(commands) {
 		t.Fatal(output)
 	}
+	m.paddock("export", "set.json")
+
+	// Another checkout gets the locked packages, though a fresh resolution would now fail.
+	other := newMachine(t)
+	m.run("cp", "-R", m.workspace, m.path("~/.config"), other.home)
+	other.write("pyproject.toml", "[project]\nname = \"own\"\nversion = \"1\"\ndependencies = [\"py-greeter>1\"]\n")
+	other.paddock("apply", "set.json", "--yes")
+	other.paddock("apply", "set.json", "--check")
+	wantText(t, other.paddock("tools", "--json"), m.paddock("tools", "--json"))
+
 	r.Close()
 	for name := range commands {
 		wantText(t, m.paddock("call", "plugin_"+name+"_greet"), "GREETING "+name)

@@ -59,7 +59,7 @@ func (s *Set) reproduce(ctx context.Context, want, have Plugin, secret SecretSou
 	}
 	build, err := s.state.PlanBuild(ctx, want.Name)
 	if build != nil {
-		_, err = build.Run(ctx, ops.BuildOptions{Locks: want.Locks})
+		_, err = build.Run(ctx, ops.BuildOptions{Locks: want.localLocks()})
 	}
 	// What is to be off goes off before anything is served.
 	if err = errors.Join(err, s.withdraw(ctx, want, have, scope)); err == nil {

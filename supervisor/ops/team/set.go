@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/manifest/launcher"
 	"paddock/mcpbridge"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/adopt"
@@ -128,11 +130,31 @@ func describe(p *ops.Plugin) (member Plugin, err error) {
 		ThisWorkspace: p.Workspace != store.Everywhere && own != nil && (own.Approved || own.Enabled != nil || len(own.Grants) > 0),
 		Disabled:      !p.Enabled, DisabledTools: slices.Sorted(maps.Keys(p.DisabledTools)), Secrets: slices.Sorted(maps.Keys(p.Record.Secrets)),
 	}
-	if p.IsAdded() {
-		member.Server = p.Manifest
+	locks, err := p.Locks()
+	if !p.IsAdded() {
+		member.Locks = locks
+		return member, err
 	}
-	member.Locks, err = p.Locks()
+	member.Server = p.Manifest
+	for name, text := range locks {
+		store.Set(&member.Locks, path.Base(name), text)
+	}
 	return member, err
+}
+
+// localLocks returns the locks as a build here names them. The file holds an added server's without their folder,
+// whose name depends on the paths in its command.
+func (p Plugin) localLocks() (locks map[string]string) {
+	if p.Server == nil {
+		return p.Locks
+	}
+	server := p.Server.Servers[0]
+	if launch, _ := launcher.Recognize(append([]string{server.Command}, server.Args...)); launch != nil {
+		for name, text := range p.Locks {
+			store.Set(&locks, path.Join(launch.Key(), name), text)
+		}
+	}
+	return locks
 }
 
 // checkForTokens refuses a token that was given as plain text.
