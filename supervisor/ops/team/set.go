@@ -159,6 +159,9 @@ func (p Plugin) localLocks() (locks map[string]string) {
 
 // checkForTokens refuses a token that was given as plain text.
 func (p Plugin) checkForTokens() error {
+	if _, query, ok := strings.Cut(p.Source, "?"); ok && adopt.HoldsToken("", "?"+query) {
+		return fmt.Errorf("%s was installed from an address with what looks like a token in it; install it from a copy within the project", p.Name)
+	}
 	var labels []string
 	look := func(label, text string) {
 		if adopt.HoldsToken(label, text) {
