@@ -100,10 +100,14 @@ func (p *Plugin) withoutDisabled(o mcpbridge.Offer) mcpbridge.Offer {
 
 // LastOffer returns what a child offered when it last ran, unless it may be another program by now.
 func (p *Plugin) LastOffer(child policy.Child) mcpbridge.Offer {
-	if latest := p.offers[child.Name].latest(); latest != nil && !p.Version.Linked {
-		return latest.Offer
+	switch known := p.offers[child.Name]; {
+	case p.Version.Linked || known.latest() == nil:
+		return mcpbridge.Offer{}
+	case known.accepted != nil && known.accepted.Offer.Features.Initialize:
+		return known.accepted.Offer // it speaks both eras, which a run in the older one does not show
+	default:
+		return known.latest().Offer
 	}
-	return mcpbridge.Offer{}
 }
 
 // Held returns a child's definitions that wait for approval. live is what it offers now, if it has run.
