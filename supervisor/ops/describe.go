@@ -17,6 +17,7 @@ import (
 	"paddock/mcpbridge/scan"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/offer"
+	"paddock/supervisor/ops/source"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
@@ -55,7 +56,7 @@ func summarize(record *store.Plugin, workspace string) Summary {
 	version, scope := cmp.Or(record.Approved, record.Pending), effectiveScope(record, workspace)
 	return Summary{
 		Name: record.Name, Version: version.Manifest.Version, Description: version.Manifest.Description,
-		Source: version.Source, Hash: version.Hash, Linked: version.Linked,
+		Source: source.Shown(version.Source), Hash: version.Hash, Linked: version.Linked,
 		Approved: scope.Approved, Enabled: *scope.Enabled, Update: record.Approved != nil && record.Pending != nil,
 		Pages: version.Manifest.Pages,
 		Workspaces: slices.DeleteFunc(slices.Sorted(maps.Keys(record.Scopes)), func(w string) bool {

@@ -208,7 +208,7 @@ func recordFor(tx *store.Tx, name string, version *store.Version, options Instal
 func checkSuccessor(record *store.Plugin, version *store.Version, named bool) error {
 	if current := record.Newest(); !named && !sameOrigin(current, version) {
 		return fmt.Errorf("a plugin named %s is already installed, from %s; choose another name, or replace it with `paddock update %[1]s SOURCE`",
-			record.Name, cmp.Or(current.Source, "a command"))
+			record.Name, cmp.Or(source.Shown(current.Source), "a command"))
 	}
 	err := signature.CheckPinned(record.Publisher, version.Publisher)
 	if err != nil && version.Publisher != "" {

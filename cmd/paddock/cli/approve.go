@@ -13,6 +13,7 @@ import (
 	"paddock/mcpbridge"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/ops/source"
 	"paddock/supervisor/store"
 )
 
@@ -153,7 +154,7 @@ func (a *app) introduce(review *ops.Review) {
 		rows = append(rows, []string{"says", p.Manifest.Description})
 	}
 	if p.Version.Source != "" {
-		rows = append(rows, []string{"from", p.Version.Source})
+		rows = append(rows, []string{"from", source.Shown(p.Version.Source)})
 	}
 	if before := review.Before; p.Pinned() && before != nil && before.Pinned() && before.Version.Hash != p.Version.Hash {
 		rows = append(rows, []string{"code", shortHash(p.Version.Hash) + ", in place of " + shortHash(before.Version.Hash)})

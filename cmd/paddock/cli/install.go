@@ -107,7 +107,7 @@ func (a *app) presentCandidate(c *ops.Candidate, findings scan.Findings) {
 	if c.Certificate && c.Version.Publisher == "" {
 		signed += "; it carries an MCPB certificate, which Paddock has no authority to check against"
 	}
-	rows := [][]string{{"from", c.Version.Source}}
+	rows := [][]string{{"from", source.Shown(c.Version.Source)}}
 	if m.Author != "" {
 		rows = append(rows, []string{"author", m.Author + ", it says"})
 	}

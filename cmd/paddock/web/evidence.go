@@ -3,6 +3,7 @@ package web
 import (
 	"paddock/manifest/scan"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/ops/source"
 )
 
 // How much of an update's code one review holds. `paddock approve --diff` shows all of it.
@@ -42,7 +43,7 @@ type changedFile struct {
 
 func (c *call) gather(p *ops.Plugin) (e evidence, err error) {
 	m := p.Manifest
-	e = evidence{Version: m.Version, Hash: p.Version.Hash, Description: m.Description, Author: m.Author, Source: p.Version.Source}
+	e = evidence{Version: m.Version, Hash: p.Version.Hash, Description: m.Description, Author: m.Author, Source: source.Shown(p.Version.Source)}
 	for _, server := range m.Servers {
 		e.Commands = append(e.Commands, ops.ShellLine(append([]string{server.Command}, server.Args...)...))
 	}

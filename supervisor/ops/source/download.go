@@ -41,6 +41,14 @@ func Public(location string) string {
 	return address.String()
 }
 
+// Shown is [Public] for a screen: a query, which may hold a token, is left out too.
+func Shown(location string) string {
+	if address, _, hasQuery := strings.Cut(Public(location), "?"); hasQuery && IsURL(location) {
+		return address + "?…"
+	}
+	return Public(location)
+}
+
 // A Request names a file at a URL or a path.
 type Request struct {
 	Location string
@@ -75,7 +83,7 @@ func (r Request) copyTo(ctx context.Context, to io.Writer) error {
 		err = fmt.Errorf("its SHA-256 is %s, not %s, so it is not the file that was meant; ask its publisher", got, r.SHA256)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", Public(r.Location), err)
+		return fmt.Errorf("%s: %w", Shown(r.Location), err)
 	}
 	return nil
 }
