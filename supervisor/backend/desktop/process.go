@@ -28,7 +28,7 @@ func Describe(pid int) (Process, bool) {
 	if _, err := fmt.Sscan(stat[end+1:], &state, &p.Parent, &group, &session, &terminal, &foreground); err != nil {
 		return p, false
 	}
-	p.Name, p.Foreground = stat[open+1:end], group == foreground && strings.Contains("RSD", state)
+	p.Name, p.Foreground = stat[open+1:end], group == foreground && strings.ContainsAny(state, "RSD")
 	if fields := strings.Fields(stat[end+1:]); len(fields) > 19 {
 		p.Started = fields[19]
 	}

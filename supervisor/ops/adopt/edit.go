@@ -176,11 +176,11 @@ func Connect(state *ops.State, h harness.Harness, flags []string) (harness.File,
 
 // edit changes a file as it is at this moment, since its harness may have saved it, and records how to undo that.
 func (p *Plan) edit(file harness.File, change func(*harness.Config, *Edit) error) error {
-	unlock, err := lockJournal(p.state)
+	lock, err := lockJournal(p.state)
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	e := Edit{File: file}
 	c, err := file.Read()
 	if e.Created = errors.Is(err, fs.ErrNotExist); e.Created {

@@ -28,9 +28,9 @@ const (
 
 func digestOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-func lockJournal(state *ops.State) (unlock func() error, err error) {
+func lockJournal(state *ops.State) (*flock.Flock, error) {
 	lock := flock.New(filepath.Join(state.Dir, journalDir+".lock"))
-	return lock.Close, lock.Lock()
+	return lock, lock.Lock()
 }
 
 func record(state *ops.State, e *Edit, before []byte) error {
@@ -75,11 +75,11 @@ func Edits(state *ops.State, target string) ([]Edit, error) {
 // Undo reverses edits in the order given. A file that has not changed since is restored byte for byte; in one that has,
 // only the entries are put back. It returns the plugins that it uninstalled, keeping their data, since no entry needs them.
 func Undo(ctx context.Context, state *ops.State, edits []Edit) (uninstalled []string, err error) {
-	unlock, err := lockJournal(state)
+	lock, err := lockJournal(state)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer lock.Close()
 	standing, err := Edits(state, "")
 	if err != nil {
 		return nil, err
