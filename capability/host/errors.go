@@ -78,8 +78,7 @@ type Failure struct {
 	} `json:"data,omitzero"`
 }
 
-// FailureOf words an error from [Caller.Call] for the plugin.
-func FailureOf(err error) Failure {
+func failureOf(err error) Failure {
 	failure := Failure{Code: Code(err), Message: err.Error()}
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
 		failure.Data.Capability = refusal.Needs

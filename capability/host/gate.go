@@ -2,7 +2,7 @@
 //
 // Start with [Caller.Call], the one gate that every call passes. table.go has
 // the [Method] rows from which the gate and the [Reference] derive,
-// [Backends] are the real things, and [Caller.Serve] offers it as JSON-RPC.
+// [Backends] are the real things, and [Gate.Serve] offers it as JSON-RPC.
 package host
 
 import (
@@ -17,6 +17,9 @@ import (
 	"paddock/capability"
 )
 
+// A Gate takes a plugin's calls. It is [Caller.Call], or something that stands before that.
+type Gate func(ctx context.Context, method string, params []byte) ([]byte, error)
+
 // A Caller is one child of one plugin, in one workspace. It is a value: a copy
 // may be given other backends, such as a graph within a transaction.
 type Caller struct {
@@ -26,8 +29,6 @@ type Caller struct {
 	// Refused hears of each refusal, and Changed of each call that has changed something.
 	Refused func(*Refusal)
 	Changed func(method, subject string)
-	// Divert, if set, takes each call first, and may pass it on to a Caller without it.
-	Divert func(ctx context.Context, method string, params []byte) ([]byte, error)
 }
 
 // Standing is what a plugin may do at one moment.
@@ -56,9 +57,6 @@ type Backends struct {
 // Call checks the grant as it stands, then the parameters, and makes the call.
 // The error is a [*Refusal] if the call was not allowed; [Code] classifies any.
 func (c *Caller) Call(ctx context.Context, method string, params []byte) ([]byte, error) {
-	if c.Divert != nil {
-		return c.Divert(ctx, method, params)
-	}
 	m, known := Lookup(method)
 	if !known {
 		return nil, &coded{CodeUnknown, fmt.Errorf("there is no method %q; `paddock api` lists them", method)}

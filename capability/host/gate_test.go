@@ -108,7 +108,7 @@ func TestARevokeEndsASlowCallThatHoldsUpNoOther(t *testing.T) {
 
 func serve(c *Caller, requests string) []string {
 	var replies bytes.Buffer
-	c.Serve(context.Background(), struct {
+	Gate(c.Call).Serve(context.Background(), struct {
 		io.Reader
 		io.Writer
 	}{strings.NewReader(requests), &replies})

@@ -20,10 +20,24 @@ const (
 	maxWaiting = 8
 )
 
+// Answer makes one call, and returns {"result": ...} or {"error": ...}.
+func (g Gate) Answer(ctx context.Context, method string, params []byte) []byte {
+	member, value := outcome(g(ctx, method, params))
+	return slices.Concat([]byte("{"+member), value, []byte("}"))
+}
+
+func outcome(result []byte, err error) (member string, value []byte) {
+	if err == nil {
+		return `"result":`, result
+	}
+	value, _ = json.Marshal(failureOf(err), jsontext.AllowInvalidUTF8(true)) // it holds only a number and strings
+	return `"error":`, value
+}
+
 // Serve answers JSON-RPC requests, one to a line, until the stream ends. Slow
 // calls overlap, so their answers may come out of order, and end with ctx.
-func (c *Caller) Serve(ctx context.Context, stream io.ReadWriter) {
-	s := &server{caller: c, stream: stream, turns: make(chan struct{}, maxWaiting)}
+func (g Gate) Serve(ctx context.Context, stream io.ReadWriter) {
+	s := &server{gate: g, stream: stream, turns: make(chan struct{}, maxWaiting)}
 	defer s.waiting.Wait()
 	// A child that exits without awaiting an answer still gets its change made.
 	lasting := context.WithoutCancel(ctx)
@@ -45,7 +59,7 @@ func (c *Caller) Serve(ctx context.Context, stream io.ReadWriter) {
 }
 
 type server struct {
-	caller  *Caller
+	gate    Gate
 	parser  parser
 	turns   chan struct{}
 	waiting sync.WaitGroup
@@ -73,7 +87,7 @@ func (s *server) handle(ctx, lasting context.Context, line []byte) {
 }
 
 func (s *server) call(ctx context.Context, r request) {
-	if result, err := s.caller.Call(ctx, r.method, r.params); r.id != nil {
+	if result, err := s.gate(ctx, r.method, r.params); r.id != nil {
 		s.answer(r.id, result, err)
 	}
 }
@@ -82,12 +96,8 @@ func (s *server) answer(id, result []byte, err error) {
 	if id == nil {
 		id = []byte("null")
 	}
-	member := `,"result":`
-	if err != nil {
-		member = `,"error":`
-		result, _ = json.Marshal(FailureOf(err), jsontext.AllowInvalidUTF8(true)) // it holds only a number and strings
-	}
-	line := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(member), result, []byte("}\n"))
+	member, value := outcome(result, err)
+	line := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(","+member), value, []byte("}\n"))
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	_, _ = s.stream.Write(line) // the reader learns that the child is gone

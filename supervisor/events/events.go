@@ -80,7 +80,7 @@ type Plugin struct {
 	Store *store.Store
 	Lock  string // the file whose holder handles these events
 	// Host returns the gate for the calls made during an event of some depth. Its graph is within tx, unless that is nil.
-	Host func(tx *store.Tx, depth int) host.Caller
+	Host func(tx *store.Tx, depth int) host.Gate
 	Log  func(text string)
 	Mask func(text string) string // hides secrets in text that is stored
 }

@@ -64,8 +64,8 @@ func (d *Delivery) JSON() []byte {
 	return encoded
 }
 
-// Call is [host.Caller.Call], except that a change which an earlier attempt made is
-// not made again: it gets the answer that it got then. It is safe for concurrent use.
+// Call is a [host.Gate] at which a change that an earlier attempt made is not
+// made again: it gets the answer that it got then. It is safe for concurrent use.
 func (d *Delivery) Call(ctx context.Context, method string, params []byte) ([]byte, error) {
 	m, known := host.Lookup(method)
 	switch {
@@ -87,8 +87,7 @@ func (d *Delivery) Call(ctx context.Context, method string, params []byte) ([]by
 }
 
 func (d *Delivery) pass(ctx context.Context, tx *store.Tx, method string, params []byte) ([]byte, error) {
-	caller := d.engine.Host(tx, d.event.Depth)
-	return caller.Call(ctx, method, params)
+	return d.engine.Host(tx, d.event.Depth)(ctx, method, params)
 }
 
 func isPlainFetch(method string, params []byte) bool {

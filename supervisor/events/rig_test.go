@@ -40,12 +40,13 @@ func newRig(t testing.TB, handle handlerFunc) *rig {
 		Name: "p", Workspace: dir, Store: db, Lock: filepath.Join(dir, "lock"), Log: func(string) {}, Mask: asIs,
 		Room:          Size{Count: 1 << 30, Bytes: 1 << 30},
 		Subscriptions: []Subscription{{manifest.Subscription{Name: "s", Events: []string{"source"}}, handle}},
-		Host: func(tx *store.Tx, depth int) host.Caller {
-			return host.Caller{
+		Host: func(tx *store.Tx, depth int) host.Gate {
+			caller := host.Caller{
 				Backends: host.Backends{Graph: nodes.In(tx).During(depth), Web: web},
 				Standing: func() host.Standing { return host.Standing{Grants: r.grants} },
 				Refused:  func(*host.Refusal) {}, Changed: func(_, _ string) {},
 			}
+			return caller.Call
 		},
 	}
 	r.note(func(tx *store.Tx) error { return tx.Put(&store.Plugin{Name: "p"}) })

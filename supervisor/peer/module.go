@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +23,7 @@ const (
 type Job struct {
 	Env   string // tells the module what it is run for, as NAME=VALUE
 	Input json.RawMessage
-	Host  func(ctx context.Context, method string, params []byte) ([]byte, error)
+	Host  host.Gate
 	Log   supervisor.Log // takes its stderr
 }
 
@@ -49,7 +48,7 @@ func (m *Module) Run(ctx context.Context, job Job) (json.RawMessage, error) {
 	defer cancel()
 	var stderr tail
 	exit, err := w.Run(ctx, wasm.Job{
-		Env: job.Env, Stdin: inputLine(job.Input), Stderr: &stderr, Host: job.answer,
+		Env: job.Env, Stdin: inputLine(job.Input), Stderr: &stderr, Host: job.Host.Answer,
 		Time: time.Duration(m.limits.WasmRunMS) * time.Millisecond, Calls: m.limits.WasmHostCalls,
 	})
 	if len(stderr) > 0 {
@@ -64,16 +63,6 @@ func (m *Module) Run(ctx context.Context, job Job) (json.RawMessage, error) {
 		return failure(job.Log.Mask(string(exit.Stdout)), stderr.after(fmt.Errorf("ended with exit status %d", exit.Code), job.Log))
 	}
 	return success(exit.Stdout, nil)
-}
-
-// answer makes a host call, and words its outcome for the module.
-func (j Job) answer(ctx context.Context, method string, params []byte) []byte {
-	result, err := j.Host(ctx, method, params)
-	if err != nil {
-		failure, _ := json.Marshal(host.FailureOf(err)) // it holds only a number and strings
-		return slices.Concat([]byte(`{"error":`), failure, []byte("}"))
-	}
-	return slices.Concat([]byte(`{"result":`), result, []byte("}"))
 }
 
 // explain words the error of a worker whose process has ended.

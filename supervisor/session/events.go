@@ -33,9 +33,7 @@ type reactor struct {
 // react brings the handling of events in line with a snapshot.
 func (p *plugin) react(next *ops.Plugin) {
 	if p.reactor.Load() == nil && p.session.options.Events && next.HandlesEvents() {
-		r := &reactor{plugin: p, journal: newJournal(p, manifest.EventsChild), stop: func() {}}
-		r.journal.divert = r.call
-		p.reactor.Store(r)
+		p.reactor.Store(&reactor{plugin: p, journal: newJournal(p, manifest.EventsChild), stop: func() {}})
 	}
 	if r := p.reactor.Load(); r != nil {
 		r.apply(next)
@@ -112,10 +110,10 @@ func (r *reactor) complete(report store.ChildReport) store.ChildReport {
 }
 
 // gate is where a delivery's calls go once it has seen that they are not repeats.
-func (r *reactor) gate(tx *store.Tx, depth int) host.Caller {
+func (r *reactor) gate(tx *store.Tx, depth int) host.Gate {
 	caller := r.plugin.caller(r.journal)
-	caller.Divert, caller.Graph = nil, r.plugin.backends().graph.In(tx).During(depth)
-	return caller
+	caller.Graph = r.plugin.backends().graph.In(tx).During(depth)
+	return caller.Call
 }
 
 // call takes a host call from a handler's process.
@@ -123,6 +121,5 @@ func (r *reactor) call(ctx context.Context, method string, params []byte) ([]byt
 	if d := r.delivery.Load(); d != nil {
 		return d.Call(ctx, method, params)
 	}
-	caller := r.gate(nil, 0)
-	return caller.Call(ctx, method, params)
+	return r.gate(nil, 0)(ctx, method, params)
 }

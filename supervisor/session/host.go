@@ -30,8 +30,16 @@ func (p *plugin) caller(j *journal) host.Caller {
 		},
 		Refused: j.refusedCall,
 		Changed: j.changed,
-		Divert:  j.divert,
 	}
+}
+
+// gate returns where a child's calls go. Those of the handlers of events pass their record first.
+func (p *plugin) gate(j *journal) host.Gate {
+	if r := p.reactor.Load(); r != nil && r.journal == j {
+		return r.call
+	}
+	caller := p.caller(j)
+	return caller.Call
 }
 
 // A hostLine is Paddock's end of a child's descriptor 3.
@@ -56,8 +64,7 @@ func (p *plugin) offerHost(child policy.Child, command *sandbox.Command, j *jour
 		if socket := awaitRequest(ctx, ours); socket != nil {
 			defer socket.Close()
 			defer shutDownAfter(ctx, socket)()
-			caller := p.caller(j)
-			caller.Serve(ctx, socket)
+			p.gate(j).Serve(ctx, socket)
 		}
 	})
 	return line, nil

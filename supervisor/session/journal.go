@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"sync"
@@ -21,7 +20,6 @@ const junkPerFlush = 100
 type journal struct {
 	plugin *plugin
 	child  string
-	divert func(ctx context.Context, method string, params []byte) ([]byte, error) // set for the handlers of events
 	latest atomic.Pointer[sandbox.Process]
 
 	mu              sync.Mutex

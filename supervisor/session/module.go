@@ -72,16 +72,11 @@ func (m *module) call(ctx context.Context, tool string, arguments json.RawMessag
 	if err := m.plugin.session.awaitWorkspace(ctx); err != nil {
 		return nil, err
 	}
-	result, err := m.run(ctx, peer.Job{Env: "PADDOCK_TOOL=" + tool, Input: arguments, Host: m.callHost, Log: m.journal})
+	result, err := m.run(ctx, peer.Job{Env: "PADDOCK_TOOL=" + tool, Input: arguments, Host: m.plugin.gate(m.journal), Log: m.journal})
 	if err != nil {
 		return nil, fmt.Errorf("the tool %s %w", tool, err)
 	}
 	return result, nil
-}
-
-func (m *module) callHost(ctx context.Context, method string, params []byte) ([]byte, error) {
-	caller := m.plugin.caller(m.journal)
-	return caller.Call(ctx, method, params)
 }
 
 // Handle implements [events.Handler].
