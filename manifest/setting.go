@@ -57,6 +57,11 @@ func (s Setting) Items(value string) []string {
 	return strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
+// Lists reports whether its Hosts include a host, which may carry a port.
+func (s Setting) Lists(host string) bool {
+	return slices.ContainsFunc(s.Hosts, func(listed string) bool { return capability.Set{capability.Net(listed)}.CoversHost(host) })
+}
+
 // Check says what is wrong with a value. It never quotes a secret.
 func (s Setting) Check(value string) error {
 	if strings.ContainsRune(value, 0) {

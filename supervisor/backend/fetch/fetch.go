@@ -18,7 +18,6 @@ import (
 	"strings"
 	"time"
 
-	"paddock/capability"
 	"paddock/capability/host"
 	"paddock/manifest"
 	"paddock/supervisor/policy"
@@ -121,12 +120,8 @@ func fill(plugin *policy.Plugin, value, endpoint string) (string, error) {
 	var pairs []string
 	for _, key := range manifest.SettingsUsed(value) {
 		setting, _ := plugin.Manifest.Setting(key)
-		var listed capability.Set
-		for _, name := range setting.Hosts {
-			listed = append(listed, capability.Net(name))
-		}
 		secret, set := plugin.Settings[key]
-		if !listed.CoversHost(endpoint) {
+		if !setting.Lists(endpoint) {
 			return "", &host.Refusal{Target: endpoint, Why: fmt.Sprintf("no secret setting %.100s lists that host in its hosts", key)}
 		} else if !set || plugin.SecretFiles[key] {
 			return "", fmt.Errorf("the secret %s has no value that a header can take; run `paddock secret %s %[1]s`", key, plugin.Name)

@@ -242,12 +242,8 @@ func describe(info fs.FileInfo) host.Entry {
 
 // Files implements [host.Workspace].
 func (f *Folder) Files(ctx context.Context, p host.FilesParams) (list host.FileList, _ error) {
-	pattern := cmp.Or(p.Glob, "*")
-	if strings.HasPrefix(pattern, "./") {
-		pattern = pattern[1:]
-	}
-	glob, err := walk.ParseGlob(pattern)
-	if err != nil || strings.Count(pattern, "{") > 4 {
+	glob, err := walk.ParseGlob(cmp.Or(p.Glob, "*"))
+	if err != nil || strings.Count(p.Glob, "{") > 4 {
 		return list, fmt.Errorf("%q is not a glob; close each [ and {, and use at most four {", p.Glob)
 	}
 	tree, err := f.Tree()

@@ -106,7 +106,7 @@ func parseRules(text string) (rules []rule) {
 			line += "/*" // what is inside, and not the folder itself
 		}
 		var err error
-		if r.Glob, err = ParseGlob(bytewise(line)); err == nil && line != "" {
+		if r.Glob, err = parseGlob(bytewise(line)); err == nil && line != "" {
 			rules = append(rules, r)
 		}
 	}
@@ -145,8 +145,15 @@ type Glob struct {
 
 const special = `*?[]{}\`
 
-// ParseGlob reads a pattern with *, ?, **, [classes] and {alternatives}.
+// ParseGlob reads a pattern with *, ?, **, [classes] and {alternatives}. Unlike git's, it may start with "./".
 func ParseGlob(pattern string) (Glob, error) {
+	if strings.HasPrefix(pattern, "./") {
+		pattern = pattern[1:]
+	}
+	return parseGlob(pattern)
+}
+
+func parseGlob(pattern string) (Glob, error) {
 	g := Glob{pattern: strings.TrimPrefix(pattern, "/"), anchored: strings.Contains(pattern, "/")}
 	if !doublestar.ValidatePattern(g.pattern) {
 		return Glob{}, doublestar.ErrBadPattern

@@ -15,7 +15,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -42,9 +41,6 @@ func Watch(tree walk.Tree, s manifest.Subscription) events.Listen {
 	return func(ctx context.Context, inbox *events.Inbox) error {
 		w := &watcher{tree: tree, inbox: inbox, subscription: s, dirty: map[string]stir{}}
 		for _, pattern := range s.Paths {
-			if strings.HasPrefix(pattern, "./") {
-				pattern = pattern[1:]
-			}
 			glob, err := walk.ParseGlob(pattern)
 			if err != nil {
 				return err
