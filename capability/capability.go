@@ -178,11 +178,15 @@ func (c Capability) argument(prefix string) (string, bool) {
 type Details struct {
 	ProgramPath string // where an exec capability's program was found
 	AgentStarts int    // the plugin's limit
+	NoWorkspace bool   // nothing that could run the program sees the workspace
 }
 
 // Sentence says what c allows, to follow the plugin's name.
 func (c Capability) Sentence(d Details) string {
 	row, placeholder, argument := c.row()
+	if row.Syntax == execSyntax && d.NoWorkspace {
+		row.Sentence = "can run PROGRAM in the sandbox, without your workspace"
+	}
 	switch {
 	case row.Syntax == execSyntax && d.ProgramPath != "" && d.ProgramPath != argument:
 		argument += " (" + d.ProgramPath + ")"

@@ -9,6 +9,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"paddock/capability"
@@ -131,4 +132,25 @@ func (p *Plugin) Setting(key string) (Setting, bool) {
 		return Setting{}, false
 	}
 	return p.Settings[i], true
+}
+
+// CommandLine returns the server's program and its arguments.
+func (s Server) CommandLine() []string { return append([]string{s.Command}, s.Args...) }
+
+// Texts returns all of the server that may hold variables.
+func (s Server) Texts() []string { return slices.AppendSeq(slices.Clone(s.Args), maps.Values(s.Env)) }
+
+// Commands returns every command that the plugin runs once it is installed.
+func (p *Plugin) Commands() [][]string {
+	commands := [][]string{p.Main}
+	for _, server := range p.Servers {
+		commands = append(commands, server.CommandLine())
+	}
+	for _, tool := range p.Tools {
+		commands = append(commands, tool.Run)
+	}
+	for _, subscription := range p.On {
+		commands = append(commands, subscription.Run)
+	}
+	return slices.DeleteFunc(commands, func(command []string) bool { return len(command) == 0 })
 }

@@ -45,6 +45,8 @@ type Server struct {
 	Plugin, Name string
 	Peer         Peer
 	Offer        Offer
+	// Withheld are the own names of tools in Offer that are not served. Their names pass to no other tool.
+	Withheld map[string]bool
 
 	// Changed receives the running child's lists, after its first use and
 	// whenever it says that they changed. What is served changes only by Update.
@@ -184,14 +186,19 @@ type Tool struct {
 	Name                string // as the harness sees it
 	Plugin, Server, Own string
 	Definition          json.RawMessage
+
+	namesake bool // an earlier child of its plugin has a tool with the same own name
 }
+
+// Answers reports whether a name means this tool within its plugin. An own name means the first that has it.
+func (t Tool) Answers(name string) bool { return name == t.Name || name == t.Own && !t.namesake }
 
 // Tools returns the tools being served.
 func (b *Bridge) Tools() []Tool {
 	entries := b.catalog.Load().tools.entries
 	tools := make([]Tool, len(entries))
 	for i, e := range entries {
-		tools[i] = Tool{e.exposed, e.route.plugin, e.route.name, e.name, scan.Flatten(e.appendTo(nil, latest))}
+		tools[i] = Tool{e.exposed, e.route.plugin, e.route.name, e.name, scan.Flatten(e.appendTo(nil, latest)), e.namesake}
 	}
 	return tools
 }

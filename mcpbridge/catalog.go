@@ -33,6 +33,8 @@ type entry struct {
 	exposed string
 	route   *route
 	checker schema.Checker
+
+	namesake, withheld bool // see Tool and Server
 }
 
 // A shelf is the resources, or the templates, being served. They keep their
@@ -61,15 +63,17 @@ func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 			r = b.newRoute(server.Plugin, server.Name)
 		}
 		r.server.Store(&server)
-		c.add(r, &server.Offer, &b.options)
+		c.add(r, &server, &b.options)
 	}
+	c.tools.dropWithheld()
 	for _, gone := range routes {
 		gone.retire()
 	}
 	return c
 }
 
-func (c *catalog) add(r *route, offer *Offer, options *Options) {
+func (c *catalog) add(r *route, server *Server, options *Options) {
+	offer := &server.Offer
 	c.routes = append(c.routes, r)
 	tools, problems := vetTools(offer.Tools)
 	for _, problem := range problems {
@@ -78,8 +82,8 @@ func (c *catalog) add(r *route, offer *Offer, options *Options) {
 	entries := make([]entry, len(tools))
 	for i, tool := range tools {
 		e := &entries[i]
-		e.definition, e.route, e.checker.Schema = tool, r, tool.inputSchema
-		if c.tools.add(e, options) {
+		e.definition, e.route, e.checker.Schema, e.withheld = tool, r, tool.inputSchema, server.Withheld[tool.name]
+		if c.tools.add(e, options) && !e.withheld {
 			c.note(r, "tool %q is served as %s, since another has its name", e.name, e.exposed)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -28,7 +30,7 @@ func (d *directory) add(e *entry, options *Options) (contested bool) {
 	if holder := d.byName[name]; holder != nil {
 		contested = true
 		if holder.route != e.route {
-			name = options.fullName(e.route.plugin, e.route.name+"_"+e.name)
+			name, e.namesake = options.fullName(e.route.plugin, e.route.name+"_"+e.name), holder.name == e.name
 		}
 	}
 	limit := max(options.MaxToolName, MinToolName)
@@ -42,6 +44,12 @@ func (d *directory) add(e *entry, options *Options) (contested bool) {
 		d.byName[name] = e
 	}
 	return contested
+}
+
+// dropWithheld takes out the entries that were added only to keep their names from others.
+func (d *directory) dropWithheld() {
+	d.entries = slices.DeleteFunc(d.entries, func(e *entry) bool { return e.withheld })
+	maps.DeleteFunc(d.byName, func(_ string, e *entry) bool { return e.withheld })
 }
 
 func (o *Options) fullName(plugin, own string) string {

@@ -112,7 +112,7 @@ func Pin(accepted, live mcpbridge.Offer) mcpbridge.Offer {
 	acceptedLists := lists(&accepted)
 	for i, list := range lists(&pinned) {
 		present := byName(*list.definitions)
-		*list.definitions = Without(*acceptedLists[i].definitions, func(name string) bool { return present[name] == nil })
+		*list.definitions = without(*acceptedLists[i].definitions, func(name string) bool { return present[name] == nil })
 	}
 	return pinned
 }
@@ -133,7 +133,7 @@ func Undo(o mcpbridge.Offer, held []Change) mcpbridge.Offer {
 			if list.kind != c.Kind {
 				continue
 			}
-			*list.definitions = Without(*list.definitions, func(name string) bool { return name == c.Name })
+			*list.definitions = without(*list.definitions, func(name string) bool { return name == c.Name })
 			if c.Before != nil {
 				*list.definitions = append(*list.definitions, c.Before)
 			}
@@ -142,8 +142,8 @@ func Undo(o mcpbridge.Offer, held []Change) mcpbridge.Offer {
 	return o
 }
 
-// Without returns a copy of definitions that lacks those whose names are unwanted.
-func Without(definitions []json.RawMessage, unwanted func(name string) bool) []json.RawMessage {
+// without returns a copy of definitions that lacks those whose names are unwanted.
+func without(definitions []json.RawMessage, unwanted func(name string) bool) []json.RawMessage {
 	return slices.DeleteFunc(slices.Clone(definitions), func(d json.RawMessage) bool { return unwanted(Name(d)) })
 }
 

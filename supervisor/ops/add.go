@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -34,14 +33,13 @@ type Addition struct {
 
 // Add installs a server from its command line, and does not run it.
 func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
-	finder, recipe := newFinder(), a.Recipe()
-	finder.Dir = cmp.Or(a.From, finder.Dir)
+	finder, recipe := FinderIn(a.From), a.Recipe()
 	server := a.Server
 	server.Name = addedServer
 	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
 	resolveNpx(finder, &server)
 	if strings.Contains(server.Command, "/") {
-		server.Command = absoluteFrom(finder.Dir, server.Command)
+		server.Command = AbsoluteFrom(finder.Dir, server.Command)
 	}
 	if _, err := finder.Find(server.Command); err != nil {
 		return nil, err
@@ -75,7 +73,7 @@ func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
 // declareSecrets makes a setting of each key, and passes it in the environment
 // unless the command already says where it goes.
 func declareSecrets(server *manifest.Server, keys []string) []manifest.Setting {
-	placed := manifest.SettingsUsed(slices.Concat(server.Args, slices.Collect(maps.Values(server.Env)))...)
+	placed := manifest.SettingsUsed(server.Texts()...)
 	server.Env = maps.Clone(server.Env)
 	var settings []manifest.Setting
 	for _, key := range keys {
@@ -99,7 +97,7 @@ func (s *State) pathArguments(finder program.Finder, args []string, allowed capa
 		if name, rest, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
 			flag, value = name+"=", rest
 		}
-		path := absoluteFrom(finder.Dir, value)
+		path := AbsoluteFrom(finder.Dir, value)
 		info, err := os.Stat(path)
 		isScript := err == nil && i == first && info.Mode().IsRegular()
 		if err != nil || !isScript && !looksLikePath(value) {
@@ -125,36 +123,4 @@ func (s *State) pathArguments(finder program.Finder, args []string, allowed capa
 // that only happens to be the name of a folder here.
 func looksLikePath(arg string) bool {
 	return arg == "~" || arg == ".." || strings.Contains(arg, "/") && filepath.Clean(arg) != "."
-}
-
-// absolute expands a path as the person's shell would have.
-func absolute(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return filepath.Join(UserHome(), path[1:])
-	}
-	if expanded, err := filepath.Abs(path); err == nil {
-		return expanded
-	}
-	return path
-}
-
-func absoluteFrom(dir, path string) string {
-	if filepath.IsAbs(path) || path == "~" || strings.HasPrefix(path, "~/") {
-		return absolute(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-func newFinder() program.Finder {
-	return program.Finder{Path: os.Getenv("PATH"), Home: UserHome(), Dir: absolute(".")}
-}
-
-// ParseCapability reads a capability as typed in a shell, where a path may be relative.
-func ParseCapability(text string) (capability.Capability, error) {
-	for _, prefix := range []string{"fs:read:", "fs:write:"} {
-		if path, ok := strings.CutPrefix(text, prefix); ok && strings.HasPrefix(path, ".") {
-			return capability.Parse(fmt.Sprint(prefix, absolute(path)))
-		}
-	}
-	return capability.Parse(text)
 }

@@ -35,7 +35,7 @@ type Build struct {
 // BuildOptions say how a build runs.
 type BuildOptions struct {
 	Locks map[string]string // from [Plugin.Locks], to install the very same packages
-	Hosts []string          // what it may reach beyond its own
+	Hosts []string          // what it may reach beyond its own, from [ParseHosts]
 	// Progress, if there is one, hears each step as it begins.
 	Progress func(step string)
 }

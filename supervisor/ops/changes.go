@@ -18,6 +18,7 @@ import (
 	"paddock/manifest/scan"
 	"paddock/manifest/signature"
 	"paddock/manifest/tree"
+	"paddock/supervisor/offer"
 	"paddock/supervisor/ops/build"
 	"paddock/supervisor/store"
 )
@@ -116,10 +117,12 @@ func (r *Review) NewAlarms(ctx context.Context) (scan.Findings, error) {
 }
 
 // Findings scans the definitions that agents would newly read.
-func (s Survey) Findings() scan.Findings {
+func (s Survey) Findings() scan.Findings { return findingsIn(s.Changes...) }
+
+func findingsIn(changes ...offer.Change) scan.Findings {
 	var definitions []json.RawMessage
 	var findings scan.Findings
-	for _, change := range s.Changes {
+	for _, change := range changes {
 		var text string
 		if json.Unmarshal(change.After, &text) == nil {
 			findings = append(findings, scan.Text(change.Kind, text)...)

@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/mcpbridge"
-	"paddock/mcpbridge/scan"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/ops/source"
@@ -110,15 +108,6 @@ type ChildState struct {
 	Problems []mcpbridge.Problem `json:"problems,omitempty"`
 }
 
-// A ToolState is one of a plugin's tools.
-type ToolState struct {
-	Name        string          `json:"name"` // as agents see it
-	Own         string          `json:"own_name"`
-	Description string          `json:"description,omitempty"`
-	Enabled     bool            `json:"enabled"`
-	InputSchema json.RawMessage `json:"input_schema,omitempty"`
-}
-
 // A SettingState is a setting with its value, which is masked for a secret.
 type SettingState struct {
 	manifest.Setting
@@ -192,14 +181,14 @@ func (p *Plugin) childStates() []ChildState {
 	states := []ChildState{}
 	if i := slices.IndexFunc(p.Manifest.Tools, func(t manifest.Tool) bool { return len(t.Run) > 0 }); i >= 0 {
 		state := p.childState(policy.RunChild(p.Manifest.Tools[i]))
-		state.Problems = p.RunOffer().Problems()
+		state.Problems = p.RunEntry().Offer.Problems()
 		states = append(states, state)
 	}
 	for _, child := range p.Children() {
 		state := p.childState(child)
 		state.Command = append([]string{child.Command}, child.Args...)
 		if p.Approved {
-			state.Off, state.Held, state.Problems = p.Off(child), p.Held(child, nil), p.Offer(child, nil).Problems()
+			state.Off, state.Held, state.Problems = p.Off(child), p.Held(child, nil), p.Entry(child, nil).Offer.Problems()
 		}
 		states = append(states, state)
 	}
@@ -215,17 +204,6 @@ func (p *Plugin) childState(child policy.Child) ChildState {
 		state.Homes = append(state.Homes, filepath.Join(folder, entry.Name()))
 	}
 	return state
-}
-
-func (p *Plugin) toolStates() []ToolState {
-	whole := *p
-	whole.DisabledTools = nil
-	states := []ToolState{}
-	for _, tool := range whole.tools() {
-		_, description, _ := mcpbridge.Describe(tool.Definition)
-		states = append(states, ToolState{tool.Name, tool.Own, description, !p.DisabledTools[tool.Own], scan.Parse(tool.Definition).Get("inputSchema")})
-	}
-	return states
 }
 
 // SettingStates returns the plugin's settings with their values.

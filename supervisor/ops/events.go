@@ -75,12 +75,6 @@ func (s *State) EventLock(plugin, workspace string) string {
 // Reacts reports whether the plugin has subscriptions or sources.
 func (p *Plugin) Reacts() bool { return len(p.Manifest.On)+len(p.Manifest.Sources) > 0 }
 
-// HandlesEvents reports whether it reacts, and is served whole. What a profile has cut down would use up
-// events that it lacks the grants or tools for, while a session that has them waited for its turn.
-func (p *Plugin) HandlesEvents() bool {
-	return p.Reacts() && !p.part.readOnly && len(p.part.tools) == 0
-}
-
 // Epoch counts the times that the plugin has been disabled in its workspace.
 func (p *Plugin) Epoch() (count int) {
 	for workspace, scope := range p.Record.Scopes {

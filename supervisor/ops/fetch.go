@@ -34,7 +34,7 @@ func (c *Candidate) fetch(ctx context.Context, from string) error {
 	isFolder, inRegistry := err == nil && info.IsDir(), ecosystem == string(launcher.NPM) || ecosystem == string(launcher.PyPI)
 	switch {
 	case c.options.Link && !isFolder:
-		return fmt.Errorf("%s is not a folder, and only a folder can be linked; install it without --link", source.Public(from))
+		return fmt.Errorf("%s is not a folder, and only a folder can be linked; install it without --link", source.Shown(from))
 	case c.options.SHA256 != "" && (isFolder || inRegistry):
 		return fmt.Errorf("--sha256 checks a file, and %s is not one; leave it out", from)
 	case inRegistry:
@@ -100,7 +100,7 @@ func (c *Candidate) fromFile(ctx context.Context, location, sum string) (err err
 		err = fmt.Errorf("%w at its top, or in one folder that holds everything; pack the plugin's own folder", manifest.ErrNoManifest)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", source.Public(location), renamed{err, file})
+		return fmt.Errorf("%s: %w", source.Shown(location), renamed{err, file})
 	}
 	return nil
 }

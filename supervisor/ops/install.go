@@ -72,7 +72,7 @@ func (s *State) Fetch(ctx context.Context, from string, options InstallOptions) 
 		c.Version.Publisher, err = signature.Verify(ctx, c.area.files())
 	}
 	if errors.Is(err, syscall.ENOSPC) {
-		err = fmt.Errorf("the disk that holds %s has no room for %s, so nothing has changed; free some space", s.Dir, source.Public(from))
+		err = fmt.Errorf("the disk that holds %s has no room for %s, so nothing has changed; free some space", s.Dir, source.Shown(from))
 	}
 	if err != nil {
 		c.Close()
@@ -82,20 +82,33 @@ func (s *State) Fetch(ctx context.Context, from string, options InstallOptions) 
 	return c, nil
 }
 
-// Scan looks through the candidate's files.
-func (c *Candidate) Scan(ctx context.Context) (scan.Findings, error) {
+// dir returns where the candidate's files are. A registry's package has none until it is built.
+func (c *Candidate) dir() string {
 	switch {
 	case c.Version.Linked:
-		return scan.Package(ctx, c.Version.Source, c.Version.Manifest)
+		return c.Version.Source
 	case c.Version.Hash != "":
-		return scan.Package(ctx, c.area.files(), c.Version.Manifest)
+		return c.area.files()
 	}
-	return nil, nil // a registry's package has no files until it is built
+	return ""
+}
+
+// Scan looks through the candidate's files.
+func (c *Candidate) Scan(ctx context.Context) (scan.Findings, error) {
+	if c.dir() == "" {
+		return nil, nil
+	}
+	return scan.Package(ctx, c.dir(), c.Version.Manifest)
 }
 
 // Commit installs the candidate. It returns the new version, which waits for approval unless it is the approved one.
 func (c *Candidate) Commit(ctx context.Context) (*Plugin, error) {
 	s, version := c.state, c.Version
+	if dir := c.dir(); dir != "" {
+		if err := checkLineEnds(dir, version.Manifest); err != nil {
+			return nil, fmt.Errorf("%s was not installed: %w", c.Name, err)
+		}
+	}
 	if version.Hash == "" {
 		return s.register(ctx, version, c.options, nil)
 	}
@@ -143,7 +156,7 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 			return err
 		}
 		e := &edit{Plugin: record, tx: tx}
-		record.Pending, record.Publisher = version, version.Publisher
+		record.Pending = version
 		if keep && sameSource(record.Approved, version) {
 			record.Pending, record.Approved.Source = nil, version.Source
 		}
@@ -210,7 +223,8 @@ func checkSuccessor(record *store.Plugin, version *store.Version, named bool) er
 		return fmt.Errorf("a plugin named %s is already installed, from %s; choose another name, or replace it with `paddock update %[1]s SOURCE`",
 			record.Name, cmp.Or(source.Shown(current.Source), "a command"))
 	}
-	err := signature.CheckPinned(record.Publisher, version.Publisher)
+	// A version that waits holds its successor to its key too, but only while it waits.
+	err := signature.CheckPinned(cmp.Or(record.Publisher, record.Newest().Publisher), version.Publisher)
 	if err != nil && version.Publisher != "" {
 		return fmt.Errorf("%s: %w: paddock trust %s --for %[1]s", record.Name, err, version.Publisher)
 	} else if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -30,45 +29,6 @@ func (s *State) SetEnabled(ctx context.Context, name, workspace string, enabled 
 		e.audit(workspace, switched(enabled), "")
 		return nil
 	})
-}
-
-// SetToolEnabled switches one tool on or off, in one workspace or in all. It
-// takes the tool's own name or the one that agents see.
-func (s *State) SetToolEnabled(ctx context.Context, name, workspace, tool string, enabled bool) error {
-	p, err := s.approvedSomewhere(ctx, name, workspace)
-	if err != nil {
-		return err
-	}
-	if tool, err = p.ownToolName(tool); err != nil {
-		return err
-	}
-	return s.edit(ctx, name, func(e *edit) error {
-		if workspace == store.Everywhere {
-			for _, scope := range e.Scopes {
-				delete(scope.Tools, tool)
-			}
-		}
-		store.Set(&e.Scope(workspace).Tools, tool, enabled)
-		e.audit(workspace, switched(enabled), tool)
-		return nil
-	})
-}
-
-func (p *Plugin) ownToolName(typed string) (string, error) {
-	// Until approval its tools are unknown, and a dynamic server's may be yet to come.
-	unknowable := !p.Approved || p.DisabledTools[typed]
-	for _, server := range p.Manifest.Servers {
-		unknowable = unknowable || server.Dynamic
-	}
-	for _, tool := range p.toolStates() {
-		if typed == tool.Name || typed == tool.Own {
-			return tool.Own, nil
-		}
-	}
-	if unknowable {
-		return typed, nil
-	}
-	return "", fmt.Errorf("%s has no tool %q; `paddock show %[1]s` lists its tools", p.Name, typed)
 }
 
 func switched(enabled bool) string {
@@ -149,6 +109,11 @@ func (s *State) Uninstall(ctx context.Context, name string, keepData bool) error
 // awaitStop gives running sessions a moment to stop a plugin, so that it does
 // not write to its data and log as they are deleted.
 func (s *State) awaitStop(ctx context.Context, name string) {
+	// A child that has only just started is in the log, and not yet in its session's report.
+	const reportLag = 300 * time.Millisecond
+	if log, err := os.Stat(s.LogPath(name)); err == nil {
+		time.Sleep(min(reportLag, reportLag-time.Since(log.ModTime())))
+	}
 	runs := func(r store.Report) bool {
 		return slices.ContainsFunc(r.Children, func(c store.ChildReport) bool { return c.Plugin == name })
 	}

@@ -54,48 +54,26 @@ func (p *Plugin) definitionsPinned(child policy.Child) bool {
 	return !p.Version.Linked && !child.Dynamic
 }
 
-// Offer returns what agents may see of a child. live is what it offers now, if it has run.
-func (p *Plugin) Offer(child policy.Child, live *mcpbridge.Offer) mcpbridge.Offer {
-	var served mcpbridge.Offer
+// offerOf returns what agents may see of a child, were all of it served. live is what it offers now, if it has run.
+func (p *Plugin) offerOf(child policy.Child, live *mcpbridge.Offer) (o mcpbridge.Offer) {
 	switch known, pinned := p.offers[child.Name], p.definitionsPinned(child); {
-	case p.Off(child) != "":
-		return served
-	case child.Role == policy.Module:
-		served = p.ModuleOffer()
+	case pinned && known.accepted == nil:
 	case pinned && live != nil:
-		served = offer.Pin(known.accepted.Offer, *live)
+		o = offer.Pin(known.accepted.Offer, *live)
 	case pinned:
-		served = known.accepted.Offer
-		served.Resources = known.latest().Offer.Resources
+		o = known.accepted.Offer
+		o.Resources = known.latest().Offer.Resources
 	case live != nil:
-		served = *live
+		o = *live
 	case known.latest() != nil:
-		served = known.latest().Offer
+		o = known.latest().Offer
 	}
-	if child.Role == policy.Main {
-		served = offer.OfMain(served, p.Manifest.Tools)
-	}
-	return p.withoutDisabled(served)
+	return p.declared(child, o)
 }
 
 // ModuleOffer returns all the tools of a module, which are those that the manifest leaves to main.
 func (p *Plugin) ModuleOffer() mcpbridge.Offer {
 	return offer.OfMain(mcpbridge.Offer{}, p.Manifest.Tools)
-}
-
-// RunOffer returns what agents may see of the run tools.
-func (p *Plugin) RunOffer() mcpbridge.Offer {
-	if !p.Grants.Has(capability.AgentsTools) {
-		return mcpbridge.Offer{}
-	}
-	return p.withoutDisabled(offer.OfRunTools(p.RunTools()))
-}
-
-func (p *Plugin) withoutDisabled(o mcpbridge.Offer) mcpbridge.Offer {
-	if len(p.DisabledTools) > 0 {
-		o.Tools = offer.Without(o.Tools, func(name string) bool { return p.DisabledTools[name] })
-	}
-	return p.part.of(o)
 }
 
 // LastOffer returns what a child offered when it last ran, unless it may be another program by now.
@@ -192,19 +170,45 @@ func (s *State) RecordSeen(ctx context.Context, p *Plugin, child policy.Child, l
 	})
 }
 
-// tools returns the tools that the plugin offers, under the names that agents see by default.
-func (p *Plugin) tools() []mcpbridge.Tool {
-	servers := []mcpbridge.Server{{Plugin: p.Name, Name: policy.RunName, Offer: p.RunOffer()}}
-	for _, child := range p.Children() {
-		servers = append(servers, mcpbridge.Server{Plugin: p.Name, Name: child.Name, Offer: p.Offer(child, nil)})
-	}
-	bridge := mcpbridge.New(mcpbridge.Options{})
-	bridge.Update(servers)
-	return bridge.Tools()
-}
-
 // SameRecord reports whether another snapshot has the very same accepted offer for a child.
 func (p *Plugin) SameRecord(other *Plugin, child policy.Child) bool {
 	a, b := p.offers[child.Name].accepted, other.offers[child.Name].accepted
 	return a == b || a != nil && b != nil && a.Recorded.Equal(b.Recorded)
+}
+
+func (p *Plugin) acceptedOffer(child policy.Child) mcpbridge.Offer {
+	var listed mcpbridge.Offer
+	if accepted := p.offers[child.Name].accepted; accepted != nil {
+		listed = accepted.Offer
+	}
+	return p.declared(child, listed)
+}
+
+// declared completes what a child listed with what the manifest says of it.
+func (p *Plugin) declared(child policy.Child, listed mcpbridge.Offer) mcpbridge.Offer {
+	switch child.Role {
+	case policy.Run:
+		return offer.OfRunTools(p.RunTools())
+	case policy.Module:
+		return p.ModuleOffer()
+	case policy.Main:
+		return offer.OfMain(listed, p.Manifest.Tools)
+	}
+	return listed
+}
+
+// Records reports whether what a child offers is recorded at approval and held to that.
+func (p *Plugin) Records(child policy.Child) bool {
+	return child.Role != policy.Run && p.definitionsPinned(child)
+}
+
+// AcceptedOffers returns, by child, the definitions that the plugin is served with and held to.
+func (p *Plugin) AcceptedOffers() (offers map[string]mcpbridge.Offer) {
+	for _, child := range p.Children() {
+		if p.Records(child) && p.Off(child) == "" {
+			o := p.offers[child.Name].accepted.Offer
+			store.Set(&offers, child.Name, mcpbridge.Offer{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions})
+		}
+	}
+	return offers
 }

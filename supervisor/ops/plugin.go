@@ -153,3 +153,18 @@ func overlayLimits(declared, operator manifest.Limits) manifest.Limits {
 
 // Pinned reports whether the plugin's own code is held by hash.
 func (p *Plugin) Pinned() bool { return p.Version.Hash != "" }
+
+// approvedSomewhere returns a plugin as it stands in workspace or, if it is
+// not approved there, in one where it is.
+func (s *State) approvedSomewhere(ctx context.Context, name, workspace string) (*Plugin, error) {
+	p, err := s.Plugin(ctx, name, workspace)
+	if err != nil || p.Approved || workspace != store.Everywhere {
+		return p, err
+	}
+	for _, other := range slices.Sorted(maps.Keys(p.Record.Scopes)) {
+		if p.Record.Scopes[other].Approved {
+			return s.Plugin(ctx, name, other)
+		}
+	}
+	return p, nil
+}

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -42,7 +41,7 @@ func (s *State) SetProfile(ctx context.Context, profile store.Profile) error {
 		// What it holds already may since have been uninstalled.
 		if old, held := before.Plugins[name]; held && slices.Equal(old, tools) {
 			members[name] = tools
-		} else if members[name], err = s.ownToolNames(ctx, name, tools); err != nil {
+		} else if members[name], err = s.toolKeys(ctx, name, tools); err != nil {
 			return err
 		}
 	}
@@ -60,19 +59,21 @@ func (s *State) RestoreProfile(ctx context.Context, profile store.Profile) error
 	})
 }
 
-func (s *State) ownToolNames(ctx context.Context, name string, typed []string) ([]string, error) {
+func (s *State) toolKeys(ctx context.Context, name string, typed []string) ([]string, error) {
 	p, err := s.approvedSomewhere(ctx, name, store.Everywhere)
 	if err != nil {
 		return nil, err
 	}
-	own := make([]string, len(typed))
+	keys := make([]string, len(typed))
 	for i, tool := range typed {
-		if own[i], err = p.ownToolName(tool); err != nil {
+		found, err := p.findTool(tool)
+		if err != nil {
 			return nil, err
 		}
+		keys[i] = found.key()
 	}
-	slices.Sort(own)
-	return slices.Compact(own), nil
+	slices.Sort(keys)
+	return slices.Compact(keys), nil
 }
 
 // DeleteProfile removes a profile. A session that serves it then serves nothing.
@@ -123,7 +124,7 @@ func (s *State) Narrow(ctx context.Context, served []*Plugin, name string) (narr
 			p.Grants, p.Added = readOnly(p.Grants), readOnly(p.Added)
 		}
 		// An event is handled once for all sessions, so a part of a plugin must not use it up and fail.
-		if profile.ReadOnly || len(tools) > 0 {
+		if !p.part.whole() {
 			deaf := *p.Manifest
 			deaf.On, deaf.Sources, p.Manifest = nil, nil, &deaf
 		}
@@ -160,17 +161,18 @@ type part struct {
 	readOnly bool
 }
 
+func (p part) whole() bool { return len(p.tools) == 0 && !p.readOnly }
+
+func (p part) holds(child, own string, readOnly bool) bool {
+	return (readOnly || !p.readOnly) && (len(p.tools) == 0 || slices.Contains(p.tools, own) || slices.Contains(p.tools, qualified(child, own)))
+}
+
+// of leaves no other way to the plugin than its tools, if the part names some.
 func (p part) of(o mcpbridge.Offer) mcpbridge.Offer {
-	if len(p.tools) > 0 { // those tools, and no other way to the plugin
-		o = mcpbridge.Offer{Tools: o.Tools, Instructions: o.Instructions, Protocol: o.Protocol, Features: mcpbridge.Features{
-			Logging: o.Features.Logging, Initialize: o.Features.Initialize,
-		}}
-	} else if !p.readOnly {
+	if len(p.tools) == 0 {
 		return o
 	}
-	o.Tools = slices.DeleteFunc(slices.Clone(o.Tools), func(definition json.RawMessage) bool {
-		name, _, readOnly := mcpbridge.Describe(definition)
-		return p.readOnly && !readOnly || len(p.tools) > 0 && !slices.Contains(p.tools, name)
-	})
-	return o
+	return mcpbridge.Offer{Tools: o.Tools, Instructions: o.Instructions, Protocol: o.Protocol, Features: mcpbridge.Features{
+		Logging: o.Features.Logging, Initialize: o.Features.Initialize,
+	}}
 }

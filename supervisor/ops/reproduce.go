@@ -5,8 +5,6 @@ import (
 	"errors"
 
 	"paddock/manifest"
-	"paddock/mcpbridge"
-	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
 
@@ -29,20 +27,4 @@ func (s *State) Verify(ctx context.Context, name string) error {
 		return err
 	}
 	return s.verify(ctx, name, p.Version)
-}
-
-// Records reports whether what a child offers is recorded at approval and held to that.
-func (p *Plugin) Records(child policy.Child) bool {
-	return child.Role != policy.Run && p.definitionsPinned(child)
-}
-
-// AcceptedOffers returns, by child, the definitions that the plugin is served with and held to.
-func (p *Plugin) AcceptedOffers() (offers map[string]mcpbridge.Offer) {
-	for _, child := range p.Children() {
-		if p.Records(child) && p.Off(child) == "" {
-			o := p.offers[child.Name].accepted.Offer
-			store.Set(&offers, child.Name, mcpbridge.Offer{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions})
-		}
-	}
-	return offers
 }

@@ -180,7 +180,7 @@ func (r *Review) open(c capability.Capability) bool {
 		return p.Record.Pending == nil // approving the same version again is how one reconsiders
 	}
 	if name, ok := c.Program(); ok {
-		return !p.Programs[name].Equal(before.Programs[name])
+		return !p.Programs[name].Equal(before.Programs[name]) || p.programsSeeWorkspace() && !before.programsSeeWorkspace()
 	}
 	path, _, _ := c.Path()
 	return p.Paths[path] != before.Paths[path]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"paddock/capability"
+	"paddock/manifest"
 	"paddock/supervisor/policy"
 )
 
@@ -21,7 +22,7 @@ func (p *Plugin) Title(child string) string {
 
 // sentence says what a capability lets the plugin do.
 func (p *Plugin) sentence(c capability.Capability) string {
-	details := capability.Details{AgentStarts: p.Limits.AgentStarts}
+	details := capability.Details{AgentStarts: p.Limits.AgentStarts, NoWorkspace: !p.programsSeeWorkspace()}
 	if name, ok := c.Program(); ok {
 		details.ProgramPath = p.shownPath(name)
 		if len(p.standIns(name)) > 0 {
@@ -31,16 +32,17 @@ func (p *Plugin) sentence(c capability.Capability) string {
 	return c.Sentence(details)
 }
 
+// programsSeeWorkspace reports whether a granted program could read the workspace. Any child may start any of them,
+// and all but servers have exec.run. A linked folder may gain such a child at any time.
+func (p *Plugin) programsSeeWorkspace() bool {
+	m := p.Manifest
+	return p.Version.Linked || len(m.Commands()) > len(m.Servers) || slices.ContainsFunc(m.Servers, func(s manifest.Server) bool { return !s.NoWorkspace })
+}
+
 // standIns returns the installed programs that run in a launcher's place.
 func (p *Plugin) standIns(launcher string) (programs []string) {
-	children := p.Children()
-	for _, tool := range p.Manifest.Tools {
-		if len(tool.Run) > 0 {
-			children = append(children, policy.RunChild(tool))
-		}
-	}
-	for _, child := range children {
-		if installed := p.Installed(child).Command; child.Command == launcher && installed != launcher {
+	for _, command := range p.Manifest.Commands() {
+		if installed := p.Installed(policy.RunChild(manifest.Tool{Run: command})).Command; command[0] == launcher && installed != launcher {
 			programs = append(programs, installed)
 		}
 	}

@@ -30,6 +30,8 @@ type Survey struct {
 	Refusals []store.Refusal
 	// Changes is how the offer, with the tools that the manifest declares, differs from the accepted one.
 	Changes []offer.Change
+	// Alarming are the changes that [State.Resurvey] has left for an approval.
+	Alarming []offer.Change
 }
 
 // A Trial is the second step of an approval: what the plugin offers when it
@@ -111,27 +113,6 @@ func (t *Trial) compare() {
 	}
 }
 
-func (p *Plugin) acceptedOffer(child policy.Child) mcpbridge.Offer {
-	var listed mcpbridge.Offer
-	if accepted := p.offers[child.Name].accepted; accepted != nil {
-		listed = accepted.Offer
-	}
-	return p.declared(child, listed)
-}
-
-// declared completes what a child listed with what the manifest says of it.
-func (p *Plugin) declared(child policy.Child, listed mcpbridge.Offer) mcpbridge.Offer {
-	switch child.Role {
-	case policy.Run:
-		return offer.OfRunTools(p.RunTools())
-	case policy.Module:
-		return p.ModuleOffer()
-	case policy.Main:
-		return offer.OfMain(listed, p.Manifest.Tools)
-	}
-	return listed
-}
-
 // failure is nil if a child works. An update must also not lose one that worked before.
 func (t *Trial) failure() error {
 	var failures []error
@@ -161,6 +142,7 @@ func (t *Trial) Accept(ctx context.Context) error {
 		if e.Pending != nil {
 			e.Previous, e.Approved, e.Pending = e.Approved, version, nil
 		}
+		e.Publisher = cmp.Or(e.Publisher, version.Publisher)
 		version.Manifest, version.Programs, version.ApprovedAt = p.Manifest, programs, time.Now()
 		e.Scope(p.Workspace).Approved = true
 		e.audit(p.Workspace, "approved", version.Hash)
@@ -202,70 +184,4 @@ func (e *edit) accept(version *store.Version, surveys []Survey) error {
 		}
 	}
 	return nil
-}
-
-// Resurvey records again what a plugin offers, after a change of its grants or
-// settings. Definitions that were already waiting for approval go on waiting,
-// and a child that fails keeps its record.
-func (s *State) Resurvey(ctx context.Context, name, workspace string) ([]Survey, error) {
-	p, err := s.approvedSomewhere(ctx, name, workspace)
-	if err != nil || !p.Approved || p.CheckSettings() != nil {
-		return nil, err
-	}
-	surveys := s.surveyOffers(ctx, p)
-	if len(surveys) == 0 {
-		return nil, nil
-	}
-	return surveys, s.edit(ctx, name, func(e *edit) error {
-		if e.Approved == nil || e.Approved.ID != p.Version.ID {
-			return nil // the approval that came in between has recorded its own
-		}
-		known, err := e.tx.AllOffers(name, p.Version.ID)
-		if err != nil {
-			return err
-		}
-		waiting := p.keepHeld(surveys, known)
-		if err := e.accept(e.Approved, surveys); err != nil {
-			return err
-		}
-		for _, seen := range waiting {
-			err = errors.Join(err, e.tx.PutOffer(seen))
-		}
-		return err
-	})
-}
-
-// keepHeld takes out of surveys what is held in any workspace, and returns the offers that showed it.
-func (p *Plugin) keepHeld(surveys []Survey, known []store.Offer) (waiting []store.Offer) {
-	for i := range surveys {
-		survey := &surveys[i]
-		if survey.Err != nil {
-			continue
-		}
-		for _, seen := range known {
-			if seen.Child != survey.Child.Name {
-				continue
-			}
-			if held := p.Held(survey.Child, &seen.Offer); len(held) > 0 {
-				survey.Offer, waiting = offer.Undo(survey.Offer, held), append(waiting, seen)
-			}
-		}
-		survey.Changes = offer.Diff(p.acceptedOffer(survey.Child), p.declared(survey.Child, survey.Offer))
-	}
-	return waiting
-}
-
-// approvedSomewhere returns a plugin as it stands in workspace or, if it is
-// not approved there, in one where it is.
-func (s *State) approvedSomewhere(ctx context.Context, name, workspace string) (*Plugin, error) {
-	p, err := s.Plugin(ctx, name, workspace)
-	if err != nil || p.Approved || workspace != store.Everywhere {
-		return p, err
-	}
-	for _, other := range slices.Sorted(maps.Keys(p.Record.Scopes)) {
-		if p.Record.Scopes[other].Approved {
-			return s.Plugin(ctx, name, other)
-		}
-	}
-	return p, nil
 }

@@ -32,7 +32,7 @@ type reactor struct {
 
 // react brings the handling of events in line with a snapshot.
 func (p *plugin) react(next *ops.Plugin) {
-	if p.reactor.Load() == nil && p.session.options.Events && next.HandlesEvents() {
+	if p.reactor.Load() == nil && p.session.options.Events && next.Reacts() {
 		p.reactor.Store(&reactor{plugin: p, journal: newJournal(p, manifest.EventsChild), stop: func() {}})
 	}
 	if r := p.reactor.Load(); r != nil {
@@ -44,7 +44,7 @@ func (p *plugin) react(next *ops.Plugin) {
 func (r *reactor) apply(next *ops.Plugin) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if was := r.terms; was != nil && was.Workspace == next.Workspace && was.Epoch() == next.Epoch() && was.HandlesEvents() == next.HandlesEvents() &&
+	if was := r.terms; was != nil && was.Workspace == next.Workspace && was.Epoch() == next.Epoch() && was.Reacts() == next.Reacts() &&
 		was.Record.Restarts == next.Record.Restarts && reflect.DeepEqual(was.Plugin, next.Plugin) && reflect.DeepEqual(was.Secrets, next.Secrets) {
 		return
 	}
@@ -75,7 +75,7 @@ func (r *reactor) close() {
 }
 
 func (r *reactor) run(ctx context.Context, snapshot *ops.Plugin) {
-	if ctx.Err() != nil || !snapshot.HandlesEvents() {
+	if ctx.Err() != nil || !snapshot.Reacts() {
 		return
 	}
 	p, state := r.plugin, r.plugin.session.state

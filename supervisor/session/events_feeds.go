@@ -58,7 +58,7 @@ func (s *Session) poll(ctx context.Context, snapshot *ops.Plugin, from manifest.
 		return nil, err
 	}
 	for _, tool := range s.Tools(ctx) {
-		if tool.Plugin == snapshot.Name && tool.Own == from.Tool {
+		if tool.Plugin == snapshot.Name && tool.Answers(from.Tool) {
 			return s.Call(ctx, tool.Name, from.Arguments)
 		}
 	}

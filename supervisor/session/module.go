@@ -60,10 +60,9 @@ func (m *module) Borrow(context.Context) (*mcpbridge.Link, error) { return m.lin
 func (m *module) Return(*mcpbridge.Link) {}
 
 func (m *module) entry(snapshot *ops.Plugin) mcpbridge.Server {
-	return mcpbridge.Server{
-		Plugin: snapshot.Name, Name: policy.MainName, Peer: m,
-		Offer: snapshot.Offer(moduleOf(snapshot), nil), Finished: m.journal.finished,
-	}
+	entry := snapshot.Entry(moduleOf(snapshot), nil)
+	entry.Peer, entry.Finished = m, m.journal.finished
+	return entry
 }
 
 func moduleOf(snapshot *ops.Plugin) policy.Child { return snapshot.Children()[0] }

@@ -56,10 +56,9 @@ func (r *runner) Borrow(context.Context) (*mcpbridge.Link, error) { return r.lin
 func (r *runner) Return(*mcpbridge.Link) {}
 
 func (r *runner) entry() mcpbridge.Server {
-	return mcpbridge.Server{
-		Plugin: r.plugin.name, Name: policy.RunName, Peer: r,
-		Offer: r.plugin.current.Load().RunOffer(), Linked: r.linked, Finished: r.journal.finished,
-	}
+	entry := r.plugin.current.Load().RunEntry()
+	entry.Peer, entry.Linked, entry.Finished = r, r.linked, r.journal.finished
+	return entry
 }
 
 func (r *runner) linked(uri string) bool {

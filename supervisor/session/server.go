@@ -128,11 +128,9 @@ func (s *server) Return(*mcpbridge.Link) { s.life.Return() }
 
 func (s *server) entry() mcpbridge.Server {
 	current := s.spec.Load()
-	return mcpbridge.Server{
-		Plugin: current.Name, Name: s.name, Peer: s,
-		Offer:   current.Offer(current.child, s.liveOffer()),
-		Changed: s.offered, Finished: s.finished,
-	}
+	entry := current.Entry(current.child, s.liveOffer())
+	entry.Peer, entry.Changed, entry.Finished = s, s.offered, s.finished
+	return entry
 }
 
 func (s *server) liveOffer() *mcpbridge.Offer {

@@ -25,7 +25,7 @@ type Plugin struct {
 	Pending  *Version `json:"pending,omitzero"`  // installed, and waiting for approval
 	Previous *Version `json:"previous,omitzero"` // the one approved before
 
-	// Publisher is the key that its next version must be signed by, if one is pinned.
+	// Publisher is the key that its next version must be signed by, if approval or the person has pinned one.
 	Publisher signature.PublicKey `json:"publisher,omitempty"`
 
 	Scopes   map[string]*Scope `json:"scopes,omitempty"` // by workspace, or Everywhere

@@ -50,6 +50,9 @@ func (a *app) approveCommand() *cobra.Command {
 			if given.grant, err = capabilities(append(grants, args[1:]...)); err != nil {
 				return err
 			}
+			if given.build.Hosts, err = ops.ParseHosts(given.build.Hosts); err != nil {
+				return usageError{err}
+			}
 			workspace, err := a.scope()
 			if err != nil {
 				return err

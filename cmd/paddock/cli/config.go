@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -198,19 +199,27 @@ func (a *app) setSecret(ctx context.Context, name, key, file string) error {
 }
 
 func (a *app) readSecret(ctx context.Context, key, file string) ([]byte, error) {
-	if file != "" {
-		opened, err := os.Open(file)
-		if err != nil {
-			return nil, err
-		}
-		defer opened.Close()
-		return io.ReadAll(io.LimitReader(opened, ops.MaxSecret+1))
-	}
-	if a.interactive() {
+	switch {
+	case file != "":
+		return readSecretFile(file)
+	case a.interactive():
 		typed, err := a.askSecret(ctx, key+" (not shown as you type): ")
 		return []byte(typed), err
 	}
-	text := transform.NewReader(a.answers, unicode.BOMOverride(transform.Nop))
-	piped, err := await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(text, ops.MaxSecret+1)) })
-	return []byte(strings.TrimRight(string(piped), "\r\n")), err
+	return await(ctx, func() ([]byte, error) { return readSecretText(a.answers) })
+}
+
+func readSecretFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, ops.MaxSecret+1))
+}
+
+// readSecretText leaves out what an editor or a shell puts around a value.
+func readSecretText(from io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), ops.MaxSecret+1))
+	return bytes.TrimRight(text, "\r\n"), err
 }

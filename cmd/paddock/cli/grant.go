@@ -81,18 +81,17 @@ func (a *app) resurvey(ctx context.Context, name, workspace string) error {
 			a.say("What %s offers has changed:", name)
 			a.presentChanges(survey.Changes)
 		}
+		for _, change := range survey.Alarming {
+			a.say("%s was %s and raises an alarm, so it is held; `%s` shows it.", oneLine(change.String()), change.How, a.approveLine(name))
+		}
 	}
 	return err
 }
 
 func capabilities(texts []string) (capability.Set, error) {
-	var set capability.Set
-	for _, text := range texts {
-		c, err := ops.ParseCapability(text)
-		if err != nil {
-			return nil, usageError{err}
-		}
-		set = set.With(c)
+	set, err := ops.ParseCapabilities(texts)
+	if err != nil {
+		return nil, usageError{err}
 	}
 	return set, nil
 }

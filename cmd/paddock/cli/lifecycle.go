@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -35,7 +34,9 @@ func (a *app) switchCommand(on bool) *cobra.Command {
 					return err
 				}
 				a.say("%s the tool %s of %s%s.", done, tool, name, forWorkspace(workspace))
-				a.nameNamesakes(ctx, name, workspace, tool)
+				if others := a.state.Namesakes(ctx, name, workspace, tool); len(others) > 0 {
+					a.say("  Another child's tool of that name stays as it is: %s.", strings.Join(others, ", "))
+				}
 			}
 			if len(tools) == 0 {
 				if err := a.state.SetEnabled(ctx, name, workspace, on); err != nil {
@@ -51,24 +52,6 @@ func (a *app) switchCommand(on bool) *cobra.Command {
 	}
 	command.Flags().StringArrayVar(&tools, "tool", nil, "only the tool `NAME`; repeatable")
 	return a.onPlugin(a.scoped(command))
-}
-
-// nameNamesakes says so when several of a plugin's children have a tool of that name, since all are switched together.
-func (a *app) nameNamesakes(ctx context.Context, name, workspace, typed string) {
-	d, err := a.state.Describe(ctx, name, workspace)
-	if err != nil {
-		return // the change is made, and this is only advice
-	}
-	i := slices.IndexFunc(d.Tools, func(tool ops.ToolState) bool { return typed == tool.Name || typed == tool.Own })
-	var names []string
-	for _, tool := range d.Tools {
-		if i >= 0 && tool.Own == d.Tools[i].Own {
-			names = append(names, tool.Name)
-		}
-	}
-	if len(names) > 1 {
-		a.say("  That holds for each child's tool of that name: %s.", strings.Join(names, ", "))
-	}
 }
 
 // remindIfUnserved follows a change that cannot show yet with the step that is left.

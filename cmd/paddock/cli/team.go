@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/team"
 )
 
@@ -43,8 +45,8 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 type applyFlags struct {
-	check, prune, yes bool
-	secretEnv         []string
+	check, prune, yes      bool
+	secretEnv, secretFiles []string
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -77,11 +79,12 @@ func (a *app) applyCommand() *cobra.Command {
 	flags.BoolVar(&given.prune, "prune", false, "also uninstall what the file does not list, keeping its data")
 	flags.BoolVarP(&given.yes, "yes", "y", false, "grant and approve what the file says without asking")
 	flags.StringArrayVar(&given.secretEnv, "secret-env", nil, "take a secret from a variable, as `PLUGIN.KEY=VAR`; repeatable")
+	flags.StringArrayVar(&given.secretFiles, "secret-file", nil, "take a secret from a file, as `PLUGIN.KEY=PATH`; repeatable")
 	return a.inWorkspace(command)
 }
 
 func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error {
-	variables, err := pairs("secret-env", given.secretEnv)
+	secrets, err := a.secretSource(ctx, given)
 	if err != nil {
 		return err
 	}
@@ -95,12 +98,7 @@ func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error 
 		if err := a.goAhead(ctx, given.yes, "Apply that?"); err != nil {
 			return err
 		}
-		failure := set.Apply(ctx, due, func(plugin, key string) (string, error) {
-			if variable := variables[plugin+"."+key]; variable != "" || !a.interactive() {
-				return os.Getenv(variable), nil
-			}
-			return a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", plugin, key))
-		})
+		failure := set.Apply(ctx, due, secrets)
 		if differences, err = set.Compare(ctx); err != nil || failure != nil {
 			return errors.Join(failure, err)
 		}
@@ -114,6 +112,37 @@ func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error 
 		return errReported
 	}
 	return err
+}
+
+// secretSource takes each secret from where the flags say, or else asks for it.
+func (a *app) secretSource(ctx context.Context, given applyFlags) (team.SecretSource, error) {
+	variables, err := pairs("secret-env", given.secretEnv)
+	if err != nil {
+		return nil, err
+	}
+	files, err := pairs("secret-file", given.secretFiles)
+	return func(plugin, key string, isFile bool) ([]byte, error) {
+		switch file, variable := files[plugin+"."+key], variables[plugin+"."+key]; {
+		case file != "" && isFile:
+			return readSecretFile(file)
+		case file != "":
+			content, err := readSecretFile(file)
+			if err != nil {
+				return nil, err
+			}
+			return readSecretText(bytes.NewReader(content))
+		case variable != "" || !a.interactive():
+			return []byte(os.Getenv(variable)), nil
+		case isFile:
+			file, err := a.askLine(ctx, fmt.Sprintf("%s needs the secret %s; the path of its file: ", plugin, key))
+			if file == "" {
+				return nil, err
+			}
+			return readSecretFile(ops.AbsoluteFrom(".", file))
+		}
+		typed, err := a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", plugin, key))
+		return []byte(typed), err
+	}, err
 }
 
 func differenceRows(differences []team.Difference) (rows [][]string) {

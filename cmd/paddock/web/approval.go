@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"sync"
 
-	"paddock/capability"
 	"paddock/manifest/scan"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/ops"
@@ -87,14 +86,11 @@ func (c *call) build(in building) (*ops.Description, error) {
 	if last.build == nil {
 		return nil, c.outOfStep()
 	}
-	for i, typed := range in.Hosts {
-		host, err := capability.ParseHost(typed)
-		if err != nil {
-			return nil, failf(http.StatusBadRequest, "%.100q: %v", typed, err)
-		}
-		in.Hosts[i] = host
+	hosts, err := ops.ParseHosts(in.Hosts)
+	if err != nil {
+		return nil, failf(http.StatusBadRequest, "%v", err)
 	}
-	return c.installed(last.build.Run(c.ctx, ops.BuildOptions{Hosts: in.Hosts}))
+	return c.installed(last.build.Run(c.ctx, ops.BuildOptions{Hosts: hosts}))
 }
 
 type stepID struct {
@@ -144,7 +140,7 @@ func (c *call) try(in answers) (tried, error) {
 	if last.review == nil {
 		return tried{}, c.outOfStep()
 	}
-	granted, err := parseCapabilities(in.Grant)
+	granted, err := ops.ParseCapabilities(in.Grant)
 	if err != nil {
 		return tried{}, err
 	}
@@ -156,17 +152,6 @@ func (c *call) try(in answers) (tried, error) {
 		return tried{c.remember(step{review: last.review}), err.Error(), offersOf(trial.Surveys)}, nil
 	}
 	return tried{Step: c.remember(step{review: last.review, trial: trial}), Offers: offersOf(trial.Surveys)}, nil
-}
-
-func parseCapabilities(texts []string) (set capability.Set, _ error) {
-	for _, text := range texts {
-		parsed, err := ops.ParseCapability(text)
-		if err != nil {
-			return nil, err
-		}
-		set = set.With(parsed)
-	}
-	return set, nil
 }
 
 func (c *call) approve(in stepID) (outcome, error) {

@@ -120,7 +120,7 @@ func (c *call) add(in addition) (*ops.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	allow, err := parseCapabilities(in.Allow)
+	allow, err := ops.ParseCapabilities(in.Allow)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (c *call) callOwnTool(in toolCall) (json.RawMessage, error) {
 		return nil, err
 	}
 	for _, tool := range s.Tools(c.ctx) {
-		if tool.Plugin == c.name() && (tool.Own == in.Tool || tool.Name == in.Tool) {
+		if tool.Plugin == c.name() && tool.Answers(in.Tool) {
 			return s.Call(c.ctx, tool.Name, in.Arguments)
 		}
 	}

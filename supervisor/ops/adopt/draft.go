@@ -63,14 +63,7 @@ func (d *draft) problem(err error) {
 	}
 }
 
-func (d *draft) absolute(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return filepath.Join(ops.UserHome(), path[1:])
-	} else if !filepath.IsAbs(path) {
-		return filepath.Join(d.From, path)
-	}
-	return filepath.Clean(path)
-}
+func (d *draft) absolute(path string) string { return ops.AbsoluteFrom(d.From, path) }
 
 func (d *draft) readDir(written string) {
 	if written == "" || written == "." || written == "${workspaceFolder}" {

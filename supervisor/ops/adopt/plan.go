@@ -19,7 +19,6 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/harness"
 	"paddock/manifest/launcher"
-	"paddock/sandbox/program"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
@@ -190,17 +189,13 @@ func (s *Server) examine() (err error) {
 	if _, err := launcher.Recognize(append([]string{server.Command}, server.Args...)); err != nil {
 		return err
 	}
-	if _, err := s.draft.finder().Find(server.Command); err != nil {
+	if _, err := ops.FinderIn(s.draft.From).Find(server.Command); err != nil {
 		return err
 	}
 	if recipe := s.draft.Recipe(); recipe != nil {
 		return recipe.Check(server.Args)
 	}
 	return nil
-}
-
-func (d *draft) finder() program.Finder {
-	return program.Finder{Path: os.Getenv("PATH"), Home: ops.UserHome(), Dir: d.From}
 }
 
 func isWindowsPath(path string) bool {

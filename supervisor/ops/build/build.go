@@ -44,14 +44,7 @@ type Install struct {
 // For returns the plan for a manifest. It refuses a command that fetches at start and cannot become an install.
 func For(m *manifest.Plugin) (Plan, error) {
 	plan := Plan{Setup: m.Setup, programs: m.Allow.Programs()}
-	commands := [][]string{m.Main}
-	for _, server := range m.Servers {
-		commands = append(commands, append([]string{server.Command}, server.Args...))
-	}
-	for _, tool := range m.Tools {
-		commands = append(commands, tool.Run)
-	}
-	for _, command := range commands {
+	for _, command := range m.Commands() {
 		launch, err := launcher.Recognize(command)
 		if err != nil {
 			return Plan{}, err

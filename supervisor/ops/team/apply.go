@@ -13,8 +13,8 @@ import (
 	"paddock/supervisor/store"
 )
 
-// A SecretSource returns the value of a plugin's secret, or nothing if it has none.
-type SecretSource func(plugin, key string) (string, error)
+// A SecretSource returns the value of a plugin's secret, or nothing if it has none. That of a file is its content.
+type SecretSource func(plugin, key string, isFile bool) ([]byte, error)
 
 // Apply mends differences, which a person has agreed to. A plugin is approved only if its code and what it offers are
 // the set's. One that fails does not hold up the others.
@@ -126,12 +126,13 @@ func (s *Set) configure(ctx context.Context, want Plugin, secret SecretSource) e
 		set(key, limit(want.Limits, key), limit(p.Record.Limits, key))
 	}
 	for _, key := range want.Secrets {
-		if _, has := p.Record.Secrets[key]; has {
+		isFile := slices.Contains(want.SecretFiles, key)
+		if had, has := p.Record.Secrets[key]; has && had.File == isFile {
 			continue
 		}
-		value, failure := secret(want.Name, key)
-		if failure == nil && value != "" {
-			failure = s.state.SetSecret(ctx, want.Name, key, []byte(value), false)
+		value, failure := secret(want.Name, key, isFile)
+		if failure == nil && len(value) > 0 {
+			failure = s.state.SetSecret(ctx, want.Name, key, value, isFile)
 		}
 		err = errors.Join(err, failure)
 	}

@@ -92,7 +92,11 @@ func (p Plugin) differences(have Plugin, approved bool) (ways []string) {
 		note(p.Settings[key] != have.Settings[key], "should have the setting %s = %q", key, p.Settings[key])
 	}
 	for _, key := range p.Secrets {
-		note(!slices.Contains(have.Secrets, key), "should have the secret %s", key)
+		if slices.Contains(p.SecretFiles, key) {
+			note(!slices.Contains(have.SecretFiles, key), "should have the secret %s, as a file", key)
+		} else {
+			note(!slices.Contains(have.Secrets, key) || slices.Contains(have.SecretFiles, key), "should have the secret %s", key)
+		}
 	}
 	note(p.Limits != have.Limits, "should have the limits %s", encode(p.Limits))
 	note(p.Disabled != have.Disabled, "should be %s", map[bool]string{true: "disabled", false: "enabled"}[p.Disabled])

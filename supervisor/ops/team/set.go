@@ -46,7 +46,8 @@ type Plugin struct {
 	ThisWorkspace bool                       `json:"this_workspace,omitempty"`
 	Disabled      bool                       `json:"disabled,omitempty"`
 	DisabledTools []string                   `json:"disabled_tools,omitempty"`
-	Secrets       []string                   `json:"secrets,omitempty"` // their keys
+	Secrets       []string                   `json:"secrets,omitempty"`      // their keys
+	SecretFiles   []string                   `json:"secret_files,omitempty"` // those of Secrets that it is given as files
 	Limits        manifest.Limits            `json:"limits,omitzero"`
 	Hash          string                     `json:"hash,omitempty"` // of its package, before any build
 	Locks         map[string]string          `json:"locks,omitempty"`
@@ -130,6 +131,7 @@ func describe(p *ops.Plugin) (member Plugin, err error) {
 		ThisWorkspace: p.Workspace != store.Everywhere && own != nil && (own.Approved || own.Enabled != nil || len(own.Grants) > 0),
 		Disabled:      !p.Enabled, DisabledTools: slices.Sorted(maps.Keys(p.DisabledTools)), Secrets: slices.Sorted(maps.Keys(p.Record.Secrets)),
 	}
+	member.SecretFiles = slices.DeleteFunc(slices.Clone(member.Secrets), func(key string) bool { return !p.Record.Secrets[key].File })
 	locks, err := p.Locks()
 	if !p.IsAdded() {
 		member.Locks = locks
