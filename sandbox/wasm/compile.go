@@ -27,6 +27,7 @@ func (w *worker) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	code = joinData(code, w.module.MemoryMB<<20)
 	cache := filepath.Join(os.Getenv("HOME"), fmt.Sprintf("%x", sha256.Sum256(code)))
 	_, uncached := os.Stat(cache)
 	if err = w.compile(ctx, code, cache); err != nil && uncached == nil && os.RemoveAll(cache) == nil {
