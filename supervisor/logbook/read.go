@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -21,17 +23,13 @@ type ReadOptions struct {
 
 // Read copies the log at path to w, oldest line first.
 func Read(ctx context.Context, path string, w io.Writer, options ReadOptions) error {
-	past, err := os.ReadFile(older(path))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
 	log := follower{path: path}
 	defer log.close()
-	backlog := bytes.NewBuffer(past)
-	if err := log.copyNew(backlog); err != nil {
-		return err
+	backlog, err := log.backlog(options.Lines)
+	if err == nil {
+		_, err = w.Write(backlog)
 	}
-	if _, err := w.Write(lastLines(backlog.Bytes(), options.Lines)); err != nil {
+	if err != nil {
 		return err
 	}
 	for options.Follow {
@@ -62,21 +60,34 @@ func Parse(line string) Entry {
 	return Entry{at, source, text}
 }
 
-func lastLines(text []byte, count int) []byte {
-	if count <= 0 {
-		return text
-	}
-	start := len(text)
-	for ; count > 0 && start > 0; count-- {
-		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
-	}
-	return text[start:]
-}
-
 // A follower reads a log across its rotations.
 type follower struct {
 	path string
 	file *os.File
+}
+
+// backlog returns the last lines, or all if count is zero. The follower goes on after them.
+func (f *follower) backlog(count int) ([]byte, error) {
+	if count <= 0 {
+		count = math.MaxInt
+	}
+	var lines [][]byte
+	more := func(line []byte) bool {
+		lines = append(lines, line)
+		return len(lines) < count
+	}
+	var err error
+	if f.file, err = os.Open(f.path); err == nil {
+		err = linesBackward(f.file, more)
+	}
+	if (err == nil || errors.Is(err, fs.ErrNotExist)) && len(lines) < count {
+		err = readBackward(older(f.path), more)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	slices.Reverse(lines)
+	return bytes.Join(append(lines, nil), []byte("\n")), nil
 }
 
 // copyNew copies what has been written since the last call.

@@ -41,6 +41,11 @@ func readBackward(path string, more func(line []byte) bool) error {
 		return err
 	}
 	defer file.Close()
+	return linesBackward(file, more)
+}
+
+// linesBackward is readBackward for an open file, which it leaves at its end.
+func linesBackward(file *os.File, more func(line []byte) bool) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	var rest []byte // the end of a line that begins in an earlier chunk
 	for end := size; err == nil && end > max(0, size-tailReach); end -= tailChunk {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"strings"
 	"time"
@@ -37,6 +38,7 @@ const (
 	entriesKept = 100_000 // how far back, in entries of any kind, calls and refusals are kept
 	changesKept = 20_000
 	maxSubject  = 512 // bytes
+	trimEvery   = 100 // entries, since finding the oldest change means counting them all
 )
 
 // Audit adds an entry to the trail.
@@ -44,14 +46,14 @@ func (t *Tx) Audit(e Entry) error {
 	if len(e.Subject) > maxSubject {
 		e.Subject = strings.ToValidUTF8(e.Subject[:maxSubject], "") + "…"
 	}
-	if err := t.exec(`INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)`, e.columns()[1:]...); err != nil {
+	err := t.tx.QueryRowContext(t.ctx, `INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, e.columns()[1:]...).Scan(&e.ID)
+	if err != nil || e.ID%trimEvery != 0 {
 		return err
 	}
-	if e.Kind == ChangeEntry {
-		return t.exec(`DELETE FROM audit WHERE kind = ?1 AND id <=
-			(SELECT id FROM audit WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, ChangeEntry, changesKept)
-	}
-	return t.exec(`DELETE FROM audit WHERE kind IN (?, ?) AND id <= last_insert_rowid() - ?`, CallEntry, RefusalEntry, entriesKept)
+	return errors.Join(
+		t.exec(`DELETE FROM audit WHERE kind IN (?, ?) AND id <= ?`, CallEntry, RefusalEntry, e.ID-entriesKept),
+		t.exec(`DELETE FROM audit WHERE kind = ?1 AND id <=
+			(SELECT id FROM audit WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, ChangeEntry, changesKept))
 }
 
 // A Filter chooses entries. A field that is left out lets all through.
@@ -70,8 +72,14 @@ func (t *Tx) Trail(f Filter) ([]Entry, error) {
 	if !f.Until.IsZero() {
 		until = f.Until.UnixMicro()
 	}
+	indexed := "" // an index serves only a plain equality
+	if f.Plugin != "" {
+		indexed = `plugin = ?2 AND `
+	} else if f.Kind != "" {
+		indexed = `kind = ?1 AND `
+	}
 	return selectAll(t, (*Entry).columns, `SELECT * FROM audit
-		WHERE ?1 IN ('', kind) AND ?2 IN ('', plugin) AND ?3 IN ('', outcome) AND (?4 = '' OR workspace IN ('', ?4))
+		WHERE `+indexed+`?1 IN ('', kind) AND ?2 IN ('', plugin) AND ?3 IN ('', outcome) AND (?4 = '' OR workspace IN ('', ?4))
 			AND instr(subject, ?5) AND time BETWEEN ?6 AND ?7 AND id < ?8
 		ORDER BY id DESC LIMIT ?9`,
 		f.Kind, f.Plugin, f.Outcome, f.Workspace, f.Subject, f.Since.UnixMicro(), until,

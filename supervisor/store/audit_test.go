@@ -15,7 +15,7 @@ func TestTrailIsBoundedAndCallsDoNotFlushChanges(t *testing.T) {
 	err = s.Note(t.Context(), func(tx *Tx) error {
 		for kind, kept := range map[string]int{ChangeEntry: changesKept, CallEntry: entriesKept} {
 			if err := tx.exec(`WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-				INSERT INTO audit SELECT NULL, 0, ?, 'p', '', '', '', 1, 0 FROM n`, kept+5, kind); err != nil {
+				INSERT INTO audit SELECT NULL, 0, ?, 'p', '', '', '', 1, 0 FROM n`, kept+trimEvery-1, kind); err != nil {
 				return err
 			}
 			if err := tx.Audit(Entry{Kind: kind, Subject: strings.Repeat("x", 10*maxSubject)}); err != nil {

@@ -55,10 +55,14 @@ type EventFilter struct {
 	Limit                    int
 }
 
-// Events returns the newest events that pass a filter, newest first.
+// Events returns the newest events that pass a filter, newest first. It takes the newest of
+// each queue and state from their index, so that one plugin's events cost another nothing.
 func (t *Tx) Events(f EventFilter) ([]Event, error) {
-	return selectAll(t, (*Event).columns, selectEvents+`WHERE e.id BETWEEN ? AND ?
-		AND ? IN ('', plugin) AND ? IN ('', workspace) AND ? IN ('', state) ORDER BY e.id DESC LIMIT ?`,
+	return selectAll(t, (*Event).columns, selectEvents+`WHERE e.id IN (
+		SELECT newest.id FROM event_queues chosen CROSS JOIN (VALUES ('waiting'), ('done'), ('failed')) CROSS JOIN events newest
+		WHERE ?3 IN ('', chosen.plugin) AND ?4 IN ('', chosen.workspace) AND ?5 IN ('', column1) AND newest.id IN
+			(SELECT id FROM events WHERE queue = chosen.id AND state = column1 AND id BETWEEN ?1 AND ?2 ORDER BY id DESC LIMIT ?6)
+		) ORDER BY e.id DESC LIMIT ?6`,
 		f.ID, cmp.Or(f.ID, math.MaxInt64), f.Plugin, f.Workspace, f.State, cmp.Or(f.Limit, -1))
 }
 

@@ -86,7 +86,7 @@ func (g Graph) Put(n Node) error {
 func (g Graph) Remove(id string) (removed int64, _ error) {
 	const doomed = `WITH RECURSIVE doomed(id) AS
 		(SELECT ?2 UNION SELECT nodes.id FROM doomed CROSS JOIN nodes ON workspace = ?1 AND parent = doomed.id) DELETE FROM `
-	for _, rows := range []string{`links WHERE source`, `links WHERE target`, `nodes WHERE id`} {
+	for _, rows := range []string{`links WHERE source`, `links ` + byTarget + `WHERE target`, `nodes WHERE id`} {
 		count, err := g.change(doomed+rows+` IN doomed AND workspace = ?1`, id)
 		if removed += count; err != nil {
 			return 0, err
@@ -113,17 +113,22 @@ func (g Graph) change(statement string, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
-const selectLinks = `SELECT source, target, label, created_by FROM links WHERE workspace = ?1 `
+const (
+	selectLinks = `SELECT source, target, label, created_by FROM links `
+	// byTarget is needed because SQLite would rather scan a workspace's links by their key.
+	byTarget = `INDEXED BY links_by_target `
+)
 
 // Links returns the links from a node, then those to it.
 func (g Graph) Links(id string, offset, limit int) ([]Link, error) {
 	return selectAll(g.tx, (*Link).columns,
-		selectLinks+`AND source = ?2 UNION ALL `+selectLinks+`AND target = ?2 AND source != ?2 LIMIT ?3 OFFSET ?4`, g.workspace, id, limit, offset)
+		selectLinks+`WHERE workspace = ?1 AND source = ?2 UNION ALL `+
+			selectLinks+byTarget+`WHERE workspace = ?1 AND target = ?2 AND source != ?2 LIMIT ?3 OFFSET ?4`, g.workspace, id, limit, offset)
 }
 
 // AllLinks returns every link.
 func (g Graph) AllLinks() ([]Link, error) {
-	return selectAll(g.tx, (*Link).columns, selectLinks+`ORDER BY source, target, label`, g.workspace)
+	return selectAll(g.tx, (*Link).columns, selectLinks+`WHERE workspace = ?1 ORDER BY source, target, label`, g.workspace)
 }
 
 // Clear forgets the whole graph.

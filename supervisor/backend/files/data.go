@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"paddock/capability/host"
 )
@@ -56,7 +57,7 @@ func (d Data) Write(_ context.Context, p host.WriteParams) (none host.Nothing, _
 	target := filepath.Join(d.tree.Root, path)
 	if p.Remove {
 		err = os.Remove(target)
-	} else if err = d.checkQuota(path, len(p.Bytes())); err != nil {
+	} else if err = d.reserve(path, int64(len(p.Bytes()))); err != nil {
 		return none, err
 	} else if err = os.MkdirAll(filepath.Dir(target), 0o700); err == nil {
 		err = renameio.WriteFile(target, p.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(d.tree.Root)))
@@ -67,22 +68,53 @@ func (d Data) Write(_ context.Context, p host.WriteParams) (none host.Nothing, _
 	return none, nil
 }
 
-// checkQuota reports whether the folder has room for path to take a size.
-func (d Data) checkQuota(path string, size int) error {
-	bytes, files := int64(size), strings.Count(path, "/")+1
+// A usage is what a data folder holds.
+type usage struct{ bytes, files int64 }
+
+func (u usage) fits() bool { return u.bytes <= maxDataBytes && u.files <= maxDataFiles }
+
+// usageNote is the attribute of a data folder that says the most that it can be holding.
+const usageNote = "user.paddock.usage"
+
+// reserve makes room in the quota for path to take a size. The files are counted only if the note is missing, or would refuse.
+func (d Data) reserve(path string, size int64) (err error) {
+	var used usage
+	note := make([]byte, 64)
+	length, _ := unix.Getxattr(d.tree.Root, usageNote, note)
+	_, unread := fmt.Sscan(string(note[:max(length, 0)]), &used.bytes, &used.files)
+	if info, err := os.Lstat(filepath.Join(d.tree.Root, path)); err == nil && info.Mode().IsRegular() {
+		used.bytes += max(size-info.Size(), 0)
+	} else {
+		used.bytes, used.files = used.bytes+size, used.files+depth(path)
+	}
+	if unread != nil || !used.fits() {
+		if used, err = d.count(path, size); err != nil {
+			return err
+		} else if !used.fits() {
+			return fmt.Errorf("%s would take the data folder past its quota of %d MiB in %d files; remove some first", path, maxDataBytes>>20, maxDataFiles)
+		}
+	}
+	if unix.Setxattr(d.tree.Root, usageNote, fmt.Append(nil, used.bytes, used.files), 0) != nil {
+		_ = unix.Removexattr(d.tree.Root, usageNote) // a file system that has no such attributes has no note
+	}
+	return nil
+}
+
+func depth(path string) int64 { return int64(strings.Count(path, "/") + 1) }
+
+// count returns what the folder would hold if path had a size.
+func (d Data) count(path string, size int64) (usage, error) {
+	used := usage{size, depth(path)}
 	err := fs.WalkDir(os.DirFS(d.tree.Root), ".", func(other string, entry fs.DirEntry, err error) error {
 		if err != nil || other == "." || strings.HasPrefix(path+"/", other+"/") {
 			return err
 		}
-		files++
+		used.files++
 		info, err := entry.Info()
 		if err == nil && !entry.IsDir() {
-			bytes += info.Size()
+			used.bytes += info.Size()
 		}
 		return err
 	})
-	if err == nil && (bytes > maxDataBytes || files > maxDataFiles) {
-		return fmt.Errorf("%s would take the data folder past its quota of %d MiB in %d files; remove some first", path, maxDataBytes>>20, maxDataFiles)
-	}
-	return err
+	return used, err
 }

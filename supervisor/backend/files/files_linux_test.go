@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/fstest"
 
 	"paddock/capability/host"
 )
@@ -63,7 +64,8 @@ func TestTheQuotaHoldsAmongWriters(t *testing.T) {
 		_, err := NewData(path).Write(t.Context(), host.WriteParams{Path: name, Content: host.Content{Base64: make([]byte, size)}})
 		return err
 	}
-	if err := errors.Join(write("large", 0), os.Truncate(filepath.Join(path, "large"), maxDataBytes-250)); err != nil {
+	if err := errors.Join(os.Mkdir(path, 0o700), os.WriteFile(filepath.Join(path, "large"), nil, 0o600),
+		os.Truncate(filepath.Join(path, "large"), maxDataBytes-250)); err != nil {
 		t.Fatal(err)
 	}
 	var writers sync.WaitGroup
@@ -81,5 +83,44 @@ func TestTheQuotaHoldsAmongWriters(t *testing.T) {
 	}
 	if err := write(entries[0].Name, 150); err != nil {
 		t.Errorf("a file that is replaced counted twice: %v", err)
+	}
+}
+
+func TestTheQuotaCountsFoldersAndWhatIsRemoved(t *testing.T) {
+	data := NewData(t.TempDir())
+	for i := range maxDataFiles - 2 {
+		if err := os.Symlink("x", filepath.Join(data.tree.Root, fmt.Sprint(i))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	text := host.Content{Text: new("x")}
+	for _, step := range []struct {
+		host.WriteParams
+		refused bool
+	}{
+		{host.WriteParams{Path: "a/b", Content: text}, false},
+		{host.WriteParams{Path: "c", Content: text}, true},
+		{host.WriteParams{Path: "a/b", Remove: true}, false},
+		{host.WriteParams{Path: "c", Content: text}, false},
+	} {
+		if _, err := data.Write(t.Context(), step.WriteParams); step.refused != (err != nil) || err != nil && !strings.Contains(err.Error(), "4096 files") {
+			t.Errorf("%+v: %v", step, err)
+		}
+	}
+}
+
+func TestAGlobStartsAtItsFolder(t *testing.T) {
+	root := t.TempDir()
+	err := errors.Join(os.CopyFS(root, fstest.MapFS{".gitignore": {Data: []byte("out/\n")}, "a/b/c/x": {}, "a/bc/y": {}, "out/b/z": {}}),
+		os.Symlink("a", filepath.Join(root, "link")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for glob, want := range map[string]string{
+		"a/b/c/x": "a/b/c/x", "./a/b/**": "a/b/c/x", "a/b*/y": "a/bc/y", "out/b/z": "", "link/bc/y": "", "gone/b/*": "", "../a/b/*": "", "a/../a/bc/y": "",
+	} {
+		if list, err := NewFolder(root, nil).Files(t.Context(), host.FilesParams{Glob: glob}); err != nil || strings.Join(list.Files, " ") != want {
+			t.Errorf("%s: got %q, %v; want %q", glob, list.Files, err, want)
+		}
 	}
 }

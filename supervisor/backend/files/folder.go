@@ -250,7 +250,10 @@ func (f *Folder) Files(ctx context.Context, p host.FilesParams) (list host.FileL
 	if err != nil {
 		return list, err
 	}
-	found, err := tree.Find(ctx, ".", func(entry walk.Entry) bool { return !entry.Folder && ctx.Err() == nil && glob.Match(entry.Path) })
+	found, err := tree.Find(ctx, glob.Folder(), func(entry walk.Entry) bool { return !entry.Folder && ctx.Err() == nil && glob.Match(entry.Path) })
+	if glob.Folder() != "." {
+		err = ctx.Err() // a folder that is missing, ignored or a link holds nothing
+	}
 	list.Files = make([]string, min(len(found), cmp.Or(p.Limit, host.MaxFiles)))
 	for i := range list.Files {
 		list.Files[i] = found[i].Path

@@ -81,7 +81,7 @@ func codexOwn(_ string, harness desktop.Process, agent Agent) (string, bool) {
 // codexFolder returns the real folder in which a conversation began, or nothing.
 func codexFolder(path string) string {
 	var first struct{ Payload struct{ Cwd string } }
-	if scan(context.Background(), path, func(line []byte) bool { decode(line, &first); return false }) != nil || first.Payload.Cwd == "" {
+	if scan(context.Background(), path, 0, func(line []byte) bool { decode(line, &first); return false }) != nil || first.Payload.Cwd == "" {
 		return ""
 	}
 	folder, _ := filepath.EvalSymlinks(first.Payload.Cwd) // one that has gone is nobody's

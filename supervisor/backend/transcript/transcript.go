@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,31 +68,50 @@ func Read(ctx context.Context, agent Agent, limit int) (t host.Transcript, _ err
 	if !found {
 		return t, errUnknown
 	}
-	size := 0
-	err = scan(ctx, path, func(line []byte) bool {
-		if message := f.record(line); message.Text != "" {
-			t.Messages, size = append(t.Messages, message), size+len(message.Text)
-		}
-		for len(t.Messages) > limit || size > host.MaxContent {
-			t.Messages, size = t.Messages[1:], size-len(t.Messages[0].Text)
-		}
-		return true
-	})
-	if errors.Is(err, fs.ErrNotExist) {
+	if t.Messages, err = f.last(ctx, path, limit); errors.Is(err, fs.ErrNotExist) {
 		err = nil // nothing has been said yet
 	}
 	return t, err
 }
 
-func scan(ctx context.Context, path string, visit func(line []byte) (more bool)) error {
+// firstReach is how far from a file's end the search for its last messages begins.
+const firstReach = 256 << 10
+
+// last returns a file's last messages. It reads from ever further back until it has enough.
+func (f format) last(ctx context.Context, path string, limit int) (messages []host.Message, _ error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	for reach := int64(firstReach); ; reach *= 4 {
+		from, size, enough := max(info.Size()-reach, 0), 0, false
+		messages = nil
+		err := scan(ctx, path, from, func(line []byte) bool {
+			if message := f.record(line); message.Text != "" {
+				messages, size = append(messages, message), size+len(message.Text)
+			}
+			for len(messages) > limit || size > host.MaxContent {
+				messages, size, enough = messages[1:], size-len(messages[0].Text), true
+			}
+			return true
+		})
+		if err != nil || enough || from == 0 {
+			return messages, err
+		}
+	}
+}
+
+// scan visits the lines of a file. From any offset but zero it leaves out the first, which may be only an end.
+func scan(ctx context.Context, path string, from int64, visit func(line []byte) (more bool)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	for lines := bufio.NewReaderSize(file, 64<<10); ctx.Err() == nil; {
+	lines := bufio.NewReaderSize(io.NewSectionReader(file, from, math.MaxInt64-from), 64<<10)
+	for whole := from == 0; ctx.Err() == nil; whole = true {
 		line, err := lines.ReadBytes('\n')
-		if !visit(line) || errors.Is(err, io.EOF) {
+		if whole && !visit(line) || errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -1,6 +1,9 @@
 package transcript
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"paddock/capability/host"
@@ -29,4 +32,23 @@ func TestOnlySpeechIsTaken(t *testing.T) {
 		`{"type":"event_msg","payload":{"type":"error","message":"output"}}`:                                                       "",
 		`{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"AGENTS.md"}]}}`: "",
 	})
+}
+
+func TestTheLastMessagesAreFoundBehindMuchOutput(t *testing.T) {
+	said := func(text string) string { return `{"type":"user","message":{"content":"` + text + `"}}` + "\n" }
+	output := `{"type":"other","text":"` + strings.Repeat("x", 2*firstReach) + `"}` + "\n"
+	path := filepath.Join(t.TempDir(), "talk.jsonl")
+	if err := os.WriteFile(path, []byte(said("a")+output+said("b")+output+said("c")+said("d")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for limit, want := range map[int]string{1: "d", 2: "cd", 3: "bcd", 9: "abcd"} {
+		messages, err := format{record: claudeRecord}.last(t.Context(), path, limit)
+		got := ""
+		for _, message := range messages {
+			got += message.Text
+		}
+		if got != want || err != nil {
+			t.Errorf("the last %d: got %q, %v; want %q", limit, got, err, want)
+		}
+	}
 }

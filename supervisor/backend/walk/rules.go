@@ -2,6 +2,7 @@ package walk
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -165,6 +166,14 @@ func parseGlob(pattern string) (Glob, error) {
 		g.suffix = strings.TrimPrefix(g.pattern[strings.LastIndexAny(g.pattern, special)+1:], "/")
 	}
 	return g, nil
+}
+
+// Folder returns one that holds every path that g matches.
+func (g *Glob) Folder() string {
+	if end := strings.LastIndexByte(g.prefix, '/'); end > 0 && fs.ValidPath(g.prefix[:end]) {
+		return g.prefix[:end]
+	}
+	return "."
 }
 
 // Match reports whether g matches a path.
