@@ -20,13 +20,13 @@ func (s *State) Discover(ctx context.Context) error {
 	} else if err != nil || len(entries) == 0 {
 		return err
 	}
-	plugins, err := s.List(ctx, store.Everywhere)
+	var known map[string]bool
+	err = s.Store.Read(ctx, func(tx *store.Tx) (err error) {
+		known, _, err = tx.Places()
+		return err
+	})
 	if err != nil {
 		return err
-	}
-	known := map[string]bool{}
-	for _, p := range plugins {
-		known[p.Source] = true
 	}
 	for _, entry := range entries {
 		dir := realPrefix(s.path(droppedDir, entry.Name()))

@@ -52,13 +52,12 @@ func (s *State) Replay(ctx context.Context, filter store.EventFilter, resend boo
 	return count, err
 }
 
-// EventQueues sums up the events of each plugin in a workspace, or in all. The report of a queue that nothing handles now is empty.
-func (s *State) EventQueues(ctx context.Context, workspace string) (queues []store.QueueStatus, err error) {
+// EventQueues sums up the queues of a filter's plugin and workspace. The report of a queue that nothing handles now is empty.
+func (s *State) EventQueues(ctx context.Context, filter store.EventFilter) (queues []store.QueueStatus, err error) {
 	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		queues, err = tx.Queues()
+		queues, err = tx.Queues(filter.Plugin, filter.Workspace)
 		return err
 	})
-	queues = slices.DeleteFunc(queues, func(q store.QueueStatus) bool { return workspace != store.Everywhere && q.Workspace != workspace })
 	for i, q := range queues {
 		if !locked(s.EventLock(q.Plugin, q.Workspace)) {
 			queues[i].QueueReport = store.QueueReport{}

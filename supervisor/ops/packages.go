@@ -98,15 +98,9 @@ func (s *State) dropUnusedPackages(ctx context.Context) {
 	}
 	defer bin.Release()
 	_ = s.Store.Note(ctx, func(tx *store.Tx) error {
-		records, err := tx.Plugins()
+		_, used, err := tx.Places()
 		if err != nil {
 			return err
-		}
-		used := map[string]bool{}
-		for _, record := range records {
-			for _, version := range record.Versions() {
-				used[version.Hash] = true
-			}
 		}
 		shelves, err := os.ReadDir(s.path(packagesDir))
 		for _, shelf := range shelves {

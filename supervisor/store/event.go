@@ -186,12 +186,13 @@ type QueueStatus struct {
 	QueueReport
 }
 
-// Queues sums up every queue.
-func (t *Tx) Queues() ([]QueueStatus, error) {
+// Queues sums up the queues of a plugin in a workspace. Either may be empty, for all.
+func (t *Tx) Queues(plugin, workspace string) ([]QueueStatus, error) {
 	const count = `(SELECT count(*) FROM events WHERE queue = q.id AND state = ?), `
 	return selectAll(t, func(s *QueueStatus) []any {
 		return []any{&s.Plugin, &s.Workspace, &s.Waiting, &s.Done, &s.Failed, document{&s.QueueReport}}
-	}, `SELECT plugin, workspace, `+count+count+count+`report FROM event_queues q ORDER BY workspace, plugin`, EventWaiting, EventDone, EventFailed)
+	}, `SELECT plugin, workspace, `+count+count+count+`report FROM event_queues q
+		WHERE ? IN ('', plugin) AND ? IN ('', workspace) ORDER BY workspace, plugin`, EventWaiting, EventDone, EventFailed, plugin, workspace)
 }
 
 func (t *Tx) deleteEvents(plugin string) error {

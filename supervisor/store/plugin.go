@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -144,6 +145,26 @@ var ErrNotInstalled = errors.New("is not installed; `paddock list` shows what is
 // Plugins returns every plugin, by name.
 func (t *Tx) Plugins() ([]*Plugin, error) {
 	return selectAll(t, pluginColumns, `SELECT record FROM plugins ORDER BY name`)
+}
+
+// Places returns where each plugin came from, and the hash of every version. It is several times quicker than [Tx.Plugins].
+func (t *Tx) Places() (sources, hashes map[string]bool, _ error) {
+	type version struct {
+		Source string `json:"source"`
+		Hash   string `json:"hash"`
+	}
+	type outline struct {
+		Approved version `json:"approved"`
+		Pending  version `json:"pending"`
+		Previous version `json:"previous"`
+	}
+	records, err := selectAll(t, func(o *outline) []any { return []any{document{o}} }, `SELECT record FROM plugins`)
+	sources, hashes = map[string]bool{}, map[string]bool{}
+	for _, r := range records {
+		sources[cmp.Or(r.Approved.Source, r.Pending.Source)] = true
+		hashes[r.Approved.Hash], hashes[r.Pending.Hash], hashes[r.Previous.Hash] = true, true, true
+	}
+	return sources, hashes, err
 }
 
 // Plugin returns one plugin.

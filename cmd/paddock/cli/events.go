@@ -51,11 +51,10 @@ func (a *app) listEvents(ctx context.Context, filter store.EventFilter) error {
 	if err != nil {
 		return err
 	}
-	queues, err := a.state.EventQueues(ctx, filter.Workspace)
+	queues, err := a.state.EventQueues(ctx, filter)
 	if err != nil {
 		return err
 	}
-	queues = slices.DeleteFunc(queues, func(q store.QueueStatus) bool { return filter.Plugin != "" && q.Plugin != filter.Plugin })
 	slices.Reverse(events)
 	return a.report(map[string]any{"queues": queues, "events": events}, func() {
 		for _, queue := range queues {

@@ -1,10 +1,6 @@
 package web
 
-import (
-	"slices"
-
-	"paddock/supervisor/store"
-)
+import "paddock/supervisor/store"
 
 type reactions struct {
 	Reacts bool              `json:"reacts" jsonschema:"it has subscriptions or sources"`
@@ -25,15 +21,15 @@ func (c *call) events(in eventQuery) (out reactions, err error) {
 	if err != nil {
 		return out, err
 	}
-	queues, err := c.state.EventQueues(c.ctx, c.workspace)
+	filter := store.EventFilter{Plugin: p.Name, Workspace: c.workspace, State: in.State, Limit: in.Limit}
+	queues, err := c.state.EventQueues(c.ctx, filter)
 	if err != nil {
 		return out, err
-	}
-	if i := slices.IndexFunc(queues, func(q store.QueueStatus) bool { return q.Plugin == p.Name }); i >= 0 {
-		out.Queue = queues[i]
+	} else if len(queues) > 0 {
+		out.Queue = queues[0]
 	}
 	out.Reacts = p.Reacts()
-	out.Events, err = c.state.Events(c.ctx, store.EventFilter{Plugin: p.Name, Workspace: c.workspace, State: in.State, Limit: in.Limit})
+	out.Events, err = c.state.Events(c.ctx, filter)
 	return out, err
 }
 
