@@ -116,7 +116,7 @@ func TestSamples(t *testing.T) {
 	for _, folder := range []string{"mcpb", "server-json"} {
 		for _, file := range must(filepath.Glob(filepath.Join(samples, folder, "*"))) {
 			var got string
-			if p, err := LoadFile(file); err != nil {
+			if p, err := load(os.DirFS(filepath.Dir(file)), filepath.Base(file)); err != nil {
 				got = err.Error()
 			} else {
 				got = p.Name + ": " + strings.Join(expand(p, map[string]string{"allowed_directories": "/a\n/b", "CONTEXT7_API_KEY": "k"}), " ") + "."

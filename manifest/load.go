@@ -19,11 +19,8 @@ import (
 // MaxSize is the largest manifest that is read, in bytes.
 const MaxSize = 1 << 20
 
-// ErrNoManifest is wrapped by the error of [Load] for a folder that holds none of [FileNames].
+// ErrNoManifest is wrapped by the error of [Load] for a folder that holds no manifest.
 var ErrNoManifest = errors.New("there is no plugin.toml, manifest.json or server.json")
-
-// FileNames returns the names that a manifest may have. Where a package has several, the first counts.
-func FileNames() []string { return []string{"plugin.toml", "manifest.json", "server.json"} }
 
 // Load reads the manifest of the package in dir, whatever its format. Problems name the file without its folder.
 func Load(dir string) (*Plugin, error) {
@@ -32,17 +29,12 @@ func Load(dir string) (*Plugin, error) {
 		return nil, fmt.Errorf("reading the package: %w", err)
 	}
 	defer root.Close()
-	for _, name := range FileNames() {
+	for _, name := range []string{"plugin.toml", "manifest.json", "server.json"} { // of several, the first counts
 		if _, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 			return load(root.FS(), name)
 		}
 	}
 	return nil, fmt.Errorf("%s: %w; name the package's own folder, or wrap a server with `paddock add`", dir, ErrNoManifest)
-}
-
-// LoadFile reads one manifest, such as a server.json. It is TOML if its name ends in .toml, and otherwise JSON.
-func LoadFile(path string) (*Plugin, error) {
-	return load(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 }
 
 func load(files fs.FS, name string) (*Plugin, error) {
@@ -116,5 +108,5 @@ func readText(files fs.FS, name string) ([]byte, error) {
 	case len(bytes.TrimSpace(data)) == 0:
 		return nil, errors.New("it is empty; `paddock init` writes a manifest to start from")
 	}
-	return data, nil
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil // or a string of several lines would keep them
 }

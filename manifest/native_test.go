@@ -47,6 +47,10 @@ func wantJSON(t *testing.T, value any, parts ...string) {
 	}
 }
 
+func TestAStringOfSeveralLinesSavedWithCRLF(t *testing.T) {
+	wantJSON(t, must(loadText("plugin.toml", "name = 'a'\r\nmain = ['sh', '-c', \"\"\"one\r\ntwo\"\"\"]\r\n")), `"one\ntwo"`)
+}
+
 func TestTheManualsExample(t *testing.T) {
 	p := must(loadText("plugin.toml", documented()))
 	wantJSON(t, p, `"allow":["fs:read:workspace","exec:node","net:api.github.com","agents:tools"]`, `"mcp_memory_mb":2048`,

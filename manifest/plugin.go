@@ -1,10 +1,14 @@
 // Package manifest reads every package format into one [Plugin] value.
 //
-// Start with [Load], which takes a package's folder in any format, or [LoadFile] for a lone manifest. Their error is
-// a [Problems] that lists everything wrong at once. [Variables] expands a plugin's commands when they are run.
+// Start with [Load], which takes a package's folder in any format. Its error is a [Problems] that lists everything
+// wrong at once. [Variables] expands a plugin's commands when they are run.
+//
+// A file goes one way: its text becomes nodes (node.go), which a format's reader takes by type (table.go) to make a
+// Plugin (native.go, foreign.go), whose rules are the same for every format (validate.go).
 //
 // Below it, tree copies and hashes a package's files, archive unpacks and packs them, signature and scan say what
-// they are, launcher recognises commands that fetch code, and catalog is the index that lists packages.
+// they are, and catalog is the index that lists packages. launcher recognises commands that fetch code, recipe knows
+// well-known servers, harness reads the files that list them, and scaffold writes a new plugin.
 package manifest
 
 import (

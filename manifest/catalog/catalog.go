@@ -6,6 +6,7 @@
 package catalog
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
@@ -70,12 +71,15 @@ func (x *Index) Pin() Pin { return Pin{x.Key, x.Built} }
 // Open verifies and reads an index. It refuses one from another key than the pin's, and one older than the last
 // seen, which could hide a fix.
 func Open(index, signed []byte, pin Pin) (*Index, error) {
-	x, err := open(index, signed, pin)
+	x, err := open(withLF(index), withLF(signed), pin)
 	if err != nil {
 		return nil, fmt.Errorf("the catalog's %s: %w", IndexFile, err)
 	}
 	return x, nil
 }
+
+// withLF undoes what a checkout with Windows line ends does to the files that [Build] wrote.
+func withLF(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 
 func open(index, signed []byte, pin Pin) (*Index, error) {
 	if len(index) > MaxSize {
@@ -115,12 +119,12 @@ func invisible(r rune) bool { return !unicode.IsGraphic(r) }
 
 func (x *Index) sort() {
 	slices.SortStableFunc(x.Packages, func(a, b Entry) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), CompareVersions(b.Version, a.Version))
+		return cmp.Or(strings.Compare(a.Name, b.Name), compareVersions(b.Version, a.Version))
 	})
 }
 
-// CompareVersions orders two versions, oldest first. Those that are not semantic versions come before the rest.
-func CompareVersions(a, b string) int {
+// compareVersions orders two versions, oldest first. Those that are not semantic versions come before the rest.
+func compareVersions(a, b string) int {
 	return cmp.Or(semver.Compare(semantic(a), semantic(b)), strings.Compare(a, b))
 }
 

@@ -48,6 +48,10 @@ func TestBuildFindAndSearch(t *testing.T) {
 	key := must(signature.NewKey())
 	dir, index, signed := build(t, key)
 	x := must(Open(index, signed, Pin{}))
+	crlf := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")) }
+	if _, err := Open(crlf(index), crlf(signed), x.Pin()); err != nil {
+		t.Errorf("checked out with CRLF: %v", err)
+	}
 	e, _ := x.Find("notes")
 	sum := fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(e.Location(dir)))))
 	if e.Version != "1.10.0" || e.SHA256 != sum || e.Publisher != key.Public() || x.Pin().Key != key.Public() {

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -201,8 +202,8 @@ func Read(state *ops.State, file io.Reader, workspace string) (*Set, error) {
 		return nil, fmt.Errorf("it is larger than %d MiB; name a file from `paddock export`", maxSize>>20)
 	}
 	set := &Set{state: state, workspace: workspace}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), set); err != nil {
-		return nil, fmt.Errorf("%w; name a file from `paddock export`, saved as UTF-8", err)
+	if err := decode(bytes.TrimPrefix(data, []byte("\ufeff")), set); err != nil {
+		return nil, fmt.Errorf("%w; mend that, or name a file from `paddock export`, saved as UTF-8", err)
 	} else if set.Format != format {
 		return nil, fmt.Errorf("it is not in format %d of `paddock export`; export it again with this version", format)
 	}
@@ -218,4 +219,14 @@ func Read(state *ops.State, file io.Reader, workspace string) (*Set, error) {
 		}
 	}
 	return set, nil
+}
+
+// decode says where a file is wrong. It refuses an unknown key, which may be a mistyped restriction.
+func decode(data []byte, set *Set) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(set)
 }

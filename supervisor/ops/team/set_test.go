@@ -1,6 +1,20 @@
 package team
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
+
+func TestAFileThatWasEditedBadlySaysWhere(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\r\n\"paddock\": 1,\r\n<<<<<<< HEAD\r\n":                           "line 3",
+		`{"paddock": 1, "plugins": [{"name": "a", "disabled_tool": ["b"]}]}`: `"disabled_tool"`,
+	} {
+		if _, err := Read(nil, strings.NewReader(text), ""); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %s", err, want)
+		}
+	}
+}
 
 func TestASourceWithATokenIsNotExported(t *testing.T) {
 	for source, refused := range map[string]bool{
