@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -274,6 +275,15 @@ func TestFilesAreScannedWhenWatchesRunOut(t *testing.T) {
 	cmd.Dir, cmd.Env = m.workspace, m.env
 	m.background(cmd)
 	m.awaitProblem("raise the fs.inotify limits")
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", cmd.Process.Pid))
+	var described []byte
+	for _, path := range descriptors {
+		info, _ := os.ReadFile(path) // it may have been closed since
+		described = append(described, info...)
+	}
+	if len(described) == 0 || strings.Contains(string(described), "inotify wd:") {
+		t.Errorf("it should leave the watches to other programs, and has:\n%s", described)
+	}
 	check(t, os.Rename(m.path("unwatched/old.txt"), m.path("unwatched/new.txt")))
 	m.wantNodes("file.removed unwatched/old.txt", "file.created unwatched/new.txt")
 }

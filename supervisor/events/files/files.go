@@ -32,6 +32,8 @@ const (
 	restless = 5 * time.Second
 	// blindInterval is how often the tree is scanned if the kernel cannot watch all of it.
 	blindInterval = 5 * time.Second
+	// rewatchInterval is how often the kernel is then asked again.
+	rewatchInterval = time.Minute
 	// baseline is the mark that says for which globs the others were made. No path is spelt so.
 	baseline = "/"
 )
@@ -62,12 +64,13 @@ type watcher struct {
 	inbox        *events.Inbox
 
 	dirty map[string]stir // the paths to look at once they have settled
+	blind error           // why the kernel does not watch
+	asked time.Time       // when it was last asked to
 
 	// These start afresh with each scan of the whole tree.
 	kernel  *fsnotify.Watcher // nil if there is none to be had
 	folders map[string]bool
-	stale   stir  // when folders or ignore rules changed, which calls for such a scan
-	blind   error // why some folder is not watched
+	stale   stir // when folders or ignore rules changed, which calls for such a scan
 }
 
 // A stir is when something was first and last seen to change.
@@ -86,29 +89,30 @@ func (s stir) settled(now time.Time) bool {
 
 // watch scans the tree, and follows it until it needs another scan.
 func (w *watcher) watch(ctx context.Context) error {
-	var notices <-chan fsnotify.Event
-	var faults <-chan error
 	w.folders, w.stale = map[string]bool{}, stir{}
-	if w.kernel, w.blind = fsnotify.NewWatcher(); w.blind == nil {
-		defer w.kernel.Close()
-		notices, faults = w.kernel.Events, w.kernel.Errors
+	if w.blind == nil || time.Since(w.asked) > rewatchInterval {
+		w.kernel, w.blind = fsnotify.NewWatcher()
+		w.asked = time.Now()
 	}
+	defer w.unwatch()
 	// No notice says that the root has been replaced, as long as the old one is some process's current folder.
 	root, _ := os.Stat(w.tree.Root) // one that is missing is never the same
 	if err := w.scanAll(ctx); err != nil {
 		return err
 	}
 	var look <-chan time.Time
-	var told bool
 	check := time.Tick(blindInterval)
 	for {
 		if look == nil && (len(w.dirty) > 0 || !w.stale.first.IsZero()) {
 			look = time.After(quiet / 2)
 		}
-		if !told && w.blind != nil {
+		var notices <-chan fsnotify.Event
+		var faults <-chan error
+		if w.kernel != nil {
+			notices, faults = w.kernel.Events, w.kernel.Errors
+		} else {
 			w.inbox.Listening(fmt.Errorf("changes are found by a scan every %v, since not all folders can be watched (%w); "+
 				"raise the fs.inotify limits, or ignore large folders", blindInterval, w.blind))
-			told = true
 		}
 		select {
 		case <-ctx.Done():
@@ -166,6 +170,14 @@ func (w *watcher) add(folder string) {
 	}
 	if err := w.kernel.Add(filepath.Join(w.tree.Root, folder)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 		w.blind = err
+		w.unwatch() // the limit is the person's, and their editor needs watches too
+	}
+}
+
+func (w *watcher) unwatch() {
+	if w.kernel != nil {
+		w.kernel.Close()
+		w.kernel = nil
 	}
 }
 
