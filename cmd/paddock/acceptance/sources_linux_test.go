@@ -288,7 +288,7 @@ func TestAlertsReachTheAgent(t *testing.T) {
 	t.Parallel()
 	need(t, "python3")
 	m, broker, mail := newMachine(t), startMosquitto(t), startDovecot(t)
-	m.paddock("install", example(t, "alerts"), "--yes", "--set", "mailbox=INBOX", "--set", "imap_user=ops",
+	m.paddock("install", example(t, "alerts"), "--yes", "--set", "mailbox=INBOX", "--set", "imap_user=ops", "--set", "topics=alerts/disk\nalerts/#",
 		"--set", fmt.Sprint("mqtt_url=mqtt://127.0.0.1:", broker.port), "--set", fmt.Sprint("imap_url=imap://127.0.0.1:", mail.port))
 	m.secret("alerts", "imap_password", mailPassword)
 	wantText(t, m.paddock("approve", "alerts", "--all"), "without being called", "when an agent has arrived", "stay connected to")

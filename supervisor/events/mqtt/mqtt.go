@@ -36,6 +36,9 @@ const (
 // Listen holds a source's connection.
 func Listen(s manifest.Source, dial events.Dial) events.Listen {
 	return func(ctx context.Context, inbox *events.Inbox) error {
+		if err := checkFilters(s.Topics); err != nil {
+			return err
+		}
 		ctx, fail := context.WithCancelCause(ctx)
 		defer fail(nil)
 		conn, err := dial(ctx)
@@ -112,7 +115,7 @@ func (l *listener) connect(ctx context.Context) error {
 
 func (l *listener) subscribe(ctx context.Context) error {
 	const retainedOnlyIfNew = 1
-	for _, topic := range l.source.Topics {
+	for _, topic := range widest(l.source.Topics) {
 		options := paho.SubscribeOptions{Topic: topic, QoS: 1, RetainHandling: retainedOnlyIfNew}
 		if _, err := l.client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{options}}); err != nil {
 			return fmt.Errorf("cannot subscribe to %q: %w", topic, err)
