@@ -23,6 +23,25 @@ const (
 	maxProblem  = 4096
 )
 
+// A Handler is the code that one subscription's events go to: main, a command or a module.
+type Handler interface {
+	// Handle gives [Delivery.JSON] to the plugin's code, and passes that code's host calls to
+	// [Delivery.Call]. When it returns, the code has made its last call. An error
+	// costs the event one attempt, unless it is [Final] or [NotReady], or ctx has ended.
+	// The handlers of one plugin are called one at a time.
+	Handle(ctx context.Context, d *Delivery) error
+}
+
+// Final is a failure that another attempt would only repeat, such as a module's trap.
+type Final struct{ Err error }
+
+func (f Final) Error() string { return f.Err.Error() }
+
+// NotReady says that the plugin's code could not be started. That is no fault of the event, which waits.
+type NotReady struct{ Err error }
+
+func (n NotReady) Error() string { return n.Err.Error() }
+
 // deliver hands the events that are due to their handlers until ctx ends or the store fails.
 func (e *engine) deliver(ctx context.Context) error {
 	var pause backoff

@@ -1,7 +1,7 @@
 // Package events takes what happens to the handlers of the plugins that react to it.
 //
-// Start with [Run], which serves one plugin in one workspace. A [Feed] puts
-// messages in its [Inbox], where they are stored before anything is acknowledged
+// Start with [Run], which serves one plugin in one workspace. A [Feed] (listen.go)
+// puts messages in its [Inbox], where they are stored before anything is acknowledged
 // (inbox.go). They go one at a time to a [Handler] (deliver.go), whose changing
 // host calls are recorded so that a retry repeats none of them (record.go).
 // blame.go follows a chain of events through the files that handlers write.
@@ -30,41 +30,11 @@ import (
 // pollInterval is how soon a process notices what another has done: died, replayed an event or changed the graph.
 const pollInterval = 250 * time.Millisecond
 
-// A Handler is the code that one subscription's events go to: main, a command or a module.
-type Handler interface {
-	// Handle gives [Delivery.JSON] to the plugin's code, and passes that code's host calls to
-	// [Delivery.Call]. When it returns, the code has made its last call. An error
-	// costs the event one attempt, unless it is [Final] or [NotReady], or ctx has ended.
-	// The handlers of one plugin are called one at a time.
-	Handle(ctx context.Context, d *Delivery) error
-}
-
-// Final is a failure that another attempt would only repeat, such as a module's trap.
-type Final struct{ Err error }
-
-func (f Final) Error() string { return f.Err.Error() }
-
-// NotReady says that the plugin's code could not be started. That is no fault of the event, which waits.
-type NotReady struct{ Err error }
-
-func (n NotReady) Error() string { return n.Err.Error() }
-
 // A Subscription is one that the plugin may have, with its variables expanded.
 type Subscription struct {
 	manifest.Subscription
 	Handler Handler
 }
-
-// A Feed is something that events come from.
-type Feed struct {
-	Name string // its marks are kept under this
-	// For names the one subscription that it feeds. If it is empty, each that takes a message gets it.
-	For    string
-	Listen Listen
-}
-
-// Listen fills an inbox until ctx ends or it fails. It is then called again, after a pause that grows.
-type Listen func(ctx context.Context, inbox *Inbox) error
 
 // A Plugin is one plugin in one workspace, as far as events go.
 type Plugin struct {
@@ -200,42 +170,4 @@ func (e *engine) tell(part string, problem error, listening bool) {
 		e.Log(part + ": listening")
 	}
 	_ = e.Store.Note(context.Background(), func(tx *store.Tx) error { return tx.Queue(e.queue).Report(*r) }) // the log has it
-}
-
-func (e *engine) keepListening(ctx context.Context, feed Feed) {
-	for pause := (backoff{}); ; pause.wait(ctx) {
-		inbox, began := &Inbox{engine: e, feed: feed}, time.Now()
-		err := e.read(ctx, func(queue store.Queue) (err error) {
-			inbox.Marks, err = queue.Marks(feed.Name)
-			return err
-		})
-		if err == nil {
-			err = feed.Listen(ctx, inbox)
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		if e.tell(feed.Name, err, false); time.Since(began) > longestPause {
-			pause = backoff{}
-		}
-	}
-}
-
-const longestPause = 30 * time.Second
-
-// A backoff is a pause that doubles each time.
-type backoff struct{ last time.Duration }
-
-func (b *backoff) wait(ctx context.Context) {
-	b.last = min(max(2*b.last, 100*time.Millisecond), longestPause)
-	_ = Sleep(ctx, b.last) // the caller looks at ctx
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

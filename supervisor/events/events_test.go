@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -160,6 +161,30 @@ func TestLikeAgreesWithARegexp(t *testing.T) {
 		text, pattern := rapid.StringMatching("[abA/]{0,6}").Draw(t, "text"), rapid.StringMatching("[abB/*]{0,5}").Draw(t, "pattern")
 		if want := regexp.MustCompile("(?i)^" + strings.ReplaceAll(pattern, "*", ".*") + "$").MatchString(text); like(text, pattern) != want {
 			t.Errorf("like is not %v", want)
+		}
+	})
+}
+
+func TestAByteOrderMarkDoesNotHideJSON(t *testing.T) {
+	if payload := NewPayload([]byte("\ufeff{\"level\": \"critical\"}\r\n")); Field(payload.JSON, "level") != "critical" {
+		t.Errorf("got %+v", payload)
+	}
+}
+
+func TestAFailureThatRepeatsIsToldOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		var tries, lines atomic.Int32
+		r.Plugin.Log = func(string) { lines.Add(1) }
+		r.Feeds = []Feed{{Name: "feed", Listen: func(context.Context, *Inbox) error {
+			own := &net.TCPAddr{Port: int(tries.Add(1))}
+			return fmt.Errorf("lost: %w", &net.OpError{Op: "read", Source: own, Addr: &net.TCPAddr{}, Err: errBroken})
+		}}}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		// The pauses double from 100 ms, so the tenth try comes after 51 s.
+		if Run(ctx, r.Plugin); tries.Load() != 10 || lines.Load() != 1 {
+			t.Errorf("%d tries made %d lines of log", tries.Load(), lines.Load())
 		}
 	})
 }

@@ -81,9 +81,10 @@ func connect(ctx context.Context, s manifest.Source, address string, dial events
 		},
 	}})
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failure.Err // without the URL, which may hold a secret
-	} else if err != nil {
-		return nil, err
+		err = failure.Err // without the URL, which may hold a secret
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no WebSocket could be opened: %w", err)
 	}
 	conn.SetReadLimit(-1) // receive has its own, which keeps the connection
 	for _, text := range s.Send {
