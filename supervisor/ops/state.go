@@ -72,6 +72,9 @@ func StateDir(named string) (string, error) {
 
 // Open opens the state in dir, making it if need be. Approval starts children through survey.
 func Open(ctx context.Context, dir string, survey Surveyor) (*State, error) {
+	if err := CheckFormat(dir); err != nil {
+		return nil, err
+	}
 	dir, err := prepare(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w; pass another with --home", err)
@@ -83,6 +86,14 @@ func Open(ctx context.Context, dir string, survey Surveyor) (*State, error) {
 	s := &State{Dir: dir, Store: db, survey: survey}
 	s.site = sync.OnceValue(s.describeMachine)
 	return s, nil
+}
+
+// CheckFormat refuses a state that a newer Paddock has written, for those who use its files without [Open].
+func CheckFormat(dir string) error {
+	if err := store.CheckFormat(filepath.Join(dir, databaseFile)); err != nil {
+		return fmt.Errorf("cannot use %s: %w", dir, err)
+	}
+	return nil
 }
 
 func prepare(dir string) (string, error) {

@@ -1,14 +1,7 @@
 package store
 
-import (
-	"context"
-	"fmt"
-
-	"github.com/gofrs/flock"
-)
-
 // migrations[n] takes the database from format n to format n+1. One that has
-// been released is never edited.
+// been released is never edited, and each needs a fixture: see docs/state.md.
 var migrations = [...]string{`
 CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
 INSERT INTO revision VALUES (0);
@@ -185,40 +178,3 @@ CREATE TABLE audit (
 ) STRICT;
 CREATE INDEX audit_by_kind ON audit (kind, id);
 `}
-
-func (s *Store) migrate(ctx context.Context) error {
-	if format, err := s.format(ctx); err != nil || format == len(migrations) {
-		return err
-	}
-	// SQLite does not queue processes that switch to WAL at once, so this lock does.
-	lock := flock.New(s.path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-	format, err := s.format(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
-		return err
-	}
-	return s.Note(ctx, func(tx *Tx) error {
-		for _, migration := range migrations[format:] {
-			if err := tx.exec(migration); err != nil {
-				return err
-			}
-		}
-		return tx.exec(fmt.Sprintf(`PRAGMA user_version = %d`, len(migrations)))
-	})
-}
-
-func (s *Store) format(ctx context.Context) (format int, err error) {
-	if err := s.db.QueryRowContext(brief(ctx), `PRAGMA user_version`).Scan(&format); err != nil {
-		return 0, err
-	}
-	if format > len(migrations) {
-		return 0, fmt.Errorf("a newer Paddock wrote it in format %d, and this one reads up to format %d; upgrade Paddock", format, len(migrations))
-	}
-	return format, nil
-}

@@ -53,6 +53,9 @@ func (s *Store) Close() error {
 
 // Revision returns a number that grows with each [Store.Change].
 func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
+	if _, err := readFormat(ctx, s.db); err != nil {
+		return 0, err
+	}
 	return revision, s.db.QueryRowContext(brief(ctx), `SELECT number FROM revision`).Scan(&revision)
 }
 
@@ -95,7 +98,11 @@ func (s *Store) transact(ctx context.Context, db *sql.DB, options *sql.TxOptions
 	if err != nil {
 		return fmt.Errorf("cannot use %s: %w", s.path, err)
 	}
-	if err := work(&Tx{ctx, tx}); err != nil {
+	// A newer Paddock may upgrade the database while this one has it open.
+	if _, err = readFormat(ctx, tx); err == nil {
+		err = work(&Tx{ctx, tx})
+	}
+	if err != nil {
 		_ = tx.Rollback() // err is the one that explains
 		return err
 	}

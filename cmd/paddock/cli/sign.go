@@ -16,6 +16,7 @@ import (
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/source"
+	"paddock/supervisor/store"
 )
 
 // The variables through which CI gives a signing key.
@@ -27,6 +28,9 @@ const (
 // ownKey returns where the signing key is unless the person says otherwise: in the state, which no child reads.
 func (a *app) ownKey() (string, error) {
 	dir, err := a.stateDir()
+	if err == nil {
+		err = ops.CheckFormat(dir)
+	}
 	return filepath.Join(dir, ops.KeyFile), err
 }
 
@@ -96,7 +100,10 @@ func (a *app) newPassword(ctx context.Context) (string, error) {
 func (a *app) signingKey(ctx context.Context, file string) (key signature.Key, err error) {
 	text := []byte(os.Getenv(keyVariable))
 	if file != "" || len(text) == 0 {
-		own, _ := a.ownKey() // without a state there is no such file
+		own, err := a.ownKey() // without a state there is no such file
+		if file == "" && errors.Is(err, store.ErrNewerFormat) {
+			return key, err
+		}
 		if text, err = os.ReadFile(cmp.Or(file, own)); file == "" && errors.Is(err, fs.ErrNotExist) {
 			return key, fmt.Errorf("there is no signing key; run `paddock keygen`, pass --key FILE, or set $%s", keyVariable)
 		} else if err != nil {
