@@ -65,6 +65,8 @@ func Edits(state *ops.State, target string) ([]Edit, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the record %s in %s cannot be read: %w", name, filepath.Join(state.Dir, journalDir), err)
 		}
+		// The state may have been moved since.
+		e.Backup = filepath.Join(state.Dir, journalDir, filepath.Dir(name), filepath.Base(e.Backup))
 		if target == "" || e.Harness == h || e.Path == inRealFolder(path) {
 			edits = append(edits, e)
 		}
