@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"paddock/capability"
 	"paddock/manifest"
@@ -49,7 +50,7 @@ func (c *Candidate) fetch(ctx context.Context, from string) error {
 			return err
 		}
 		return c.fromFile(ctx, from, c.options.SHA256)
-	case !os.IsNotExist(err):
+	case !os.IsNotExist(err) && !errors.Is(err, syscall.ENOTDIR): // a file may have a catalog's name
 		return err
 	}
 	return c.fromCatalog(ctx, from)
