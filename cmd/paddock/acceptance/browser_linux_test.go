@@ -41,7 +41,7 @@ type browser struct {
 }
 
 // browse opens an address in a new Chromium, which can look up no host.
-func (m *machine) browse(address string) browser {
+func (m *machine) browse(address string, more ...chromedp.ExecAllocatorOption) browser {
 	t := m.t
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
@@ -50,7 +50,7 @@ func (m *machine) browse(address string) browser {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.WSURLReadTimeout(patience))
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience) // for all its steps together
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
+	ctx, stop := chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	ctx, _ = chromedp.NewContext(ctx)
 	b := browser{t, ctx}
 	t.Cleanup(func() {

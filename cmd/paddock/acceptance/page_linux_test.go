@@ -182,6 +182,24 @@ func TestAPluginsPageReachesOnlyItsOwn(t *testing.T) {
 	}
 }
 
+func TestABrowserThatCannotConfineAPluginsPageShowsNone(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	gadget, err := filepath.Abs("testdata/gadget")
+	check(t, err)
+	m.paddock("install", gadget)
+	m.paddock("approve", "gadget", "--all")
+	m.paddock("config", "gadget", "trap", newTrap(t).address)
+	b := m.browse(m.ui().Link, chromedp.Flag("disable-features", "ConnectionAllowlists"))
+	b.sees("1 installed")
+	for _, view := range []string{"pages/board.html", "settings"} {
+		b.until(`location.hash = "/plugins/gadget/` + view + `"`)
+		b.sees("cannot keep gadget's own page off the network")
+		b.until(`!document.querySelector("iframe")`)
+	}
+	b.sees("Settings and secrets")
+}
+
 // caller has one tool that connects by itself, and one that asks net.fetch to.
 const caller = `
 name = "caller"

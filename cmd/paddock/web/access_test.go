@@ -56,7 +56,7 @@ func TestEveryRouteWithEveryScope(t *testing.T) {
 			t.Errorf("%s with a profile's token: %d %s", route.example(), got.status, got.body)
 		}
 	}
-	if want := []string{"GET /{$}", "GET /page/{file...}", "GET /frames/{name}/{proof}/{file...}", "POST /api/v1/sign-in"}; !slices.Equal(open, want) {
+	if want := []string{"GET /{$}", "GET /page/{file...}", "GET /frames/probe/{step}", "GET /frames/{name}/{proof}/{file...}", "POST /api/v1/sign-in"}; !slices.Equal(open, want) {
 		t.Errorf("the routes that need no token are %q, want %q", open, want)
 	}
 }

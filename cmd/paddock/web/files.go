@@ -92,10 +92,7 @@ func (c *call) frameFile(w http.ResponseWriter) error {
 	header.Set("Content-Security-Policy", fmt.Sprintf("sandbox allow-scripts allow-forms; default-src 'none'; "+
 		"script-src %[1]s 'unsafe-inline'; style-src %[1]s 'unsafe-inline'; img-src %[1]s data: blob:; font-src %[1]s data:; "+
 		"base-uri 'none'; form-action 'none'; frame-ancestors %[2]s", own, origin))
-	// These cover what that policy does not: WebRTC, and connections and look-ups that are made ahead of need.
-	header.Set("Connection-Allowlist", fmt.Sprintf(`("%s*"); webrtc=block`, own))
-	header.Set("X-DNS-Prefetch-Control", "off")
-	header.Set("Access-Control-Allow-Origin", "*") // its modules and fonts are another origin's, since it has none
+	confine(header, own)
 
 	switch {
 	case name == "paddock.js" || name == "paddock.css":
@@ -119,6 +116,23 @@ func (c *call) frameFile(w http.ResponseWriter) error {
 		return nil
 	}
 	return errNoFile(name)
+}
+
+// confine keeps a frame to the addresses under own. It covers what a content security policy
+// does not: WebRTC, and connections and look-ups that are made ahead of need.
+func confine(header http.Header, own string) {
+	header.Set("Connection-Allowlist", fmt.Sprintf(`("%s*"); webrtc=block`, own))
+	header.Set("X-DNS-Prefetch-Control", "off")
+	header.Set("Access-Control-Allow-Origin", "*") // its modules and fonts are another origin's, since it has none
+}
+
+// probeFrame serves a frame that only [confine] keeps from the step "outside", and that tells the page whether it does.
+func (c *call) probeFrame(w http.ResponseWriter) error {
+	origin := "http://" + c.request.Host
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf("sandbox allow-scripts; default-src 'none'; "+
+		"script-src 'unsafe-inline'; connect-src %[1]s; frame-ancestors %[1]s", origin))
+	confine(w.Header(), origin+framesPath+"probe/inside")
+	return c.serveOwn(w, "probe.html")
 }
 
 // readPackageFile follows no link out of the package.

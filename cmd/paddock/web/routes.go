@@ -12,6 +12,7 @@ func routes() []route {
 	return []route{
 		raw("GET /{$}", public, "The page", (*call).pageFile),
 		raw("GET /page/{file...}", public, "The page's files", (*call).pageFile),
+		raw("GET "+framesPath+"probe/{step}", public, "A frame that finds out whether the browser confines frames", (*call).probeFrame),
 		raw("GET "+framesPath+"{name}/{proof}/{file...}", public, "A plugin's own page or asset", (*call).frameFile),
 		raw("POST /mcp", use, "MCP over Streamable HTTP", (*call).serveMCP).forProfiles().upTo(wire.MaxMessage),
 		raw("GET /mcp", use, "An MCP session's notifications", (*call).serveMCP).forProfiles(),

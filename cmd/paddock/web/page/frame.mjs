@@ -3,6 +3,7 @@
 import { get, pathOf, post } from "./api.mjs";
 import { h } from "./dom.mjs";
 import { change } from "./offers.mjs";
+import { notice } from "./parts.mjs";
 
 /**
  * All that a page can ask for. Which plugin it is about is never the page's to say.
@@ -49,11 +50,36 @@ addEventListener("message", async ({ source, data }) => {
   frame.contentWindow?.postMessage({ id: data?.id, ...answer }, "*"); // it has no origin to name
 });
 
+/** Whether this browser has shown that it keeps a frame off the network. */
+let confines = false;
+/** @type {Promise<boolean> | undefined} */
+let probing;
+
+/** @returns {Promise<boolean>} */
+async function probe() {
+  const frame = /** @type {HTMLIFrameElement} */ (h("iframe", { hidden: true, sandbox: "allow-scripts", src: "/frames/probe/inside" }));
+  const verdict = await new Promise((resolve) => {
+    addEventListener("message", ({ source, data }) => source && source === frame.contentWindow && resolve(data.confined));
+    setTimeout(resolve, 30_000);
+    document.body.append(frame);
+  });
+  frame.remove();
+  if (verdict === undefined) probing = undefined; // it said nothing, so it is asked again
+  return verdict === true;
+}
+
 /** @param {string} plugin @returns {Promise<string>} */
-export const frameBase = async (plugin) => (await post(`${pathOf(plugin)}/frame`)).base;
+export async function frameBase(plugin) {
+  const { base } = await post(`${pathOf(plugin)}/frame`);
+  confines = await (probing ??= probe());
+  return base;
+}
 
 /** @param {string} plugin @param {string} base from frameBase @param {string} file */
 export function frame(plugin, base, file, style = "") {
+  if (!confines) {
+    return notice("warn", `This browser cannot keep ${plugin}'s own page off the network, so it is not shown. Use one that enforces \`Connection-Allowlist\`, such as Chromium 156.`);
+  }
   const src = base + file.split("/").map(encodeURIComponent).join("/");
   return h(`iframe.${style}`, { key: src, sandbox: "allow-scripts allow-forms", "data-plugin": plugin, title: `A page of ${plugin}`, src });
 }
