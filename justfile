@@ -14,6 +14,10 @@ test *flags:
 build:
     CGO_ENABLED=0 go build -trimpath -o bin/paddock ./cmd/paddock
 
+# Build archives, Debian packages and checksums in dist/, for amd64 and arm64 or those named
+dist *architectures:
+    .ci/dist {{ architectures }}
+
 # Measure Paddock beside a direct connection, cat and the go-sdk baseline
 bench *flags:
     go run ./cmd/bench {{ flags }}

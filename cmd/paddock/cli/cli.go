@@ -78,6 +78,13 @@ func Main() int {
 	return exitFailed
 }
 
+// Commands returns the whole tree of commands, to document and not to run.
+func Commands() *cobra.Command {
+	root := new(app).root(nil)
+	root.InitDefaultCompletionCmd()
+	return root
+}
+
 // root returns the commands that args may need.
 func (a *app) root(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false

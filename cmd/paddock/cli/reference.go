@@ -99,8 +99,14 @@ func (a *app) versionCommand() *cobra.Command {
 	}
 }
 
-// version is the one that the go command stamped on the build, if it did.
+// release is set through the linker by .ci/dist.
+var release string
+
+// version is the release's, or else the one that the go command stamped on the build, if it did.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
 		return build.Main.Version
 	}
