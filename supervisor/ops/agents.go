@@ -28,12 +28,8 @@ func (s *State) Terminals(ctx context.Context) ([]store.Terminal, error) {
 }
 
 // AgentCommand returns the command that agents.start runs, if the operator has given one.
-func (s *State) AgentCommand(ctx context.Context) (command []string, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		command, err = tx.AgentCommand()
-		return err
-	})
-	return command, err
+func (s *State) AgentCommand(ctx context.Context) ([]string, error) {
+	return store.Get(ctx, s.Store, (*store.Tx).AgentCommand)
 }
 
 // SetAgentCommand records that command, with the path at which its program is now. No words unsets it.

@@ -40,18 +40,15 @@ type Summary struct {
 // List returns every installed plugin as it stands in a workspace.
 func (s *State) List(ctx context.Context, workspace string) ([]Summary, error) {
 	summaries := []Summary{}
-	err := s.Store.Read(ctx, func(tx *store.Tx) error {
-		records, err := tx.Plugins()
-		for _, record := range records {
-			summaries = append(summaries, summarize(record, workspace))
-		}
-		return err
-	})
+	records, err := store.Get(ctx, s.Store, (*store.Tx).Plugins)
+	for _, record := range records {
+		summaries = append(summaries, summarize(record, workspace))
+	}
 	return summaries, err
 }
 
 func summarize(record *store.Plugin, workspace string) Summary {
-	version, scope := cmp.Or(record.Approved, record.Pending), effectiveScope(record, workspace)
+	version, scope := record.Current(), effectiveScope(record, workspace)
 	return Summary{
 		Name: record.Name, Version: version.Manifest.Version, Description: version.Manifest.Description,
 		Source: source.Shown(version.Source), Hash: version.Hash, Linked: version.Linked,
@@ -145,15 +142,13 @@ func (s *State) Describe(ctx context.Context, name, workspace string) (*Descript
 	if problem := cmp.Or(p.Problem, p.CheckSettings()); problem != nil {
 		d.Problem = problem.Error()
 	}
-	return d, s.Store.Read(ctx, func(tx *store.Tx) error {
-		refusals, err := tx.Refusals(name)
-		for _, r := range refusals {
-			if !p.Grants.Has(r.Needs) || r.Why != "" {
-				d.Refusals = append(d.Refusals, RefusalState{r, p.GrantCommand(r)})
-			}
+	refusals, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Refusal, error) { return tx.Refusals(name) })
+	for _, r := range refusals {
+		if !p.Grants.Has(r.Needs) || r.Why != "" {
+			d.Refusals = append(d.Refusals, RefusalState{r, p.GrantCommand(r)})
 		}
-		return err
-	})
+	}
+	return d, err
 }
 
 func (p *Plugin) limitKeys() []string {

@@ -3,12 +3,12 @@ package ops
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"paddock/capability"
 	"paddock/manifest"
@@ -16,17 +16,15 @@ import (
 )
 
 // Events returns the newest events that pass a filter, newest first.
-func (s *State) Events(ctx context.Context, filter store.EventFilter) (events []store.Event, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
+func (s *State) Events(ctx context.Context, filter store.EventFilter) ([]store.Event, error) {
+	return store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Event, error) {
 		if filter.Plugin != "" {
 			if _, err := tx.Plugin(filter.Plugin); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		events, err = tx.Events(filter)
-		return err
+		return tx.Events(filter)
 	})
-	return events, err
 }
 
 // Replay gives the failed events that pass a filter five new attempts, and returns how many they were. Changes
@@ -38,13 +36,9 @@ func (s *State) Replay(ctx context.Context, filter store.EventFilter, resend boo
 		if count = len(failed); err == nil && count == 0 && filter.ID != 0 {
 			return fmt.Errorf("event %d is not among the failed ones; `paddock events failed` lists them", filter.ID)
 		}
-		for i := 0; err == nil && i < count; i++ {
-			e := failed[i]
-			if err = tx.Replay(e.ID, resend); err == nil {
-				err = tx.Audit(store.Entry{
-					Time: time.Now(), Kind: store.ChangeEntry, Plugin: e.Plugin, Workspace: e.Workspace,
-					Subject: fmt.Sprintf("event %d", e.ID), Outcome: "replayed", Count: 1,
-				})
+		for _, e := range failed {
+			if err := errors.Join(tx.Replay(e.ID, resend), tx.AuditChange(e.Plugin, e.Workspace, "replayed", fmt.Sprintf("event %d", e.ID))); err != nil {
+				return err
 			}
 		}
 		return err
@@ -53,11 +47,8 @@ func (s *State) Replay(ctx context.Context, filter store.EventFilter, resend boo
 }
 
 // EventQueues sums up the queues of a filter's plugin and workspace. The report of a queue that nothing handles now is empty.
-func (s *State) EventQueues(ctx context.Context, filter store.EventFilter) (queues []store.QueueStatus, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		queues, err = tx.Queues(filter.Plugin, filter.Workspace)
-		return err
-	})
+func (s *State) EventQueues(ctx context.Context, filter store.EventFilter) ([]store.QueueStatus, error) {
+	queues, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.QueueStatus, error) { return tx.Queues(filter.Plugin, filter.Workspace) })
 	for i, q := range queues {
 		if !locked(s.EventLock(q.Plugin, q.Workspace)) {
 			queues[i].QueueReport = store.QueueReport{}

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,7 +19,7 @@ func (s *State) Grant(ctx context.Context, name, workspace string, c capability.
 		return nil, err
 	}
 	err = s.edit(ctx, name, func(e *edit) error {
-		version := cmp.Or(e.Approved, e.Pending)
+		version := e.Current()
 		p = s.resolve(e.Plugin, version, workspace)
 		decision, err := s.prepareGrant(p, c)
 		if err != nil {
@@ -43,7 +42,7 @@ func (s *State) Grant(ctx context.Context, name, workspace string, c capability.
 // Revoke takes one capability away, in one workspace or in all.
 func (s *State) Revoke(ctx context.Context, name, workspace string, c capability.Capability) error {
 	return s.edit(ctx, name, func(e *edit) error {
-		p := s.resolve(e.Plugin, cmp.Or(e.Approved, e.Pending), workspace)
+		p := s.resolve(e.Plugin, e.Current(), workspace)
 		known := p.Manifest.Allow
 		for _, scope := range e.Scopes {
 			known = known.With(slices.Sorted(maps.Keys(scope.Grants))...)

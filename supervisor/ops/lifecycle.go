@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -85,10 +84,9 @@ func (s *State) Uninstall(ctx context.Context, name string, keepData bool) error
 			return err
 		}
 		if id = record.ID; keepData {
-			err = tx.Keep(name, origin(cmp.Or(record.Approved, record.Pending)), id)
+			err = tx.Keep(name, origin(record.Current()), id)
 		}
-		entry := store.Entry{Time: time.Now(), Kind: store.ChangeEntry, Plugin: name, Outcome: "uninstalled", Count: 1}
-		return errors.Join(err, tx.Delete(name), tx.Audit(entry))
+		return errors.Join(err, tx.Delete(name), tx.AuditChange(name, store.Everywhere, "uninstalled", ""))
 	})
 	if err != nil {
 		return err

@@ -43,11 +43,7 @@ func (s *State) verify(ctx context.Context, name string, v *store.Version) error
 
 // CheckPackages hashes every package that is served or waits for approval. The error names each that has changed.
 func (s *State) CheckPackages(ctx context.Context) error {
-	var records []*store.Plugin
-	err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		records, err = tx.Plugins()
-		return err
-	})
+	records, err := store.Get(ctx, s.Store, (*store.Tx).Plugins)
 	for _, record := range records {
 		for _, version := range []*store.Version{record.Approved, record.Pending} {
 			if version != nil {

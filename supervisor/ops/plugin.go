@@ -43,22 +43,19 @@ func (s *State) Plugin(ctx context.Context, name, workspace string) (p *Plugin, 
 		if err != nil {
 			return err
 		}
-		p = s.resolve(record, cmp.Or(record.Approved, record.Pending), workspace)
+		p = s.resolve(record, record.Current(), workspace)
 		return p.loadOffers(tx)
 	})
 	return p, err
 }
 
 // Newest returns the version of a plugin that was installed last, as it stands in all workspaces.
-func (s *State) Newest(ctx context.Context, name string) (p *Plugin, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		record, err := tx.Plugin(name)
-		if err == nil {
-			p = s.resolve(record, record.Newest(), store.Everywhere)
-		}
-		return err
-	})
-	return p, err
+func (s *State) Newest(ctx context.Context, name string) (*Plugin, error) {
+	record, err := store.Get(ctx, s.Store, func(tx *store.Tx) (*store.Plugin, error) { return tx.Plugin(name) })
+	if err != nil {
+		return nil, err
+	}
+	return s.resolve(record, record.Newest(), store.Everywhere), nil
 }
 
 // Served returns the plugins that are approved and enabled in a workspace.

@@ -15,21 +15,13 @@ import (
 )
 
 // Profiles returns every profile.
-func (s *State) Profiles(ctx context.Context) (profiles []store.Profile, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		profiles, err = tx.Profiles()
-		return err
-	})
-	return profiles, err
+func (s *State) Profiles(ctx context.Context) ([]store.Profile, error) {
+	return store.Get(ctx, s.Store, (*store.Tx).Profiles)
 }
 
 // Profile returns one profile.
-func (s *State) Profile(ctx context.Context, name string) (profile store.Profile, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		profile, err = tx.Profile(name)
-		return err
-	})
-	return profile, err
+func (s *State) Profile(ctx context.Context, name string) (store.Profile, error) {
+	return store.Get(ctx, s.Store, func(tx *store.Tx) (store.Profile, error) { return tx.Profile(name) })
 }
 
 // SetProfile makes or replaces a profile. It takes a tool's own name or the one that agents see.
@@ -55,7 +47,7 @@ func (s *State) RestoreProfile(ctx context.Context, profile store.Profile) error
 		return fmt.Errorf("%q is not a profile name; use a-z, 0-9 and single inner hyphens", profile.Name)
 	}
 	return s.Store.Change(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.PutProfile(profile), tx.Audit(changeEntry("profile set", profile.Name+": "+Members(profile))))
+		return errors.Join(tx.PutProfile(profile), tx.AuditChange("", store.Everywhere, "profile set", profile.Name+": "+Members(profile)))
 	})
 }
 
@@ -82,7 +74,7 @@ func (s *State) DeleteProfile(ctx context.Context, name string) error {
 		if _, err := tx.Profile(name); err != nil {
 			return err
 		}
-		return errors.Join(tx.DeleteProfile(name), tx.Audit(changeEntry("profile deleted", name)))
+		return errors.Join(tx.DeleteProfile(name), tx.AuditChange("", store.Everywhere, "profile deleted", name))
 	})
 }
 

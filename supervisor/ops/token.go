@@ -56,7 +56,7 @@ func (s *State) CreateToken(ctx context.Context, token store.Token) (string, err
 		if err == nil && !added {
 			err = fmt.Errorf("there is already a token named %s; choose another name, or run `paddock token revoke %[1]s`", token.Name)
 		}
-		return errors.Join(err, tx.Audit(changeEntry("token created", token.Name+": "+token.Scope)))
+		return errors.Join(err, tx.AuditChange("", store.Everywhere, "token created", token.Name+": "+token.Scope))
 	})
 }
 
@@ -67,25 +67,18 @@ func (s *State) RevokeToken(ctx context.Context, name string) error {
 		if err == nil && !deleted {
 			err = fmt.Errorf("there is no token named %q; `paddock token list` shows them", name)
 		}
-		return errors.Join(err, tx.Audit(changeEntry("token revoked", name)))
+		return errors.Join(err, tx.AuditChange("", store.Everywhere, "token revoked", name))
 	})
 }
 
 // Tokens returns every token, including any that has expired.
-func (s *State) Tokens(ctx context.Context) (tokens []store.Token, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		tokens, err = tx.Tokens()
-		return err
-	})
-	return tokens, err
+func (s *State) Tokens(ctx context.Context) ([]store.Token, error) {
+	return store.Get(ctx, s.Store, (*store.Tx).Tokens)
 }
 
 // Authenticate returns the token that has this text, if it holds now.
-func (s *State) Authenticate(ctx context.Context, text string) (token *store.Token, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		token, err = tx.TokenByHash(hashToken(text))
-		return err
-	})
+func (s *State) Authenticate(ctx context.Context, text string) (*store.Token, error) {
+	token, err := store.Get(ctx, s.Store, func(tx *store.Tx) (*store.Token, error) { return tx.TokenByHash(hashToken(text)) })
 	switch {
 	case err != nil:
 		return nil, err

@@ -160,7 +160,7 @@ func (t *Trial) Accept(ctx context.Context) error {
 // withProgramsAddedElsewhere keeps the paths of programs that a review did not cover, being granted for other workspaces.
 func (e *edit) withProgramsAddedElsewhere(reviewed map[string]program.Program) map[string]program.Program {
 	programs := maps.Clone(reviewed)
-	for name, recorded := range cmp.Or(e.Approved, e.Pending).Programs {
+	for name, recorded := range e.Current().Programs {
 		for _, scope := range e.Scopes {
 			if _, found := programs[name]; !found && scope.Grants[capability.Exec(name)] == store.Added {
 				programs[name] = recorded

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"time"
 
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops/source"
@@ -63,7 +62,7 @@ func (s *State) changeTrust(ctx context.Context, outcome, subject string, change
 		if err := change(); err != nil {
 			return err
 		}
-		return tx.Audit(store.Entry{Time: time.Now(), Kind: store.ChangeEntry, Subject: subject, Outcome: outcome, Count: 1})
+		return tx.AuditChange("", store.Everywhere, outcome, subject)
 	})
 }
 

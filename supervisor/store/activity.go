@@ -49,7 +49,7 @@ func (t *Tx) DeleteReport(id string) error { return t.exec(`DELETE FROM sessions
 
 // Reports returns the last report of each session, including any that was killed.
 func (t *Tx) Reports() ([]Report, error) {
-	return selectAll(t, func(r *Report) []any { return []any{document{r}} }, `SELECT report FROM sessions ORDER BY id`)
+	return selectAll(t, asDocument[Report], `SELECT report FROM sessions ORDER BY id`)
 }
 
 // refusalsKept is how many different refusals are remembered for each plugin.

@@ -56,6 +56,11 @@ func (t *Tx) Audit(e Entry) error {
 			(SELECT id FROM audit WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, ChangeEntry, changesKept))
 }
 
+// AuditChange adds what an operator has just done. The plugin is empty for a change that is no one plugin's.
+func (t *Tx) AuditChange(plugin, workspace, outcome, subject string) error {
+	return t.Audit(Entry{Time: time.Now(), Kind: ChangeEntry, Plugin: plugin, Workspace: workspace, Subject: subject, Outcome: outcome, Count: 1})
+}
+
 // A Filter chooses entries. A field that is left out lets all through.
 type Filter struct {
 	Kind, Plugin, Outcome string

@@ -27,7 +27,7 @@ func (t *Tx) DeleteTerminal(id string) error { return t.exec(`DELETE FROM termin
 
 // Terminals returns the recorded terminals, oldest first.
 func (t *Tx) Terminals() ([]Terminal, error) {
-	return selectAll(t, func(terminal *Terminal) []any { return []any{document{terminal}} }, `SELECT record FROM terminals ORDER BY rowid`)
+	return selectAll(t, asDocument[Terminal], `SELECT record FROM terminals ORDER BY rowid`)
 }
 
 // AgentStarts returns when a plugin has started agents since a moment, oldest first, and forgets earlier starts.
@@ -45,11 +45,8 @@ func (t *Tx) AddAgentStart(plugin string, at time.Time) error {
 
 // AgentCommand returns the command that starts an agent. It is empty until the operator gives one.
 func (t *Tx) AgentCommand() ([]string, error) {
-	commands, err := selectAll(t, func(words *[]string) []any { return []any{document{words}} }, `SELECT words FROM agent_command`)
-	if len(commands) == 0 {
-		return nil, err
-	}
-	return commands[0], err
+	words, _, err := selectOne(t, asDocument[[]string], `SELECT words FROM agent_command`)
+	return words, err
 }
 
 // SetAgentCommand replaces that command.

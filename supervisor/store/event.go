@@ -134,10 +134,9 @@ func (q Queue) Waits(handler, kind string) (waits bool, _ error) {
 
 // Finish marks events as done, and forgets their calls.
 func (q Queue) Finish(ids []int64) error {
-	const listed = ` IN (SELECT value FROM json_each(CAST(? AS TEXT)))`
 	return errors.Join(
-		q.tx.exec(`UPDATE events SET state = 'done', due = 0, problem = '' WHERE id`+listed, document{ids}),
-		q.tx.exec(`DELETE FROM event_calls WHERE event`+listed, document{ids}))
+		q.tx.exec(`UPDATE events SET state = 'done', due = 0, problem = '' WHERE id`+inList, document{ids}),
+		q.tx.exec(`DELETE FROM event_calls WHERE event`+inList, document{ids}))
 }
 
 // Update saves how an attempt ended: the event's state, failures, problem and, if it waits, when it is due.
@@ -157,7 +156,7 @@ func (q Queue) Prune() (failed int, _ error) {
 	if err != nil {
 		return 0, err
 	}
-	gone, err := selectAll(q.tx, func(id *int64) []any { return []any{id} },
+	gone, err := selectAll(q.tx, asValue[int64],
 		`DELETE FROM events WHERE id IN `+beyond+` RETURNING id`, q.id, EventFailed, failedKept)
 	return len(gone), err
 }

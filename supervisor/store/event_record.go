@@ -39,7 +39,7 @@ func (q Queue) Calls(events []Event) (map[int64][]EventCall, error) {
 		ids = append(ids, e.ID)
 	}
 	rows, err := selectAll(q.tx, func(r *row) []any { return append([]any{&r.event}, r.columns()...) },
-		`SELECT * FROM event_calls WHERE event IN (SELECT value FROM json_each(CAST(? AS TEXT))) ORDER BY event, number`, document{ids})
+		`SELECT * FROM event_calls WHERE event`+inList+` ORDER BY event, number`, document{ids})
 	calls := map[int64][]EventCall{}
 	for _, r := range rows {
 		calls[r.event] = append(calls[r.event], r.EventCall)
@@ -78,7 +78,7 @@ func (q Queue) Mark(feed string, marks Marks) (err error) {
 
 // KeepMarks forgets the marks of all feeds but these.
 func (q Queue) KeepMarks(feeds []string) error {
-	return q.tx.exec(`DELETE FROM event_marks WHERE queue = ? AND feed NOT IN (SELECT value FROM json_each(CAST(? AS TEXT)))`, q.id, document{feeds})
+	return q.tx.exec(`DELETE FROM event_marks WHERE queue = ? AND feed NOT`+inList, q.id, document{feeds})
 }
 
 // graphChangesKept bounds the graph changes that wait for a process to turn them into events.

@@ -49,7 +49,7 @@ func (g Graph) Nodes(ids ...string) ([]Node, error) {
 	if len(ids) == 1 {
 		return g.nodes(`AND id = ?`, ids[0])
 	}
-	return g.nodes(`AND id IN (SELECT value FROM json_each(CAST(? AS TEXT)))`, document{ids})
+	return g.nodes(`AND id`+inList, document{ids})
 }
 
 // Children returns the nodes under a parent, oldest first.

@@ -33,5 +33,5 @@ func (t *Tx) Count(m Minute) error {
 // Minutes returns the minutes that start after a time and in which the plugins did anything, each plugin's oldest first.
 func (t *Tx) Minutes(plugins []string, after time.Time) ([]Minute, error) {
 	return selectAll(t, (*Minute).columns, `SELECT * FROM minutes
-		WHERE plugin IN (SELECT value FROM json_each(CAST(? AS TEXT))) AND start > ? ORDER BY plugin, start`, document{plugins}, instant{&after})
+		WHERE plugin`+inList+` AND start > ? ORDER BY plugin, start`, document{plugins}, instant{&after})
 }

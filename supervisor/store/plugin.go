@@ -109,12 +109,10 @@ type Secret struct {
 }
 
 // Newest returns the version that was installed last.
-func (p *Plugin) Newest() *Version {
-	if p.Pending != nil {
-		return p.Pending
-	}
-	return p.Approved
-}
+func (p *Plugin) Newest() *Version { return cmp.Or(p.Pending, p.Approved) }
+
+// Current returns the version that is served, or else the one that waits for approval.
+func (p *Plugin) Current() *Version { return cmp.Or(p.Approved, p.Pending) }
 
 // Versions returns the versions that p holds.
 func (p *Plugin) Versions() []*Version {
@@ -144,7 +142,7 @@ var ErrNotInstalled = errors.New("is not installed; `paddock list` shows what is
 
 // Plugins returns every plugin, by name.
 func (t *Tx) Plugins() ([]*Plugin, error) {
-	return selectAll(t, pluginColumns, `SELECT record FROM plugins ORDER BY name`)
+	return selectAll(t, asDocument[*Plugin], `SELECT record FROM plugins ORDER BY name`)
 }
 
 // Places returns where each plugin came from, and the hash of every version. It is several times quicker than [Tx.Plugins].
@@ -158,7 +156,7 @@ func (t *Tx) Places() (sources, hashes map[string]bool, _ error) {
 		Pending  version `json:"pending"`
 		Previous version `json:"previous"`
 	}
-	records, err := selectAll(t, func(o *outline) []any { return []any{document{o}} }, `SELECT record FROM plugins`)
+	records, err := selectAll(t, asDocument[outline], `SELECT record FROM plugins`)
 	sources, hashes = map[string]bool{}, map[string]bool{}
 	for _, r := range records {
 		sources[cmp.Or(r.Approved.Source, r.Pending.Source)] = true
@@ -169,17 +167,12 @@ func (t *Tx) Places() (sources, hashes map[string]bool, _ error) {
 
 // Plugin returns one plugin.
 func (t *Tx) Plugin(name string) (*Plugin, error) {
-	found, err := selectAll(t, pluginColumns, `SELECT record FROM plugins WHERE name = ?`, name)
-	if err != nil {
-		return nil, err
+	p, found, err := selectOne(t, asDocument[*Plugin], `SELECT record FROM plugins WHERE name = ?`, name)
+	if err == nil && !found {
+		err = fmt.Errorf("plugin %q %w", name, ErrNotInstalled)
 	}
-	if len(found) == 0 {
-		return nil, fmt.Errorf("plugin %q %w", name, ErrNotInstalled)
-	}
-	return found[0], nil
+	return p, err
 }
-
-func pluginColumns(p **Plugin) []any { return []any{document{p}} }
 
 // Put saves a plugin, and forgets the offers of versions that it no longer has.
 func (t *Tx) Put(p *Plugin) error {
@@ -190,7 +183,7 @@ func (t *Tx) Put(p *Plugin) error {
 	for _, version := range p.Versions() {
 		versions = append(versions, version.ID)
 	}
-	return t.exec(`DELETE FROM offers WHERE plugin = ? AND version NOT IN (SELECT value FROM json_each(CAST(? AS TEXT)))`,
+	return t.exec(`DELETE FROM offers WHERE plugin = ? AND version NOT`+inList,
 		p.Name, document{versions})
 }
 
@@ -211,10 +204,6 @@ func (t *Tx) Keep(name, origin, id string) error {
 
 // Reclaim returns and forgets the id that was kept for a name and origin. It is empty if there is none.
 func (t *Tx) Reclaim(name, origin string) (string, error) {
-	ids, err := selectAll(t, func(id *string) []any { return []any{id} },
-		`DELETE FROM kept WHERE name = ? AND origin = ? RETURNING id`, name, origin)
-	if len(ids) == 0 {
-		return "", err
-	}
-	return ids[0], err
+	id, _, err := selectOne(t, asValue[string], `DELETE FROM kept WHERE name = ? AND origin = ? RETURNING id`, name, origin)
+	return id, err
 }

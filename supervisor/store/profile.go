@@ -21,22 +21,17 @@ var ErrNoProfile = errors.New("does not exist; `paddock profile` lists those tha
 
 // Profiles returns every profile, by name.
 func (t *Tx) Profiles() ([]Profile, error) {
-	return selectAll(t, profileColumns, `SELECT record FROM profiles ORDER BY name`)
+	return selectAll(t, asDocument[Profile], `SELECT record FROM profiles ORDER BY name`)
 }
 
 // Profile returns one profile.
 func (t *Tx) Profile(name string) (Profile, error) {
-	found, err := selectAll(t, profileColumns, `SELECT record FROM profiles WHERE name = ?`, name)
-	if err != nil {
-		return Profile{}, err
+	p, found, err := selectOne(t, asDocument[Profile], `SELECT record FROM profiles WHERE name = ?`, name)
+	if err == nil && !found {
+		err = fmt.Errorf("profile %q %w", name, ErrNoProfile)
 	}
-	if len(found) == 0 {
-		return Profile{}, fmt.Errorf("profile %q %w", name, ErrNoProfile)
-	}
-	return found[0], nil
+	return p, err
 }
-
-func profileColumns(p *Profile) []any { return []any{document{p}} }
 
 // PutProfile saves a profile.
 func (t *Tx) PutProfile(p Profile) error {

@@ -95,11 +95,7 @@ func (t Terminals) with(ctx context.Context, id string, act func(tmux.Server, co
 
 // List returns the terminals that plugins have open, and forgets those that have been closed.
 func List(ctx context.Context, db *store.Store) (open []store.Terminal, _ error) {
-	var recorded []store.Terminal
-	err := db.Read(ctx, func(tx *store.Tx) (err error) {
-		recorded, err = tx.Terminals()
-		return err
-	})
+	recorded, err := store.Get(ctx, db, (*store.Tx).Terminals)
 	panes := map[string][]tmux.Pane{}
 	for _, record := range recorded {
 		if _, asked := panes[record.Socket]; !asked {
