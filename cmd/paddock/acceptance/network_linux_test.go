@@ -15,8 +15,8 @@ import (
 var isolated = flag.Bool("isolated", false, "set by offline: this process has a network namespace of its own")
 
 // offline runs body in a network namespace that has only loopback, so that a
-// real harness can reach nothing but the test's own servers. It does so by
-// running the test again in a new process, so call it first.
+// real harness can reach nothing but the test's own servers. Its mounts are its
+// own too. It does so by running the test again in a new process, so call it first.
 func offline(t *testing.T, body func()) {
 	t.Helper()
 	if *isolated {
@@ -26,7 +26,12 @@ func offline(t *testing.T, body func()) {
 	}
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.v", "-test.run", only, "-isolated", "-paddock", binary(t))
-	cmd.SysProcAttr = newNetworkNamespace()
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") && f.Name != "paddock" {
+			cmd.Args = append(cmd.Args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	cmd.SysProcAttr = newNamespaces()
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := cmd.Start(); err != nil {
@@ -39,15 +44,16 @@ func offline(t *testing.T, body func()) {
 	case err != nil || !strings.Contains(output.String(), "--- PASS: "+t.Name()+" "):
 		t.Fatalf("in its own network: %v\n%s", err, &output)
 	}
+	t.Log(&output)
 }
 
-func newNetworkNamespace() *syscall.SysProcAttr {
-	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
+func newNamespaces() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Unshareflags: unix.CLONE_NEWNS}
 	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
+		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN, unix.CAP_SYS_ADMIN}
 	}
 	return attr
 }

@@ -1,0 +1,206 @@
+package acceptance
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const inFlight = 16
+
+// A harness is one `paddock serve` of a soak. It wants exactly one answer to each call, and that call's own.
+type harness struct {
+	*soak
+	cmd    *exec.Cmd
+	stdin  io.WriteCloser
+	stderr bytes.Buffer
+	killed atomic.Bool
+	slots  chan struct{} // holds a token for each call in flight
+	ended  chan struct{}
+	lastID int
+
+	mu      sync.Mutex
+	pending map[int]soakCall
+}
+
+type soakCall struct {
+	tool       *soakTool
+	token      string
+	sent       time.Time
+	revokedAt  *time.Time  // of its guard, when it was sent
+	wasSuccess chan<- bool // may be nil
+}
+
+var anyToken = regexp.MustCompile(`token-\d+-\d+-end`)
+
+func (s *soak) newHarness() *harness {
+	h := &harness{soak: s, slots: make(chan struct{}, inFlight), ended: make(chan struct{}), pending: map[int]soakCall{}}
+	h.cmd = exec.CommandContext(s.t.Context(), binary(s.t), "serve")
+	h.cmd.Dir, h.cmd.Env, h.cmd.Stderr = s.workspace, s.env, &h.stderr
+	h.stdin, _ = h.cmd.StdinPipe() // Start fails if these have
+	stdout, _ := h.cmd.StdoutPipe()
+	check(s.t, h.cmd.Start())
+	fmt.Fprintln(h.stdin, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"soak","version":"1"}}}`)
+	fmt.Fprintln(h.stdin, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	go h.read(bufio.NewReader(stdout))
+	return h
+}
+
+// call sends a call when there is room for one, and reports whether the session still runs.
+func (h *harness) call(tool *soakTool, wasSuccess chan<- bool) bool {
+	if !h.takeSlot() {
+		return false
+	}
+	h.lastID++
+	c := soakCall{tool: tool, token: fmt.Sprintf("token-%d-%d-end", h.cmd.Process.Pid, h.lastID), wasSuccess: wasSuccess}
+	if tool.guard != nil {
+		c.revokedAt = tool.guard.revokedAt.Load()
+	}
+	c.sent = time.Now()
+	h.mu.Lock()
+	h.pending[h.lastID] = c
+	h.mu.Unlock()
+	fmt.Fprintf(h.stdin, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":`+tool.arguments+"}}\n", h.lastID, tool.name, c.token)
+	return true
+}
+
+func (h *harness) takeSlot() bool {
+	select {
+	case h.slots <- struct{}{}:
+		return true
+	case <-h.ended:
+	case <-time.After(patience):
+		h.t.Errorf("calls are never answered:\n%s", h.dump())
+	}
+	return false
+}
+
+func (h *harness) awaitAnswers() {
+	for range inFlight {
+		if !h.takeSlot() {
+			h.t.Errorf("serve has ended by itself: %v\n%s", h.cmd.Wait(), &h.stderr)
+			return
+		}
+	}
+	for range inFlight {
+		<-h.slots
+	}
+}
+
+func (h *harness) read(stdout *bufio.Reader) {
+	defer close(h.ended)
+	for line, err := stdout.ReadBytes('\n'); err == nil; line, err = stdout.ReadBytes('\n') {
+		var answer struct {
+			ID     int
+			Result *struct{ IsError bool }
+		}
+		if err := json.Unmarshal(line, &answer); err != nil {
+			h.t.Errorf("%v: %s", err, line)
+		} else if answer.ID != 0 {
+			h.take(answer.ID, string(line), answer.Result != nil && !answer.Result.IsError)
+		}
+	}
+}
+
+func (h *harness) take(id int, line string, success bool) {
+	h.mu.Lock()
+	c, asked := h.pending[id]
+	delete(h.pending, id)
+	h.mu.Unlock()
+	if !asked {
+		h.t.Errorf("an answer to no call, or a second one: %s", line)
+		return
+	}
+	h.answered.Add(1)
+	if success {
+		h.succeeded.Add(1)
+	}
+	others := anyToken.MatchString(strings.ReplaceAll(line, c.token, ""))
+	if others || success && !(strings.Contains(line, c.token) && strings.Contains(line, c.tool.label)) {
+		h.t.Errorf("%s with %s got another's answer: %s", c.tool.name, c.token, line)
+	}
+	if c.tool.guard != nil {
+		c.tool.guard.note(c, success)
+	}
+	if c.wasSuccess != nil {
+		c.wasSuccess <- success
+	}
+	<-h.slots
+}
+
+func (h *harness) callEveryTool() {
+	wasSuccess := make(chan bool, 1)
+	for _, tool := range h.tools {
+		until(h.t, tool.name+" to work", func() bool { return h.call(tool, wasSuccess) && <-wasSuccess })
+	}
+}
+
+// wait follows a kill or a hang-up.
+func (h *harness) wait() {
+	<-h.ended
+	if err := h.cmd.Wait(); err != nil && !h.killed.Load() || strings.Contains(h.stderr.String(), "DATA RACE") {
+		h.t.Errorf("serve: %v\n%s", err, &h.stderr)
+	}
+	h.lost.Add(int64(len(h.pending)))
+}
+
+// dump ends the session with the signal that has a Go program list its goroutines.
+func (h *harness) dump() string {
+	_ = h.cmd.Process.Signal(syscall.SIGQUIT) // if it has ended, its stderr says why
+	<-h.ended
+	_ = h.cmd.Wait()
+	return h.stderr.String()
+}
+
+// quit ends the session, and returns how many goroutines of Paddock's own it had.
+func (h *harness) quit() int { return strings.Count(h.dump(), "\ncreated by paddock/") }
+
+// holdings are what a session could leak.
+type holdings struct{ processes, descriptors, goroutines, memoryMB int }
+
+// holdings returns all but the goroutines, once the session is at rest.
+func (h *harness) holdings() holdings {
+	time.Sleep(500 * time.Millisecond)
+	pid := h.cmd.Process.Pid
+	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	check(h.t, err)
+	return holdings{processes: len(descendants(pid)), descriptors: len(descriptors), memoryMB: statusNumber(pid, "RssAnon") >> 10}
+}
+
+// within allows for pooled connections to the store, and for a heap that is not collected at once.
+func (h holdings) within(fresh holdings) bool {
+	return h.processes <= fresh.processes && h.descriptors <= fresh.descriptors+8 &&
+		h.goroutines <= fresh.goroutines+4 && h.memoryMB <= 3*fresh.memoryMB
+}
+
+// statusNumber returns a field of a process's status, or zero if it has ended.
+func statusNumber(pid int, field string) (number int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\n"+field+":")
+	_, _ = fmt.Sscan(rest, &number)
+	return number
+}
+
+func descends(pid, ancestor int) bool {
+	parent := statusNumber(pid, "PPid")
+	return parent == ancestor || parent > 1 && descends(parent, ancestor)
+}
+
+func descendants(ancestor int) (pids []int) {
+	for _, pid := range othersInNamespace() {
+		if descends(pid, ancestor) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
