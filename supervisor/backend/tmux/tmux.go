@@ -145,8 +145,9 @@ func (s Server) Close(ctx context.Context, p Pane) error {
 }
 
 // ClearLine presses the key that empties a shell's command line, if the pane is still there.
+// It first ends any paste, since a shell that has read only the start of one would take every key for more of it.
 func (s Server) ClearLine(ctx context.Context, p Pane) {
-	_, _ = s.run(ctx, "\x15", "load-buffer", "-b", "paddock-clear", "-")
+	_, _ = s.run(ctx, "\x1b[201~\x15", "load-buffer", "-b", "paddock-clear", "-")
 	_, _ = s.run(ctx, "", "paste-buffer", "-d", "-b", "paddock-clear", "-t", p.ID) // send-keys would reach synchronized panes too
 }
 
