@@ -3,7 +3,10 @@ package broker
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"runtime"
+	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -30,8 +33,13 @@ type Broker struct {
 	connecting  chan struct{} // a token for each connect under way
 }
 
-// maxConnecting bounds the threads that a child can have Paddock block.
-const maxConnecting = 128
+const (
+	// maxConnecting bounds the threads that a child can have Paddock block.
+	maxConnecting = 128
+	// The runtime takes the processor from a goroutine that has not yielded for 10 ms, at each
+	// system call. Getting it back wakes another thread, which doubles the cost of a child's call.
+	yieldInterval = 5 * time.Millisecond
+)
 
 // Serve answers calls until the tree is gone. If it cannot, it closes the
 // listener, and every such call fails.
@@ -47,8 +55,12 @@ func (b *Broker) Serve() {
 	_ = unix.IoctlSetInt(b.Listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 
 	_ = withoutCapabilities(func() error {
-		for c := (&call{Broker: b}); c.receive(); {
+		for c, yielded := (&call{Broker: b}), time.Now(); c.receive(); {
 			c.respond(c.dispatch())
+			if time.Since(yielded) > yieldInterval {
+				runtime.Gosched()
+				yielded = time.Now()
+			}
 		}
 		return nil
 	})
@@ -93,14 +105,25 @@ type call struct {
 	buffer [unix.PathMax]byte
 }
 
+// receiveSeesEnd reports whether waiting for a call ends with the tree, as it does from Linux 6.11.
+var receiveSeesEnd = sync.OnceValue(func() bool {
+	var system unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&system) // a kernel that does not say counts as old
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor)
+	return major > 6 || major == 6 && minor >= 11
+})
+
 // receive waits for the next call. It returns false when there will be none.
 func (c *call) receive() bool {
-	for {
-		// Before Linux 6.11, only poll notices that the tree is gone.
-		waiting := []unix.PollFd{{Fd: int32(c.Listener), Events: unix.POLLIN}}
-		_, err := unix.Poll(waiting, -1)
-		if err == nil && waiting[0].Revents&unix.POLLHUP != 0 {
-			return false
+	// ENOENT is a caller that was killed or the end of the tree, and poll tells which.
+	for mustPoll := !receiveSeesEnd(); ; mustPoll = true {
+		var err error
+		if mustPoll {
+			waiting := []unix.PollFd{{Fd: int32(c.Listener), Events: unix.POLLIN}}
+			if _, err = unix.Poll(waiting, -1); err == nil && waiting[0].Revents&unix.POLLHUP != 0 {
+				return false
+			}
 		}
 		if c.notification = (notification{}); err == nil {
 			_, err = c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification))

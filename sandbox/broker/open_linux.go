@@ -62,7 +62,7 @@ func (c *call) open(n name, flags int, mode uint32) error {
 // plainlyReadable is the short way for most of the opens with which a server
 // starts: a real path that has a rule, or that is not there.
 func (c *call) plainlyReadable(n name) bool {
-	if n.moved || !filepath.IsAbs(n.path) || filepath.Clean(n.path) != n.path {
+	if n.moved || !filepath.IsAbs(n.path) {
 		return false
 	}
 	fd, err := unix.Openat2(unix.AT_FDCWD, n.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
@@ -70,7 +70,7 @@ func (c *call) plainlyReadable(n name) bool {
 		return errors.Is(err, unix.ENOENT)
 	}
 	_ = unix.Close(fd)
-	return c.Layout.Enforced(files.Read, n.path)
+	return c.Layout.Enforced(files.Read, filepath.Clean(n.path)) // with no link on the way, dots mean what they say
 }
 
 func (c *call) create(n name, flags int, mode uint32) error {

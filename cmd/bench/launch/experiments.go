@@ -35,7 +35,7 @@ func launch() (string, error) {
 		bwrap = append(bwrap, "--ro-bind-try", folder, folder)
 	}
 	program := []string{"/bin/true"}
-	ms, err := medians(301, job.timeToExit, job{args: program}, job{policy, program}, job{args: append(bwrap, "--bind", home, home, program[0])})
+	ms, err := medians(301, job.timeToExit, job{args: program}, job{policy: policy, args: program}, job{args: append(bwrap, "--bind", home, home, program[0])})
 	if err != nil {
 		return "", err
 	}
@@ -50,7 +50,7 @@ func everything() (job, error) {
 	}
 	script, err := realPath("mcp-server-everything")
 	project, _, _ := strings.Cut(script, "/node_modules/")
-	return job{usual(project, filepath.Dir(filepath.Dir(node))), []string{node, script}}, err
+	return job{policy: usual(project, filepath.Dir(filepath.Dir(node))), args: []string{node, script}}, err
 }
 
 func (r *running) listTools() error {
@@ -74,7 +74,7 @@ func server() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return versusBare(21, func(j job) (time.Duration, error) {
+	return versusBare(41, func(j job) (time.Duration, error) {
 		began := time.Now()
 		r, err := j.start()
 		if err != nil {
@@ -100,9 +100,10 @@ func search() (string, error) {
 			return "", err
 		}
 	}
+	unix.Sync() // not while timing
 	policy := usual(workspace)
 	policy.Brief = true
-	return versusBare(21, job.timeToExit, job{policy, []string{"rg", "file 4242", workspace}})
+	return versusBare(41, job.timeToExit, job{policy: policy, args: []string{"rg", "file 4242", workspace}})
 }
 
 func download() (string, error) {
@@ -117,7 +118,7 @@ func download() (string, error) {
 	defer site.Close()
 	policy := usual()
 	policy.Network.Hosts = []string{site.Listener.Addr().String()}
-	return versusBare(11, job.timeToExit, job{policy, []string{"curl", "-fsS", "-o", os.DevNull, site.URL}})
+	return versusBare(11, job.timeToExit, job{policy: policy, args: []string{"curl", "-fsS", "-o", os.DevNull, site.URL}})
 }
 
 func idle() (string, error) {
@@ -174,7 +175,7 @@ func memory() (string, error) {
 	}
 	policy, peak := usual(self), 0
 	for range 7 {
-		r, err := job{policy, []string{self, allocateRole}}.start()
+		r, err := job{policy: policy, args: []string{self, allocateRole}}.start()
 		if err != nil {
 			return "", err
 		}

@@ -50,6 +50,7 @@ func main() {
 type job struct {
 	policy *sandbox.Policy
 	args   []string
+	floor  bool // in place of the sandbox, it gets the least that Landlock and seccomp can cost
 }
 
 // running is a job with pipes to it.
@@ -74,10 +75,13 @@ func (j job) start() (*running, error) {
 	}
 	defer stdout.Close()
 	r, env := &running{stdin: toChild, stdout: fromChild}, []string{"PATH=/usr/bin:/bin"}
-	if j.policy == nil {
+	if j.policy == nil || j.floor {
 		command := &exec.Cmd{Path: path, Args: j.args, Env: env, Stdin: stdin, Stdout: stdout}
 		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // like a confined one: Linux shares the processor out by session
 		r.wait = command.Wait
+		if j.floor {
+			return r, startOnFloor(command, j.policy.Read)
+		}
 		return r, command.Start()
 	}
 	process, err := sandbox.Start(*j.policy, sandbox.Command{Path: path, Args: j.args, Env: env, Stdin: stdin, Stdout: stdout})
@@ -129,13 +133,13 @@ func medians(rounds int, measure func(job) (time.Duration, error), jobs ...job) 
 	return milliseconds, nil
 }
 
-// versusBare compares a command with itself unconfined.
+// versusBare compares a command with itself unconfined, and on the floor.
 func versusBare(rounds int, measure func(job) (time.Duration, error), confined job) (string, error) {
-	ms, err := medians(rounds, measure, job{args: confined.args}, confined)
+	ms, err := medians(rounds, measure, job{args: confined.args}, confined, job{confined.policy, confined.args, true})
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%.2f × bare (%.0f ms against %.0f)", ms[1]/ms[0], ms[1], ms[0]), nil
+	return fmt.Sprintf("%.2f × bare (%.0f ms against %.0f); the floor is %.2f ×", ms[1]/ms[0], ms[1], ms[0], ms[2]/ms[0]), nil
 }
 
 // usual is a policy of the size that a plugin's child gets.
