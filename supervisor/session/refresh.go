@@ -15,8 +15,12 @@ import (
 	"paddock/supervisor/ops"
 )
 
-// followInterval leaves time to stop a child within a second of a change.
-const followInterval = 200 * time.Millisecond
+const (
+	// followInterval leaves time to stop a child within a second of a change.
+	followInterval = 200 * time.Millisecond
+	// blindLooks is how many looks at the store may fail in a row. After that a revocation could have been missed.
+	blindLooks = 3
+)
 
 // A stamp changes whenever what a session has loaded may be out of date.
 type stamp struct {
@@ -28,23 +32,38 @@ type stamp struct {
 func (s *Session) follow() {
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
-	var reported string
-	for {
+	for failures := 0; ; {
 		select {
 		case <-s.ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		s.collectMail()
-		if err := s.CatchUp(); err != nil && s.ctx.Err() == nil && err.Error() != reported {
-			reported = err.Error()
-			s.options.Log("changes cannot be followed: " + reported)
+		if err := s.CatchUp(); err == nil {
+			failures = 0
+		} else if failures++; failures == blindLooks {
+			s.suspend(err)
 		}
+	}
+}
+
+// suspend stops serving until the store can be read again.
+func (s *Session) suspend(cause error) {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
+	if s.ctx.Err() == nil {
+		s.options.Log("nothing is served, because grants cannot be followed: " + cause.Error())
+		s.adopt(nil)
+		s.stamp = stamp{revision: -1}
 	}
 }
 
 // CatchUp takes in at once what has changed, for a caller that has just changed it.
 func (s *Session) CatchUp() error {
+	// The store of a deleted folder would go on answering as it last stood.
+	if claim, err := s.claim(); err == nil && !exists(claim.Dir) {
+		return fmt.Errorf("%s was deleted or replaced; start the harness again", s.state.Dir)
+	}
 	s.refreshing.Lock()
 	loaded := s.stamp
 	s.refreshing.Unlock()
@@ -100,7 +119,13 @@ func (s *Session) refresh(ctx context.Context) error {
 	if only := s.options.Only; only != "" {
 		served = slices.DeleteFunc(served, func(p *ops.Plugin) bool { return p.Name != only })
 	}
+	s.adopt(served)
+	s.stamp = stamp{revision, s.manifestTimes()}
+	return nil
+}
 
+// adopt serves these plugins and no others. The caller holds s.refreshing.
+func (s *Session) adopt(served []*ops.Plugin) {
 	withdrawn := map[string]*plugin{}
 	for _, p := range s.currentPlugins() {
 		withdrawn[p.id] = p
@@ -125,8 +150,6 @@ func (s *Session) refresh(ctx context.Context) error {
 	for _, p := range plugins {
 		p.learnUnrecorded()
 	}
-	s.stamp = stamp{revision, s.manifestTimes()}
-	return nil
 }
 
 // withdraw ends a plugin. Once it has left the report, an uninstall deletes its data and log.

@@ -145,14 +145,18 @@ func (s *server) offered(live mcpbridge.Offer) {
 	held := current.Held(current.child, &live)
 	s.mu.Lock()
 	known := s.held
+	s.mu.Unlock()
+	fresh := slices.DeleteFunc(slices.Clone(held), func(c offer.Change) bool { return slices.Contains(known, c.String()) })
+	if s.journal.saw(current, live); len(held) > 0 {
+		// At once, since a grant records anew whatever the store does not know to be held.
+		_ = s.plugin.session.saveActivity(s.plugin) // a store that cannot take this takes no grant either
+	}
+	s.mu.Lock()
 	s.live, s.held = &live, names(held)
 	s.mu.Unlock()
-	for _, change := range held {
-		if !slices.Contains(known, change.String()) {
-			s.journal.say("%s was %s after approval and is held; `paddock approve %s` shows it", change, change.How, current.Name)
-		}
+	for _, change := range fresh {
+		s.journal.say("%s was %s after approval and is held; `paddock approve %s` shows it", change, change.How, current.Name)
 	}
-	s.journal.saw(current, live)
 	s.plugin.session.publish()
 }
 
@@ -219,7 +223,7 @@ func (s *server) apply(next *ops.Plugin, child policy.Child, restart bool) {
 	site := s.plugin.session.state.Site
 	if restart || !before.sameLaunch(next, child, site) || !before.SameRecord(next, child) {
 		s.mu.Lock()
-		s.live, s.learned = nil, false
+		s.live, s.held, s.learned = nil, nil, false
 		s.mu.Unlock()
 	}
 	switch running, ok := s.life.Current(); {

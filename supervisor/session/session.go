@@ -46,7 +46,9 @@ type Session struct {
 	state   *ops.State
 	options Options
 	bridge  *mcpbridge.Bridge
-	claim   func() (*ops.Claim, error) // holds throw-away HOMEs, and shows that the session lives
+
+	claiming sync.Mutex
+	claimed  *ops.Claim
 
 	ctx        context.Context // ends at Close
 	cancel     context.CancelFunc
@@ -97,12 +99,27 @@ func Open(ctx context.Context, state *ops.State, options Options) (*Session, err
 
 func newSession(state *ops.State, options Options) *Session {
 	s := &Session{
-		state: state, options: options, claim: sync.OnceValues(state.Claim),
+		state: state, options: options,
 		reportDue: make(chan struct{}, 1), locating: make(chan struct{}),
 		report: store.Report{PID: os.Getpid(), Started: time.Now()},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
+}
+
+// claim returns the folder that holds throw-away HOMEs, and shows that the session lives.
+// A failure is not remembered, since a full disk may be emptied.
+func (s *Session) claim() (*ops.Claim, error) {
+	s.claiming.Lock()
+	defer s.claiming.Unlock()
+	if s.claimed == nil {
+		claim, err := s.state.Claim()
+		if err != nil {
+			return nil, err
+		}
+		s.claimed = claim
+	}
+	return s.claimed, nil
 }
 
 func (s *Session) checkOnly(ctx context.Context) error {

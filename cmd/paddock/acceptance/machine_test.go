@@ -32,7 +32,8 @@ func newMachine(t *testing.T) *machine {
 	// Not t.TempDir, whose long name leaves no room for a socket's path.
 	root, err := os.MkdirTemp("", "pad")
 	check(t, err)
-	t.Cleanup(func() { check(t, removeAll(root)) })
+	// A shell or a browser may still be saving its history.
+	t.Cleanup(func() { until(t, root+" to be removable", func() bool { return removeAll(root) == nil }) })
 	root, err = filepath.EvalSymlinks(root)
 	check(t, err)
 
