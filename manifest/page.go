@@ -14,7 +14,10 @@ const (
 	AssetsDir    = "assets"        // all that a page can load
 )
 
-const maxTitle = 40
+const (
+	maxTitle = 40
+	maxPages = 20 // and as many actions
+)
 
 // A Page is an HTML file of the package, with an entry in the sidebar of the Plugins page.
 type Page struct {
@@ -38,9 +41,8 @@ func readAction(t *table) Action {
 }
 
 func (c checker) pagesAndActions() {
-	const most = 20
-	if max(len(c.Pages), len(c.Actions)) > most {
-		c.report("", "a plugin has at most %d pages and %[1]d actions; remove some", most)
+	if max(len(c.Pages), len(c.Actions)) > maxPages {
+		c.report("", "a plugin has at most %d pages and %[1]d actions; remove some", maxPages)
 		return
 	}
 	checkAll(c, "pages", "title", c.Pages, func(p Page) string { return p.Title }, func(at string, p Page) {

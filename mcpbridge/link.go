@@ -20,7 +20,7 @@ const maxPending = 1 << 15
 
 var (
 	errLinkDown   = errors.New("the server has ended")
-	errOverloaded = errors.New("the server is too far behind with its requests; try again later")
+	errOverloaded = fmt.Errorf("the server is too far behind with its requests, of which %d or %d MiB may wait; try again later", maxPending, wire.MaxMessage>>20)
 )
 
 // A Link is the MCP connection with one running child. Its ids are its own, so

@@ -71,7 +71,7 @@ func (l *Link) relayQuestion(id []byte, q question) {
 	l.mu.Unlock()
 	if !admitted {
 		cancel()
-		l.respond(id, wire.Fail(codeInternal, "too many requests are waiting for the client"))
+		l.respond(id, wire.Fail(codeInternal, "too many requests are waiting for the client: at most %d may, each with an id of its own", maxQuestions))
 		return
 	}
 	put := l.addressee()

@@ -34,7 +34,7 @@ func (c *call) gatherInput(ctx context.Context, l *Link, result scan.Object) {
 func (c *call) playRound(ctx context.Context, l *Link, result scan.Object) error {
 	asked := scan.Parse(result.Get("inputRequests"))
 	if c.rounds++; c.rounds > maxRounds || len(asked) > maxQuestions {
-		return errors.New("it asks too often")
+		return fmt.Errorf("it asks too often: a call may have %d rounds of %d questions", maxRounds, maxQuestions)
 	}
 	var questions, answers scan.Object
 	for _, m := range asked {

@@ -278,7 +278,7 @@ func (t *task) cancel([]byte) (address, bool) {
 // background answers req with what work returns, without holding up other requests.
 func (s *session) background(req *request, work func(context.Context) wire.Reply) {
 	if s.unanswered.Load() > maxPending {
-		s.answer(req, wire.Fail(codeInternal, "too many requests are unanswered; try again later"))
+		s.answer(req, wire.Fail(codeInternal, "more than %d requests are unanswered; try again later", maxPending))
 		return
 	}
 	ctx, stop := context.WithCancel(s.ctx)

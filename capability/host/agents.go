@@ -47,7 +47,7 @@ type TranscriptParams struct {
 	Limit int `json:"limit,omitzero" jsonschema:"how many of the last messages: 100 unless given, up to 10,000"`
 }
 
-func (p TranscriptParams) check() error { return within("limit", p.Limit, 10_000) }
+func (p TranscriptParams) check() error { return within("limit", p.Limit, maxItems) }
 
 // A Transcript is what was said, oldest first.
 type Transcript struct {
@@ -60,9 +60,6 @@ type Message struct {
 	Text string    `json:"text"`
 	Time time.Time `json:"time,omitzero"`
 }
-
-// maxWords is the most bytes that a plugin says to an agent at once.
-const maxWords = 8 << 10
 
 // SendParams are a message for agents.
 type SendParams struct {

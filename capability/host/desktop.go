@@ -52,12 +52,12 @@ func (p EditParams) subject() string { return p.Path }
 func (p EditParams) check() error {
 	free := 1
 	for _, edit := range p.Edits {
-		if edit.Line < free || edit.Remove < 0 || max(edit.Line, edit.Remove) > 1<<30 {
+		if edit.Line < free || edit.Remove < 0 || max(edit.Line, edit.Remove) > maxPosition {
 			return errors.New("edits count lines from 1, go from the top down, and do not overlap")
 		}
 		free = edit.Line + edit.Remove
 	}
-	return atMost("edits", len(p.Edits), 10_000)
+	return atMost("edits", len(p.Edits), maxItems)
 }
 
 // Clipboard is the person's.
@@ -70,7 +70,7 @@ type ClipboardParams struct {
 	Text string `json:"text" jsonschema:"up to 1 MiB"`
 }
 
-func (p ClipboardParams) check() error { return atMost("text", len(p.Text), 1<<20) }
+func (p ClipboardParams) check() error { return atMost("text", len(p.Text), maxClipboard) }
 
 // Terminals are those of one plugin.
 type Terminals interface {

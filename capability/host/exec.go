@@ -31,7 +31,7 @@ func (p ExecParams) refusal(grants capability.Set) *Refusal {
 }
 
 func (p ExecParams) check() error {
-	return errors.Join(atMost("stdin", len(p.Stdin), MaxContent), within("seconds", p.Seconds, 86400))
+	return errors.Join(atMost("stdin", len(p.Stdin), MaxContent), within("seconds", p.Seconds, maxSeconds))
 }
 
 // An ExecResult is what a program printed, and how it ended.

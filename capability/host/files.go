@@ -9,9 +9,6 @@ import (
 	"paddock/capability"
 )
 
-// MaxContent is the most bytes that one call reads, writes or fetches.
-const MaxContent = 16 << 20
-
 // A Folder gives what lies under one folder, and nothing else. A path that is
 // not there is an [io/fs.ErrNotExist].
 type Folder interface {
@@ -131,9 +128,6 @@ func (c *Caller) stat(_ context.Context, p PathParams) (Entry, error) {
 	return c.folder(p.Area).Stat(p.Path)
 }
 
-// MaxFiles is the most paths that one call returns.
-const MaxFiles = 1_000_000
-
 // FilesParams choose among the workspace's files.
 type FilesParams struct {
 	Glob  string `json:"glob,omitzero" jsonschema:"such as src/**/*.{js,ts}; one without a slash is matched against the name, at any depth"`
@@ -141,7 +135,7 @@ type FilesParams struct {
 }
 
 func (p FilesParams) check() error {
-	return errors.Join(atMost("glob", len(p.Glob), 1024), within("limit", p.Limit, MaxFiles))
+	return errors.Join(atMost("glob", len(p.Glob), maxGlob), within("limit", p.Limit, MaxFiles))
 }
 
 // A FileList is paths in the workspace.

@@ -61,7 +61,7 @@ func (p Page) End() int {
 }
 
 func (p Page) check() error {
-	return errors.Join(within("offset", p.Offset, 1<<30), within("limit", p.Limit, 10_000))
+	return errors.Join(within("offset", p.Offset, maxPosition), within("limit", p.Limit, maxItems))
 }
 
 // PageParams name a node, and a part of a list about it.
@@ -77,7 +77,7 @@ type SearchParams struct {
 }
 
 func (p SearchParams) check() error {
-	return errors.Join(atMost("query", len(p.Query), 256), p.Page.check())
+	return errors.Join(atMost("query", len(p.Query), MaxQuery), p.Page.check())
 }
 
 // Nodes are one page of nodes.
@@ -143,10 +143,8 @@ type MoveParams struct {
 	Parent string `json:"parent"`
 }
 
-const maxLabel = 128
-
 func checkNode(name, description *string, tags []string, links []Link) error {
-	err := errors.Join(atMost("tags", len(tags), 64), atMost("links", len(links), 256))
+	err := errors.Join(atMost("tags", len(tags), maxTags), atMost("links", len(links), maxLinks))
 	if err != nil {
 		return err
 	}
@@ -154,10 +152,10 @@ func checkNode(name, description *string, tags []string, links []Link) error {
 		if strings.TrimSpace(*name) == "" {
 			return errors.New("a name cannot be blank")
 		}
-		err = atMost("name", len(*name), 1024)
+		err = atMost("name", len(*name), maxName)
 	}
 	if description != nil {
-		err = errors.Join(err, atMost("description", len(*description), 64<<10))
+		err = errors.Join(err, atMost("description", len(*description), maxDescription))
 	}
 	for _, tag := range tags {
 		err = errors.Join(err, atMost("a tag", len(tag), maxLabel))

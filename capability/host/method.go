@@ -103,17 +103,3 @@ func explain(err error) error {
 
 // Nothing is the parameters or result of a method that has none.
 type Nothing struct{}
-
-func atMost(name string, size, limit int) error {
-	if size > limit {
-		return fmt.Errorf("the size of %s is %d, and the limit is %d", name, size, limit)
-	}
-	return nil
-}
-
-func within(name string, value, limit int) error {
-	if value < 0 || value > limit {
-		return fmt.Errorf("%s cannot be %d: it is from 1 to %d", name, value, limit)
-	}
-	return nil
-}

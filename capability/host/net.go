@@ -38,7 +38,7 @@ func (p FetchParams) check() error {
 	if !slices.Contains([]string{"", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}, p.Method) {
 		return errors.New("the method is not GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS")
 	}
-	return errors.Join(atMost("url", len(p.URL), 16<<10), atMost("headers", len(p.Headers), 100), p.Content.check())
+	return errors.Join(atMost("url", len(p.URL), maxURL), atMost("headers", len(p.Headers), maxHeaders), p.Content.check())
 }
 
 func (p FetchParams) refusal(grants capability.Set) *Refusal {

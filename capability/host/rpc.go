@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -103,7 +104,7 @@ func (s *server) answer(id, result []byte, err error) {
 	_, _ = s.stream.Write(line) // the reader learns that the child is gone
 }
 
-var errTooLong = errors.New("the request is larger than the limit of 32 MiB")
+var errTooLong = fmt.Errorf("the request is larger than the limit of %d MiB; send it in parts", maxRequest>>20)
 
 // readLine returns a line that lasts until the next read. Of one that is too long, it returns the start.
 func readLine(lines *bufio.Reader) ([]byte, error) {

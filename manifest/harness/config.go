@@ -114,6 +114,17 @@ func (c *Config) key() []string {
 	return []string{key}
 }
 
+// Hooks returns the events for which the file has hooks, by name.
+func (c *Config) Hooks() (events []string) {
+	for event, hooks := range c.root.at("hooks") {
+		if _, isList := hooks.([]any); isList {
+			events = append(events, event)
+		}
+	}
+	slices.Sort(events)
+	return events
+}
+
 // Bytes returns the file's contents.
 func (c *Config) Bytes() []byte { return append([]byte(c.mark), c.syntax.text()...) }
 

@@ -133,7 +133,10 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{Cursor, "\xff\xfe{\x00}\x00", "UTF-16"},
 		{Cursor, `{"a":` + strings.Repeat("[", 8<<20), "depth"},
 		{Codex, "a = 1\nb = \n", "line 2"},
-		{Codex, "a = " + strings.Repeat("[", 8<<20), "nest"},
+		{Cursor, `{"a":[` + strings.Repeat("0,", maxValues) + "0]}", "1000000 values"},
+		{Codex, "a = " + strings.Repeat("[", maxTOML/2), "nest"},
+		{Codex, strings.Repeat("a.", maxKeys) + "a = 1", "20000 keys"},
+		{Codex, strings.Repeat("#", maxTOML+1), "larger than 1 MiB"},
 	} {
 		if _, err := (File{Harness: test.harness}).Parse([]byte(test.text)); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%.20q: got %v, want %s", test.text, err, test.want)

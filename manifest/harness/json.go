@@ -24,8 +24,8 @@ func parseJSON(data []byte) (jsonText, error) {
 	if hujson.Extra(parsed).IsValid() { // nothing, or only comments
 		parsed = append(bytes.TrimLeft(parsed, "\n"), "{}"+lineEnd(data)+"\n"...)
 	}
-	if tooDeep(parsed) {
-		return jsonText{}, fmt.Errorf("it nests past a depth of %d", maxDepth)
+	if err := measure(parsed); err != nil {
+		return jsonText{}, err
 	}
 	tree, err := hujson.Parse(parsed)
 	if err != nil {
@@ -41,24 +41,31 @@ func parseJSON(data []byte) (jsonText, error) {
 	return jsonText{data, tree}, nil
 }
 
-const maxDepth = 1000
+const (
+	maxDepth  = 1000
+	maxValues = 1_000_000
+)
 
-// tooDeep guards the parser, which would exhaust the stack. Go's strings and comments are delimited as these are.
-func tooDeep(data []byte) bool {
+// measure guards the parser, which would exhaust the stack or the memory. Go's strings and comments are delimited as these are.
+func measure(data []byte) error {
 	var tokens scanner.Scanner
 	tokens.Init(bytes.NewReader(data)).Error = func(*scanner.Scanner, string) {}
 	tokens.Mode = scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
-	for depth := 0; depth <= maxDepth; {
+	for depth, values := 0, 0; values <= maxValues; {
 		switch tokens.Scan() {
 		case '[', '{':
-			depth++
+			if depth, values = depth+1, values+1; depth > maxDepth {
+				return fmt.Errorf("it nests past a depth of %d", maxDepth)
+			}
 		case ']', '}':
 			depth--
+		case ',':
+			values++
 		case scanner.EOF:
-			return false
+			return nil
 		}
 	}
-	return true
+	return fmt.Errorf("it holds more than %d values", maxValues)
 }
 
 // draft returns a tree to edit. Cloning one would drop its trailing commas.
@@ -70,7 +77,11 @@ func (j jsonText) draft() hujson.Value {
 func (j jsonText) text() []byte { return j.source }
 
 func (j jsonText) decode() (root table, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(compact(j.tree)))
+	plain := j.source
+	if !json.Valid(plain) {
+		plain = compact(j.tree) // which takes several times the file's size in memory
+	}
+	decoder := json.NewDecoder(bytes.NewReader(plain))
 	decoder.UseNumber()
 	return root, decoder.Decode(&root)
 }

@@ -24,7 +24,41 @@ type statement struct {
 
 func (t tomlText) text() []byte { return t }
 
+// The decoder's time grows with the square of the keys in a table.
+const (
+	maxTOML = 1 << 20
+	maxKeys = 20_000
+)
+
+// measure guards the decoder, and leaves it to name any other fault.
+func (t tomlText) measure() error {
+	if len(t) > maxTOML {
+		return fmt.Errorf("it is larger than %d MiB", maxTOML>>20)
+	}
+	var parser unstable.Parser
+	parser.Reset(t)
+	for keys := 0; parser.NextExpression(); {
+		if keys += keysFrom(parser.Expression()); keys > maxKeys {
+			return fmt.Errorf("it has more than %d keys", maxKeys)
+		}
+	}
+	return nil
+}
+
+// keysFrom counts the keys in a node and in those that follow it.
+func keysFrom(node *unstable.Node) (keys int) {
+	for ; node != nil; node = node.Next() {
+		if keys += keysFrom(node.Child()); node.Kind == unstable.Key {
+			keys++
+		}
+	}
+	return keys
+}
+
 func (t tomlText) decode() (table, error) {
+	if err := t.measure(); err != nil {
+		return nil, err
+	}
 	root := map[string]any{}
 	err := toml.Unmarshal(t, &root)
 	if located, ok := errors.AsType[*toml.DecodeError](err); ok {

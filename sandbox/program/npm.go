@@ -27,12 +27,18 @@ func (f Finder) NpmProgram(name string) (path string, installed bool) {
 	return "", false
 }
 
+const maxPackageJSON = 32 << 20
+
 // npmCommand returns the name of the only program of the package in dir, or else of the one called after it.
 func npmCommand(dir string) string {
 	var pkg struct {
 		Bin any // one file, or files by the names of their programs
 	}
-	text, err := os.ReadFile(filepath.Join(dir, "package.json"))
+	file := filepath.Join(dir, "package.json")
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxPackageJSON {
+		return ""
+	}
+	text, err := os.ReadFile(file)
 	if err != nil || json.Unmarshal(text, &pkg) != nil || pkg.Bin == nil {
 		return ""
 	}

@@ -124,20 +124,23 @@ func Held(accepted, seen mcpbridge.Offer) []Change {
 
 // Undo returns o with each held definition put back as it was accepted, or left out if it never was.
 func Undo(o mcpbridge.Offer, held []Change) mcpbridge.Offer {
-	for _, c := range held {
-		if c.Kind == instructions {
-			o.Instructions = ""
-			_ = json.Unmarshal(c.Before, &o.Instructions) // there may have been none
-		}
-		for _, list := range lists(&o) {
-			if list.kind != c.Kind {
+	for _, list := range lists(&o) {
+		undone, accepted := map[string]bool{}, []json.RawMessage(nil)
+		for _, c := range held {
+			if c.Kind != list.kind {
 				continue
 			}
-			*list.definitions = without(*list.definitions, func(name string) bool { return name == c.Name })
-			if c.Before != nil {
-				*list.definitions = append(*list.definitions, c.Before)
+			if undone[c.Name] = true; c.Before != nil {
+				accepted = append(accepted, c.Before)
 			}
 		}
+		if len(undone) > 0 {
+			*list.definitions = append(without(*list.definitions, func(name string) bool { return undone[name] }), accepted...)
+		}
+	}
+	if i := slices.IndexFunc(held, func(c Change) bool { return c.Kind == instructions }); i >= 0 {
+		o.Instructions = ""
+		_ = json.Unmarshal(held[i].Before, &o.Instructions) // there may have been none
 	}
 	return o
 }
@@ -155,13 +158,16 @@ func Name(definition json.RawMessage) string {
 
 // byName joins definitions that share a name, so that none can hide behind another.
 func byName(definitions []json.RawMessage) map[string]json.RawMessage {
-	named := make(map[string]json.RawMessage, len(definitions))
+	twins := make(map[string][][]byte, len(definitions))
 	for _, definition := range definitions {
 		name := Name(definition)
-		if twin := named[name]; twin != nil {
-			definition = slices.Concat([]byte("["), twin, []byte(","), definition, []byte("]"))
+		twins[name] = append(twins[name], definition)
+	}
+	named := make(map[string]json.RawMessage, len(twins))
+	for name, all := range twins {
+		if named[name] = all[0]; len(all) > 1 {
+			named[name] = slices.Concat([]byte("["), bytes.Join(all, []byte(",")), []byte("]"))
 		}
-		named[name] = definition
 	}
 	return named
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/mcpbridge"
+	"paddock/mcpbridge/wire"
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/session"
 	"paddock/supervisor/store"
@@ -151,8 +151,8 @@ func (a *app) callArguments(ctx context.Context, args []string) (arguments json.
 		return json.RawMessage("{}"), nil
 	}
 	if arguments = []byte(args[0]); args[0] == "-" {
-		if arguments, err = await(ctx, func() ([]byte, error) { return io.ReadAll(a.stdin) }); err != nil {
-			return nil, err
+		if arguments, err = await(ctx, func() ([]byte, error) { return readAtMost(a.stdin, wire.MaxMessage) }); err != nil {
+			return nil, fmt.Errorf("the arguments cannot be read: %w; send less, or give the tool a file's path", err)
 		}
 	}
 	var members map[string]json.RawMessage

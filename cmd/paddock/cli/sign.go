@@ -104,7 +104,7 @@ func (a *app) signingKey(ctx context.Context, file string) (key signature.Key, e
 		if file == "" && errors.Is(err, store.ErrNewerFormat) {
 			return key, err
 		}
-		if text, err = os.ReadFile(cmp.Or(file, own)); file == "" && errors.Is(err, fs.ErrNotExist) {
+		if text, err = readKeyFile(cmp.Or(file, own)); file == "" && errors.Is(err, fs.ErrNotExist) {
 			return key, fmt.Errorf("there is no signing key; run `paddock keygen`, pass --key FILE, or set $%s", keyVariable)
 		} else if err != nil {
 			return key, err
@@ -200,10 +200,10 @@ func (a *app) trust(ctx context.Context, keyOrFile, name, plugin string) error {
 }
 
 func publicKey(keyOrFile string) (signature.PublicKey, error) {
-	switch text, err := os.ReadFile(keyOrFile); {
+	switch text, err := readKeyFile(keyOrFile); {
 	case err == nil:
 		return signature.ParsePublicKey(string(text))
-	case strings.Contains(keyOrFile, "."): // no key has one
+	case strings.Contains(keyOrFile, ".") || strings.HasPrefix(keyOrFile, "/"): // no key is like that
 		return "", fmt.Errorf("%w; name the file of a public key, or give the key itself", err)
 	}
 	return signature.ParsePublicKey(keyOrFile)

@@ -22,6 +22,9 @@ const (
 	maxDataFiles = 4096
 )
 
+// maxDataPath leaves the folder's own path room within the kernel's limit.
+const maxDataPath = 1 << 10
+
 // Data is a folder that only Paddock writes, and so holds no links.
 type Data struct{ *Folder }
 
@@ -44,6 +47,8 @@ func (d Data) Write(_ context.Context, p host.WriteParams) (none host.Nothing, _
 		return none, err
 	} else if path == "." {
 		return none, errors.New("the path is the data folder itself; name a file in it")
+	} else if len(path) > maxDataPath {
+		return none, fmt.Errorf("the path %.100s… is longer than the limit of %d bytes; shorten it", path, maxDataPath)
 	}
 	if err := os.MkdirAll(d.tree.Root, 0o700); err != nil {
 		return none, err

@@ -124,3 +124,23 @@ func TestAGlobStartsAtItsFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestPastALimitNothingIsWritten(t *testing.T) {
+	data := NewData(t.TempDir())
+	large := filepath.Join(data.tree.Root, "large")
+	if err := errors.Join(os.WriteFile(large, nil, 0o600), os.Truncate(large, host.MaxContent+1)); err != nil {
+		t.Fatal(err)
+	}
+	_, whole := data.Read("large", 0, 0)
+	_, long := data.Stat(strings.Repeat("x", maxPath+1))
+	_, deep := data.Write(t.Context(), host.WriteParams{Path: strings.Repeat("x/", maxDataPath/2) + "y", Content: host.Content{Text: new("x")}})
+	_, braces := data.Files(t.Context(), host.FilesParams{Glob: strings.Repeat("{a,b}", maxBraces+1)})
+	for want, err := range map[string]error{"16 MiB; read it in parts": whole, "4096 bytes": long, "1024 bytes": deep, "at most 4 {": braces} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %.300v, want %q", err, want)
+		}
+	}
+	if entries, err := data.List(""); len(entries) != 1 {
+		t.Errorf("the folder holds %v, %v", entries, err)
+	}
+}

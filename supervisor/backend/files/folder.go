@@ -22,6 +22,12 @@ import (
 	"paddock/supervisor/backend/walk"
 )
 
+const (
+	maxPath = 4 << 10 // as in the kernel
+	// maxBraces bounds a glob, whose cost multiplies with each set of alternatives.
+	maxBraces = 4
+)
+
 // A Folder is one that may be read, except for the protected paths within it.
 type Folder struct {
 	tree walk.Tree
@@ -82,6 +88,9 @@ func (f *Folder) openRoot() (*os.File, error) {
 
 // Local returns the clean, relative form of a path, if by its spelling it may be opened.
 func (f *Folder) Local(asked string) (string, error) {
+	if len(asked) > maxPath {
+		return "", fmt.Errorf("the path %.100s… is longer than the limit of %d bytes; shorten it", asked, maxPath)
+	}
 	path := filepath.Clean(asked)
 	if filepath.IsAbs(path) {
 		path, _ = relative(f.tree.Root, path)
@@ -243,8 +252,8 @@ func describe(info fs.FileInfo) host.Entry {
 // Files implements [host.Workspace].
 func (f *Folder) Files(ctx context.Context, p host.FilesParams) (list host.FileList, _ error) {
 	glob, err := walk.ParseGlob(cmp.Or(p.Glob, "*"))
-	if err != nil || strings.Count(p.Glob, "{") > 4 {
-		return list, fmt.Errorf("%q is not a glob; close each [ and {, and use at most four {", p.Glob)
+	if err != nil || strings.Count(p.Glob, "{") > maxBraces {
+		return list, fmt.Errorf("%q is not a glob; close each [ and {, and use at most %d {", p.Glob, maxBraces)
 	}
 	tree, err := f.Tree()
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -139,4 +140,34 @@ func BenchmarkLookUp(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(took[1])/float64(took[0]), "x-small")
+}
+
+func TestLimits(t *testing.T) {
+	g := newGraph(t)
+	refused := func(err error, limit int) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), fmt.Sprint(limit)) {
+			t.Errorf("got %v, want the limit %d", err, limit)
+		}
+	}
+	_, err := g.Search(t.Context(), host.SearchParams{Query: strings.Repeat("x", host.MaxQuery+1)})
+	refused(err, host.MaxQuery)
+
+	must(t, g.store.Note(t.Context(), func(tx *store.Tx) error {
+		g := g.In(tx)
+		loose, deepest := create(t, g, "loose", ""), ""
+		for range maxDepth + 1 {
+			deepest = create(t, g, "deep", deepest)
+		}
+		_, err := g.Move(t.Context(), host.MoveParams{ID: loose, Parent: deepest})
+		refused(err, maxDepth)
+
+		_, _, err = tx.Graph(g.workspace).Count(maxSize - (maxDepth + 2))
+		must(t, err)
+		_, err = g.Create(t.Context(), host.CreateParams{Name: "one more"})
+		refused(err, maxSize)
+		_, err = g.Remove(t.Context(), host.NodeID{ID: loose})
+		create(t, g, "in its place", "")
+		return err
+	}))
 }

@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -80,6 +81,9 @@ func (g Graph) Neighbors(ctx context.Context, p host.PageParams) (host.Neighbors
 
 // Search finds what plugins wrote that holds every word of a query, then the files whose paths do.
 func (g Graph) Search(ctx context.Context, p host.SearchParams) (host.Nodes, error) {
+	if len(p.Query) > host.MaxQuery { // a person's does not pass the gate
+		return host.Nodes{}, fmt.Errorf("a search has at most %d bytes; use fewer words", host.MaxQuery)
+	}
 	words := strings.Fields(strings.ToLower(p.Query))
 	nodes, err := g.matching(ctx, words, p.End()+1)
 	nodes, more := page(part(nodes, p.Offset, len(nodes)), p.Page)

@@ -6,17 +6,12 @@ package setup
 
 import (
 	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/pelletier/go-toml/v2"
-	"github.com/tailscale/hujson"
 
 	"paddock/capability/host"
 	"paddock/manifest/harness"
@@ -190,22 +185,13 @@ func isSmallFile(path string) bool {
 
 // hookEvents returns the events for which a file of settings has hooks.
 func hookEvents(path string) ([]string, error) {
-	data, err := os.ReadFile(path)
-	text := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if err != nil || text == "" {
+	file := harness.File{Harness: harness.ClaudeCode, Path: path} // the harness only chooses the syntax
+	if filepath.Ext(path) == ".toml" {
+		file.Harness = harness.Codex
+	}
+	config, err := file.Read()
+	if err != nil {
 		return nil, err
 	}
-	var settings struct {
-		Hooks map[string]any `json:"hooks" toml:"hooks"`
-	}
-	if filepath.Ext(path) == ".toml" {
-		err = toml.Unmarshal([]byte(text), &settings)
-	} else if data, err = hujson.Standardize([]byte(text + "\n")); err == nil {
-		err = json.Unmarshal(data, &settings, jsontext.AllowDuplicateNames(true))
-	}
-	maps.DeleteFunc(settings.Hooks, func(_ string, hooks any) bool {
-		_, isList := hooks.([]any)
-		return !isList
-	})
-	return slices.Sorted(maps.Keys(settings.Hooks)), err
+	return config.Hooks(), nil
 }

@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"os"
@@ -91,6 +92,9 @@ func readRules(file *os.File) []rule {
 		return nil
 	}
 	text, _ := io.ReadAll(io.LimitReader(file, maxRuleFile)) // git too goes on without what it cannot read
+	if len(text) == maxRuleFile {
+		text = text[:bytes.LastIndexByte(text, '\n')+1] // half a rule would match something else
+	}
 	return parseRules(string(text))
 }
 

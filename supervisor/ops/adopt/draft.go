@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"os"
@@ -134,14 +133,11 @@ func (d *draft) readFile(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		d.problem(fmt.Errorf("it takes values from %s, which is not a file on this machine", path))
 		return ""
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		d.problem(err)
+	} else if info.Size() > manifest.MaxSize {
+		d.problem(fmt.Errorf("it takes values from %s, which is larger than the limit of %d MiB", path, manifest.MaxSize>>20))
 		return ""
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, manifest.MaxSize))
+	data, err := os.ReadFile(path)
 	d.problem(err)
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
 }
