@@ -49,15 +49,14 @@ CREATE TABLE refusals (
 	PRIMARY KEY (plugin, child, act, target)
 ) STRICT;
 
-CREATE TABLE minutes (
-	plugin   TEXT NOT NULL,
-	start    INTEGER NOT NULL,
-	calls    INTEGER NOT NULL,
-	failures INTEGER NOT NULL,
-	took     INTEGER NOT NULL,
-	crashes  INTEGER NOT NULL,
-	PRIMARY KEY (plugin, start)
-) STRICT, WITHOUT ROWID;
+CREATE TABLE hours (
+	plugin   TEXT PRIMARY KEY,
+	last     INTEGER NOT NULL,
+	calls    BLOB NOT NULL,
+	failures BLOB NOT NULL,
+	took     BLOB NOT NULL,
+	crashes  BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE tokens (
 	name   TEXT PRIMARY KEY,
@@ -177,4 +176,5 @@ CREATE TABLE audit (
 	took      INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX audit_by_kind ON audit (kind, id);
+CREATE INDEX audit_by_plugin ON audit (plugin, id);
 `}

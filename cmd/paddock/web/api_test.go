@@ -22,7 +22,7 @@ func TestAnswersAreAsTheOpenAPIDocumentSays(t *testing.T) {
 	r.add("one")
 	r.api("POST /call", object{"tool": "plugin_one_echo"})
 	r.api("PUT /profiles/some", nil)
-	for len(r.api("GET /figures?plugin=one", nil)["one"].([]any)) == 0 {
+	for r.calls("one") == 0 {
 		time.Sleep(50 * time.Millisecond)
 	}
 	var document struct {
@@ -181,15 +181,20 @@ func TestTheListFollowsChanges(t *testing.T) {
 	r.want(r.send(r.admin, "GET /api/v1/plugins?workspace="+url.QueryEscape(r.dir), ""), http.StatusOK, `"enabled":true`)
 }
 
-func TestFiguresGoBackAsFarAsIsAsked(t *testing.T) {
+// calls returns how many a plugin's figures show.
+func (r *rig) calls(plugin string) (sum float64) {
+	for _, count := range r.api("GET /figures?plugin="+plugin, nil)[plugin].(object)["calls"].([]any) {
+		sum += count.(float64)
+	}
+	return sum
+}
+
+func TestFiguresCoverAnHour(t *testing.T) {
 	r := newRig(t)
 	r.fill(2)
-	for query, most := range map[string]int{"": 60, "&minutes=10": 10} {
-		got := r.api("GET /figures?plugin=p1&plugin=absent"+query, nil)
-		// Minutes may pass meanwhile.
-		if n := len(got["p1"].([]any)); n > most || n < most-3 || len(got) != 2 || len(got["absent"].([]any)) > 0 {
-			t.Errorf("%q: got %d minutes of p1 among %d plugins, want %d among 2", query, n, len(got), most)
-		}
+	// Minutes may pass meanwhile.
+	if busy, absent := r.calls("p1"), r.calls("absent"); busy > 5*60 || busy < 5*57 || absent != 0 {
+		t.Errorf("got %v and %v calls, want 300 and none", busy, absent)
 	}
 }
 
@@ -210,7 +215,6 @@ func BenchmarkViews(b *testing.B) {
 		listed := r.fill(plugins)
 		for _, view := range [][]string{
 			{"plugins", "/plugins", "/status", "/figures?" + listed.Encode()},
-			{"plugins-again", "/plugins", "/status", "/figures?minutes=2&" + listed.Encode()},
 			{"overview", "/plugins/p0", "/status", "/figures?plugin=p0"},
 			{"log", "/plugins/p0", "/status", "/plugins/p0/log?limit=60"},
 			{"audit", "/audit?limit=30"},

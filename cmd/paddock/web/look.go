@@ -99,14 +99,10 @@ func (c *call) status(none) ([]store.Report, error) { return c.state.Sessions(c.
 
 type figuresQuery struct {
 	Plugins []string `json:"plugin,omitempty" jsonschema:"repeatable"`
-	Minutes int      `json:"minutes,omitempty" jsonschema:"how many of the last; all 60 unless given"`
 }
 
-func (c *call) figures(in figuresQuery) (map[string][]store.Minute, error) {
-	if in.Minutes < 0 || in.Minutes > store.MinutesKept {
-		return nil, failf(http.StatusBadRequest, "minutes cannot be %d; ask for up to %d", in.Minutes, store.MinutesKept)
-	}
-	return c.state.Figures(c.ctx, in.Plugins, cmp.Or(in.Minutes, store.MinutesKept))
+func (c *call) figures(in figuresQuery) (map[string]*store.Hour, error) {
+	return c.state.Figures(c.ctx, in.Plugins)
 }
 
 type auditQuery struct {

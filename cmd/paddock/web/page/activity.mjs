@@ -1,7 +1,6 @@
 // What plugins are doing: their state, memory and charts.
-/** @import { ChildReport, Minute, Report, Summary } from "./types.mjs" */
+/** @import { ChildReport, Hour, Report, Summary } from "./types.mjs" */
 /** @import { Tone } from "./parts.mjs" */
-import { get } from "./api.mjs";
 import { h } from "./dom.mjs";
 import { count, duration } from "./format.mjs";
 
@@ -48,37 +47,17 @@ export function memory(children) {
       h("rect", { width: `${fullest ? Math.max(2, used * 100) : 0}%`, height: "100%" })));
 }
 
-/** Returns a loader of plugins' last hour. Most of an hour is over, so for a while it asks only for what can still change. */
-export function figuresLoader() {
-  /** @type {Record<string, Minute[]>} */
-  let hour = {};
-  let loaded = 0;
-  /** @param {string[]} names */
-  return async (names) => {
-    const [before, now] = [hour, Date.now()];
-    if (now - loaded > 30_000 || !names.every((name) => Object.hasOwn(before, name))) {
-      [hour, loaded] = [await get("/figures", { plugin: names }), now];
-      return hour;
-    }
-    /** @type {Record<string, Minute[]>} */
-    const recent = await get("/figures", { plugin: names, minutes: 2 });
-    const merged = (/** @type {string} */ name) => [...new Map([...before[name], ...recent[name]].map((minute) => [minute.start, minute])).values()];
-    return Object.fromEntries(names.map((name) => [name, merged(name)]));
-  };
-}
-
 /**
  * The last hour's calls, latency and crashes, each with its total and a chart.
- * @param {Minute[]} minutes
+ * @param {Hour} hour
  * @param {number} bars how many the hour is cut into
  */
-export function measures(minutes, bars) {
+export function measures(hour, bars) {
   const zero = () => ({ calls: 0, failures: 0, micros: 0, crashes: 0 });
   const [total, spans] = [zero(), Array.from({ length: bars }, zero)];
-  for (const minute of minutes) {
-    const age = Math.max(0, Math.floor((Date.now() - Date.parse(minute.start)) / (3_600_000 / bars)));
-    for (const sum of [total, spans[bars - 1 - age] ?? zero()]) {
-      for (const key of /** @type {const} */ (["calls", "failures", "micros", "crashes"])) sum[key] += minute[key];
+  for (const key of /** @type {const} */ (["calls", "failures", "micros", "crashes"])) {
+    for (const [minute, value] of hour[key].entries()) {
+      for (const sum of [total, spans[Math.floor((minute * bars) / hour[key].length)]]) sum[key] += value;
     }
   }
   return {

@@ -31,7 +31,7 @@ export interface ChildReport {
   memory_mb: number; limit_mb: number; reason?: string;
 }
 export interface Report { id: string; pid: number; started: string; harness?: string; workspace: string; notice?: string; children: ChildReport[] | null }
-export interface Minute { start: string; calls: number; failures: number; micros: number; crashes: number }
+export interface Hour { last: string; calls: number[]; failures: number[]; micros: number[]; crashes: number[] }
 export interface Finding { level: "alarm" | "note"; kind: string; file: string; line: number; text: string }
 export interface Offered { child: string; error?: string; refusals?: string[]; changes?: Change[]; problems?: string[]; findings?: Finding[] }
 export interface Build { steps: string[]; hosts: string[] | null; beyond?: string[]; paths?: string[] }

@@ -1,5 +1,5 @@
 // A plugin's last hour, its children in every session, and its versions.
-/** @import { Description, Minute, Report } from "../types.mjs" */
+/** @import { Description, Hour, Report } from "../types.mjs" */
 import { childrenOf, measures, memory, sessionName, statePill } from "../activity.mjs";
 import { get, pathOf, post, request } from "../api.mjs";
 import { h } from "../dom.mjs";
@@ -13,13 +13,13 @@ import { approveNext, uploader } from "./install.mjs";
 /** @param {string} name */
 export const overview = (name) => ({
   load: async () => (await get("/figures", { plugin: name }))[name],
-  /** @param {Description} p @param {Minute[]} minutes @param {Report[]} sessions */
-  draw: (p, minutes, sessions) => [charts(minutes), running(p, sessions), about(p), manage(p)],
+  /** @param {Description} p @param {Hour} hour @param {Report[]} sessions */
+  draw: (p, hour, sessions) => [charts(hour), running(p, sessions), about(p), manage(p)],
 });
 
-/** @param {Minute[]} minutes */
-function charts(minutes) {
-  const { total, latency, callsChart, latencyChart, crashesChart } = measures(minutes, 60);
+/** @param {Hour} hour */
+function charts(hour) {
+  const { total, latency, callsChart, latencyChart, crashesChart } = measures(hour, 60);
   /** @param {string} label @param {string} value @param {Element} chart */
   const tile = (label, value, chart, remark = "") =>
     h("div.card.tile", {}, h("small", {}, label), h("div", {}, h("strong", {}, value), " ", h("small.toned.bad", {}, remark)), chart,

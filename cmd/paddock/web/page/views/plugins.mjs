@@ -1,6 +1,6 @@
 // Every plugin, with what it is doing.
-/** @import { Minute, Report, Summary } from "../types.mjs" */
-import { childrenOf, figuresLoader, measures, memory, stateOf, statePill } from "../activity.mjs";
+/** @import { Hour, Report, Summary } from "../types.mjs" */
+import { childrenOf, measures, memory, stateOf, statePill } from "../activity.mjs";
 import { get, may, pathOf } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { count, plural } from "../format.mjs";
@@ -11,7 +11,6 @@ const pageSize = 15;
 
 export function plugins() {
   let [search, most] = ["", pageSize];
-  const figuresOf = figuresLoader();
 
   async function load() {
     /** @type {[Summary[], Report[]]} */
@@ -24,7 +23,8 @@ export function plugins() {
     const found = rows.filter(({ plugin, state }) => `${plugin.name} ${plugin.description ?? ""} ${state}`.toLowerCase().includes(search));
     // What needs the person must not hide behind "Show more".
     const listed = found.filter((entry, i) => i < most || entry.pressing).slice(0, 2 * most);
-    const figures = await figuresOf(listed.map(({ plugin }) => plugin.name));
+    /** @type {Record<string, Hour>} */
+    const figures = await get("/figures", { plugin: listed.map(({ plugin }) => plugin.name) });
     return { rows, listed, figures, hidden: found.length - listed.length };
   }
 
@@ -53,13 +53,13 @@ export function plugins() {
   return { title: "Plugins", live: true, load, draw };
 }
 
-/** @param {Summary} plugin @param {ReturnType<typeof childrenOf>} children @param {Minute[]} minutes */
-function pluginRow(plugin, children, minutes) {
-  const { total, latency, callsChart, latencyChart, crashesChart } = measures(minutes, 20);
+/** @param {Summary} plugin @param {ReturnType<typeof childrenOf>} children @param {Hour} hour */
+function pluginRow(plugin, children, hour) {
+  const { total, latency, callsChart, latencyChart, crashesChart } = measures(hour, 20);
   /** @param {string} text @param {string} unit @param {Element} chart */
   const figure = (text, unit, chart) =>
     h("div.figure", {}, h(`span.${text === "0" || text === "–" ? "muted" : ""}`, {}, text), h("span.unit.muted", {}, unit), chart);
-  return h(`div.plugin-row.${minutes.length > 0 || children.some((child) => child.pid) ? "" : "still"}`, { key: plugin.name },
+  return h(`div.plugin-row.${total.calls + total.crashes > 0 || children.some((child) => child.pid) ? "" : "still"}`, { key: plugin.name },
     h("div", {}, h("a", { href: `#${pathOf(plugin.name)}` }, plugin.name), h("small", {}, plugin.version), " ", plugin.update && pill("info", "Update waits"),
       h("p", {}, plugin.description)),
     h("div", {}, statePill(children, plugin)),
