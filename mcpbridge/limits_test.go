@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"testing"
@@ -60,4 +61,15 @@ func TestTooManyMessagesOrResources(t *testing.T) {
 		`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`, strings.Join(uris, ","))
 	r.expect(`"id":2`, "at most 1024")
 	r.expectSilence()
+}
+
+func TestACutNameIsNotTakenForAnotherPlugins(t *testing.T) {
+	for length := 1; length <= 64; length++ {
+		plugin, b := strings.Repeat("p", length), New(Options{})
+		b.Update([]Server{{Plugin: plugin, Offer: Offer{Tools: []json.RawMessage{tool("search", `{"type":"object"}`)}}}})
+		name := b.Tools()[0].Name
+		if got := PluginOf(name, DefaultMaxToolName); got != plugin && (got != "" || len(name) < DefaultMaxToolName) {
+			t.Errorf("%s is taken for a tool of %q", name, got)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -15,6 +16,8 @@ const (
 	DefaultMaxToolName = 50
 	// MinToolName is the lowest limit that is kept to: it has room for a hash.
 	MinToolName = 16
+
+	hashSize = 3 // bytes
 )
 
 // A directory is the tools, or the prompts, being served.
@@ -59,6 +62,16 @@ func (o *Options) fullName(plugin, own string) string {
 	return strings.Map(plainRune, "plugin_"+plugin+"_"+own)
 }
 
+// PluginOf returns the plugin that a served name belongs to, or nothing if the name may have been cut too short to tell.
+func PluginOf(name string, maxToolName int) string {
+	rest, prefixed := strings.CutPrefix(name, "plugin_")
+	plugin, own, _ := strings.Cut(rest, "_")
+	if !prefixed || len(own) == 2*hashSize && len(name) == max(cmp.Or(maxToolName, DefaultMaxToolName), MinToolName) {
+		return ""
+	}
+	return plugin
+}
+
 func plainRune(r rune) rune {
 	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
 		return r
@@ -69,6 +82,6 @@ func plainRune(r rune) rune {
 // withHash cuts name to fit the limit with a short hash of identity at its end.
 func withHash(name string, limit int, identity string) string {
 	sum := sha256.Sum256([]byte(identity))
-	suffix := "_" + hex.EncodeToString(sum[:3])
+	suffix := "_" + hex.EncodeToString(sum[:hashSize])
 	return strings.ToValidUTF8(name[:min(len(name), limit-len(suffix))], "") + suffix
 }

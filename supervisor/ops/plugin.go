@@ -58,10 +58,26 @@ func (s *State) Newest(ctx context.Context, name string) (*Plugin, error) {
 	return s.resolve(record, record.Newest(), store.Everywhere), nil
 }
 
-// Served returns the plugins that are approved and enabled in a workspace.
-func (s *State) Served(ctx context.Context, workspace string) (served []*Plugin, err error) {
+// A Selection chooses among the plugins that are served. A field that is left out lets all through.
+type Selection struct{ Plugin, Profile string }
+
+// records reads no more of them than may be chosen.
+func (chosen Selection) records(tx *store.Tx) ([]*store.Plugin, error) {
+	if chosen.Plugin != "" {
+		return tx.PluginsNamed([]string{chosen.Plugin})
+	}
+	if chosen.Profile != "" {
+		if profile, err := tx.Profile(chosen.Profile); err == nil && !profile.Everything {
+			return tx.PluginsNamed(slices.Collect(maps.Keys(profile.Plugins)))
+		}
+	}
+	return tx.Plugins()
+}
+
+// Served returns the chosen plugins that are approved and enabled in a workspace, as their profile leaves them.
+func (s *State) Served(ctx context.Context, workspace string, chosen Selection) (served []*Plugin, err error) {
 	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		records, err := tx.Plugins()
+		records, err := chosen.records(tx)
 		if err != nil {
 			return err
 		}
@@ -73,7 +89,10 @@ func (s *State) Served(ctx context.Context, workspace string) (served []*Plugin,
 		}
 		return loadOffers(tx, workspace, served...)
 	})
-	return served, err
+	if err != nil || chosen.Profile == "" {
+		return served, err
+	}
+	return s.narrow(ctx, served, chosen.Profile)
 }
 
 // effectiveScope lays a workspace's own decisions over those for all.

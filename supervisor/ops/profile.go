@@ -100,8 +100,8 @@ func Members(profile store.Profile) string {
 	return strings.Join(words, " ")
 }
 
-// Narrow returns what a profile leaves of the plugins that are served. One that has been deleted leaves nothing.
-func (s *State) Narrow(ctx context.Context, served []*Plugin, name string) (narrowed []*Plugin, err error) {
+// narrow returns what a profile leaves of the plugins that are served. One that has been deleted leaves nothing.
+func (s *State) narrow(ctx context.Context, served []*Plugin, name string) (narrowed []*Plugin, err error) {
 	profile, err := s.Profile(ctx, name)
 	if errors.Is(err, store.ErrNoProfile) {
 		return nil, nil

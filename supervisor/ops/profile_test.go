@@ -31,7 +31,7 @@ func TestWhatAProfileLeavesOfAPlugin(t *testing.T) {
 		if err := state.RestoreProfile(t.Context(), test.profile); err != nil {
 			t.Fatal(err)
 		}
-		left, err := state.Narrow(t.Context(), []*Plugin{whole}, test.profile.Name)
+		left, err := state.narrow(t.Context(), []*Plugin{whole}, test.profile.Name)
 		if err != nil {
 			t.Fatal(err)
 		}

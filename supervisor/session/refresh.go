@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,15 +110,10 @@ func (s *Session) refresh(ctx context.Context) error {
 		return err
 	}
 	workspace, _ := s.where()
-	served, err := s.state.Served(ctx, workspace)
-	if err == nil && s.options.Profile != "" {
-		served, err = s.state.Narrow(ctx, served, s.options.Profile)
-	}
+	only := cmp.Or(s.options.Only, mcpbridge.PluginOf(s.options.Tool, s.options.MaxToolName))
+	served, err := s.state.Served(ctx, workspace, ops.Selection{Plugin: only, Profile: s.options.Profile})
 	if err != nil {
 		return err
-	}
-	if only := s.options.Only; only != "" {
-		served = slices.DeleteFunc(served, func(p *ops.Plugin) bool { return p.Name != only })
 	}
 	s.adopt(served)
 	s.stamp = stamp{revision, s.manifestTimes()}

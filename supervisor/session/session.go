@@ -32,6 +32,7 @@ type Options struct {
 	Workspace   string // as the person named it; empty to work it out
 	Only        string // serve this one plugin, under its own names
 	Profile     string // serve only what this profile holds
+	Tool        string // no other will be called, so the other plugins need not be loaded
 	MaxToolName int
 	// Events makes the session handle the workspace's events, when no other does. It is for one that lasts.
 	Events bool

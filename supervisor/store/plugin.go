@@ -145,6 +145,11 @@ func (t *Tx) Plugins() ([]*Plugin, error) {
 	return selectAll(t, asDocument[*Plugin], `SELECT record FROM plugins ORDER BY name`)
 }
 
+// PluginsNamed returns those of some plugins that are installed, by name.
+func (t *Tx) PluginsNamed(names []string) ([]*Plugin, error) {
+	return selectAll(t, asDocument[*Plugin], `SELECT record FROM plugins WHERE name`+inList+` ORDER BY name`, document{names})
+}
+
 // Places returns where each plugin came from, and the hash of every version. It is several times quicker than [Tx.Plugins].
 func (t *Tx) Places() (sources, hashes map[string]bool, _ error) {
 	type version struct {
