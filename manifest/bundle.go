@@ -122,7 +122,7 @@ func (p *Plugin) translateBundleVariables(server *table, text string) string {
 				server.problem("mcp_config", "${%s} is used but not declared; add %q to user_config", name, key)
 				return "", true
 			}
-			return settingVariable(key), true
+			return SettingVariable(key), true
 		}
 		if name == "HOME" {
 			p.cannot("${HOME}", "it stands for the server's own private home folder, not yours")
@@ -133,7 +133,7 @@ func (p *Plugin) translateBundleVariables(server *table, text string) string {
 			if _, declared := p.Setting(key); !declared {
 				p.addSetting(Setting{Key: key, Type: TypePath, Access: AccessWrite, Default: &folder})
 			}
-			return settingVariable(key), true
+			return SettingVariable(key), true
 		}
 		value := plainBundleVariable(name)
 		return value, value != ""

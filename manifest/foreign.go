@@ -115,7 +115,5 @@ func (p *Plugin) addSetting(s Setting) {
 // mayBeEmpty reports whether a child can start while the setting has no value.
 func (s Setting) mayBeEmpty() bool { return !s.Required && s.Default == nil }
 
-func settingVariable(key string) string { return "${" + settingsPrefix + key + "}" }
-
 // optionalVariable is text and the setting's value, or nothing while the setting is empty.
-func optionalVariable(key, text string) string { return settingVariable(key + "?" + text) }
+func optionalVariable(key, text string) string { return SettingVariable(key + "?" + text) }

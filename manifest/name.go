@@ -8,11 +8,14 @@ import (
 const maxName = 64
 
 // CheckName says what is wrong with a plugin's name. It has no underscore, so that tool names split one way.
-func CheckName(name string) error {
+func CheckName(name string) error { return CheckNameOf("plugin", name) }
+
+// CheckNameOf holds anything else that a person names, such as a profile, to the same rule.
+func CheckNameOf(noun, name string) error {
 	if normal := NormalName(name); normal == "" {
-		return fmt.Errorf("%q is not a plugin name; use a-z, 0-9 and hyphens", name)
+		return fmt.Errorf("%q is not a %s name; use a-z, 0-9 and hyphens", name, noun)
 	} else if normal != name {
-		return fmt.Errorf("%q is not a plugin name, which is up to %d of a-z, 0-9 and single inner hyphens; use %q", name, maxName, normal)
+		return fmt.Errorf("%q is not a %s name, which is up to %d of a-z, 0-9 and single inner hyphens; use %q", name, noun, maxName, normal)
 	}
 	return nil
 }

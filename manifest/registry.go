@@ -196,10 +196,10 @@ func (p *Plugin) registrySetting(input *table, name string) string {
 			break
 		}
 		if earlier.Type == s.Type && earlier.Description == s.Description {
-			return settingVariable(s.Key)
+			return SettingVariable(s.Key)
 		}
 		s.Key = fmt.Sprintf("%s_%d", base, n)
 	}
 	p.addSetting(s)
-	return settingVariable(s.Key)
+	return SettingVariable(s.Key)
 }

@@ -126,6 +126,9 @@ func (p *Plugin) InitParams(v Variables) map[string]any {
 	}
 }
 
+// SettingVariable returns the variable that stands for a setting.
+func SettingVariable(key string) string { return "${" + settingsPrefix + key + "}" }
+
 // SettingsUsed returns the keys of the settings that texts refer to, each once.
 func SettingsUsed(texts ...string) []string {
 	var keys []string

@@ -5,6 +5,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -104,4 +106,16 @@ func isSigningKey(head []byte) bool {
 	comment, _, _ := bytes.Cut(head, []byte("\n"))
 	return bytes.HasPrefix(comment, []byte("untrusted comment:")) && bytes.HasSuffix(bytes.TrimSpace(comment), []byte("secret key")) &&
 		!bytes.Contains(comment, []byte("signature"))
+}
+
+// Digest returns the SHA-256 of an archive's own bytes, in hex, and how many they are.
+func Digest(file string) (digest string, size int64, err error) {
+	in, err := os.Open(file)
+	if err != nil {
+		return "", 0, err
+	}
+	defer in.Close()
+	sum := sha256.New()
+	size, err = io.Copy(sum, in)
+	return hex.EncodeToString(sum.Sum(nil)), size, err
 }

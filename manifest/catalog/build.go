@@ -2,12 +2,9 @@ package catalog
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,15 +99,8 @@ func describe(ctx context.Context, file string) (e Entry, err error) {
 	if err != nil {
 		return e, err
 	}
-	in, err := os.Open(file)
-	if err != nil {
-		return e, err
-	}
-	defer in.Close()
-	sum := sha256.New()
-	e.Size, err = io.Copy(sum, in)
-	e.File, e.SHA256 = filepath.Base(file), hex.EncodeToString(sum.Sum(nil))
-	if err == nil && !e.valid() {
+	e.File = filepath.Base(file)
+	if e.SHA256, e.Size, err = archive.Digest(file); err == nil && !e.valid() {
 		err = errors.New("its name holds an invisible character; rename it")
 	}
 	return e, err

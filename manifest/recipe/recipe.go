@@ -166,7 +166,7 @@ func (r *Recipe) addEnv(p *manifest.Plugin, fill func(string) string) {
 	for _, name := range r.Secrets {
 		_, declared := p.Setting(name)
 		if _, set := p.Servers[0].Env[name]; !set && !declared {
-			env[name] = "${settings." + name + "}"
+			env[name] = manifest.SettingVariable(name)
 			p.Settings = append(p.Settings, manifest.Setting{Key: name, Type: manifest.TypeSecret})
 		}
 	}
@@ -176,8 +176,7 @@ func (r *Recipe) addEnv(p *manifest.Plugin, fill func(string) string) {
 }
 
 func mentions(server *manifest.Server, text string) bool {
-	words := slices.AppendSeq(slices.Clone(server.Args), maps.Values(server.Env))
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, text) })
+	return slices.ContainsFunc(server.Texts(), func(word string) bool { return strings.Contains(word, text) })
 }
 
 // InWorkspace reports whether an environment puts the file in the workspace.

@@ -113,8 +113,8 @@ func TestHashAndDiff(t *testing.T) {
 	after := folder(t, map[string]string{"same": "x", "content": "2", "mode": "x", "link": "-> mode", "new": "x"})
 	must(t, os.Chmod(filepath.Join(after, "mode"), 0o755))
 	a, b := list(t, before), list(t, after)
-	want := Changes{Added: []string{"new"}, Removed: []string{"old"}, Changed: []string{"content", "link", "mode"}}
-	if got := Diff(a, b); !reflect.DeepEqual(got, want) || !Diff(a, a).Empty() {
+	want := []Change{{"content", Changed}, {"link", Changed}, {"mode", Changed}, {"new", Added}, {"old", Removed}}
+	if got := Diff(a, b); !reflect.DeepEqual(got, want) || len(Diff(a, a)) > 0 {
 		t.Errorf("Diff = %+v", got)
 	}
 	for i := range a {

@@ -79,7 +79,7 @@ func declareSecrets(server *manifest.Server, keys []string) []manifest.Setting {
 	for _, key := range keys {
 		settings = append(settings, manifest.Setting{Key: key, Type: manifest.TypeSecret, Required: true})
 		if !slices.Contains(placed, key) {
-			store.Set(&server.Env, key, "${settings."+key+"}")
+			store.Set(&server.Env, key, manifest.SettingVariable(key))
 		}
 	}
 	return settings

@@ -29,13 +29,13 @@ const maxDiffed = 256 << 10
 // Changes are how the version that waits for approval differs from the one
 // that is served. Its definitions are compared when it is started, by [Review.Try].
 type Changes struct {
-	From, To *store.Version `json:"-"`
+	From, To *store.Version
 	// Files are the package's own, but for its signature. They are not known until a version that has a setup is built.
-	Files tree.Changes `json:"files"`
+	Files []tree.Change
 	// Installed counts the files that differ in what was installed for it.
-	Installed int            `json:"installed_files"`
-	Asks      capability.Set `json:"asks,omitempty"`  // newly
-	Drops     capability.Set `json:"drops,omitempty"` // no longer
+	Installed int
+	Asks      capability.Set // newly
+	Drops     capability.Set // no longer
 
 	before, after string // folders
 }
@@ -56,12 +56,11 @@ func (s *State) Changes(ctx context.Context, name string) (*Changes, error) {
 	}
 	before, _ := tree.List(ctx, c.before) // if it is damaged, every file is shown as new
 	after, err := tree.List(ctx, c.after)
-	c.Files = tree.Diff(before, after)
-	for _, paths := range []*[]string{&c.Files.Added, &c.Files.Changed, &c.Files.Removed} {
-		*paths = slices.DeleteFunc(*paths, func(path string) bool { return path == signature.FileName })
-		all := len(*paths)
-		if *paths = slices.DeleteFunc(*paths, func(path string) bool { return strings.HasPrefix(path, build.Folder+"/") }); to.Build != nil {
-			c.Installed += all - len(*paths)
+	for _, change := range tree.Diff(before, after) {
+		if installed := strings.HasPrefix(change.Path, build.Folder+"/"); installed && to.Build != nil {
+			c.Installed++
+		} else if !installed && change.Path != signature.FileName {
+			c.Files = append(c.Files, change)
 		}
 	}
 	return c, err

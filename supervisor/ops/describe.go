@@ -181,7 +181,7 @@ func (p *Plugin) childStates() []ChildState {
 	}
 	for _, child := range p.Children() {
 		state := p.childState(child)
-		state.Command = append([]string{child.Command}, child.Args...)
+		state.Command = child.CommandLine()
 		if p.Approved {
 			state.Off, state.Held, state.Problems = p.Off(child), p.Held(child, nil), p.Entry(child, nil).Offer.Problems()
 		}

@@ -230,5 +230,9 @@ func (p *Plugin) exposedBy(c capability.Capability) []string {
 			exposed = append(exposed, "its handler for "+s.Name)
 		}
 	}
+	const named = 2
+	if len(exposed) > named+1 {
+		exposed = append(exposed[:named], fmt.Sprintf("%d more", len(exposed)-named))
+	}
 	return exposed
 }

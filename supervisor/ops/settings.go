@@ -16,6 +16,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/supervisor/logbook"
 	"paddock/supervisor/store"
 )
 
@@ -51,6 +52,47 @@ func (s *State) Configure(ctx context.Context, name, key string, values ...strin
 		e.audit(store.Everywhere, "configured", key)
 		return s.configure(e, key, values...)
 	})
+}
+
+// SaveSettings sets or, for nil, unsets settings that a plugin declares, secret or not. A plugin's own page saves
+// through it, so it touches no limit and no command. Follow it with [State.Resurvey].
+func (s *State) SaveSettings(ctx context.Context, name string, values map[string]*string) error {
+	p, err := s.Newest(ctx, name)
+	if err != nil {
+		return err
+	}
+	keys := slices.Sorted(maps.Keys(values))
+	for _, key := range keys {
+		if setting, declared := p.Manifest.Setting(key); !declared {
+			err = errors.Join(err, fmt.Errorf("%s declares no setting %.100q", name, key))
+		} else if value := values[key]; value != nil {
+			err = errors.Join(err, setting.Check(*value))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		setting, _ := p.Manifest.Setting(key)
+		switch value, secret := values[key], setting.Type == manifest.TypeSecret; {
+		case secret && value == nil:
+			err = errors.Join(err, s.UnsetSecret(ctx, name, key))
+		case secret && *value == logbook.Masked: // a page has saved what it read
+		case value == nil:
+			err = errors.Join(err, s.Configure(ctx, name, key))
+		default:
+			err = errors.Join(err, s.Give(ctx, name, setting, *value))
+		}
+	}
+	return err
+}
+
+// Give sets one setting, secret or not.
+func (s *State) Give(ctx context.Context, name string, setting manifest.Setting, value string) error {
+	if setting.Type == manifest.TypeSecret {
+		return s.SetSecret(ctx, name, setting.Key, []byte(value), false)
+	}
+	return s.Configure(ctx, name, setting.Key, value)
 }
 
 func (s *State) configure(e *edit, key string, values ...string) error {
@@ -199,7 +241,7 @@ func (s *State) secretSetting(e *edit, key string) (manifest.Setting, error) {
 		setting = manifest.Setting{Key: key, Type: manifest.TypeSecret, Required: true}
 		return setting, e.changeAdded(func(added *manifest.Plugin) error {
 			added.Settings = append(added.Settings, setting)
-			store.Set(&added.Servers[0].Env, key, "${settings."+key+"}")
+			store.Set(&added.Servers[0].Env, key, manifest.SettingVariable(key))
 			return nil
 		})
 	}
@@ -225,8 +267,8 @@ func (s *State) UnsetSecret(ctx context.Context, name, key string) error {
 		}
 		return e.changeAdded(func(added *manifest.Plugin) error {
 			server := &added.Servers[0]
-			maps.DeleteFunc(server.Env, func(_, value string) bool { return value == "${settings."+key+"}" })
-			if !slices.Contains(manifest.SettingsUsed(slices.AppendSeq(slices.Clone(server.Args), maps.Values(server.Env))...), key) {
+			maps.DeleteFunc(server.Env, func(_, value string) bool { return value == manifest.SettingVariable(key) })
+			if !slices.Contains(manifest.SettingsUsed(server.Texts()...), key) {
 				added.Settings = slices.DeleteFunc(added.Settings, func(s manifest.Setting) bool { return s.Key == key })
 			}
 			return nil

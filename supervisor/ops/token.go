@@ -35,9 +35,10 @@ var ErrBadToken = errors.New("`paddock token create` makes a new one")
 
 // CreateToken makes a bearer token and returns its text, of which only a hash is kept.
 func (s *State) CreateToken(ctx context.Context, token store.Token) (string, error) {
+	if err := manifest.CheckNameOf("token", token.Name); err != nil {
+		return "", err
+	}
 	switch token.Created = time.Now(); {
-	case token.Name == "" || manifest.NormalName(token.Name) != token.Name:
-		return "", fmt.Errorf("%q is not a token name; use a-z, 0-9 and single inner hyphens", token.Name)
 	case !slices.Contains(Scopes(), token.Scope):
 		return "", fmt.Errorf("%q is not a scope; choose one of %s", token.Scope, strings.Join(Scopes(), ", "))
 	case token.Scope == ScopeAdmin && token.Profile != "":

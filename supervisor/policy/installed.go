@@ -14,7 +14,7 @@ func (p *Plugin) Installed(child Child) Child {
 	if len(p.Installs) == 0 {
 		return child
 	}
-	launch, _ := launcher.Recognize(append([]string{child.Command}, child.Args...)) // nothing is installed for a bad one
+	launch, _ := launcher.Recognize(child.CommandLine()) // nothing is installed for a bad one
 	if launch == nil || len(p.Installs[launch.Key()]) == 0 {
 		return child
 	}

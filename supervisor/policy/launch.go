@@ -202,7 +202,7 @@ func (p *Plugin) ownFiles(child Child, site Site) []string {
 	if p.Dir != "" {
 		files = append(files, p.Dir)
 	}
-	used := manifest.SettingsUsed(slices.Concat(child.Args, slices.Collect(maps.Values(child.Env)))...)
+	used := manifest.SettingsUsed(child.Texts()...)
 	for _, key := range slices.Sorted(maps.Keys(p.SecretFiles)) {
 		if child.SettingsInInitialize || slices.Contains(used, key) {
 			files = append(files, p.Settings[key])

@@ -116,8 +116,13 @@ func (p *Plugin) Lacks(child Child) (capability.Capability, bool) {
 // Exposed reports whether a child could both read the person's files and send them somewhere.
 func (p *Plugin) Exposed(child Child) bool {
 	network := p.network(child)
-	readsFiles := !child.NoWorkspace || len(p.Grants.Paths(false))+len(p.Grants.Paths(true)) > 0
-	return readsFiles && (network.Any || len(network.Hosts) > 0)
+	reads := !child.NoWorkspace || child.Role != Module && len(p.Grants.Paths(false))+len(p.Grants.Paths(true)) > 0
+	sends := network.Any || len(network.Hosts) > 0
+	if child.Role != Server { // the host API has fs.read, exec.run and net.fetch
+		reads = reads || p.Grants.Has(capability.ReadWorkspace) || len(p.Grants.Programs()) > 0
+		sends = sends || len(p.Grants.Hosts()) > 0
+	}
+	return reads && sends
 }
 
 // RunTools returns the run tools whose programs were granted.

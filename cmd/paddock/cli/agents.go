@@ -85,12 +85,11 @@ func (a *app) showTerminals(terminals []store.Terminal) {
 	if len(terminals) == 0 {
 		return
 	}
-	a.say("\nTerminals that plugins have open, outside the sandbox:")
 	rows := [][]string{{"PLUGIN", "TITLE", "TMUX PANE", "WORKSPACE", "OPENED"}}
 	for _, t := range terminals {
 		rows = append(rows, []string{t.Plugin, t.Title, t.Pane, t.Workspace, humanize.Time(t.Opened)})
 	}
-	a.table("  ", rows)
+	a.section("Terminals that plugins have open, outside the sandbox:", rows)
 }
 
 func (a *app) showMissing(helpers []desktop.Helper) {

@@ -50,10 +50,7 @@ func (a *app) showMethod(entry host.Documented) {
 		for _, field := range fields {
 			rows = append(rows, []string{field.Name, field.Type, field.Description})
 		}
-		if len(rows) > 0 {
-			a.say("\n%s:", title)
-			a.table("  ", rows)
-		}
+		a.section(title+":", rows)
 	}
 	show("Parameters (? may be left out)", host.Fields(entry.Params))
 	show("Result", host.Fields(entry.Result))

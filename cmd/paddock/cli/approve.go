@@ -139,14 +139,7 @@ func forWorkspace(workspace string) string {
 }
 
 func (a *app) agree(ctx context.Context, given answers, name, question string) error {
-	if given.unattended() {
-		return nil
-	}
-	agreed, err := a.confirm(ctx, question, "--yes")
-	if err == nil && !agreed {
-		return fmt.Errorf("%s was not approved; to look again, run `%s`", name, a.approveLine(name))
-	}
-	return err
+	return a.goAhead(ctx, given.unattended(), question, fmt.Errorf("%s was not approved; to look again, run `%s`", name, a.approveLine(name)))
 }
 
 func (a *app) introduce(review *ops.Review) {
@@ -168,7 +161,7 @@ func (a *app) introduce(review *ops.Review) {
 		rows = append(rows, []string{"signature", a.state.Signature(p.Version).String()})
 	}
 	for _, server := range p.Manifest.Servers {
-		rows = append(rows, []string{"runs", ops.ShellLine(append([]string{server.Command}, server.Args...)...)})
+		rows = append(rows, []string{"runs", ops.ShellLine(server.CommandLine()...)})
 	}
 	a.table("  ", rows)
 	for _, note := range review.Notes {

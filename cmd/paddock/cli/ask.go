@@ -9,20 +9,8 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/ops"
 )
-
-// askLine reads one line from the terminal.
-func (c *console) askLine(ctx context.Context, prompt string) (string, error) {
-	fmt.Fprint(c.stderr, logbook.Plain(prompt))
-	line, err := await(ctx, func() (string, error) { return c.answers.ReadString('\n') })
-	if err != nil {
-		fmt.Fprintln(c.stderr)
-		return "", errNoAnswer
-	}
-	return strings.TrimSpace(line), nil
-}
 
 // askMissingSettings lets a person at a terminal give the values that a start needs.
 func (a *app) askMissingSettings(ctx context.Context, name string) error {
@@ -44,9 +32,13 @@ func (a *app) askMissingSettings(ctx context.Context, name string) error {
 	return nil
 }
 
+func (a *app) askSecretOf(ctx context.Context, plugin, key string) (string, error) {
+	return a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", plugin, key))
+}
+
 func (a *app) askSetting(ctx context.Context, name string, setting manifest.Setting) error {
 	if setting.Type == manifest.TypeSecret {
-		value, err := a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", name, setting.Key))
+		value, err := a.askSecretOf(ctx, name, setting.Key)
 		if err != nil {
 			return errNoAnswer
 		}

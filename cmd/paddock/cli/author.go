@@ -3,10 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -75,15 +71,10 @@ func (a *app) pack(ctx context.Context, dir, file string, exclude []string) erro
 	if _, err := signature.Verify(ctx, file); err != nil {
 		a.warn("%s cannot be installed until you run `%s`, since the folder's signature is out of date", file, ops.ShellLine("paddock", "sign", file))
 	}
-	packed, err := os.Open(file)
+	digest, _, err := archive.Digest(file)
 	if err != nil {
 		return err
 	}
-	defer packed.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, packed); err != nil {
-		return err
-	}
-	facts := map[string]string{"file": file, "hash": hash, "sha256": fmt.Sprintf("%x", sum.Sum(nil))}
-	return a.report(facts, func() { a.say("Packed %s, with the SHA-256 %s.", file, facts["sha256"]) })
+	facts := map[string]string{"file": file, "hash": hash, "sha256": digest}
+	return a.report(facts, func() { a.say("Packed %s, with the SHA-256 %s.", file, digest) })
 }

@@ -11,7 +11,6 @@ import (
 
 	"paddock/manifest/catalog"
 	"paddock/manifest/signature"
-	"paddock/supervisor/ops/source"
 )
 
 func (a *app) catalogCommand() *cobra.Command {
@@ -42,9 +41,8 @@ func (a *app) listCatalogs(context.Context, []string) error {
 		return err
 	}
 	rows := [][]string{{"NAME", "LOCATION", "KEY"}}
-	for i, c := range catalogs {
-		catalogs[i].Location = source.Public(c.Location)
-		rows = append(rows, []string{c.Name, catalogs[i].Location, string(c.Key)})
+	for _, c := range catalogs {
+		rows = append(rows, []string{c.Name, c.Location, string(c.Key)})
 	}
 	if len(catalogs) == 0 {
 		rows = [][]string{{errNoCatalog.Error()}}

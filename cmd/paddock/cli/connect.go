@@ -74,7 +74,7 @@ func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(ado
 		rows = append(rows, []string{e.Path, what})
 	}
 	a.section("To undo", rows)
-	if err := a.goAhead(ctx, yes || len(edits) == 0, "Undo that?"); err != nil {
+	if err := a.goAhead(ctx, yes || len(edits) == 0, "Undo that?", errDeclined); err != nil {
 		return err
 	}
 	uninstalled, err := adopt.Undo(ctx, a.state, edits)

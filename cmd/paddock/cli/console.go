@@ -3,9 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,8 +11,6 @@ import (
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
-
-	"golang.org/x/term"
 
 	"paddock/supervisor/logbook"
 )
@@ -103,6 +99,14 @@ func (c *console) table(indent string, rows [][]string) {
 	c.print(c.prose(), trimmed.String())
 }
 
+// section prints rows under a title, unless there are none.
+func (c *console) section(title string, rows [][]string) {
+	if len(rows) > 0 {
+		c.say("\n%s", title)
+		c.table("  ", rows)
+	}
+}
+
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // gist returns the start of a description, for a table.
@@ -124,62 +128,4 @@ func plural(count int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
-}
-
-func (c *console) interactive() bool { return isTerminal(c.stdin) }
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-var errNoAnswer = errors.New("no answer was given, so nothing more has changed")
-
-// confirm asks a question whose safe answer is no. Without a terminal it names the flag that answers it.
-func (c *console) confirm(ctx context.Context, question, flag string) (bool, error) {
-	if !c.interactive() {
-		return false, fmt.Errorf("there is no terminal to ask %q; pass %s", strings.TrimSpace(question), flag)
-	}
-	for {
-		fmt.Fprint(c.stderr, logbook.Plain(question)+" [y/N] ")
-		line, err := await(ctx, func() (string, error) { return c.answers.ReadString('\n') })
-		if err != nil {
-			fmt.Fprintln(c.stderr)
-			return false, errNoAnswer
-		}
-		switch strings.ToLower(strings.TrimSpace(line)) {
-		case "y", "yes":
-			return true, nil
-		case "n", "no", "":
-			return false, nil
-		}
-	}
-}
-
-// askSecret reads a line from the terminal without showing it.
-func (c *console) askSecret(ctx context.Context, prompt string) (string, error) {
-	terminal := int(c.stdin.Fd())
-	before, err := term.GetState(terminal)
-	if err != nil {
-		return "", err
-	}
-	defer term.Restore(terminal, before) //nolint:errcheck // for an interrupt; otherwise it is restored already
-	defer fmt.Fprintln(c.stderr)
-	fmt.Fprint(c.stderr, logbook.Plain(prompt))
-	secret, err := await(ctx, func() ([]byte, error) { return term.ReadPassword(terminal) })
-	return strings.TrimSpace(string(secret)), err
-}
-
-// await lets an interrupt end a read of the terminal.
-func await[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
 }

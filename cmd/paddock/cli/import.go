@@ -56,7 +56,7 @@ func (a *app) moveIn(ctx context.Context, plan *adopt.Plan, yes, previewOnly boo
 	case previewOnly:
 		a.say("\nNothing has changed. Import on a terminal, or with --yes, to move %s.", plural(len(movable), "server"))
 	default:
-		if err := a.goAhead(ctx, yes, "\nMove "+plural(len(movable), "server")+" into Paddock?"); err != nil {
+		if err := a.goAhead(ctx, yes, "\nMove "+plural(len(movable), "server")+" into Paddock?", errDeclined); err != nil {
 			return err
 		}
 		for _, s := range movable {
@@ -72,16 +72,6 @@ func (a *app) moveIn(ctx context.Context, plan *adopt.Plan, yes, previewOnly boo
 		err = errors.Join(err, errors.New(unread))
 	}
 	return errors.Join(err, a.report(plan, func() {}))
-}
-
-func (a *app) goAhead(ctx context.Context, yes bool, question string) (err error) {
-	if !yes {
-		yes, err = a.confirm(ctx, question, "--yes")
-	}
-	if err == nil && !yes {
-		return errors.New("nothing has changed")
-	}
-	return err
 }
 
 // moveServer takes one server as far as it goes. Only an error that should end the whole import is returned.

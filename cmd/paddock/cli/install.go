@@ -92,11 +92,9 @@ func (a *app) commit(ctx context.Context, c *ops.Candidate, yes bool) (*ops.Plug
 	if c.Version.Hash != "" || c.Version.Linked {
 		a.presentCandidate(c, findings)
 	}
-	if alarms := len(findings.Alarms()); alarms > 0 && !yes && !c.Version.Linked {
-		if yes, err = a.confirm(ctx, "Install "+c.Name+" despite "+plural(alarms, "alarm")+"?", "--yes"); err != nil {
+	if alarms := len(findings.Alarms()); alarms > 0 && !c.Version.Linked {
+		if err := a.goAhead(ctx, yes, "Install "+c.Name+" despite "+plural(alarms, "alarm")+"?", fmt.Errorf("%s was not installed", c.Name)); err != nil {
 			return nil, err
-		} else if !yes {
-			return nil, fmt.Errorf("%s was not installed", c.Name)
 		}
 	}
 	return c.Commit(ctx)

@@ -119,12 +119,8 @@ func (a *app) uninstall(ctx context.Context, name string, keepData, yes bool) er
 	if p.Version.Linked {
 		a.say("It leaves %s as it is.", p.Dir)
 	}
-	if !yes {
-		if yes, err = a.confirm(ctx, "Uninstall "+name+"?", "--yes"); err != nil {
-			return err
-		} else if !yes {
-			return fmt.Errorf("%s was not uninstalled", name)
-		}
+	if err := a.goAhead(ctx, yes, "Uninstall "+name+"?", fmt.Errorf("%s was not uninstalled", name)); err != nil {
+		return err
 	}
 	if err := a.state.Uninstall(ctx, name, keepData); err != nil {
 		return err

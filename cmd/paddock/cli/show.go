@@ -91,13 +91,6 @@ func (a *app) showCommand() *cobra.Command {
 	}))
 }
 
-func (a *app) section(title string, rows [][]string) {
-	if len(rows) > 0 {
-		a.say("\n%s", title)
-		a.table("  ", rows)
-	}
-}
-
 // signedLine is empty for a plugin that has no package to sign.
 func signedLine(signature ops.Signature, hash string) string {
 	if hash == "" {

@@ -95,7 +95,7 @@ func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error 
 	due := slices.DeleteFunc(slices.Clone(differences), func(d team.Difference) bool { return d.Extra && !given.prune })
 	if !given.check && len(due) > 0 {
 		a.section("To change", differenceRows(due))
-		if err := a.goAhead(ctx, given.yes, "Apply that?"); err != nil {
+		if err := a.goAhead(ctx, given.yes, "Apply that?", errDeclined); err != nil {
 			return err
 		}
 		failure := set.Apply(ctx, due, secrets)
@@ -140,7 +140,7 @@ func (a *app) secretSource(ctx context.Context, given applyFlags) (team.SecretSo
 			}
 			return readSecretFile(ops.AbsoluteFrom(".", file))
 		}
-		typed, err := a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", plugin, key))
+		typed, err := a.askSecretOf(ctx, plugin, key)
 		return []byte(typed), err
 	}, err
 }

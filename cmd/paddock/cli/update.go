@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/source"
 	"paddock/supervisor/store"
@@ -111,24 +112,20 @@ func (a *app) refuseNewAlarms(ctx context.Context, review *ops.Review, given ans
 }
 
 // presentFiles reports whether it has shown everything.
-func (a *app) presentFiles(changes *ops.Changes, whole bool) (complete bool) {
-	files, lines := filesShown, linesShown
-	complete = true
-	for i, paths := range [][]string{changes.Files.Changed, changes.Files.Added, changes.Files.Removed} {
-		how := [...]string{"changed", "added", "removed"}[i]
-		for _, path := range paths {
-			if files--; files < 0 && !whole {
-				return false
-			}
-			a.say("  %s %s", how, oneLine(path))
-			switch patch := changes.Patch(path); {
-			case patch == "" || how == "removed":
-			case whole || strings.Count(patch, "\n") <= lines && len(patch) <= 200*linesShown:
-				lines -= strings.Count(patch, "\n")
-				a.say("%s", indented("    ", patch))
-			default:
-				complete = false
-			}
+func (a *app) presentFiles(changes *ops.Changes, whole bool) bool {
+	lines, complete := linesShown, true
+	for i, file := range changes.Files {
+		if i == filesShown && !whole {
+			return false
+		}
+		a.say("  %s %s", file.How, oneLine(file.Path))
+		switch patch := changes.Patch(file.Path); {
+		case patch == "" || file.How == tree.Removed:
+		case whole || strings.Count(patch, "\n") <= lines && len(patch) <= 200*linesShown:
+			lines -= strings.Count(patch, "\n")
+			a.say("%s", indented("    ", patch))
+		default:
+			complete = false
 		}
 	}
 	return complete

@@ -45,7 +45,7 @@ func (c *call) gather(p *ops.Plugin) (e evidence, err error) {
 	m := p.Manifest
 	e = evidence{Version: m.Version, Hash: p.Version.Hash, Description: m.Description, Author: m.Author, Source: source.Shown(p.Version.Source)}
 	for _, server := range m.Servers {
-		e.Commands = append(e.Commands, ops.ShellLine(append([]string{server.Command}, server.Args...)...))
+		e.Commands = append(e.Commands, ops.ShellLine(server.CommandLine()...))
 	}
 	if p.Version.SourceHash() != "" {
 		e.Signature = new(c.state.Signature(p.Version))
@@ -67,17 +67,14 @@ func updateOf(changes *ops.Changes) *update {
 	for _, dropped := range changes.Drops {
 		u.Drops = append(u.Drops, string(dropped))
 	}
-	room := maxPatches
-	for i, paths := range [][]string{changes.Files.Changed, changes.Files.Added, changes.Files.Removed} {
-		shown := min(len(paths), maxFiles-len(u.Files))
-		u.MoreFiles += len(paths) - shown
-		for _, path := range paths[:shown] {
-			file := changedFile{Path: path, How: [...]string{"changed", "added", "removed"}[i]}
-			if room > 0 {
-				file.Patch = changes.Patch(path)
-			}
-			u.Files, room = append(u.Files, file), room-len(file.Patch)
+	room, shown := maxPatches, min(len(changes.Files), maxFiles)
+	u.MoreFiles = len(changes.Files) - shown
+	for _, change := range changes.Files[:shown] {
+		file := changedFile{Path: change.Path, How: change.How}
+		if room > 0 {
+			file.Patch = changes.Patch(change.Path)
 		}
+		u.Files, room = append(u.Files, file), room-len(file.Patch)
 	}
 	return u
 }

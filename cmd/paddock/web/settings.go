@@ -1,13 +1,6 @@
 package web
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-
-	"paddock/manifest"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/ops"
 )
 
@@ -37,44 +30,8 @@ type settingValues struct {
 	Values map[string]*string `json:"values" jsonschema:"by key; null unsets one"`
 }
 
-// saveSettings is also what a plugin's own page saves through, so it touches no limit and no command.
 func (c *call) saveSettings(in settingValues) (outcome, error) {
-	p, err := c.state.Newest(c.ctx, c.name())
-	if err != nil {
-		return outcome{}, err
-	}
-	keys := slices.Sorted(maps.Keys(in.Values))
-	for _, key := range keys {
-		if setting, declared := p.Manifest.Setting(key); !declared {
-			err = errors.Join(err, fmt.Errorf("%s declares no setting %.100q", p.Name, key))
-		} else if value := in.Values[key]; value != nil {
-			err = errors.Join(err, setting.Check(*value))
-		}
-	}
-	if err != nil {
-		return outcome{}, err
-	}
-	return c.changeAndResurvey(reach{}, func(string) (err error) {
-		for _, key := range keys {
-			err = errors.Join(err, c.saveSetting(p, key, in.Values[key]))
-		}
-		return err
-	})
-}
-
-func (c *call) saveSetting(p *ops.Plugin, key string, value *string) error {
-	setting, _ := p.Manifest.Setting(key)
-	switch secret := setting.Type == manifest.TypeSecret; {
-	case secret && value == nil:
-		return c.state.UnsetSecret(c.ctx, p.Name, key)
-	case secret && *value == logbook.Masked: // a page has saved what it read
-		return nil
-	case secret:
-		return c.state.SetSecret(c.ctx, p.Name, key, []byte(*value), false)
-	case value == nil:
-		return c.state.Configure(c.ctx, p.Name, key)
-	}
-	return c.state.Configure(c.ctx, p.Name, key, *value)
+	return c.changeAndResurvey(reach{}, func(string) error { return c.state.SaveSettings(c.ctx, c.name(), in.Values) })
 }
 
 type keyValues struct {

@@ -5,13 +5,7 @@ import (
 	"paddock/supervisor/ops/source"
 )
 
-func (c *call) catalogs(none) ([]source.Catalog, error) {
-	catalogs, err := c.state.Catalogs().List()
-	for i := range catalogs {
-		catalogs[i].Location = source.Public(catalogs[i].Location)
-	}
-	return catalogs, err
-}
+func (c *call) catalogs(none) ([]source.Catalog, error) { return c.state.Catalogs().List() }
 
 type newCatalog struct {
 	Location string `json:"location" jsonschema:"a URL or a folder"`

@@ -182,11 +182,11 @@ func (s *Server) examine() (err error) {
 		return err
 	}
 	server := s.draft.Server
-	s.Runs, s.Secrets = ops.ShellLine(append([]string{server.Command}, server.Args...)...), s.draft.secretKeys()
+	s.Runs, s.Secrets = ops.ShellLine(server.CommandLine()...), s.draft.secretKeys()
 	if slices.Contains([]string{"docker", "podman", "nerdctl"}, filepath.Base(server.Command)) {
 		return errors.New("it runs in a container, which the sandbox cannot reach into; to confine it, use the server's own program or package")
 	}
-	if _, err := launcher.Recognize(append([]string{server.Command}, server.Args...)); err != nil {
+	if _, err := launcher.Recognize(server.CommandLine()); err != nil {
 		return err
 	}
 	if _, err := ops.FinderIn(s.draft.From).Find(server.Command); err != nil {

@@ -62,12 +62,9 @@ func (s *Server) mark(ctx context.Context) error {
 }
 
 // Give sets one of the server's settings, secret or not.
-func (s *Server) Give(ctx context.Context, key, value string) (err error) {
-	if setting, _ := (&manifest.Plugin{Settings: s.draft.Settings}).Setting(key); setting.Type == manifest.TypeSecret {
-		err = s.plan.state.SetSecret(ctx, s.Plugin, key, []byte(value), false)
-	} else {
-		err = s.plan.state.Configure(ctx, s.Plugin, key, value)
-	}
+func (s *Server) Give(ctx context.Context, key, value string) error {
+	setting, _ := (&manifest.Plugin{Settings: s.draft.Settings}).Setting(key)
+	err := s.plan.state.Give(ctx, s.Plugin, setting, value)
 	if s.Needs = slices.DeleteFunc(s.Needs, func(input Input) bool { return err == nil && input.Key == key }); len(s.Needs) == 0 {
 		s.Verdict = Ready
 	}

@@ -88,5 +88,5 @@ func (d *draft) declare(setting manifest.Setting, value string) string {
 	if value != "" {
 		d.values[setting.Key] = value
 	}
-	return "${settings." + setting.Key + "}"
+	return manifest.SettingVariable(setting.Key)
 }

@@ -36,15 +36,21 @@ var ErrNotListed = errors.New("no catalog lists it")
 
 func (c Catalogs) shelf() shelf[Catalog] { return shelf[Catalog]{string(c), "catalog"} }
 
-// List returns the catalogs.
-func (c Catalogs) List() ([]Catalog, error) { return c.shelf().all() }
+// List returns the catalogs, with their locations as [Shown].
+func (c Catalogs) List() ([]Catalog, error) {
+	catalogs, err := c.shelf().all()
+	for i := range catalogs {
+		catalogs[i].Location = Shown(catalogs[i].Location)
+	}
+	return catalogs, err
+}
 
 // Remove forgets a catalog. What was installed from it stays.
 func (c Catalogs) Remove(name string) error { return c.shelf().remove(name) }
 
 // Add reads a catalog and pins its key, which must be key unless that is empty.
 func (c Catalogs) Add(ctx context.Context, name, location string, key signature.PublicKey) (*catalog.Index, error) {
-	known, err := c.List()
+	known, err := c.shelf().all()
 	if err == nil && !IsURL(location) {
 		location, err = filepath.Abs(location)
 	}
@@ -111,7 +117,7 @@ func (c Catalogs) Find(ctx context.Context, spec string) (Listing, error) {
 }
 
 func (c Catalogs) collect(ctx context.Context, only string, choose func(*catalog.Index) []catalog.Entry) ([]Listing, error) {
-	known, failures := c.List()
+	known, failures := c.shelf().all()
 	found := []Listing{}
 	for _, from := range known {
 		if only != "" && from.Name != only {

@@ -42,8 +42,8 @@ func (s shelf[T]) all() ([]T, error) {
 }
 
 func (s shelf[T]) put(name string, item T) error {
-	if name == "" || manifest.NormalName(name) != name {
-		return fmt.Errorf("%q cannot name a %s; use a-z, 0-9 and hyphens", name, s.noun)
+	if err := manifest.CheckNameOf(s.noun, name); err != nil {
+		return err
 	}
 	text, err := json.Marshal(item)
 	if err = errors.Join(err, os.MkdirAll(s.dir, 0o700)); err != nil {

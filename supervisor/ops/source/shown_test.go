@@ -13,3 +13,13 @@ func TestShownHoldsNoToken(t *testing.T) {
 		}
 	}
 }
+
+func TestAListedCatalogShowsNoCredential(t *testing.T) {
+	catalogs := Catalogs(t.TempDir())
+	if err := catalogs.shelf().put("shop", Catalog{Name: "shop", Location: "https://me:made-up@localhost/shop?token=made-up"}); err != nil {
+		t.Fatal(err)
+	}
+	if listed, err := catalogs.List(); err != nil || len(listed) != 1 || listed[0].Location != "https://localhost/shop?…" {
+		t.Errorf("got %v, %v", listed, err)
+	}
+}

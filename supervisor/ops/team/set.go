@@ -152,7 +152,7 @@ func (p Plugin) localLocks() (locks map[string]string) {
 		return p.Locks
 	}
 	server := p.Server.Servers[0]
-	if launch, _ := launcher.Recognize(append([]string{server.Command}, server.Args...)); launch != nil {
+	if launch, _ := launcher.Recognize(server.CommandLine()); launch != nil {
 		for name, text := range p.Locks {
 			store.Set(&locks, path.Join(launch.Key(), name), text)
 		}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"paddock/supervisor/logbook"
+)
+
+func (c *console) interactive() bool { return isTerminal(c.stdin) }
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+var errNoAnswer = errors.New("no answer was given, so nothing more has changed")
+
+// askLine reads one line from the terminal.
+func (c *console) askLine(ctx context.Context, prompt string) (string, error) {
+	fmt.Fprint(c.stderr, logbook.Plain(prompt))
+	line, err := await(ctx, func() (string, error) { return c.answers.ReadString('\n') })
+	if err != nil {
+		fmt.Fprintln(c.stderr)
+		return "", errNoAnswer
+	}
+	return strings.TrimSpace(line), nil
+}
+
+// confirm asks a question whose safe answer is no. Without a terminal it names the flag that answers it.
+func (c *console) confirm(ctx context.Context, question, flag string) (bool, error) {
+	if !c.interactive() {
+		return false, fmt.Errorf("there is no terminal to ask %q; pass %s", strings.TrimSpace(question), flag)
+	}
+	for {
+		line, err := c.askLine(ctx, question+" [y/N] ")
+		if err != nil {
+			return false, err
+		}
+		switch strings.ToLower(line) {
+		case "y", "yes":
+			return true, nil
+		case "n", "no", "":
+			return false, nil
+		}
+	}
+}
+
+var errDeclined = errors.New("nothing has changed")
+
+// goAhead returns declined unless the person agrees, by --yes or at the terminal.
+func (c *console) goAhead(ctx context.Context, yes bool, question string, declined error) (err error) {
+	if !yes {
+		yes, err = c.confirm(ctx, question, "--yes")
+	}
+	if err == nil && !yes {
+		return declined
+	}
+	return err
+}
+
+// askSecret reads a line from the terminal without showing it.
+func (c *console) askSecret(ctx context.Context, prompt string) (string, error) {
+	terminal := int(c.stdin.Fd())
+	before, err := term.GetState(terminal)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(terminal, before) //nolint:errcheck // for an interrupt; otherwise it is restored already
+	defer fmt.Fprintln(c.stderr)
+	fmt.Fprint(c.stderr, logbook.Plain(prompt))
+	secret, err := await(ctx, func() ([]byte, error) { return term.ReadPassword(terminal) })
+	return strings.TrimSpace(string(secret)), err
+}
+
+// await lets an interrupt end a read of the terminal.
+func await[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
