@@ -9,9 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/supervisor/backend/agents"
-	"paddock/supervisor/backend/desktop"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
 )
 
 func (a *app) agentsCommand() *cobra.Command {
@@ -79,24 +77,4 @@ func (a *app) agentHarnessCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&unset, "unset", false, "let plugins start none")
 	return command
-}
-
-func (a *app) showTerminals(terminals []store.Terminal) {
-	if len(terminals) == 0 {
-		return
-	}
-	rows := [][]string{{"PLUGIN", "TITLE", "TMUX PANE", "WORKSPACE", "OPENED"}}
-	for _, t := range terminals {
-		rows = append(rows, []string{t.Plugin, t.Title, t.Pane, t.Workspace, humanize.Time(t.Opened)})
-	}
-	a.section("Terminals that plugins have open, outside the sandbox:", rows)
-}
-
-func (a *app) showMissing(helpers []desktop.Helper) {
-	if len(helpers) > 0 {
-		a.say("Programs that some host calls need, and that are not installed:")
-	}
-	for _, helper := range helpers {
-		a.say("  no    %s, for %s; install the package %s", helper.Program, helper.For, helper.Package)
-	}
 }

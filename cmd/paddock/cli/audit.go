@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,26 +72,4 @@ func (a *app) audit(ctx context.Context, filter store.Filter) error {
 			a.warn("these are the last %d; --limit 0 shows all", filter.Limit)
 		}
 	})
-}
-
-// The directions in which a span can lead from now.
-const back, ahead = -1, 1
-
-// moment reads a time, or a span from now.
-func moment(flag, text string, direction int) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && strings.HasSuffix(text, "d") {
-		return time.Now().AddDate(0, 0, direction*days), nil
-	}
-	if span, err := time.ParseDuration(text); err == nil {
-		return time.Now().Add(time.Duration(direction) * span), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
-		if when, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return when, nil
-		}
-	}
-	return time.Time{}, usagef("--%s %q is not a time; write it as 2h, 7d or 2027-01-31", flag, text)
 }

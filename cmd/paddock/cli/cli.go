@@ -1,7 +1,8 @@
 // Package cli is Paddock's command line: flags, prompts and printing. What the
 // commands do is in the ops and session packages.
 //
-// Start with [Main]. Each file holds a few related commands.
+// Start with [Main]. Each file holds a few related commands; what they share is in
+// flags.go, console.go (printing) and prompt.go (asking).
 package cli
 
 import (
@@ -18,7 +19,6 @@ import (
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/session"
-	"paddock/supervisor/store"
 )
 
 // The exit statuses.
@@ -151,73 +151,3 @@ func (a *app) open(ctx context.Context) error {
 }
 
 func (a *app) stateDir() (string, error) { return ops.StateDir(a.home) }
-
-// takes checks for a command's arguments by name. One in brackets may be left out.
-func takes(names ...string) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if len(args) > len(names) {
-			return fmt.Errorf("%s does not take the argument %q", command.Name(), args[len(names)])
-		}
-		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
-			return fmt.Errorf("%s needs %s", command.Name(), names[len(args)])
-		}
-		return nil
-	}
-}
-
-// onPlugin completes a command whose first argument is an installed plugin.
-func (a *app) onPlugin(command *cobra.Command) *cobra.Command {
-	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if len(args) == 0 && a.open(command.Context()) == nil {
-			defer a.state.Close()
-			plugins, _ := a.state.List(command.Context(), store.Everywhere) // a shell has nowhere to show an error
-			for _, plugin := range plugins {
-				names = append(names, plugin.Name)
-			}
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	}
-	return command
-}
-
-// scoped gives a command that changes something the flag that limits it to one workspace.
-func (a *app) scoped(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVar(&a.workspace, "workspace", "", "only for the workspace `DIR` (default all)")
-	return command
-}
-
-// scope returns the workspace that a change is for.
-func (a *app) scope() (string, error) {
-	if a.workspace == "" {
-		return store.Everywhere, nil
-	}
-	return ops.NamedWorkspace(a.workspace)
-}
-
-// inWorkspace gives a command that looks or runs the flag that says where.
-func (a *app) inWorkspace(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVar(&a.workspace, "workspace", "", "the workspace `DIR` (default $CLAUDE_PROJECT_DIR, else the current folder)")
-	return command
-}
-
-// here returns the workspace that the person is looking at.
-func (a *app) here() (string, error) {
-	if a.workspace != "" {
-		return ops.NamedWorkspace(a.workspace)
-	}
-	workspace, _ := a.state.ImpliedWorkspace() // outside any, they see what holds everywhere
-	return workspace, nil
-}
-
-// pairs reads the values of a repeated KEY=VALUE flag.
-func pairs(flag string, values []string) (map[string]string, error) {
-	var all map[string]string
-	for _, pair := range values {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			return nil, usagef("--%s %q is not KEY=VALUE", flag, pair)
-		}
-		store.Set(&all, key, value)
-	}
-	return all, nil
-}

@@ -1,18 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
@@ -144,82 +138,4 @@ func (a *app) configured(ctx context.Context, name string) error {
 		return err
 	}
 	return a.reportPlugin(ctx, name, store.Everywhere)
-}
-
-func (a *app) secretCommand() *cobra.Command {
-	var file string
-	var unset bool
-	command := &cobra.Command{
-		Use:   "secret NAME KEY",
-		Short: "Give a plugin a secret, from the terminal or stdin",
-		Long: "Give a plugin a secret. It is typed unseen or read from stdin, never taken from an argument.\n" +
-			"A server that you added gets it as the variable KEY.",
-		Example: "  paddock secret github GITHUB_TOKEN\n  gh auth token | paddock secret github GITHUB_TOKEN\n" +
-			"  paddock secret drive GOOGLE_APPLICATION_CREDENTIALS --file key.json",
-		Args: func(command *cobra.Command, args []string) error {
-			if len(args) > 2 || len(args) == 2 && strings.Contains(args[1], "=") {
-				return errors.New("a secret cannot be an argument, which other programs can read; give only NAME and KEY, then type it or pipe it in")
-			}
-			return takes("NAME", "KEY")(command, args)
-		},
-		RunE: a.withState(func(ctx context.Context, args []string) error {
-			name, key := args[0], args[1]
-			if !unset {
-				return a.setSecret(ctx, name, key, file)
-			}
-			if err := a.state.UnsetSecret(ctx, name, key); err != nil {
-				return err
-			}
-			a.say("Deleted the secret %s of %s.", key, name)
-			return a.configured(ctx, name)
-		}),
-	}
-	command.Flags().StringVar(&file, "file", "", "keep a private copy of the file at `PATH`; the setting is the copy's path")
-	command.Flags().BoolVar(&unset, "unset", false, "delete the secret")
-	command.MarkFlagsMutuallyExclusive("file", "unset")
-	return a.onPlugin(command)
-}
-
-func (a *app) setSecret(ctx context.Context, name, key, file string) error {
-	if _, err := a.state.Newest(ctx, name); err != nil {
-		return err
-	}
-	value, err := a.readSecret(ctx, key, file)
-	if err != nil {
-		return err
-	}
-	if len(value) == 0 {
-		return fmt.Errorf("the secret %s is empty, so nothing has changed; type it, pipe it in, or pass --file or --unset", key)
-	}
-	if err := a.state.SetSecret(ctx, name, key, value, file != ""); err != nil {
-		return err
-	}
-	a.say("Stored the secret %s of %s.", key, name)
-	return a.configured(ctx, name)
-}
-
-func (a *app) readSecret(ctx context.Context, key, file string) ([]byte, error) {
-	switch {
-	case file != "":
-		return readSecretFile(file)
-	case a.interactive():
-		typed, err := a.askSecret(ctx, key+" (not shown as you type): ")
-		return []byte(typed), err
-	}
-	return await(ctx, func() ([]byte, error) { return readSecretText(a.answers) })
-}
-
-func readSecretFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, ops.MaxSecret+1))
-}
-
-// readSecretText leaves out what an editor or a shell puts around a value.
-func readSecretText(from io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), ops.MaxSecret+1))
-	return bytes.TrimRight(text, "\r\n"), err
 }

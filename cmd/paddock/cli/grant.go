@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/capability"
-	"paddock/supervisor/ops"
 )
 
 func (a *app) grantCommand() *cobra.Command {
@@ -86,12 +85,4 @@ func (a *app) resurvey(ctx context.Context, name, workspace string) error {
 		}
 	}
 	return err
-}
-
-func capabilities(texts []string) (capability.Set, error) {
-	set, err := ops.ParseCapabilities(texts)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return set, nil
 }

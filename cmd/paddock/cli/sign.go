@@ -8,14 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"paddock/manifest"
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/source"
 	"paddock/supervisor/store"
 )
 
@@ -147,81 +144,4 @@ func (a *app) signCommand() *cobra.Command {
 			return a.report(map[string]any{"signed": args[0], "public_key": key.Public()}, func() { a.say("Signed %s with %s.", args[0], key.Public()) })
 		},
 	}, &file)
-}
-
-func (a *app) trustCommand() *cobra.Command {
-	var name, plugin, remove string
-	command := &cobra.Command{
-		Use:   "trust [KEY]",
-		Short: "Trust a publisher's key, or list the trusted ones",
-		Long: "Trust a publisher's public key, given as text or as a file. With --for, accept it as the new key of\n" +
-			"one plugin instead, in place of the key that was pinned at its first install.",
-		Example: "  paddock trust acme.pub --name acme\n  paddock trust RWQf6LRC... --for notes\n  paddock trust --remove acme",
-		Args:    takes("[KEY]"),
-		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
-			switch {
-			case len(args) > 0 && remove != "" || len(args) == 0 && name+plugin != "":
-				return usagef("give KEY with --name or --for, and no KEY with --remove")
-			case remove != "":
-				err = a.state.Distrust(ctx, remove)
-			case len(args) > 0:
-				return a.trust(ctx, args[0], name, plugin)
-			}
-			if err != nil {
-				return err
-			}
-			return a.listPublishers()
-		}),
-	}
-	command.Flags().StringVar(&name, "name", "", "call the publisher `NAME`")
-	command.Flags().StringVar(&plugin, "for", "", "pin it as the key of the plugin `NAME`")
-	command.Flags().StringVar(&remove, "remove", "", "stop trusting the publisher `NAME`")
-	command.MarkFlagsMutuallyExclusive("name", "for", "remove")
-	return command
-}
-
-func (a *app) trust(ctx context.Context, keyOrFile, name, plugin string) error {
-	key, err := publicKey(keyOrFile)
-	if err != nil {
-		return err
-	}
-	if plugin != "" {
-		if err := a.state.Repin(ctx, plugin, key); err != nil {
-			return err
-		}
-		a.say("Updates of %s must now be signed by %s.", plugin, key)
-		return a.reportPlugin(ctx, plugin, "")
-	}
-	publisher := source.Publisher{Name: cmp.Or(name, manifest.NormalName("key-"+string(key[:12]))), Key: key}
-	if err := a.state.Trust(ctx, publisher); err != nil {
-		return err
-	}
-	return a.report(publisher, func() { a.say("You now trust %s as %s.", key, publisher.Name) })
-}
-
-func publicKey(keyOrFile string) (signature.PublicKey, error) {
-	switch text, err := readKeyFile(keyOrFile); {
-	case err == nil:
-		return signature.ParsePublicKey(string(text))
-	case strings.Contains(keyOrFile, ".") || strings.HasPrefix(keyOrFile, "/"): // no key is like that
-		return "", fmt.Errorf("%w; name the file of a public key, or give the key itself", err)
-	}
-	return signature.ParsePublicKey(keyOrFile)
-}
-
-func (a *app) listPublishers() error {
-	publishers, err := a.state.Publishers()
-	if err != nil {
-		return err
-	}
-	return a.report(publishers, func() {
-		rows := [][]string{{"NAME", "KEY"}}
-		for _, p := range publishers {
-			rows = append(rows, []string{p.Name, string(p.Key)})
-		}
-		if len(publishers) == 0 {
-			rows = [][]string{{"You trust no publisher. Add one with `paddock trust KEY --name NAME`."}}
-		}
-		a.table("", rows)
-	})
 }

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -14,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/supervisor"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/store"
 )
 
@@ -85,44 +81,13 @@ func (a *app) showSession(s store.Report) {
 	}
 }
 
-func (a *app) logsCommand() *cobra.Command {
-	var options logbook.ReadOptions
-	command := &cobra.Command{
-		Use:   "logs NAME",
-		Short: "Print a plugin's log: its stderr, calls, crashes and refusals",
-		Args:  takes("NAME"),
-		RunE: a.withState(func(ctx context.Context, args []string) error {
-			if _, err := a.state.Newest(ctx, args[0]); err != nil {
-				return err
-			}
-			var out io.Writer = a.stdout
-			if a.json {
-				out = &jsonLines{encoder: json.NewEncoder(a.stdout)}
-			}
-			return logbook.Read(ctx, a.state.LogPath(args[0]), out, options)
-		}),
+func (a *app) showTerminals(terminals []store.Terminal) {
+	if len(terminals) == 0 {
+		return
 	}
-	command.Flags().BoolVarP(&options.Follow, "follow", "f", false, "keep printing as it grows")
-	command.Flags().IntVarP(&options.Lines, "lines", "n", 0, "only the last `N` lines")
-	return a.onPlugin(command)
-}
-
-// jsonLines turns a log into one JSON object a line, which can be followed as an array could not.
-type jsonLines struct {
-	encoder *json.Encoder
-	partial []byte
-}
-
-func (j *jsonLines) Write(text []byte) (int, error) {
-	j.partial = append(j.partial, text...)
-	for {
-		line, rest, whole := bytes.Cut(j.partial, []byte("\n"))
-		if !whole {
-			return len(text), nil
-		}
-		if err := j.encoder.Encode(logbook.Parse(string(line))); err != nil {
-			return 0, err
-		}
-		j.partial = rest
+	rows := [][]string{{"PLUGIN", "TITLE", "TMUX PANE", "WORKSPACE", "OPENED"}}
+	for _, t := range terminals {
+		rows = append(rows, []string{t.Plugin, t.Title, t.Pane, t.Workspace, humanize.Time(t.Opened)})
 	}
+	a.section("Terminals that plugins have open, outside the sandbox:", rows)
 }
