@@ -168,7 +168,7 @@ func (c *Candidate) follow(ctx context.Context) error {
 }
 
 func (c *Candidate) fromCatalog(ctx context.Context, from string) error {
-	catalogs := source.Catalogs(filepath.Join(cmp.Or(c.options.CatalogsOf, c.state.Dir), catalogsDir))
+	catalogs := c.state.Catalogs()
 	listing, err := source.Listing{}, source.ErrNotListed
 	if !archive.Named(from) && !strings.ContainsAny(from[:min(1, len(from))], "./~") {
 		listing, err = catalogs.Find(ctx, strings.TrimPrefix(from, catalogPrefix))

@@ -30,8 +30,6 @@ type InstallOptions struct {
 	// Update means that the person named the plugin to replace, so it may come
 	// from another source, and what was installed for it is looked for afresh.
 	Update bool
-	// CatalogsOf is another state folder, whose catalogs are searched instead.
-	CatalogsOf string
 }
 
 // A Candidate is a package that has been fetched, hashed and verified, and is

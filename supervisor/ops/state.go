@@ -46,10 +46,10 @@ const (
 type State struct {
 	Dir   string // a real path
 	Store *store.Store
-	// AlsoHidden is another state folder to keep from children. Set it before anything else is called.
-	AlsoHidden string
-	// Throwaway marks the state of a test, where a module needs no signature. Set it likewise.
+	// Throwaway marks the state of a test, where a module from a folder needs no signature. Set it before anything else is called.
 	Throwaway bool
+	// Real is then the person's own state folder, if they have one. Its catalogs and trusted keys count, and children cannot see it.
+	Real string
 
 	survey Surveyor
 	site   func() policy.Site
@@ -150,8 +150,8 @@ func (s *State) Site(workspace string) policy.Site {
 func (s *State) describeMachine() policy.Site {
 	binary, _ := os.Executable() // without /proc nothing can be launched either
 	protected := policy.Protect(userHomes(), os.Getenv, s.Dir, binary)
-	if s.AlsoHidden != "" {
-		protected.Hidden = append(protected.Hidden, absolute(s.AlsoHidden))
+	if s.Real != "" {
+		protected.Hidden = append(protected.Hidden, absolute(s.Real))
 	}
 	return policy.Site{
 		Binary:    binary,

@@ -1,7 +1,9 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops/source"
@@ -16,9 +18,11 @@ const (
 )
 
 // Catalogs returns the catalogs that the person has added.
-func (s *State) Catalogs() source.Catalogs { return source.Catalogs(s.path(catalogsDir)) }
+func (s *State) Catalogs() source.Catalogs { return source.Catalogs(s.personal(catalogsDir)) }
 
-func (s *State) keyring() source.Keyring { return source.Keyring(s.path(trustedDir)) }
+func (s *State) keyring() source.Keyring { return source.Keyring(s.personal(trustedDir)) }
+
+func (s *State) personal(folder string) string { return filepath.Join(cmp.Or(s.Real, s.Dir), folder) }
 
 // A Signature says who signed a version, if anyone did.
 type Signature struct {

@@ -145,10 +145,20 @@ func TestModuleNeedsATrustedSignature(t *testing.T) {
 	}
 }
 
-func TestTestingAStrangersModuleHoldsItToItsLimits(t *testing.T) {
+func TestTestingAModuleExemptsOnlyAFolder(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	m.wantRefusal("wasm_run_ms limit", "test", m.writeModule("[[tests]]\ntool = 'loop'\ncontains = 'never'\n"))
+	dir, key, packed := m.writeModule("[[tests]]\ntool = 'echo'\nequals = {}\n"), m.path("~/acme"), m.path("~/small.zip")
+	m.paddock("test", dir)
+	m.paddock("pack", dir, "-o", packed)
+	m.wantRefusal("is unsigned", "test", packed)
+
+	m.paddock("keygen", key)
+	m.paddock("sign", dir, "--key", key)
+	m.paddock("pack", dir, "-o", packed)
+	m.wantRefusal("run `paddock trust RW", "test", packed)
+	m.paddock("trust", key+".pub", "--name", "acme")
+	m.paddock("test", packed)
 }
 
 func TestApprovalCompilesAModule(t *testing.T) {

@@ -29,7 +29,7 @@ type Options struct {
 	Allow    capability.Set
 	Settings map[string]string
 	Secrets  map[string]string
-	// RealState is the person's own state folder, which the plugin must not see either.
+	// RealState is the person's own state folder, whose catalogs and trusted keys count. The plugin must not see it either.
 	RealState string
 }
 
@@ -57,7 +57,7 @@ func Run(ctx context.Context, source string, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer t.state.Close()
-	t.state.AlsoHidden, t.state.Throwaway = options.RealState, true
+	t.state.Real, t.state.Throwaway = options.RealState, true
 
 	if t.check("install", func() error { return t.install(ctx, source) }) && t.build(ctx) && t.start(ctx) {
 		if err := t.callTools(ctx, filepath.Join(dir, "workspace")); err != nil {
@@ -89,7 +89,7 @@ func (t *test) check(name string, step func() error) bool {
 }
 
 func (t *test) install(ctx context.Context, source string) (err error) {
-	if t.plugin, err = t.state.Install(ctx, source, ops.InstallOptions{Settings: t.Settings, CatalogsOf: t.RealState}); err != nil {
+	if t.plugin, err = t.state.Install(ctx, source, ops.InstallOptions{Settings: t.Settings}); err != nil {
 		return err
 	}
 	t.report.Plugin, t.report.Version = t.plugin.Name, t.plugin.Manifest.Version
