@@ -81,7 +81,7 @@ type Queue struct {
 }
 
 // Queue returns the queue with an id that [Tx.OpenQueue] gave.
-func (t *Tx) Queue(id int64) Queue { return Queue{t, id} }
+func (t *Tx) Queue(id int64) Queue { return Queue{t.repeating(), id} }
 
 // OpenQueue returns the id of a queue, making it if need be. If the epoch is not
 // the one that it was last opened with, its feeds forget where they were.
@@ -96,14 +96,9 @@ func (t *Tx) OpenQueue(plugin, workspace string, epoch int) (id int64, _ error) 
 
 // Add adds events, except the duplicates of those that the queue still holds.
 func (q Queue) Add(events []Event) error {
-	insert, err := q.tx.tx.PrepareContext(q.tx.ctx, `INSERT OR IGNORE INTO events
-		SELECT NULL, id, ?, ?, ?, nullif(?, ''), ?, ?, ?, 0, 0, ?, ? FROM event_queues WHERE id = ?`)
-	if err != nil {
-		return err
-	}
-	defer insert.Close()
 	for _, e := range events {
-		_, err := insert.ExecContext(q.tx.ctx, e.Handler, e.Kind, e.Subject, e.Key, e.Depth, instant{&e.Time}, e.State, e.Problem, []byte(e.Data), q.id)
+		err := q.tx.exec(`INSERT OR IGNORE INTO events SELECT NULL, id, ?, ?, ?, nullif(?, ''), ?, ?, ?, 0, 0, ?, ? FROM event_queues WHERE id = ?`,
+			e.Handler, e.Kind, e.Subject, e.Key, e.Depth, instant{&e.Time}, e.State, e.Problem, []byte(e.Data), q.id)
 		if err != nil {
 			return err
 		}

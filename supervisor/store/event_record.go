@@ -95,7 +95,7 @@ type GraphChange struct {
 
 // Log notes a change, if a feed in the workspace follows the graph. The name of such a feed starts with "graph ".
 func (g Graph) Log(c GraphChange) error {
-	result, err := g.tx.tx.ExecContext(g.tx.ctx, `INSERT INTO graph_changes SELECT NULL, ?1, ?2, ?3, ?4, ?5 WHERE EXISTS
+	result, err := g.tx.run(`INSERT INTO graph_changes SELECT NULL, ?1, ?2, ?3, ?4, ?5 WHERE EXISTS
 		(SELECT 1 FROM event_queues q CROSS JOIN event_marks ON queue = q.id WHERE workspace = ?1 AND feed GLOB 'graph *')`,
 		g.workspace, c.Kind, c.Node, c.By, c.Depth)
 	if err != nil {

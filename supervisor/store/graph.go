@@ -69,8 +69,8 @@ func (g Graph) Search(words []string, limit int) ([]Node, error) {
 // Count adds to the number of nodes and links that the graph holds. It returns
 // that, and a serial number that it has never returned before.
 func (g Graph) Count(added int64) (size, serial int64, err error) {
-	err = g.tx.tx.QueryRowContext(g.tx.ctx, `INSERT INTO graphs VALUES (?1, ?2, 1)
-		ON CONFLICT DO UPDATE SET size = size + ?2, serial = serial + 1 RETURNING size, serial`, g.workspace, added).Scan(&size, &serial)
+	_, _, err = selectOne(g.tx, func(*struct{}) []any { return []any{&size, &serial} }, `INSERT INTO graphs VALUES (?1, ?2, 1)
+		ON CONFLICT DO UPDATE SET size = size + ?2, serial = serial + 1 RETURNING size, serial`, g.workspace, added)
 	return size, serial, err
 }
 
@@ -106,7 +106,7 @@ func (g Graph) Unlink(l Link) (int64, error) {
 }
 
 func (g Graph) change(statement string, args ...any) (int64, error) {
-	result, err := g.tx.tx.ExecContext(g.tx.ctx, statement, append([]any{g.workspace}, args...)...)
+	result, err := g.tx.run(statement, append([]any{g.workspace}, args...)...)
 	if err != nil {
 		return 0, err
 	}

@@ -19,8 +19,8 @@ import (
 // A Store is an open database. It is safe for concurrent use, and any number
 // of processes may open the same file.
 type Store struct {
-	db       *sql.DB
-	unsynced *sql.DB   // whose commits do not wait for the disk
+	db       *pool
+	unsynced *pool     // whose commits do not wait for the disk
 	opening  sync.Once // of unsynced
 	address  string
 	path     string
@@ -34,7 +34,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, address: address.String(), path: path}
+	s := &Store{db: &pool{DB: db}, address: address.String(), path: path}
 	if err := s.migrate(ctx); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("cannot open %s: %w", path, err)
@@ -84,23 +84,24 @@ func (s *Store) Note(ctx context.Context, note func(*Tx) error) error {
 // a power cut before the next Note may undo it whole, so it is for work that would be redone.
 func (s *Store) Jot(ctx context.Context, jot func(*Tx) error) error {
 	s.opening.Do(func() {
-		s.unsynced, _ = sql.Open("sqlite", s.address+"&_pragma=synchronous(NORMAL)") // Open has succeeded with this driver
+		db, _ := sql.Open("sqlite", s.address+"&_pragma=synchronous(NORMAL)") // Open has succeeded with this driver
+		s.unsynced = &pool{DB: db}
 	})
-	return s.transact(ctx, cmp.Or(s.unsynced, s.db), nil, jot)
+	return s.transact(ctx, cmp.Or(s.unsynced, s.db), nil, func(tx *Tx) error { return jot(tx.repeating()) })
 }
 
 // brief returns the context for a read, which is too short to be worth
 // cancelling: watching for that takes a goroutine for each query.
 func brief(ctx context.Context) context.Context { return context.WithoutCancel(ctx) }
 
-func (s *Store) transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, work func(*Tx) error) error {
+func (s *Store) transact(ctx context.Context, db *pool, options *sql.TxOptions, work func(*Tx) error) error {
 	tx, err := db.BeginTx(ctx, options)
 	if err != nil {
 		return fmt.Errorf("cannot use %s: %w", s.path, err)
 	}
 	// A newer Paddock may upgrade the database while this one has it open.
 	if _, err = readFormat(ctx, tx); err == nil {
-		err = work(&Tx{ctx, tx})
+		err = work(&Tx{ctx: ctx, tx: tx, pool: db})
 	}
 	if err != nil {
 		_ = tx.Rollback() // err is the one that explains
@@ -114,8 +115,10 @@ func (s *Store) transact(ctx context.Context, db *sql.DB, options *sql.TxOptions
 
 // A Tx is one transaction, valid until the function that was given it returns.
 type Tx struct {
-	ctx context.Context
-	tx  *sql.Tx
+	ctx     context.Context
+	tx      *sql.Tx
+	pool    *pool
+	repeats bool // see repeating
 }
 
 // Attempt runs work within the transaction. If it fails, only what it did is undone.
@@ -131,14 +134,14 @@ func (t *Tx) Attempt(work func(*Tx) error) error {
 }
 
 func (t *Tx) exec(statement string, args ...any) error {
-	_, err := t.tx.ExecContext(t.ctx, statement, args...)
+	_, err := t.run(statement, args...)
 	return err
 }
 
 // selectAll runs a query and returns its rows. columns says where each of a
 // row's columns goes.
 func selectAll[T any](t *Tx, columns func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := t.tx.QueryContext(t.ctx, query, args...)
+	rows, err := t.query(query, args...)
 	if err != nil {
 		return nil, err
 	}
