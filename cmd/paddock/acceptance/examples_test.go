@@ -32,6 +32,9 @@ var building sync.Mutex
 // build cache, and whose manifest no longer has that table.
 func (m *machine) builtExample(name string) string {
 	m.t.Helper()
+	if testing.Short() {
+		m.t.Skip("it compiles Go for WebAssembly, and that to native code")
+	}
 	dir := m.path("~/" + name)
 	check(m.t, os.CopyFS(dir, os.DirFS(example(m.t, name))))
 	plugin, err := manifest.Load(dir)
