@@ -16,8 +16,13 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
+	"paddock/manifest"
+	"paddock/sandbox"
+	"paddock/sandbox/wasm"
 	"paddock/sandbox/wasm/wasmtest"
+	"paddock/supervisor"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/peer"
 	"paddock/supervisor/session"
 	"paddock/supervisor/store"
 )
@@ -42,7 +47,8 @@ func main() {
 const echoed = `{"word":"hello"}`
 
 // BenchmarkModuleCall sets a warm call beside a shell run tool that does the same, both asked over MCP,
-// and beside compiling and interpreting the module for each call, in this very process.
+// and beside compiling and interpreting the module for each call, in this very process. Since
+// that has no MCP on its way, it is also set beside a run that has none, as an event's has not.
 func BenchmarkModuleCall(b *testing.B) {
 	b.Run("small", func(b *testing.B) { compareCalls(b, wasmtest.Module()) })
 	b.Run("go", func(b *testing.B) {
@@ -64,7 +70,7 @@ func compareCalls(b *testing.B, code []byte) {
 			return ask("tools/call", `{"name":"plugin_echo_`+tool+`","arguments":`+echoed+`}`)
 		}
 	}
-	contenders := []func() (string, error){call("echo"), call("shell"), func() (string, error) { return interpret(b.Context(), code) }}
+	contenders := []func() (string, error){call("echo"), call("shell"), func() (string, error) { return interpret(b.Context(), code) }, runDirectly(b, code)}
 	samples := make([][]float64, len(contenders))
 	for b.Loop() {
 		for i, contender := range contenders {
@@ -83,7 +89,31 @@ func compareCalls(b *testing.B, code []byte) {
 	b.ReportMetric(median(0), "µs/call")
 	b.ReportMetric(median(1)/median(0), "×-shell")
 	b.ReportMetric(median(2)/median(0), "×-interpreted")
+	b.ReportMetric(median(3), "µs/event")
+	b.ReportMetric(median(2)/median(3), "×-interpreted/event")
 }
+
+// runDirectly returns a function that runs a module in a confined worker, as the handler of an event does.
+func runDirectly(b *testing.B, code []byte) func() (string, error) {
+	path, cache, limits := filepath.Join(b.TempDir(), "plugin.wasm"), b.TempDir(), manifest.Limits{}.WithDefaults()
+	self, err := os.Executable()
+	must(b, errors.Join(err, os.WriteFile(path, code, 0o600)))
+	module := peer.NewModule(limits, func() (*supervisor.Process, error) {
+		argv := wasm.Module{Path: path, SizeMB: limits.WasmModuleMB, MemoryMB: limits.WasmMemoryMB}.Argv()
+		return supervisor.Launch(sandbox.Policy{Package: []string{self, path}, Home: cache, Brief: true}, sandbox.Command{Path: self, Args: argv}, benchLog{b})
+	})
+	b.Cleanup(func() { module.Close(context.Canceled) })
+	must(b, module.Compile(b.Context()))
+	return func() (string, error) {
+		result, err := module.Run(context.Background(), peer.Job{Env: "PADDOCK_TOOL=echo", Input: []byte(echoed), Log: benchLog{b}})
+		return string(result), err
+	}
+}
+
+type benchLog struct{ *testing.B }
+
+func (l benchLog) Print(lines string)    { l.Log(lines) }
+func (benchLog) Mask(text string) string { return text }
 
 // connect serves a session on pipes, and returns a function that sends a request and waits for its reply.
 func connect(b *testing.B, s *session.Session) func(method, params string) (string, error) {
