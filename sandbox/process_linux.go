@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"math"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -23,6 +24,7 @@ type Process struct {
 	dir     string   // where it started
 	own     []string // its HOME and TMPDIR
 	scratch []string // folders to remove, the cgroup among them
+	lease   *os.File // on its TMPDIR
 
 	memory atomic.Int64
 	exit   Exit // final once done is closed
@@ -109,7 +111,7 @@ func (p *Process) supervise(memoryMB int) {
 	}
 	p.exit.OutOfMemory = p.exit.OutOfMemory || p.cgroup.ranOutOfMemory()
 	p.broker.Gateway.Close()
-	removeAll(p.scratch)
+	p.removeFolders()
 	close(p.done)
 	p.keeper.dismiss()
 }
@@ -119,7 +121,12 @@ func (p *Process) abort() {
 	if p.keeper != nil {
 		p.keeper.dismiss()
 	}
+	p.removeFolders()
+}
+
+func (p *Process) removeFolders() {
 	removeAll(p.scratch)
+	p.lease.Close()
 }
 
 // watch kills the tree when it passes the limit.

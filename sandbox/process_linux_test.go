@@ -253,3 +253,22 @@ func TestCgroup(t *testing.T) {
 		t.Error(result, exists(folder))
 	}
 }
+
+func TestSweepRemovesOnlyAbandonedFolders(t *testing.T) {
+	c := here(t).spawn(t, job{args: shell(`echo "$TMPDIR"; echo "$HOME"; read -r _`)})
+	inUse := []string{c.line(t), c.line(t)}
+	abandoned, lease, _, err := makeScratch()
+	check(t, err)
+	writeFile(t, abandoned+"-home/file", "")
+	lease.Close()
+
+	eventually(t, "the abandoned folders are gone", func() bool { // a fork in progress may hold the lease for a moment
+		Sweep()
+		return len(must(filepath.Glob(abandoned+"*"))) == 0
+	})
+	for _, folder := range inUse {
+		if _, err := os.Stat(folder); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -4,10 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"paddock/sandbox/shim"
 )
@@ -20,13 +24,20 @@ func init() {
 	}
 }
 
-// makeScratch makes a child's TMPDIR. It also returns all the folders in which
-// this user's children have theirs, to be hidden. /var/tmp comes first because
-// /tmp is often memory, which files there would take past the cap.
-func makeScratch() (folder string, roots []string, err error) {
-	var failures []error
+// scratchRoots returns the folders in which this user's children may have their TMPDIRs.
+// /var/tmp comes first because /tmp is often memory, which files there would take past the cap.
+func scratchRoots() (roots []string) {
 	for _, shared := range []string{"/var/tmp", "/tmp", os.TempDir()} {
-		root := filepath.Join(shared, "paddock-"+strconv.Itoa(os.Geteuid()))
+		roots = append(roots, filepath.Join(shared, "paddock-"+strconv.Itoa(os.Geteuid())))
+	}
+	return roots
+}
+
+// makeScratch makes a child's TMPDIR, which [Sweep] spares until lease is closed.
+// It also returns the roots that exist, to be hidden.
+func makeScratch() (folder string, lease *os.File, roots []string, err error) {
+	var failures []error
+	for _, root := range scratchRoots() {
 		if folder == "" && !isPrivateFolder(root) {
 			failures = append(failures, os.Mkdir(root, 0o700))
 		}
@@ -34,14 +45,54 @@ func makeScratch() (folder string, roots []string, err error) {
 			continue
 		}
 		if roots = append(roots, root); folder == "" {
-			folder, err = os.MkdirTemp(root, "")
+			folder, lease, err = leaseFolder(root)
 			failures = append(failures, err)
 		}
 	}
 	if folder == "" {
-		return "", nil, fmt.Errorf("no private temporary folder can be made; set TMPDIR to a folder of your own: %w", errors.Join(failures...))
+		return "", nil, nil, fmt.Errorf("no private temporary folder can be made; set TMPDIR to a folder of your own: %w", errors.Join(failures...))
 	}
-	return folder, roots, nil
+	return folder, lease, roots, nil
+}
+
+// scratchName holds the number of a byte of the root, on which the folder's owner has a lock.
+// That lock is taken before the folder exists, and the kernel drops it however the owner ends.
+const scratchName = "t%x"
+
+func leaseFolder(root string) (folder string, lease *os.File, err error) {
+	if lease, err = os.Open(root); err != nil {
+		return "", nil, err
+	}
+	lock := unix.Flock_t{Type: unix.F_RDLCK, Start: rand.Int64N(1 << 44), Len: 1}
+	folder = filepath.Join(root, fmt.Sprintf(scratchName, lock.Start))
+	if err = unix.FcntlFlock(lease.Fd(), unix.F_OFD_SETLK, &lock); err == nil {
+		err = os.Mkdir(folder, 0o700)
+	}
+	if err != nil {
+		lease.Close()
+		return "", nil, err
+	}
+	return folder, lease, nil
+}
+
+// Sweep removes the temporary folders that neither Paddock nor a keeper lived
+// to remove, as after a power cut. Whatever it misses, the next one finds.
+func Sweep() {
+	for _, path := range slices.DeleteFunc(scratchRoots(), func(root string) bool { return !isPrivateFolder(root) }) {
+		root, err := os.Open(path)
+		if err != nil {
+			continue
+		}
+		names, _ := root.Readdirnames(0)
+		for _, name := range names {
+			lock := unix.Flock_t{Type: unix.F_WRLCK, Len: 1}
+			_, err := fmt.Sscanf(name, scratchName, &lock.Start)
+			if err == nil && unix.FcntlFlock(root.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type == unix.F_UNLCK {
+				removeAll([]string{filepath.Join(path, name)})
+			}
+		}
+		root.Close()
+	}
 }
 
 func isPrivateFolder(path string) bool {

@@ -162,11 +162,11 @@ var ownProcFiles = []string{
 
 // makeFolders makes the child's HOME and TMPDIR, which are the Own of the result.
 func (p *Process) makeFolders(policy Policy) (files.Grants, error) {
-	tmp, roots, err := makeScratch()
+	tmp, lease, roots, err := makeScratch()
 	if err != nil {
 		return files.Grants{}, err
 	}
-	p.scratch = append(p.scratch, tmp)
+	p.scratch, p.lease = append(p.scratch, tmp), lease
 	home := policy.Home
 	if home == "" {
 		home = tmp + "-home"

@@ -22,6 +22,9 @@ func Examine(context.Context) Report {
 	return Report{Kernel: runtime.GOOS, Checks: []Check{{Promise: "children can be confined", Remedy: errNeedsLinux.Error()}}}
 }
 
+// Sweep has nothing to remove.
+func Sweep() {}
+
 // Process exists only on Linux.
 type Process struct{}
 

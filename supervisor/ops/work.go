@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"paddock/manifest/tree"
+	"paddock/sandbox"
 	"paddock/supervisor/store"
 )
 
@@ -68,6 +69,7 @@ func locked(path string) bool {
 
 // Sweep removes what killed processes have left. Whatever it misses, the next one finds.
 func (s *State) Sweep(ctx context.Context) {
+	sandbox.Sweep()
 	entries, _ := os.ReadDir(s.path(workDir))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < claimGrace || s.claimed(entry.Name()) {
