@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"flag"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -33,18 +34,18 @@ func offline(t *testing.T, body func()) {
 	})
 	cmd.SysProcAttr = newNamespaces()
 	var output strings.Builder
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = io.MultiWriter(&output, t.Output())
+	cmd.Stderr = cmd.Stdout
 	if err := cmd.Start(); err != nil {
 		lacking(t, "this user cannot make a network namespace: %v", err)
 	}
 	err := cmd.Wait()
 	switch {
 	case err == nil && strings.Contains(output.String(), "--- SKIP: "+t.Name()+" "):
-		t.Skip(&output)
+		t.SkipNow()
 	case err != nil || !strings.Contains(output.String(), "--- PASS: "+t.Name()+" "):
-		t.Fatalf("in its own network: %v\n%s", err, &output)
+		t.Fatalf("in its own network: %v", err)
 	}
-	t.Log(&output)
 }
 
 func newNamespaces() *syscall.SysProcAttr {

@@ -145,6 +145,11 @@ func (h *harness) callEveryTool() {
 	}
 }
 
+func (h *harness) hangUp() {
+	h.stdin.Close()
+	h.wait()
+}
+
 // wait follows a kill or a hang-up.
 func (h *harness) wait() {
 	<-h.ended

@@ -30,6 +30,7 @@ type soakSize struct {
 	sessions, servers, commands int
 	calls                       int64
 	rounds                      int           // of each trouble, at the least
+	pause                       time.Duration // between two kills of a child, on average; other troubles are rarer
 	grace                       time.Duration // for which a revoked grant may be honoured
 }
 
@@ -59,9 +60,9 @@ type soakTool struct {
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	// The short run shares the machine with other tests and the race detector, so it does not judge speed.
-	size := soakSize{sessions: 4, servers: 1, commands: 1, calls: 5000, rounds: 2, grace: 4 * time.Second}
+	size := soakSize{sessions: 4, servers: 1, commands: 1, calls: 5000, rounds: 2, pause: 250 * time.Millisecond, grace: 4 * time.Second}
 	if *soakCalls > 0 {
-		size = soakSize{sessions: 8, servers: 12, commands: 2, calls: *soakCalls, rounds: 10, grace: time.Second}
+		size = soakSize{sessions: 8, servers: 12, commands: 2, calls: *soakCalls, rounds: 10, pause: time.Second, grace: time.Second}
 	}
 	offline(t, func() {
 		s := &soak{machine: newMachine(t), size: size, seats: make([]atomic.Pointer[harness], size.sessions)}
@@ -136,7 +137,7 @@ func (s *soak) installPlugins() {
 		s.addServer("python", append([]string{"--"}, s.pythonProbe()...)...)
 		s.tools = append(s.tools,
 			&soakTool{"plugin_files_read_multiple_files", "hello paddock", `{"paths":["hello.txt",%q]}`, 10, nil},
-			&soakTool{"plugin_python_run", "", `{"command":["echo",%q]}`, 2, nil})
+			&soakTool{"plugin_python_run", "", `{"command":["echo",%q]}`, 1, nil})
 	}
 }
 
@@ -236,15 +237,16 @@ func (s *soak) compareWithFreshSession() {
 	for seat := 1; seat < len(s.seats); seat++ {
 		h := s.seats[seat].Load()
 		h.callEveryTool()
-		h.stdin.Close()
-		h.wait()
+		h.hangUp()
 	}
 }
 
 func (s *soak) wantNothingLeft() {
 	eventually(s.t, "no process is left", func() bool { return len(othersInNamespace()) == 0 })
 	until(s.t, "the temporary folders to go", func() bool {
-		s.paddock("doctor") // it sweeps up after killed sessions
+		h := s.newHarness() // which sweeps up after killed ones
+		time.Sleep(time.Second)
+		h.hangUp()
 		left, _ := filepath.Glob(s.disk + "/scratch/*")
 		claims, _ := filepath.Glob(s.disk + "/state/work/*")
 		return len(left)+len(claims) == 0

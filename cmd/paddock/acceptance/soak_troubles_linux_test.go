@@ -23,17 +23,17 @@ type trouble struct {
 }
 
 func (s *soak) troubles() []trouble {
-	rounds := s.size.rounds
+	rounds, pause := s.size.rounds, s.size.pause
 	troubles := []trouble{
-		{"a child or its keeper is killed", 300 * time.Millisecond, 4 * rounds, s.killChild},
-		{"a child is stopped for a while", 500 * time.Millisecond, 2 * rounds, s.stopChild},
-		{"serve is killed", 1500 * time.Millisecond, rounds, s.killServe},
-		{"a plugin is updated", time.Second, rounds, s.update},
-		{"a plugin is restarted", time.Second, rounds, s.restart},
-		{"the disk fills", 2 * time.Second, rounds, s.fillDisk},
+		{"a child or its keeper is killed", pause, 4 * rounds, s.killChild},
+		{"a child is stopped for a while", 2 * pause, 2 * rounds, s.stopChild},
+		{"serve is killed", 8 * pause, rounds, s.killServe},
+		{"a plugin is updated", 4 * pause, rounds, s.update},
+		{"a plugin is restarted", 4 * pause, rounds, s.restart},
+		{"the disk fills", 8 * pause, rounds, s.fillDisk},
 	}
 	for _, g := range s.guards {
-		troubles = append(troubles, trouble{g.plugin + " loses a grant", time.Second, rounds / 2, func(*rand.Rand) { s.revokeForAWhile(g) }})
+		troubles = append(troubles, trouble{g.plugin + " loses a grant", 4 * pause, rounds / 2, func(*rand.Rand) { s.revokeForAWhile(g) }})
 	}
 	return troubles
 }
