@@ -223,7 +223,11 @@ func hog(args []string) error {
 	case "shared":
 		must(unix.Mmap(-1, 0, size, access, unix.MAP_SHARED|unix.MAP_ANONYMOUS|unix.MAP_POPULATE))
 	case "memfd":
-		if err := unix.Fallocate(must(unix.MemfdCreate("hog", 0)), 0, 0, int64(size)); err != nil {
+		memfd, err := must(unix.MemfdCreate("hog", 0)), error(unix.EINTR)
+		for errors.Is(err, unix.EINTR) { // as on older kernels, when Go's runtime signals
+			err = unix.Fallocate(memfd, 0, 0, int64(size))
+		}
+		if err != nil {
 			return err
 		}
 	case "unmapped": // shared pages stay when they are dropped from a mapping
