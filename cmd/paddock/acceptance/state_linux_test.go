@@ -197,3 +197,17 @@ func snapshot(t *testing.T, dir string) map[string]string {
 	}))
 	return all
 }
+
+func TestServeStopsServingWhenTheStateIsUpgraded(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	state := m.unpackFixture(store.Format)
+	s := m.serve("--profile", "telling")
+	s.call("plugin_added_greet", object{}).wantSuccess(t, "hello")
+	upgrade(t, state)
+	await(t, `^\[\]$`, func() string {
+		listed, err := s.ListTools(t.Context(), nil)
+		check(t, err)
+		return toJSON(listed.Tools)
+	})
+}
