@@ -5,6 +5,7 @@
 package launcher
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/url"
 	"path"
@@ -152,4 +153,10 @@ func (s flagSet) cut(args []string) (flags []flag, rest []string, ended bool, er
 		}
 	}
 	return flags, args, false, nil
+}
+
+// Key names what a launch installs and runs. It is the same on every machine, and whatever the program's arguments.
+func (l *Launch) Key() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", l.Packages, l.Options, l.Project, l.Script, l.Program))
+	return fmt.Sprintf("%s-%x", l.Ecosystem, sum[:6])
 }

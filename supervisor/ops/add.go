@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -123,4 +124,30 @@ func (s *State) pathArguments(finder program.Finder, args []string, allowed capa
 // that only happens to be the name of a folder here.
 func looksLikePath(arg string) bool {
 	return arg == "~" || arg == ".." || strings.Contains(arg, "/") && filepath.Clean(arg) != "."
+}
+
+// resolveNpx replaces a plain npx command with the person's own installed copy
+// of its package, which is what npx would run. Any other becomes a [Build], as
+// does one that names a version or a tag: the copy may not be that, or stay so.
+func resolveNpx(finder program.Finder, server *manifest.Server) {
+	plain := []string{"-y", "--yes", "-q", "--quiet", "--no", "--no-install", "--"}
+	i := slices.IndexFunc(server.Args, func(arg string) bool { return !slices.Contains(plain, arg) })
+	if filepath.Base(server.Command) != "npx" || i < 0 || strings.HasPrefix(server.Args[i], "-") || strings.LastIndexByte(server.Args[i], '@') > 0 {
+		return
+	}
+	if path, installed := finder.NpmProgram(server.Args[i]); installed {
+		server.Command, server.Args = path, server.Args[i+1:]
+	}
+}
+
+// AddAsIs installs a server that was added on another machine, with just the manifest that it had there.
+func (s *State) AddAsIs(ctx context.Context, plugin *manifest.Plugin, source string, options InstallOptions) error {
+	if plugin.Setup != nil || len(plugin.Main)+len(plugin.Tools) > 0 {
+		return errors.New("a server that was added has one command and nothing else; export it again")
+	}
+	if err := plugin.Validate(); err != nil {
+		return err
+	}
+	_, err := s.register(ctx, &store.Version{Manifest: plugin, Source: source}, options, nil)
+	return err
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/manifest"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops/build"
 	"paddock/supervisor/store"
@@ -69,15 +68,6 @@ func (s *State) PlanBuild(ctx context.Context, name string) (*Build, error) {
 		b.Paths = plan.Paths()
 	}
 	return b, nil
-}
-
-// setupLine returns a setup as a person would type it.
-func setupLine(setup *manifest.Setup) string {
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(setup.Env)) {
-		words = append(words, name+"="+ShellLine(setup.Env[name]))
-	}
-	return strings.Join(append(words, ShellLine(setup.Run...)), " ")
 }
 
 // planFor returns what is left to build of a version. A linked folder is its author's to build.

@@ -2,15 +2,9 @@ package ops
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
-	"time"
+	"fmt"
+	"strings"
 
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/store"
 )
 
@@ -46,78 +40,34 @@ func (s *State) Restart(ctx context.Context, name string) error {
 	})
 }
 
-// Belongings are what uninstalling a plugin deletes beside its code.
-type Belongings struct {
-	DataDir   string   `json:"data_dir"`
-	DataFiles int      `json:"data_files"`
-	DataBytes int64    `json:"data_bytes"`
-	Secrets   []string `json:"secrets"`
-}
-
-// Belongings measures a plugin's data and names its secrets.
-func (p *Plugin) Belongings() Belongings {
-	b := Belongings{DataDir: p.DataDir, Secrets: slices.Sorted(maps.Keys(p.Record.Secrets))}
-	_ = filepath.WalkDir(p.DataDir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil {
-				b.DataFiles++
-				b.DataBytes += info.Size()
-			}
-		}
-		return nil // what cannot be read is only left out of the count
-	})
-	return b
-}
-
-// Uninstall removes a plugin with its secrets and log, and its data unless that
-// is kept for a later install from the same source. A linked folder is left alone.
-func (s *State) Uninstall(ctx context.Context, name string, keepData bool) error {
-	bin, err := s.Claim()
+// Rollback drops the version that waits for approval or, if none does, serves
+// the one that was approved before. A second rollback undoes the first. It
+// returns the version that was left and the one that is served now.
+func (s *State) Rollback(ctx context.Context, name string) (left, served *store.Version, err error) {
+	p, err := s.Newest(ctx, name)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	defer bin.Release()
-	var id string
-	err = s.Store.Change(ctx, func(tx *store.Tx) error {
-		record, err := tx.Plugin(name)
-		if err != nil {
-			return err
+	if left, served = p.Version, p.Record.Previous; p.Record.Pending != nil {
+		served = p.Record.Approved
+	}
+	if served == nil {
+		return nil, nil, fmt.Errorf("%s has no earlier approved version to return to; `paddock uninstall %[1]s` removes it", name)
+	}
+	if err := s.verify(ctx, name, served); err != nil {
+		return nil, nil, err
+	}
+	err = s.edit(ctx, name, func(e *edit) error {
+		if e.Newest().ID != left.ID {
+			return fmt.Errorf("%s was replaced meanwhile; see `paddock show %[1]s`, then try again", name)
 		}
-		if id = record.ID; keepData {
-			err = tx.Keep(name, origin(record.Current()), id)
+		if e.Pending == nil {
+			e.Approved, e.Previous = e.Previous, e.Approved
 		}
-		return errors.Join(err, tx.Delete(name), tx.AuditChange(name, store.Everywhere, "uninstalled", ""))
+		e.Pending = nil
+		e.audit(store.Everywhere, "rolled back", strings.TrimSpace(served.Manifest.Version+" "+served.Hash))
+		return nil
 	})
-	if err != nil {
-		return err
-	}
 	s.dropUnusedPackages(ctx)
-	err = bin.discard(s.path(secretsDir, id))
-	s.awaitStop(ctx, name)
-	err = errors.Join(err, bin.discard(s.path(compiledDir, id)))
-	if !keepData {
-		err = errors.Join(err, bin.discard(s.path(dataDir, id)))
-	}
-	for _, file := range logbook.Files(s.LogPath(name)) {
-		err = errors.Join(err, os.RemoveAll(file))
-	}
-	return err
-}
-
-// awaitStop gives running sessions a moment to stop a plugin, so that it does
-// not write to its data and log as they are deleted.
-func (s *State) awaitStop(ctx context.Context, name string) {
-	// A child that has only just started is in the log, and not yet in its session's report.
-	const reportLag = 300 * time.Millisecond
-	if log, err := os.Stat(s.LogPath(name)); err == nil {
-		time.Sleep(min(reportLag, reportLag-time.Since(log.ModTime())))
-	}
-	runs := func(r store.Report) bool {
-		return slices.ContainsFunc(r.Children, func(c store.ChildReport) bool { return c.Plugin == name })
-	}
-	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if reports, err := s.Sessions(ctx); err != nil || !slices.ContainsFunc(reports, runs) {
-			return
-		}
-	}
+	return left, served, err
 }

@@ -108,3 +108,12 @@ func (s *State) dropUnusedPackages(ctx context.Context) {
 	})
 	s.Sweep(ctx)
 }
+
+// Verify checks that the files of a plugin's approved version are the ones that were approved.
+func (s *State) Verify(ctx context.Context, name string) error {
+	p, err := s.Plugin(ctx, name, store.Everywhere)
+	if err != nil {
+		return err
+	}
+	return s.verify(ctx, name, p.Version)
+}

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"paddock/capability/host"
 	"paddock/sandbox"
 	"paddock/supervisor/logbook"
@@ -118,13 +116,4 @@ func (p *Plugin) GrantCommand(r store.Refusal) string {
 		return ""
 	}
 	return ShellLine("paddock", "grant", p.Name, string(r.Needs))
-}
-
-// ShellLine writes a command so that a shell reads back the very same words.
-func ShellLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i], _ = syntax.Quote(word, syntax.LangBash) // only a NUL fails, and no word can hold one
-	}
-	return strings.Join(quoted, " ")
 }

@@ -2,10 +2,13 @@ package ops
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"paddock/capability"
 	"paddock/manifest"
@@ -123,4 +126,69 @@ func (p *Plugin) Notes() []string {
 		notes = append(notes, fmt.Sprintf("will not get %s: %s", unsupported.What, unsupported.Why))
 	}
 	return append(notes, p.Limits.Raised()...)
+}
+
+// reactions says what the plugin reacts to and connects to, as sentences to follow its name.
+func (p *Plugin) reactions() (sentences []string) {
+	for _, s := range p.Manifest.On {
+		var occasions []string
+		for _, kind := range s.Events {
+			occasions = append(occasions, occasion(s, kind))
+		}
+		code := "its own code"
+		if len(s.Run) > 0 {
+			code = ShellLine(s.Run...)
+		}
+		sentences = append(sentences, fmt.Sprintf("runs %s without being called, %s", code, strings.Join(occasions, ", or ")))
+	}
+	for _, s := range p.Manifest.Sources {
+		sentence := fmt.Sprintf("has Paddock stay connected to %s for its source %s (%s), if that host is granted", s.URL, s.Name, s.Type)
+		if s.Type == manifest.Poll {
+			sentence = fmt.Sprintf("has Paddock call its tool %s every %s for its source %s", s.Tool, s.Every, s.Name)
+		}
+		sentences = append(sentences, sentence)
+	}
+	return sentences
+}
+
+func occasion(s manifest.Subscription, kind string) string {
+	family, what, particular := strings.Cut(kind, ".")
+	choose := func(otherwise string) string {
+		if particular {
+			return what
+		}
+		return otherwise
+	}
+	switch family {
+	case manifest.FileEvents:
+		if len(s.Paths) > 0 {
+			return fmt.Sprintf("when a file like %s is %s", strings.Join(s.Paths, " or "), choose("created, changed or removed"))
+		}
+		return "when a file is " + choose("created, changed or removed")
+	case manifest.GraphEvents:
+		return "when a graph node is " + choose("created, changed, moved or removed")
+	case manifest.AgentEvents:
+		return "when an agent has " + choose("arrived or left")
+	case manifest.TimerEvents:
+		return "every " + string(s.Every)
+	}
+	return "when a message comes from " + choose("one of its sources")
+}
+
+// setupLine returns a setup as a person would type it.
+func setupLine(setup *manifest.Setup) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(setup.Env)) {
+		words = append(words, name+"="+ShellLine(setup.Env[name]))
+	}
+	return strings.Join(append(words, ShellLine(setup.Run...)), " ")
+}
+
+// ShellLine writes a command so that a shell reads back the very same words.
+func ShellLine(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i], _ = syntax.Quote(word, syntax.LangBash) // only a NUL fails, and no word can hold one
+	}
+	return strings.Join(quoted, " ")
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"paddock/supervisor/backend/files"
+	"paddock/supervisor/backend/graph"
 	"paddock/supervisor/policy"
 )
 
@@ -44,4 +46,18 @@ func (s *State) FitWorkspace(dir string) (string, error) {
 		return "", fmt.Errorf("%s is in Paddock's state, which no child may read", resolved)
 	}
 	return resolved, nil
+}
+
+// Folder returns a workspace's files, without the protected ones. With no workspace it is empty.
+func (s *State) Folder(workspace string) *files.Folder {
+	site := s.Site(workspace)
+	if workspace == "" {
+		return files.NewFolder(site.Blank, nil)
+	}
+	return files.NewFolder(workspace, site.Protected.Hidden)
+}
+
+// Graph returns a workspace's graph, to browse, search or export.
+func (s *State) Graph(workspace string) graph.Graph {
+	return graph.New(s.Store, workspace, s.Folder(workspace))
 }
