@@ -19,9 +19,6 @@ func (s *State) Agents(ctx context.Context, workspace string) ([]host.Agent, err
 	return agents.Of(reports, workspace), err
 }
 
-// SessionFolder returns the folder that the session with an id has claimed.
-func (s *State) SessionFolder(id string) string { return s.path(workDir, id) }
-
 // Terminals returns the terminals that plugins have open. They outlast their sessions.
 func (s *State) Terminals(ctx context.Context) ([]store.Terminal, error) {
 	return terminal.List(ctx, s.Store)

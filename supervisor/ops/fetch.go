@@ -20,7 +20,6 @@ import (
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops/source"
 	"paddock/supervisor/policy"
-	"paddock/supervisor/store"
 )
 
 const catalogPrefix = "catalog:"
@@ -223,22 +222,4 @@ func packageTitle(name string) string {
 		return manifest.NormalName(own)
 	}
 	return manifest.NormalName(scope)
-}
-
-// unversioned returns a source without the version that a registry's package may have.
-func unversioned(from string) string {
-	ecosystem, spec, _ := strings.Cut(from, ":")
-	if ecosystem != string(launcher.NPM) && ecosystem != string(launcher.PyPI) || spec == "" {
-		return from
-	}
-	// An alias, "a@npm:b", and an address are other packages than their first word says.
-	if end := strings.IndexAny(spec[1:], "@[=<>~! "); end >= 0 && !strings.Contains(spec, ":") {
-		return ecosystem + ":" + spec[:end+1]
-	}
-	return from
-}
-
-// sameOrigin reports whether a version comes from where another did, or from the same key.
-func sameOrigin(a, b *store.Version) bool {
-	return unversioned(a.Source) == unversioned(b.Source) || a.Publisher != "" && a.Publisher == b.Publisher && a.Manifest.Name == b.Manifest.Name
 }

@@ -1,13 +1,13 @@
 package ops
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -53,6 +53,26 @@ func (s *State) Install(ctx context.Context, from string, options InstallOptions
 		return nil, err
 	}
 	defer c.Close()
+	return c.Commit(ctx)
+}
+
+// Upload is [State.Install] for a file that is not on this machine. Its name is only for people.
+func (s *State) Upload(ctx context.Context, name string, content io.Reader, options InstallOptions) (*Plugin, error) {
+	claim, err := s.Claim()
+	if err != nil {
+		return nil, err
+	}
+	defer claim.Release()
+	file := filepath.Join(claim.Dir, filepath.Base(name))
+	if err := writeNew(file, content); err != nil {
+		return nil, err
+	}
+	c, err := s.Fetch(ctx, file, options)
+	if err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), file, name))
+	}
+	defer c.Close()
+	c.Version.Source = "upload:" + name
 	return c.Commit(ctx)
 }
 
@@ -191,71 +211,6 @@ func servedBeyond(record *store.Plugin, workspace string) bool {
 		}
 	}
 	return false
-}
-
-// recordFor returns the record that a version belongs to, making one for a new plugin.
-func recordFor(tx *store.Tx, name string, version *store.Version, options InstallOptions) (*store.Plugin, error) {
-	record, err := tx.Plugin(name)
-	if err == nil {
-		return record, checkSuccessor(record, version, options.Update)
-	}
-	if !errors.Is(err, store.ErrNotInstalled) {
-		return nil, err
-	}
-	unsigned := *version
-	unsigned.Publisher = ""
-	kept, err := tx.Reclaim(name, origin(version))
-	if kept == "" && err == nil {
-		kept, err = tx.Reclaim(name, origin(&unsigned))
-	}
-	record = &store.Plugin{Name: name, ID: cmp.Or(kept, name+"-"+newID())}
-	if options.Workspace != store.Everywhere {
-		record.Scope(store.Everywhere).Enabled = new(false)
-	}
-	return record, err
-}
-
-// checkSuccessor keeps grants, secrets and data with the plugin that they were given to, and not with its name.
-func checkSuccessor(record *store.Plugin, version *store.Version, named bool) error {
-	if current := record.Newest(); !named && !sameOrigin(current, version) {
-		return fmt.Errorf("a plugin named %s is already installed, from %s; choose another name, or replace it with `paddock update %[1]s SOURCE`",
-			record.Name, cmp.Or(source.Shown(current.Source), "a command"))
-	}
-	// A version that waits holds its successor to its key too, but only while it waits.
-	err := signature.CheckPinned(cmp.Or(record.Publisher, record.Newest().Publisher), version.Publisher)
-	if err != nil && version.Publisher != "" {
-		return fmt.Errorf("%s: %w: paddock trust %s --for %[1]s", record.Name, err, version.Publisher)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", record.Name, err)
-	}
-	return nil
-}
-
-// origin says who made a version or else where it came from, which decides who may inherit its data.
-func origin(v *store.Version) string {
-	switch {
-	case v.Publisher != "":
-		return "key:" + string(v.Publisher)
-	case v.Source != "":
-		return unversioned(v.Source)
-	}
-	server := v.Manifest.Servers[0]
-	return strings.Join(append([]string{server.Command}, server.Args...), " ")
-}
-
-// sameSource reports whether two versions were the same before they were built.
-func sameSource(a, b *store.Version) bool {
-	if a == nil || a.Linked != b.Linked || a.SourceHash() != b.SourceHash() {
-		return false
-	}
-	return a.SourceHash() != "" || sameManifest(a.Manifest, b.Manifest)
-}
-
-// sameManifest compares them as they are stored, where empty and absent are the same.
-func sameManifest(a, b *manifest.Plugin) bool {
-	first, firstErr := json.Marshal(a)
-	second, secondErr := json.Marshal(b)
-	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
 // buildIntact is false if the approved version was built and has been damaged since, so that installing mends it.

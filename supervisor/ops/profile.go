@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -43,8 +42,8 @@ func (s *State) SetProfile(ctx context.Context, profile store.Profile) error {
 
 // RestoreProfile saves a profile as it is, even if it names plugins that are not installed.
 func (s *State) RestoreProfile(ctx context.Context, profile store.Profile) error {
-	if profile.Name == "" || manifest.NormalName(profile.Name) != profile.Name {
-		return fmt.Errorf("%q is not a profile name; use a-z, 0-9 and single inner hyphens", profile.Name)
+	if err := manifest.CheckNameOf("profile", profile.Name); err != nil {
+		return err
 	}
 	return s.Store.Change(ctx, func(tx *store.Tx) error {
 		return errors.Join(tx.PutProfile(profile), tx.AuditChange("", store.Everywhere, "profile set", profile.Name+": "+Members(profile)))

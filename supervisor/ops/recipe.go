@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -116,13 +115,5 @@ func BringData(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	if err = errors.Join(err, copied.Close()); err != nil {
-		os.Remove(to)
-	}
-	return err
+	return writeNew(to, source)
 }

@@ -4,6 +4,13 @@
 // Start with [Open]. A plugin arrives through [State.Install] or [State.Add],
 // and is served after [State.Review], [Review.Try] and [Trial.Accept].
 // [Plugin] is an installed plugin as it stands in one workspace.
+//
+// The files follow a plugin's way: fetch, install, build, review, trial, then
+// offers and tools for what is served, and lifecycle and uninstall. A change to
+// a plugin's record goes through edit.go, as one transaction with its audit entries.
+//
+// Below it, source downloads and build installs dependencies, both for this
+// package; adopt (import) and team (export and apply) are built on it.
 package ops
 
 import (
@@ -12,12 +19,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"paddock/supervisor/logbook"
 	"paddock/supervisor/policy"
@@ -40,6 +45,14 @@ const (
 	eventsDir   = "events" // the locks of those who handle them
 	workDir     = "work"   // folders that last as long as the process that claimed them
 	blankDir    = "blank"  // always empty: the workspace of a child that has none
+)
+
+// The folders within the state that are made when they are first needed.
+const (
+	catalogsDir = "catalogs"
+	compiledDir = "compiled" // modules' native code, by plugin id; only that plugin's workers reach it
+	trustedDir  = "trusted"
+	droppedDir  = "plugins" // folders that an author drops there to try them
 )
 
 // A State is an open state folder. It is safe for concurrent use.
@@ -161,84 +174,4 @@ func (s *State) describeMachine() policy.Site {
 		Lang:      cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
 		Term:      cmp.Or(os.Getenv("TERM"), "dumb"),
 	}
-}
-
-// UserHome returns the real path of the person's home folder, or nothing if they have none.
-func UserHome() string {
-	if homes := userHomes(); len(homes) > 0 {
-		return homes[0]
-	}
-	return ""
-}
-
-// userHomes returns $HOME and the account's own home, which hold credentials
-// even when they differ, as they do under sudo.
-func userHomes() []string {
-	candidates := []string{os.Getenv("HOME")}
-	if account, err := user.Current(); err == nil {
-		candidates = append(candidates, account.HomeDir)
-	}
-	var homes []string
-	for _, home := range candidates {
-		if filepath.IsAbs(home) {
-			homes = append(homes, realPrefix(home))
-		}
-	}
-	return slices.Compact(homes)
-}
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-// realPrefix resolves the links in as much of an absolute path as exists.
-func realPrefix(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
-		return resolved
-	}
-	path = filepath.Clean(path)
-	return filepath.Join(realPrefix(filepath.Dir(path)), filepath.Base(path))
-}
-
-// An edit is one transaction's change to one plugin's record.
-type edit struct {
-	*store.Plugin
-	tx    *store.Tx
-	trail []store.Entry
-}
-
-// audit says what was done, for the audit trail.
-func (e *edit) audit(workspace, outcome, subject string) {
-	e.trail = append(e.trail, store.Entry{
-		Time: time.Now(), Kind: store.ChangeEntry, Plugin: e.Name,
-		Workspace: workspace, Subject: subject, Outcome: outcome, Count: 1,
-	})
-}
-
-func (e *edit) save() error {
-	for _, entry := range e.trail {
-		if err := e.tx.Audit(entry); err != nil {
-			return err
-		}
-	}
-	return e.tx.Put(e.Plugin)
-}
-
-// edit changes a plugin's record, wholly or not at all.
-func (s *State) edit(ctx context.Context, name string, change func(*edit) error) error {
-	return s.Store.Change(ctx, func(tx *store.Tx) error {
-		record, err := tx.Plugin(name)
-		if err != nil {
-			return err
-		}
-		e := &edit{Plugin: record, tx: tx}
-		if err := change(e); err != nil {
-			return err
-		}
-		return e.save()
-	})
 }

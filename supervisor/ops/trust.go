@@ -3,18 +3,14 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops/source"
 	"paddock/supervisor/store"
-)
-
-// The folders within the state that are made when they are first needed.
-const (
-	catalogsDir = "catalogs"
-	trustedDir  = "trusted"
-	droppedDir  = "plugins" // folders that an author drops there to try them
 )
 
 // Catalogs returns the catalogs that the person has added.
@@ -77,4 +73,24 @@ func (s *State) Repin(ctx context.Context, name string, key signature.PublicKey)
 		e.audit(store.Everywhere, "key pinned", string(key))
 		return nil
 	})
+}
+
+// checkSigner says why a plugin's module may not run, if that is so. The error follows the plugin's name.
+func (s *State) checkSigner(p *Plugin) error {
+	switch v := p.Version; {
+	case !p.Manifest.HasModule() || v.Linked || s.Throwaway && isFolder(v.Source) || s.Signature(v).Trusted:
+		return nil
+	case v.Publisher == "":
+		return errors.New("is a WebAssembly module, which must be signed by a key that you trust, and is unsigned; " +
+			"ask its publisher to sign it or, if it is your own, use `paddock sign` or install it with --link")
+	default:
+		return fmt.Errorf("is a WebAssembly module, which must be signed by a key that you trust; "+
+			"if you trust its publisher, run `paddock trust %s`", v.Publisher)
+	}
+}
+
+// isFolder tells a version's source from an archive, a URL or a catalog's name.
+func isFolder(source string) bool {
+	info, err := os.Stat(source)
+	return err == nil && info.IsDir() && filepath.IsAbs(source)
 }

@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"context"
+
+	_ "modernc.org/sqlite" // the driver
+)
 
 // Get returns what get finds in one consistent view. It is [Store.Read] for one result.
 func Get[T any](ctx context.Context, s *Store, get func(*Tx) (T, error)) (result T, err error) {
@@ -28,3 +32,22 @@ func asValue[T any](row *T) []any { return []any{row} }
 
 // asDocument is the columns of a row that is one document.
 func asDocument[T any](row *T) []any { return []any{document{row}} }
+
+// selectAll runs a query and returns its rows. columns says where each of a
+// row's columns goes.
+func selectAll[T any](t *Tx, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := t.query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	all := []T{}
+	for rows.Next() {
+		var row T
+		if err := rows.Scan(columns(&row)...); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}

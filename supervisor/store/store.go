@@ -137,22 +137,3 @@ func (t *Tx) exec(statement string, args ...any) error {
 	_, err := t.run(statement, args...)
 	return err
 }
-
-// selectAll runs a query and returns its rows. columns says where each of a
-// row's columns goes.
-func selectAll[T any](t *Tx, columns func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := t.query(query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	all := []T{}
-	for rows.Next() {
-		var row T
-		if err := rows.Scan(columns(&row)...); err != nil {
-			return nil, err
-		}
-		all = append(all, row)
-	}
-	return all, rows.Err()
-}

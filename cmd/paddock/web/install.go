@@ -2,10 +2,7 @@ package web
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,31 +58,7 @@ func (c *call) upload(in uploaded) (*ops.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	claim, err := c.state.Claim()
-	if err != nil {
-		return nil, err
-	}
-	defer claim.Release()
-	path := filepath.Join(claim.Dir, in.File)
-	if err := saveFile(path, c.request.Body); err != nil {
-		return nil, err
-	}
-	candidate, err := c.state.Fetch(c.ctx, path, ops.InstallOptions{Name: in.Name, Update: in.Update, Workspace: workspace})
-	if err != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), path, in.File))
-	}
-	defer candidate.Close()
-	candidate.Version.Source = "upload:" + in.File
-	return c.installed(candidate.Commit(c.ctx))
-}
-
-func saveFile(path string, content io.Reader) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
+	return c.installed(c.state.Upload(c.ctx, in.File, c.request.Body, ops.InstallOptions{Name: in.Name, Update: in.Update, Workspace: workspace}))
 }
 
 type addition struct {

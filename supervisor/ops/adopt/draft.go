@@ -183,7 +183,7 @@ func (d *draft) anchor() {
 	if !runsProject || d.Workspace == "" && server.Dir == "" {
 		return
 	}
-	launch, _ := launcher.Recognize(append([]string{server.Command}, server.Args...))
+	launch, _ := launcher.Recognize(server.CommandLine())
 	switch {
 	case launch == nil:
 	case launch.Project == "" || filepath.IsAbs(launch.Dir) || strings.HasPrefix(launch.Dir, "${"):

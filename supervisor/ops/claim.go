@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -81,13 +80,5 @@ func (s *State) Sweep(ctx context.Context) {
 	}
 }
 
-// Sessions returns the reports of the sessions that are running now.
-func (s *State) Sessions(ctx context.Context) (reports []store.Report, err error) {
-	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		reports, err = tx.Reports()
-		return err
-	})
-	reports = slices.DeleteFunc(reports, func(r store.Report) bool { return !s.claimed(r.ID) })
-	slices.SortFunc(reports, func(a, b store.Report) int { return a.Started.Compare(b.Started) })
-	return reports, err
-}
+// SessionFolder returns the folder that the session with an id has claimed.
+func (s *State) SessionFolder(id string) string { return s.path(workDir, id) }
