@@ -19,7 +19,7 @@ const MaxMessage = 64 << 20
 
 // Why a line is no message, beside the errors of package scan.
 var (
-	ErrTooLong = errors.New("larger than the limit of 64 MiB")
+	ErrTooLong = errors.New("larger than the limit of 64 MiB; send or ask for less at once")
 	ErrShape   = errors.New("not a well-formed JSON-RPC message")
 )
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -25,11 +24,7 @@ type ReadOptions struct {
 func Read(ctx context.Context, path string, w io.Writer, options ReadOptions) error {
 	log := follower{path: path}
 	defer log.close()
-	backlog, err := log.backlog(options.Lines)
-	if err == nil {
-		_, err = w.Write(backlog)
-	}
-	if err != nil {
+	if err := log.copyPast(w, options.Lines); err != nil {
 		return err
 	}
 	for options.Follow {
@@ -66,10 +61,19 @@ type follower struct {
 	file *os.File
 }
 
-// backlog returns the last lines, or all if count is zero. The follower goes on after them.
-func (f *follower) backlog(count int) ([]byte, error) {
+// copyPast copies the last lines, or all if count is zero. The follower goes on after them.
+func (f *follower) copyPast(w io.Writer, count int) error {
 	if count <= 0 {
-		count = math.MaxInt
+		past, err := os.ReadFile(older(f.path))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		// All is read first, since the log may be rotated while a pager holds up w.
+		all := bytes.NewBuffer(past)
+		if err = f.copyNew(all); err == nil {
+			_, err = all.WriteTo(w)
+		}
+		return err
 	}
 	var lines [][]byte
 	more := func(line []byte) bool {
@@ -84,10 +88,11 @@ func (f *follower) backlog(count int) ([]byte, error) {
 		err = readBackward(older(f.path), more)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return err
 	}
 	slices.Reverse(lines)
-	return bytes.Join(append(lines, nil), []byte("\n")), nil
+	_, err = w.Write(bytes.Join(append(lines, nil), []byte("\n")))
+	return err
 }
 
 // copyNew copies what has been written since the last call.

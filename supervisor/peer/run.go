@@ -30,7 +30,7 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 
 	output, err := io.ReadAll(io.LimitReader(process.Stdout, maxOutput+1))
 	if err == nil && len(output) > maxOutput {
-		err = fmt.Errorf("printed more than %d MiB, the limit for one result", maxOutput>>20)
+		err = fmt.Errorf("printed more than %d MiB, the limit for one result; ask for less, or have it write a file", maxOutput>>20)
 	}
 	if err != nil {
 		process.Terminate()

@@ -15,6 +15,12 @@ import (
 	"paddock/supervisor/store"
 )
 
+// The room in one plugin's queue.
+const (
+	maxWaitingEvents = 100_000
+	maxWaitingBytes  = 256 << 20
+)
+
 // A reactor is the part of a plugin that handles events. Only a plugin that reacts has one.
 type reactor struct {
 	plugin  *plugin
@@ -84,7 +90,7 @@ func (r *reactor) run(ctx context.Context, snapshot *ops.Plugin) {
 	reacting := events.Plugin{
 		Name: p.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch(), Feeds: p.session.feeds(snapshot),
 		WritesFiles: snapshot.Grants.Has(capability.WriteWorkspace) || len(snapshot.Grants.Paths(true)) > 0,
-		Room:        events.Size{Count: 100_000, Bytes: 256 << 20},
+		Room:        events.Size{Count: maxWaitingEvents, Bytes: maxWaitingBytes},
 		Store:       state.Store, Lock: state.EventLock(p.name, snapshot.Workspace),
 		Host: r.gate, Log: func(text string) { r.journal.say("%s", text) }, Mask: p.book.Mask,
 	}

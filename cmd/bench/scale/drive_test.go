@@ -58,7 +58,7 @@ func (w *world) do(line, want string) (took time.Duration) {
 		answer, took = w.fetch(kind, target, append(input, body...), brief)
 	}
 	if !bytes.Contains(answer, []byte(want)) {
-		w.Errorf("%s: want %q in %.1000s", line, want, answer)
+		w.Fatalf("%s: want %q in %.1000s", line, want, answer)
 	}
 	var members map[string]any
 	_ = json.Unmarshal(answer, &members) // only some answers are objects

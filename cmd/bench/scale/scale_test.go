@@ -7,6 +7,7 @@
 package scale
 
 import (
+	"cmp"
 	_ "embed"
 	"flag"
 	"fmt"
@@ -27,7 +28,10 @@ var (
 	table string
 )
 
-// How much slower a job may be in the larger world. A difference below twice its floor, and 2 ms, is noise.
+// noise is the difference that counts as none.
+const noise = time.Millisecond
+
+// allowed is how much slower a job may be in the larger world.
 var allowed = map[string]float64{"1": 1.5, "n": 13}
 
 // floors are the least that each kind of job can cost. Any other kind is a route.
@@ -91,24 +95,28 @@ func BenchmarkScale(b *testing.B) {
 	worlds := [2]*world{newWorld(b, programs), newWorld(b, programs)}
 	worlds[0].fill(1)
 	worlds[1].fill(10)
-	report := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	defer report.Flush()
-	fmt.Fprintln(report, "\nusual, ms\t× floor\tten times, ms\tgrowth\twork\t")
+	var timed []*job
+	bases := map[string]*job{}
 	for _, jobs := range paragraphs() {
 		if !slices.ContainsFunc(jobs, func(j *job) bool { return chosen.MatchString(j.line) }) {
 			continue
 		}
-		floor := &job{line: jobs[len(jobs)-1].floor()}
-		measure(worlds, []*job{floor})
+		floor := jobs[len(jobs)-1].floor()
+		bases[floor] = cmp.Or(bases[floor], &job{line: floor})
+		measure(worlds, []*job{bases[floor]})
 		measure(worlds, jobs)
-		for _, j := range slices.DeleteFunc(jobs, func(j *job) bool { return j.grows == "-" }) {
-			usual, large := j.least(0), j.least(1)
-			growth := float64(large) / float64(usual)
-			fmt.Fprintf(report, "%.2f\t%.1f\t%.2f\t%.1f\t%s\t  %.90s\n",
-				usual.Seconds()*1000, float64(usual)/float64(floor.least(0)), large.Seconds()*1000, growth, j.grows, j.line)
-			if growth > allowed[j.grows] && large-usual > min(2*floor.least(0), 2*time.Millisecond) {
-				b.Errorf("%.90s grows %.1f times, from %v", j.line, growth, usual)
-			}
+		timed = append(timed, slices.DeleteFunc(jobs, func(j *job) bool { return j.grows == "-" })...)
+	}
+	report := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	defer report.Flush()
+	fmt.Fprintln(report, "\nusual, ms\t× floor\tten times, ms\tgrowth\twork\t")
+	for _, j := range timed {
+		usual, large, floor := j.least(0), j.least(1), bases[j.floor()].least(0)
+		growth := float64(large) / float64(usual)
+		fmt.Fprintf(report, "%.3f\t%.1f\t%.3f\t%.1f\t%s\t  %.90s\n",
+			usual.Seconds()*1000, float64(usual)/float64(floor), large.Seconds()*1000, growth, j.grows, j.line)
+		if growth > allowed[j.grows] && large-usual > noise {
+			b.Errorf("%.90s grows %.1f times, from %v", j.line, growth, usual)
 		}
 	}
 }

@@ -22,7 +22,7 @@ var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 	embedded    = regexp.MustCompile(`(?m)(?:run: |^ExecStart=\S*/)(paddock .*)`) // in a CI recipe or a unit
 	codeSpan    = regexp.MustCompile("`([^`]+)`")
-	link        = regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)
+	link        = regexp.MustCompile(`\]\(([^):#"]*?)(?:#([^):]*)| "\w+")?\)`)
 )
 
 // manual returns the text of each page, by its path in the checkout.

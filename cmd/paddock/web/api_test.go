@@ -160,6 +160,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"POST /plugins/one/disable", `{} {}`, http.StatusBadRequest, "more than one"},
 		{"POST /plugins/one/grant", `{"capability":"everything"}`, http.StatusUnprocessableEntity, "everything"},
 		{"POST /plugins/one/grant", strings.Repeat(" ", defaultMaxBody+1), http.StatusRequestEntityTooLarge, "1 MiB"},
+		{fmt.Sprint("GET /plugins/one/log?limit=", maxRows+1), "", http.StatusBadRequest, "up to 5000"},
 		{"POST /servers", `{"name":"x","line":" "}`, http.StatusBadRequest, "either command or line"},
 		{"POST /servers", `{"name":"x","line":"cat","command":["cat"]}`, http.StatusBadRequest, "either command or line"},
 		{"POST /servers", `{"name":"x","line":"cat | cat"}`, http.StatusBadRequest, "needs a shell"},

@@ -23,6 +23,7 @@ const (
 	public = "public"
 
 	defaultMaxBody = 1 << 20
+	maxSecretBody  = 8 * ops.MaxSecret // each byte may need an escape
 )
 
 // A route is one row of the table in routes.go.
@@ -179,7 +180,7 @@ func writeError(w http.ResponseWriter, err error) {
 	switch tooLarge, isTooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case errors.As(err, &f):
 	case isTooLarge:
-		f = failf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", tooLarge.Limit>>20)
+		f = failf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB; send less", tooLarge.Limit>>20)
 	case errors.Is(err, ops.ErrBadToken):
 		f.status = http.StatusUnauthorized
 	case errors.Is(err, store.ErrNotInstalled), errors.Is(err, store.ErrNoProfile):

@@ -63,7 +63,7 @@ func routes() []route {
 		api("POST /plugins/{name}/events/replay", admin, "Try its failed events again", (*call).replay),
 		api("POST /plugins/{name}/settings", admin, "Set or unset settings and secrets that it declares", (*call).saveSettings),
 		api("POST /plugins/{name}/config", admin, "Set or unset one setting, limit or key of an added server", (*call).configure),
-		api("POST /plugins/{name}/secret", admin, "Store a secret", (*call).setSecret).upTo(8 * ops.MaxSecret),
+		api("POST /plugins/{name}/secret", admin, "Store a secret", (*call).setSecret).upTo(maxSecretBody),
 		api("POST /plugins/{name}/key", admin, "Pin another key as the one that must sign its updates", (*call).repin),
 		api("DELETE /plugins/{name}", admin, "Uninstall it", (*call).uninstall),
 		api("PUT /profiles/{name}", admin, "Make or replace a profile", (*call).setProfile),

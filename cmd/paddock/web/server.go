@@ -29,7 +29,12 @@ import (
 	"paddock/supervisor/session"
 )
 
-const maxConnections = 256
+const (
+	maxConnections = 256
+	maxHeaders     = 32 << 10
+	headerTime     = 5 * time.Second
+	bodyTime       = 5 * time.Minute
+)
 
 // A Server serves the page, the API and /mcp for one workspace.
 type Server struct {
@@ -91,10 +96,10 @@ func (s *Server) Serve(ctx context.Context) error {
 		Handler:           s.handler(),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ErrorLog:          log.New(logWriter(s.options.Log), "", 0),
-		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       5 * time.Minute,
+		ReadHeaderTimeout: headerTime,
+		ReadTimeout:       bodyTime,
 		IdleTimeout:       time.Minute,
-		MaxHeaderBytes:    32 << 10,
+		MaxHeaderBytes:    maxHeaders,
 	}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(netutil.LimitListener(s.listener, maxConnections)) }()

@@ -24,6 +24,9 @@ import (
 	"paddock/sandbox/program"
 )
 
+// maxRecord bounds a lock file, and anything else that is read of what an installer wrote.
+const maxRecord = 32 << 20
+
 // Folder holds, within a package, what was installed for it: one folder for each [launcher.Launch.Key].
 const Folder = ".paddock"
 
@@ -278,11 +281,10 @@ func Locks(dir string, keys []string) (map[string]string, error) {
 
 // readSmall reads a file that a stranger's code may have replaced with a pipe or a giant.
 func readSmall(files fs.FS, name string) (string, error) {
-	const limit = 32 << 20
 	if info, err := fs.Stat(files, name); err != nil {
 		return "", err
-	} else if !info.Mode().IsRegular() || info.Size() > limit {
-		return "", fmt.Errorf("%s is not an ordinary file of at most %d MiB", name, limit>>20)
+	} else if !info.Mode().IsRegular() || info.Size() > maxRecord {
+		return "", fmt.Errorf("%s is not an ordinary file of at most %d MiB", name, maxRecord>>20)
 	}
 	text, err := fs.ReadFile(files, name)
 	return string(text), err

@@ -96,7 +96,7 @@ func (r Request) read(ctx context.Context, to io.Writer, alive func()) error {
 	defer from.Close()
 	for done := int64(0); ctx.Err() == nil; alive() {
 		if max(done, total) > r.Limit {
-			return fmt.Errorf("it is larger than the limit of %d MiB", r.Limit>>20)
+			return fmt.Errorf("it is larger than the limit of %d MiB; check that it is the file that you meant", r.Limit>>20)
 		}
 		n, err := io.CopyN(to, from, 32<<10)
 		if done += n; r.Progress != nil && IsURL(r.Location) {
