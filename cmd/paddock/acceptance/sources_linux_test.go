@@ -180,6 +180,20 @@ func TestEveryMessageCountsOnce(t *testing.T) {
 	}
 }
 
+func TestAnMQTTMessageOfAnySizeGivesAnEvent(t *testing.T) {
+	t.Parallel()
+	m, broker := newMachine(t), startMosquitto(t)
+	m.recorder("", fmt.Sprintf("net = 'localhost:%d'", broker.port), fmt.Sprintf(
+		"[[sources]]\nname = 'bus'\ntype = 'mqtt'\nurl = 'mqtt://127.0.0.1:%d'\ntopics = 'jobs'\n[[on]]\nevents = 'source.bus'", broker.port))
+	m.handleEvents()
+	m.awaitListening(1)
+	m.run(need(t, "mosquitto_pub"), "-h", "127.0.0.1", "-p", strconv.Itoa(broker.port), "-q", "1", "-t", "jobs",
+		"-f", m.write("~/large", strings.Repeat("x", 5<<20)))
+	broker.publish("jobs", "the next")
+	m.wantNodes("source.bus nothing", "source.bus the next")
+	wantText(t, m.paddock("events", "--json"), `"tooLarge": true`)
+}
+
 func TestMailAcrossARestart(t *testing.T) {
 	t.Parallel()
 	m, server := newMachine(t), startDovecot(t)

@@ -48,7 +48,7 @@ func Listen(s manifest.Source, dial events.Dial) events.Listen {
 		context.AfterFunc(ctx, func() { conn.Close() })
 		received := make(chan *paho.Publish, window)
 		l := &listener{source: s, inbox: inbox, client: paho.NewClient(paho.ClientConfig{
-			Conn: packets.NewThreadSafeConn(conn), EnableManualAcknowledgment: true,
+			Conn: packets.NewThreadSafeConn(cut(conn)), EnableManualAcknowledgment: true,
 			OnClientError:      func(err error) { fail(fmt.Errorf("the connection was lost: %w", err)) },
 			OnServerDisconnect: func(d *paho.Disconnect) { fail(fmt.Errorf("the broker hung up, with reason code %#x", d.ReasonCode)) },
 			OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(r paho.PublishReceived) (bool, error) {
@@ -94,8 +94,7 @@ func (l *listener) connect(ctx context.Context) error {
 		ClientID: id, CleanStart: marks[terms] != wanted, KeepAlive: 30,
 		Username: s.Username, UsernameFlag: s.Username != "", Password: []byte(s.Password), PasswordFlag: s.Password != "",
 		Properties: &paho.ConnectProperties{
-			SessionExpiryInterval: new(uint32(sessionKept.Seconds())), ReceiveMaximum: new(uint16(window)),
-			MaximumPacketSize: new(uint32(2 * events.MaxMessage)), RequestProblemInfo: true,
+			SessionExpiryInterval: new(uint32(sessionKept.Seconds())), ReceiveMaximum: new(uint16(window)), RequestProblemInfo: true,
 		},
 	})
 	// An older broker refuses in its own format or hangs up. A newer one may have version 5 switched off.
