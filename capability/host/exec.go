@@ -37,6 +37,7 @@ func (p ExecParams) check() error {
 // An ExecResult is what a program printed, and how it ended.
 type ExecResult struct {
 	Stdout  string `json:"stdout" jsonschema:"as text: a byte that is not UTF-8 becomes U+FFFD"`
+	Base64  []byte `json:"stdoutBase64,omitzero" jsonschema:"its exact bytes, if stdout is not UTF-8"`
 	Stderr  string `json:"stderr"`
 	Code    int    `json:"code" jsonschema:"its exit status, or -1 if it was killed"`
 	Stopped string `json:"stopped,omitzero" jsonschema:"why it was killed: a signal, or a limit of time, memory or output"`

@@ -10,6 +10,7 @@ import (
 	"os"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"paddock/capability/host"
 	"paddock/sandbox"
@@ -51,6 +52,9 @@ func Run(ctx context.Context, policy sandbox.Policy, command sandbox.Command, st
 	exit := process.Wait()
 	copying.Wait()
 
+	if !utf8.ValidString(result.Stdout) {
+		result.Base64 = []byte(result.Stdout)
+	}
 	result.Code = exit.Code
 	if passed, ok := errors.AsType[limit](context.Cause(ctx)); ok {
 		result.Code, result.Stopped = -1, string(passed)
