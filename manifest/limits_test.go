@@ -25,7 +25,9 @@ func TestOneTooMany(t *testing.T) {
 		{maxItems, func(n int) string { return head + "allow.net = " + list(n, "'h%d.test'") }},
 		{maxReactions, func(n int) string { return head + "on = " + list(n, "{name = 'n%d', events = 'timer', every = '1h'}") }},
 		{maxPages, func(n int) string { return head + "pages = " + list(n, "{title = 'T%d', file = 'p.html'}") }},
-		{maxTitle, func(n int) string { return head + "pages = [{file = 'p.html', title = '" + strings.Repeat("é", n) + "'}]" }},
+		{maxTitle, func(n int) string {
+			return head + "pages = [{file = 'p.html', title = '" + strings.Repeat("é", n) + "'}]"
+		}},
 	} {
 		for _, count := range []int{c.limit, c.limit + 1} {
 			_, err := loadText("plugin.toml", c.text(count))
