@@ -22,6 +22,10 @@ dist *architectures:
 bench *flags:
     go run ./cmd/bench {{ flags }}
 
+# Time every command, MCP method, host call and route, at the usual size and at ten times it
+bench-scale *flags:
+    go test ./cmd/bench/scale -run '^$' -bench . {{ flags }}
+
 # Measure a call to a module beside a shell tool, and beside interpreting it
 bench-modules:
     go test ./supervisor/session -run '^$' -bench ModuleCall -benchtime 10x

@@ -120,7 +120,9 @@ func readDirectory(in *os.File) ([]*zip.File, error) {
 	source := &rationed{ReaderAt: in, left: maxDirectory}
 	reader, err := zip.NewReader(source, info.Size())
 	switch {
-	case source.left < 0 || err == nil && len(reader.File) > tree.MaxEntries:
+	case source.left < 0:
+		return nil, fmt.Errorf("its list of files is larger than %d MiB; leave out what it does not need to run", maxDirectory>>20)
+	case err == nil && len(reader.File) > tree.MaxEntries:
 		return nil, tree.ErrTooMany
 	case err != nil:
 		return nil, errors.New("it is not a ZIP archive, or is cut short; download it again, or unpack it and install the folder")
@@ -176,7 +178,7 @@ func describe(f *zip.File) (tree.Entry, error) {
 
 func readLink(entry tree.Entry) (tree.Entry, error) {
 	if entry.Size > maxLink {
-		return entry, errors.New("it is a link whose target is too long; pack it again")
+		return entry, fmt.Errorf("it is a link whose target is longer than %d bytes; pack it again", maxLink)
 	}
 	content, err := entry.Open()
 	if err != nil {

@@ -41,7 +41,7 @@ func New(plugin func() *policy.Plugin, mask func(string) string) *Client {
 	}}
 }
 
-// Fetch makes a request, and follows up to ten redirects.
+// Fetch makes a request, and follows up to nine redirects.
 func (c *Client) Fetch(ctx context.Context, p host.FetchParams) (none host.FetchResult, _ error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("there was no whole answer within %v", patience))
 	defer cancel()

@@ -43,12 +43,13 @@ func (d Data) List(path string) ([]host.Entry, error) {
 // Write implements [host.Data].
 func (d Data) Write(_ context.Context, p host.WriteParams) (none host.Nothing, _ error) {
 	path, err := d.Local(p.Path)
-	if err != nil {
+	switch {
+	case err != nil:
 		return none, err
-	} else if path == "." {
+	case path == ".":
 		return none, errors.New("the path is the data folder itself; name a file in it")
-	} else if len(path) > maxDataPath {
-		return none, fmt.Errorf("the path %.100s… is longer than the limit of %d bytes; shorten it", path, maxDataPath)
+	case len(path) > maxDataPath:
+		return none, tooLong(path, maxDataPath)
 	}
 	if err := os.MkdirAll(d.tree.Root, 0o700); err != nil {
 		return none, err

@@ -89,7 +89,7 @@ func (f *Folder) openRoot() (*os.File, error) {
 // Local returns the clean, relative form of a path, if by its spelling it may be opened.
 func (f *Folder) Local(asked string) (string, error) {
 	if len(asked) > maxPath {
-		return "", fmt.Errorf("the path %.100s… is longer than the limit of %d bytes; shorten it", asked, maxPath)
+		return "", tooLong(asked, maxPath)
 	}
 	path := filepath.Clean(asked)
 	if filepath.IsAbs(path) {
@@ -114,6 +114,10 @@ func (f *Folder) Real(asked string) (string, error) {
 		return "", outside(asked)
 	}
 	return path, f.guard(path, asked)
+}
+
+func tooLong(path string, limit int) error {
+	return fmt.Errorf("the path %.100s… is longer than the limit of %d bytes; shorten it", path, limit)
 }
 
 func outside(path string) error {
