@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,5 +66,23 @@ func TestLinksOnTheWayAreProtectedToo(t *testing.T) {
 	got := slices.Compact(withTargets([]string{root + "/config/key", root + "/loop"}))
 	if want := []string{root + "/config/key", root + "/dotfiles/key", root + "/real/key", root + "/loop"}; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestPrivateFilesAreFoundToADepth(t *testing.T) {
+	root := t.TempDir()
+	for name, mode := range map[string]os.FileMode{"bin/backup": 0o700, "bin/tool": 0o755, "bin/deep/key": 0o600} {
+		path := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.Chmod(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0), os.Chmod(path, mode)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Chmod(root+"/bin", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for depth, want := range [][]string{1: nil, 2: {root + "/bin/backup"}, 3: {root + "/bin/backup", root + "/bin/deep/key"}} {
+		if got := privateIn(root, depth); !slices.Equal(got, want) {
+			t.Errorf("to depth %d: %q, want %q", depth, got, want)
+		}
 	}
 }

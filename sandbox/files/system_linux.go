@@ -2,6 +2,7 @@ package files
 
 import (
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,7 +14,7 @@ import (
 // system is what every child may read of this machine.
 type system struct {
 	folders []string
-	private []string // what is not world-readable in the configuration folders
+	private []string // what is not world-readable where an administrator keeps files
 	seen    time.Time
 }
 
@@ -43,14 +44,16 @@ func surveySystem() system {
 		}
 	}
 	for _, folder := range existing([]string{"/etc", "/usr/etc", "/usr/local/etc"}) {
-		s.private = append(s.private, privateIn(folder)...)
+		s.private = append(s.private, privateIn(folder, math.MaxInt)...)
 	}
+	// An administrator's own scripts lie near the top. Below are whole toolchains, which take seconds to search.
+	s.private = append(s.private, privateIn("/usr/local", 2)...)
 	return s
 }
 
-// privateIn lists what this user can read under folder, and the world cannot.
+// privateIn lists what this user can read down to depth levels under folder, and the world cannot.
 // Root without capabilities still owns those files.
-func privateIn(folder string) (private []string) {
+func privateIn(folder string, depth int) (private []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeSymlink {
@@ -61,8 +64,8 @@ func privateIn(folder string) (private []string) {
 			if unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.X_OK) == nil {
 				private = append(private, path)
 			}
-		} else if entry.IsDir() {
-			private = append(private, privateIn(path)...)
+		} else if entry.IsDir() && depth > 1 {
+			private = append(private, privateIn(path, depth-1)...)
 		}
 	}
 	return private
