@@ -9,7 +9,8 @@ import (
 	"bytes"
 	"errors"
 	"strconv"
-	"unicode/utf8"
+
+	"github.com/segmentio/asm/utf8" // several times faster than the standard one past ASCII, and linked in by go-sdk anyway
 
 	"paddock/mcpbridge/scan"
 )

@@ -89,6 +89,18 @@ func FuzzMessage(f *testing.F) {
 	})
 }
 
+func TestAStrayByteAnywhereIsReplaced(t *testing.T) {
+	const text = "größer 漢字かな текст 😀 and then plain words, past two blocks of the check"
+	for at := range len(text) {
+		for _, stray := range []string{"\x80", "\xc0\x80", "\xe6", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xff"} {
+			var m Message
+			if m.Parse([]byte(`{"id":1,"result":{"a":"` + text[:at] + stray + text[at:] + `"}}`)); m.Err != nil || !utf8.Valid(m.Reply.Result) {
+				t.Fatalf("%q: %v", m.Line, m.Err)
+			}
+		}
+	}
+}
+
 func TestFraming(t *testing.T) {
 	const stream = "\uFEFF{\"id\":1,\"method\":\"a\"}\r\n\n  \r\n{\"method\":\"b\"}"
 	want := []string{"1 a <nil>", " b <nil>"}
