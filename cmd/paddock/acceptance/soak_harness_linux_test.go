@@ -126,7 +126,8 @@ func (h *harness) take(id int, line string, success bool) {
 		h.succeeded.Add(1)
 	}
 	others := anyToken.MatchString(strings.ReplaceAll(line, c.token, ""))
-	if others || success && !(strings.Contains(line, c.token) && strings.Contains(line, c.tool.label)) {
+	own := strings.Contains(line, c.token) && strings.Contains(line, c.tool.label)
+	if others || success && !own {
 		h.t.Errorf("%s with %s got another's answer: %s", c.tool.name, c.token, line)
 	}
 	if c.tool.guard != nil {
