@@ -13,7 +13,8 @@ func TestTrailIsBoundedAndCallsDoNotFlushChanges(t *testing.T) {
 	}
 	defer s.Close()
 	err = s.Note(t.Context(), func(tx *Tx) error {
-		for kind, kept := range map[string]int{ChangeEntry: changesKept, CallEntry: entriesKept} {
+		for _, kind := range []string{ChangeEntry, CallEntry} {
+			kept := map[string]int{ChangeEntry: changesKept, CallEntry: entriesKept}[kind]
 			if err := tx.exec(`WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
 				INSERT INTO audit SELECT NULL, 0, ?, 'p', '', '', '', 1, 0 FROM n`, kept+trimEvery-1, kind); err != nil {
 				return err
