@@ -122,6 +122,7 @@ func start(servers int, contenders []string, timeAtMost, memoryAtMost float64) e
 		rows: []row{
 			{title: fmt.Sprintf("Start to a list of %d × %d tools, ms", servers, f.tools), metric: name, against: baseline, atMost: timeAtMost},
 			{title: "Memory then, MiB", metric: name + " memory", against: baseline, atMost: memoryAtMost},
+			{title: "  of that private, MiB", metric: name + " memory private", against: baseline},
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -35,9 +36,21 @@ func setAffinity(cpus *unix.CPUSet) error {
 	return err
 }
 
-func residentBytes(pid int) (int, error) {
+// uncache has a program read from disk at its next start, like an installed one. What the linker leaves
+// in the page cache is mapped in larger pieces, which adds a random few megabytes to the resident size.
+func uncache(program string) error {
+	file, err := os.Open(program)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return cmp.Or(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
+}
+
+// memoryBytes returns one kind of a process's memory, such as Rss.
+func memoryBytes(pid int, kind string) (int, error) {
 	var kibibytes int
-	if _, err := fmt.Sscan(procField(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Rss"), &kibibytes); err != nil {
+	if _, err := fmt.Sscan(procField(fmt.Sprintf("/proc/%d/smaps_rollup", pid), kind), &kibibytes); err != nil {
 		return 0, fmt.Errorf("reading the memory of process %d: %w", pid, err)
 	}
 	return kibibytes << 10, nil

@@ -139,9 +139,11 @@ func (t *trial) largeArgument(metric string, size int) error {
 	return t.large(metric, params, payload.TextResult(payload.Digest([]byte(params))))
 }
 
-// memory records the resident size of the contender's own process.
+// memory records the resident size of the contender's own process, and the part of it that no other could share.
 func (t *trial) memory(metric string) error {
-	size, err := residentBytes(t.cmd.Process.Pid)
-	t.record(metric, float64(size)/mebibyte)
-	return err
+	resident, residentErr := memoryBytes(t.cmd.Process.Pid, "Rss")
+	private, privateErr := memoryBytes(t.cmd.Process.Pid, "Anonymous")
+	t.record(metric, float64(resident)/mebibyte)
+	t.record(metric+" private", float64(private)/mebibyte)
+	return errors.Join(residentErr, privateErr)
 }

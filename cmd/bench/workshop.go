@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -62,7 +63,11 @@ func (w *workshop) furnish(ctx context.Context, programs []string) error {
 	}
 	build := exec.CommandContext(ctx, "go", append([]string{"build", "-o", w.path("bin")}, programs...)...)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	return runQuietly(build)
+	err := runQuietly(build)
+	for _, program := range programs {
+		err = cmp.Or(err, uncache(w.path("bin", filepath.Base(program))))
+	}
+	return err
 }
 
 func (w *workshop) remove() { _ = tree.Remove(w.dir) } // what is left lies in the temporary folder
