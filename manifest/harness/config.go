@@ -13,8 +13,10 @@ import (
 	"syscall"
 )
 
-// MaxSize is the largest file that is read. Claude Code's holds its history too.
-const MaxSize = 64 << 20
+// MaxSize is the largest file that is read. Without its [histories], it may hold maxParsed.
+const MaxSize = 256 << 20
+
+const maxParsed = 64 << 20
 
 // OwnName is the name of Paddock's own entry.
 const OwnName = "paddock"
@@ -26,9 +28,10 @@ type Config struct {
 	File
 	Entries []Entry // in the file's order
 
-	mark   string // the byte-order mark, if it has one
-	syntax syntax
-	root   table
+	mark      string // the byte-order mark, if it has one
+	histories histories
+	syntax    syntax
+	root      table
 }
 
 // A syntax is the text of a file. A path is a list of keys.
@@ -58,35 +61,50 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a file; name a harness's configuration file", path)
+	} else if info.Size() > MaxSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB; name a harness's configuration file, or `paddock add` its servers", path, MaxSize>>20)
 	}
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB; name a harness's configuration file", path, MaxSize>>20)
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", path, err)
 	}
-	return data, err
+	return data, nil
 }
 
 // Parse reads data as the file's contents. No data is a file with no entries.
-func (f File) Parse(data []byte) (c *Config, err error) {
+func (f File) Parse(data []byte) (*Config, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, fmt.Errorf("%s is not UTF-8 text (it may be UTF-16); save it as UTF-8", f.Path)
 	}
-	c = &Config{File: f}
+	c := &Config{File: f}
 	if rest, marked := bytes.CutPrefix(data, []byte(byteOrderMark)); marked {
 		c.mark, data = byteOrderMark, rest
 	}
-	if f.Harness == Codex {
-		c.syntax = tomlText(data)
-	} else {
-		c.syntax, err = parseJSON(data)
+	if f.Harness == ClaudeCode {
+		data, c.histories = setAside(data)
+	}
+	return c.with(data)
+}
+
+// with returns c as it is with another text, which lacks the mark and the histories.
+func (c *Config) with(text []byte) (_ *Config, err error) {
+	c = &Config{File: c.File, mark: c.mark, histories: c.histories}
+	switch {
+	case len(text) > maxParsed:
+		err = fmt.Errorf("it holds more than %d MiB of settings", maxParsed>>20)
+	case c.Harness == Codex:
+		c.syntax = tomlText(text)
+	default:
+		c.syntax, err = parseJSON(text)
 	}
 	if err == nil {
 		c.root, err = c.syntax.decode()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; correct that first", f.Path, err)
+		return nil, fmt.Errorf("%s: %w; correct that first", c.Path, err)
 	}
 	key := c.key()
 	for _, name := range c.syntax.keys(key) {
@@ -126,7 +144,9 @@ func (c *Config) Hooks() (events []string) {
 }
 
 // Bytes returns the file's contents.
-func (c *Config) Bytes() []byte { return append([]byte(c.mark), c.syntax.text()...) }
+func (c *Config) Bytes() []byte {
+	return slices.Concat(slices.Insert(c.histories.putBack(c.syntax.text()), 0, []byte(c.mark))...)
+}
 
 // Entry returns the entry with a name.
 func (c *Config) Entry(name string) (Entry, bool) {
@@ -203,8 +223,8 @@ func (c *Config) put(name string, value any) error {
 
 // adopt takes on an edited text, once it is seen to be sound and to have or lack the entry.
 func (c *Config) adopt(text []byte, name string, present bool) error {
-	edited, err := c.Parse(append([]byte(c.mark), text...))
-	if err == nil {
+	edited, err := c.with(text)
+	if err == nil && c.histories.allIn(text) {
 		if _, ok := edited.Entry(name); ok == present {
 			*c = *edited
 			return nil

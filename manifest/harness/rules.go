@@ -79,7 +79,10 @@ func (c *Config) Settings(site Site) Settings {
 		if strings.HasSuffix(f.Path, ".toml") {
 			f.Harness = Codex // for its syntax
 		}
-		if read, err := f.Read(); err == nil && !slices.ContainsFunc(settings, func(other *Config) bool { return other.Path == f.Path }) {
+		if slices.ContainsFunc(settings, func(other *Config) bool { return other.Path == f.Path }) {
+			continue
+		}
+		if read, err := f.Read(); err == nil {
 			settings = append(settings, read)
 		}
 	}

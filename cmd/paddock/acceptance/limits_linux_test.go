@@ -21,7 +21,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		"sign ../notes --key /dev/zero":     "1 MiB",
 		"apply /dev/zero --check":           "64 MiB; name a file",
 		"catalog add large ../catalog":      "32 MiB",
-		"import ../catalog/index.json":      "64 MiB; name a",
+		"import ../catalog/index.json":      "256 MiB; name a",
 	} {
 		output, err := m.try("sh", "-c", `ulimit -d 1000000 && exec "$0" `+command, binary(t))
 		if err == nil || !strings.Contains(output, want) {

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -190,14 +191,18 @@ func (p *Plan) edit(file harness.File, change func(*harness.Config, *Edit) error
 		return err
 	}
 	before := c.Bytes()
-	if err := change(c, &e); err != nil || slices.Equal(before, c.Bytes()) {
+	if err := change(c, &e); err != nil {
 		return err
 	}
-	e.After = digestOf(c.Bytes())
+	after := c.Bytes()
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	e.After = digestOf(after)
 	if err := record(p.state, &e, before); err != nil {
 		return fmt.Errorf("%s was not changed, since no backup could be made: %w", file.Path, err)
 	}
-	if err := write(file.Path, c.Bytes()); err != nil {
+	if err := write(file.Path, after); err != nil {
 		return errors.Join(err, forget(e))
 	}
 	p.Edits = append(p.Edits, e)
