@@ -54,8 +54,7 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 		if record.Approved == nil || !effectiveScope(record, workspace).Approved {
 			return nil
 		}
-		r.Before = s.resolve(record, record.Approved, workspace)
-		r.Before.Manifest, r.Before.Limits = record.Approved.Manifest, overlayLimits(record.Approved.Manifest.Limits, record.Limits)
+		r.Before = s.asApproved(record, workspace)
 		return r.Before.loadOffers(tx)
 	})
 	if err != nil {
@@ -89,7 +88,17 @@ func (s *State) Review(ctx context.Context, name, workspace string) (*Review, er
 			r.Questions = append(r.Questions, r.question(c))
 		}
 	}
+	for _, l := range r.lapses(p.Record) {
+		r.Notes = append(r.Notes, l.note(name))
+	}
 	return r, nil
+}
+
+// asApproved returns the approved version with the manifest that was approved, whatever a linked folder holds now.
+func (s *State) asApproved(record *store.Plugin, workspace string) *Plugin {
+	p := s.resolve(record, record.Approved, workspace)
+	p.Manifest = record.Approved.Manifest
+	return p
 }
 
 // replacementNotes say what approving a waiting version does to the one that is served.
@@ -179,11 +188,10 @@ func (r *Review) open(c capability.Capability) bool {
 	if !p.Grants.Has(c) {
 		return p.Record.Pending == nil // approving the same version again is how one reconsiders
 	}
-	if name, ok := c.Program(); ok {
-		return !p.Programs[name].Equal(before.Programs[name]) || p.programsSeeWorkspace() && !before.programsSeeWorkspace()
+	if name, ok := c.Program(); ok && !p.Programs[name].Equal(before.Programs[name]) {
+		return true // it may be missing now
 	}
-	path, _, _ := c.Path()
-	return p.Paths[path] != before.Paths[path]
+	return p.meansMore(before, c)
 }
 
 func (r *Review) question(c capability.Capability) Question {

@@ -138,6 +138,10 @@ func (t *Trial) Accept(ctx context.Context) error {
 		if version.ID != p.Version.ID {
 			return fmt.Errorf("%s was replaced while you read about it; run `paddock approve %[1]s` again", p.Name)
 		}
+		for _, l := range t.review.lapses(e.Plugin) {
+			delete(e.Scope(l.workspace).Grants, l.capability)
+			e.audit(l.workspace, "revoked", string(l.capability))
+		}
 		programs := e.withProgramsAddedElsewhere(p.Programs)
 		if e.Pending != nil {
 			e.Previous, e.Approved, e.Pending = e.Approved, version, nil
