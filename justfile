@@ -28,7 +28,7 @@ bench-scale *flags:
 
 # Measure a call to a module beside a shell tool, and beside interpreting it
 bench-modules:
-    go test ./supervisor/session -run '^$' -bench ModuleCall -benchtime 10x
+    go test ./supervisor/session -run '^$' -bench ModuleCall -benchtime 2s
 
 # Install the pinned linters, servers and harnesses
 tools:
