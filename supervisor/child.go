@@ -80,6 +80,7 @@ type Child[T Instance] struct {
 	endLife      context.CancelCauseFunc // nil unless live is running
 	lifeEnded    chan struct{}
 	retiring     error // why it is to stop at its first idle moment
+	retiredAt    time.Time
 	closed       error
 }
 
@@ -92,7 +93,7 @@ func New[T Instance](config Config[T]) *Child[T] {
 func (c *Child[T]) TryBorrow() (T, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.lend()
+	return c.lend(c.lullLeft())
 }
 
 // Borrow lends the instance, starting it or waiting for its restart if need
@@ -101,7 +102,8 @@ func (c *Child[T]) Borrow(ctx context.Context) (T, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for failedBefore := c.failedStarts; ; {
-		instance, ok := c.lend()
+		lull := c.lullLeft()
+		instance, ok := c.lend(lull)
 		switch {
 		case ok:
 			return instance, nil
@@ -117,17 +119,37 @@ func (c *Child[T]) Borrow(ctx context.Context) (T, error) {
 			c.beginLife()
 		}
 		changed := c.changed
+		var lullEnded <-chan time.Time
+		if lull > 0 {
+			lullEnded = time.After(lull)
+		}
 		c.mu.Unlock()
 		select {
 		case <-changed:
+		case <-lullEnded:
 		case <-ctx.Done():
 		}
 		c.mu.Lock()
 	}
 }
 
-func (c *Child[T]) lend() (none T, ok bool) {
-	if c.status.State != Running {
+// Borrows that overlap would keep a retired instance for ever. So it is not lent for a while,
+// in which short ones end. A long one costs the others only that wait, now and then.
+const (
+	lullLength   = 2 * time.Second
+	lullInterval = 10 * time.Second
+)
+
+// lullLeft returns how long new borrowers are still to be held back.
+func (c *Child[T]) lullLeft() time.Duration {
+	if c.retiring == nil {
+		return 0
+	}
+	return lullLength - time.Since(c.retiredAt)%lullInterval
+}
+
+func (c *Child[T]) lend(lull time.Duration) (none T, ok bool) {
+	if c.status.State != Running || lull > 0 {
 		return none, false
 	}
 	select {
@@ -176,15 +198,16 @@ func (c *Child[T]) Stop(reason error) {
 }
 
 // Retire is like Stop, but lets the instance live until nobody is using it.
+// New borrowers wait a little for that, and get the next instance if it comes.
 func (c *Child[T]) Retire(reason error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.forgive()
-	if c.status.State == Running && c.borrows > 0 {
-		c.retiring = reason
-		return
+	if c.status.State != Running || c.borrows == 0 {
+		c.interrupt(reason)
+	} else if c.retiring == nil {
+		c.retiring, c.retiredAt = reason, time.Now()
 	}
-	c.interrupt(reason)
 }
 
 // Reconsider has a running instance take up a new idle limit.

@@ -230,6 +230,38 @@ func TestRetireWaitsForCallsAndStopDoesNot(t *testing.T) {
 	})
 }
 
+func TestRetiredChildThatIsNeverIdleIsReplaced(t *testing.T) {
+	onFakeClock(t, 0, func(t *testing.T, f *fixture) {
+		old := f.borrow()
+		f.Retire(errStopped)
+		if _, lent := f.TryBorrow(); lent {
+			t.Fatal("the retired instance was lent at once")
+		}
+		time.AfterFunc(time.Second, f.Return)
+		if f.borrow() == old {
+			t.Error("a call that overlaps a short one got the retired instance")
+		}
+	})
+}
+
+func TestLongCallDelaysOthersOnlyBriefly(t *testing.T) {
+	onFakeClock(t, 0, func(t *testing.T, f *fixture) {
+		f.borrow()
+		for range 2 {
+			f.Retire(errStopped)
+			if waited := f.timeToServe(); waited != lullLength {
+				t.Errorf("the first call waited %v, want %v", waited, lullLength)
+			}
+			f.Retire(errStopped) // as at each later change to the store
+			if waited := f.timeToServe(); waited != 0 {
+				t.Errorf("the next call waited %v", waited)
+			}
+			time.Sleep(lullInterval - lullLength)
+		}
+		f.want(Running, 1)
+	})
+}
+
 func TestWaiterCanGiveUp(t *testing.T) {
 	onFakeClock(t, 0, func(t *testing.T, f *fixture) {
 		f.startTime = time.Minute
