@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"paddock/sandbox"
@@ -15,6 +16,9 @@ const (
 	exitGrace      = 100 * time.Millisecond // after its stdin is closed
 	terminateGrace = 150 * time.Millisecond // after SIGTERM
 )
+
+// lastWordsTime is how long the stderr of a tree that is gone may stay open.
+const lastWordsTime = time.Second
 
 // A Process is a confined process tree whose stderr is being drained.
 type Process struct {
@@ -46,8 +50,12 @@ func Launch(policy sandbox.Policy, command sandbox.Command, log Log) (*Process, 
 	go func() {
 		defer close(p.done)
 		defer stderrR.Close()
-		p.stderr.run(stderrR)
+		var draining sync.WaitGroup
+		draining.Go(func() { p.stderr.run(stderrR) })
 		p.Wait()
+		// The pipe can outlive the tree, as in a message that the child sent and nobody reads.
+		_ = stderrR.SetReadDeadline(time.Now().Add(lastWordsTime)) // a pipe takes deadlines
+		draining.Wait()
 	}()
 	return p, nil
 }
