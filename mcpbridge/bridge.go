@@ -21,6 +21,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -89,7 +90,7 @@ type Options struct {
 	// Ready is called after Greeted. Until it returns, lists wait, and so do
 	// calls to what is not yet known.
 	Ready func(context.Context)
-	// Log receives what an operator should know about a plugin.
+	// Log receives what an operator should know about a plugin, a line for each thing.
 	Log func(plugin, text string)
 }
 
@@ -121,10 +122,14 @@ func (b *Bridge) Update(servers []Server) {
 	old := b.catalog.Load()
 	fresh := b.newCatalog(servers, old)
 	b.catalog.Store(fresh)
+	news := map[string][]string{}
 	for _, n := range fresh.notices {
 		if !old.noticed[n] {
-			b.log(n.plugin, "%s", n.text)
+			news[n.plugin] = append(news[n.plugin], n.text)
 		}
+	}
+	for plugin, lines := range news {
+		b.log(plugin, "%s", strings.Join(lines, "\n"))
 	}
 	if s := b.harness.Load(); s != nil && s.ready.Load() {
 		s.announce(fresh.differences(old))

@@ -48,7 +48,7 @@ func TestToolNames(t *testing.T) {
 	if e := b.catalog.Load().tools.byName["plugin_a_"+long]; e == nil || e.name != long {
 		t.Error("the uncut name is not taken")
 	}
-	if len(log) != 2 || log[1] != `a: tool "search" is served as plugin_a_two_search, since another has its name` {
+	if len(log) != 1 || !regexp.MustCompile(`^a: tool "x_y" .*\ntool "search" is served as plugin_a_two_search, since another has its name$`).MatchString(log[0]) {
 		t.Errorf("logged %q", log)
 	}
 }

@@ -6,6 +6,7 @@ package logbook
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -60,6 +61,20 @@ func (b *Book) Print(source, text string) {
 		entries.WriteString(prefix + Plain(line) + "\n")
 	}
 	_ = b.append(entries.String())
+}
+
+// PrintNews is Print for the lines that the end of the log does not hold already.
+func (b *Book) PrintNews(source, text string) {
+	const recent = 200
+	past, _ := Tail(b.path, recent+strings.Count(text, "\n"), "") // to a log that cannot be read, all is news
+	said := map[string]bool{}
+	for _, entry := range past {
+		if entry.Source == source {
+			said[entry.Text] = true
+		}
+	}
+	news := slices.DeleteFunc(strings.Split(b.Mask(text), "\n"), func(line string) bool { return said[Plain(line)] })
+	b.Print(source, strings.Join(news, "\n"))
 }
 
 // append opens the file anew each time, since another process may have rotated it.

@@ -33,6 +33,17 @@ func TestSecretsAndControlCharactersStayOut(t *testing.T) {
 	}
 }
 
+func TestOnlyNewsIsPrintedAsNews(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "p.log")
+	New(path).PrintNews("paddock", "first\athing")
+	New(path).Print("child", "second")
+	New(path).PrintNews("paddock", "first\athing\nsecond")
+	New(path).PrintNews("paddock", "second")
+	if got := read(t, path, 0); strings.Count(got, "\n") != 3 || !strings.HasSuffix(got, "[paddock] second\n") {
+		t.Errorf("want each line once for each source:\n%s", got)
+	}
+}
+
 func TestManyWritersKeepTheLogBoundedAndWhole(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "p.log")
 	line := strings.Repeat("x", 32<<10)

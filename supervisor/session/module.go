@@ -26,7 +26,7 @@ import (
 type module struct {
 	plugin  *plugin
 	journal *journal
-	link    func() *mcpbridge.Link
+	local   *local
 
 	mu       sync.Mutex
 	snapshot *ops.Plugin  // the last that terms were worked out for
@@ -46,36 +46,20 @@ type moduleTerms struct {
 
 func newModule(p *plugin) *module {
 	m := &module{plugin: p, journal: newJournal(p, policy.MainName)}
-	m.link = sync.OnceValue(func() *mcpbridge.Link { return mcpbridge.Local(mcpbridge.Handlers{Call: m.call}) })
+	m.local = newLocal(p.session, m.call, nil)
 	return m
 }
 
-// TryBorrow implements [mcpbridge.Peer].
-func (m *module) TryBorrow() *mcpbridge.Link { return m.link() }
-
-// Borrow implements [mcpbridge.Peer].
-func (m *module) Borrow(context.Context) (*mcpbridge.Link, error) { return m.link(), nil }
-
-// Return implements [mcpbridge.Peer].
-func (m *module) Return(*mcpbridge.Link) {}
-
 func (m *module) entry(snapshot *ops.Plugin) mcpbridge.Server {
 	entry := snapshot.Entry(moduleOf(snapshot), nil)
-	entry.Peer, entry.Finished = m, m.journal.finished
+	entry.Peer, entry.Finished = m.local, m.journal.finished
 	return entry
 }
 
 func moduleOf(snapshot *ops.Plugin) policy.Child { return snapshot.Children()[0] }
 
 func (m *module) call(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
-	if err := m.plugin.session.awaitWorkspace(ctx); err != nil {
-		return nil, err
-	}
-	result, err := m.run(ctx, peer.Job{Env: "PADDOCK_TOOL=" + tool, Input: arguments, Host: m.plugin.gate(m.journal), Log: m.journal})
-	if err != nil {
-		return nil, fmt.Errorf("the tool %s %w", tool, err)
-	}
-	return result, nil
+	return m.run(ctx, peer.Job{Env: "PADDOCK_TOOL=" + tool, Input: arguments, Host: m.plugin.gate(m.journal), Log: m.journal})
 }
 
 // Handle implements [events.Handler].

@@ -21,10 +21,8 @@ import (
 	"paddock/sandbox/wasm"
 	"paddock/sandbox/wasm/wasmtest"
 	"paddock/supervisor"
-	"paddock/supervisor/ops"
 	"paddock/supervisor/peer"
 	"paddock/supervisor/session"
-	"paddock/supervisor/store"
 )
 
 const echoManifest = `name = "echo"
@@ -137,26 +135,10 @@ func connect(b *testing.B, s *session.Session) func(method, params string) (stri
 }
 
 func openEcho(b *testing.B, code []byte) *session.Session {
-	ctx, dir := b.Context(), b.TempDir()
-	b.Setenv("HOME", b.TempDir())
-	must(b, errors.Join(
-		os.WriteFile(filepath.Join(dir, "plugin.toml"), []byte(echoManifest), 0o600),
-		os.WriteFile(filepath.Join(dir, "plugin.wasm"), code, 0o600)))
-	state, err := ops.Open(ctx, b.TempDir(), session.Survey)
-	must(b, err)
-	b.Cleanup(func() { must(b, errors.Join(state.Uninstall(context.Background(), "echo", false), state.Close())) })
-	state.Throwaway = true
-	_, err = state.Install(ctx, dir, ops.InstallOptions{})
-	must(b, err)
-	review, err := state.Review(ctx, "echo", store.Everywhere)
-	must(b, err)
-	trial, err := review.Try(ctx, review.Plugin.Manifest.Allow)
-	must(b, err)
-	must(b, trial.Accept(ctx))
-	s, err := session.Open(ctx, state, session.Options{Workspace: b.TempDir(), Log: func(text string) { b.Log(text) }})
-	must(b, err)
-	b.Cleanup(s.Close)
-	return s
+	state, dir := openState(b), b.TempDir()
+	must(b, os.WriteFile(filepath.Join(dir, "plugin.wasm"), code, 0o600))
+	install(b, state, dir, echoManifest)
+	return openSession(b, state)
 }
 
 func interpret(ctx context.Context, code []byte) (string, error) {
@@ -173,11 +155,4 @@ func interpret(ctx context.Context, code []byte) (string, error) {
 	config := wazero.NewModuleConfig().WithEnv("PADDOCK_TOOL", "echo").WithStdin(strings.NewReader(echoed)).WithStdout(&stdout)
 	_, err = runtime.InstantiateWithConfig(ctx, code, config)
 	return stdout.String(), err
-}
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
 }

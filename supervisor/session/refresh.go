@@ -26,6 +26,7 @@ const (
 // A stamp changes whenever what a session has loaded may be out of date.
 type stamp struct {
 	revision  int64
+	workspace string
 	manifests string // when each linked plugin's was last saved
 }
 
@@ -68,11 +69,16 @@ func (s *Session) CatchUp() error {
 	s.refreshing.Lock()
 	loaded := s.stamp
 	s.refreshing.Unlock()
-	revision, err := s.state.Store.Revision(context.Background())
-	if err != nil || loaded == (stamp{revision, s.manifestTimes()}) {
+	if now, err := s.currentStamp(context.Background()); err != nil || now == loaded {
 		return err
 	}
 	return s.refresh(s.ctx)
+}
+
+func (s *Session) currentStamp(ctx context.Context) (stamp, error) {
+	revision, err := s.state.Store.Revision(ctx)
+	workspace, _ := s.where()
+	return stamp{revision, workspace, s.manifestTimes()}, err
 }
 
 func (s *Session) manifestTimes() string {
@@ -104,19 +110,18 @@ func (s *Session) refresh(ctx context.Context) error {
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	// The revision is read first, so that a change in between costs only another refresh.
-	revision, err := s.state.Store.Revision(ctx)
+	// The stamp is taken first, so that a change in between costs only another refresh.
+	now, err := s.currentStamp(ctx)
 	if err != nil {
 		return err
 	}
-	workspace, _ := s.where()
 	only := cmp.Or(s.options.Only, mcpbridge.PluginOf(s.options.Tool, s.options.MaxToolName))
-	served, err := s.state.Served(ctx, workspace, ops.Selection{Plugin: only, Profile: s.options.Profile})
+	served, err := s.state.Served(ctx, now.workspace, ops.Selection{Plugin: only, Profile: s.options.Profile})
 	if err != nil {
 		return err
 	}
 	s.adopt(served)
-	s.stamp = stamp{revision, s.manifestTimes()}
+	s.stamp = now
 	return nil
 }
 

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -22,7 +21,7 @@ const maxRuns = 32
 type runner struct {
 	plugin  *plugin
 	journal *journal
-	link    func() *mcpbridge.Link
+	local   *local
 	turns   chan struct{}
 	files   peer.Files
 
@@ -40,24 +39,13 @@ type run struct {
 
 func newRunner(p *plugin) *runner {
 	r := &runner{plugin: p, journal: newJournal(p, policy.RunName), turns: make(chan struct{}, maxRuns), runs: map[*run]bool{}}
-	r.link = sync.OnceValue(func() *mcpbridge.Link {
-		return mcpbridge.Local(mcpbridge.Handlers{Call: r.call, Read: r.files.Read})
-	})
+	r.local = newLocal(p.session, r.run, r.files.Read)
 	return r
 }
 
-// TryBorrow implements [mcpbridge.Peer].
-func (r *runner) TryBorrow() *mcpbridge.Link { return r.link() }
-
-// Borrow implements [mcpbridge.Peer].
-func (r *runner) Borrow(context.Context) (*mcpbridge.Link, error) { return r.link(), nil }
-
-// Return implements [mcpbridge.Peer].
-func (r *runner) Return(*mcpbridge.Link) {}
-
 func (r *runner) entry() mcpbridge.Server {
 	entry := r.plugin.current.Load().RunEntry()
-	entry.Peer, entry.Linked, entry.Finished = r, r.linked, r.journal.finished
+	entry.Peer, entry.Linked, entry.Finished = r.local, r.linked, r.journal.finished
 	return entry
 }
 
@@ -65,18 +53,7 @@ func (r *runner) linked(uri string) bool {
 	return r.files.Has(uri) && r.plugin.current.Load().Grants.Has(capability.AgentsTools)
 }
 
-func (r *runner) call(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
-	result, err := r.run(ctx, tool, arguments)
-	if err != nil {
-		return nil, fmt.Errorf("the tool %s %w", tool, err)
-	}
-	return result, nil
-}
-
 func (r *runner) run(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
-	if err := r.plugin.session.awaitWorkspace(ctx); err != nil {
-		return nil, err
-	}
 	select {
 	case r.turns <- struct{}{}:
 		defer func() { <-r.turns }()

@@ -3,7 +3,9 @@
 // both in step with the store.
 //
 // Start with [Open] and [Session.Serve]. A call goes from the bridge to a
-// [server] or to a plugin's [runner], and from there to a confined process.
+// [server], or to a plugin's [runner] or [module], and from there to a confined
+// process. Changes come in from the store by refresh.go, and what has happened
+// goes out to it from each child's [journal] by report.go.
 package session
 
 import (
@@ -190,45 +192,11 @@ func (s *Session) Close() {
 }
 
 // log writes to a plugin's log, or to the session's own if there is no such plugin.
+// What the bridge finds amiss in a plugin, it finds again at every start.
 func (s *Session) log(name, text string) {
 	if name == "" {
 		s.options.Log(text)
 		return
 	}
-	s.state.Book(name).Print(ownSource, text)
-}
-
-// tasks counts work in progress. Unlike a WaitGroup, it can be waited for with a deadline.
-type tasks struct {
-	mu      sync.Mutex
-	running int
-	idle    chan struct{} // nil or closed while nothing is running
-}
-
-func (t *tasks) run(task func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.running++; t.running == 1 {
-		t.idle = make(chan struct{})
-	}
-	go func() {
-		task()
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.running--; t.running == 0 {
-			close(t.idle)
-		}
-	}()
-}
-
-func (t *tasks) wait(ctx context.Context) {
-	t.mu.Lock()
-	idle := t.idle
-	t.mu.Unlock()
-	if idle != nil {
-		select {
-		case <-idle:
-		case <-ctx.Done():
-		}
-	}
+	s.state.Book(name).PrintNews(ownSource, text)
 }

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"strings"
 	"time"
 
@@ -50,10 +49,7 @@ func (s *Session) firstRoot(harness mcpbridge.Harness) string {
 	defer cancel()
 	roots, _ := harness.Roots(ctx) // without them the workspace is empty, and the notice says so
 	for _, root := range roots {
-		if uri, err := url.Parse(root); err == nil && uri.Scheme == "file" {
-			root = uri.Path
-		}
-		if workspace, err := s.state.FitWorkspace(root); err == nil && strings.HasPrefix(root, "/") {
+		if workspace, err := s.state.FitWorkspace(root); err == nil {
 			return workspace
 		}
 	}
