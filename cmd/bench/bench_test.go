@@ -38,9 +38,8 @@ func TestOnlyTheRightResultIsAccepted(t *testing.T) {
 	}
 }
 
-// Only the cheap contenders run here: the others would have to be built first.
 func TestContendersAreMeasuredAndReported(t *testing.T) {
-	w, err := newWorkshop(t.Context(), echoProgram)
+	w, err := newWorkshop(t.Context(), echoProgram, baselineProgram, paddockProgram)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,13 +47,12 @@ func TestContendersAreMeasuredAndReported(t *testing.T) {
 	all, opt := results{}, options{rounds: 1, period: time.Millisecond}
 	var out strings.Builder
 	for _, e := range experiments()[:2] {
-		e.contenders = []string{direct, cat}
 		if err := errors.Join(e.run(t.Context(), w, opt, all), report(&out, e.rows, all, opt)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for _, title := range []string{"one CPU, p50, µs", "32 in flight"} {
-		if !regexp.MustCompile(title + `( +[0-9.]+){2} `).MatchString(out.String()) {
+		if !regexp.MustCompile(title + `( +[0-9.]+){4} `).MatchString(out.String()) {
 			t.Errorf("the report lacks a figure for %q:\n%s", title, &out)
 		}
 	}
