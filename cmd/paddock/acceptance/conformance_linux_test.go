@@ -49,9 +49,9 @@ func (m *machine) conformance(port int, server []string) (passed []string) {
 		// It has a server running for each scenario.
 		check(m.t, syscall.Kill(-adapter.Process.Pid, syscall.SIGKILL))
 		_ = adapter.Wait() // it was killed
-		eventually(m.t, "the adapter's servers are gone", func() bool { return m.processes() == 0 })
+		until(m.t, "the adapter's servers to end", func() bool { return m.processes() == 0 })
 	}()
-	eventually(m.t, "the adapter listens", func() bool {
+	until(m.t, "the adapter to listen", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})

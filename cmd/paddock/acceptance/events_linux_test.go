@@ -213,7 +213,7 @@ func TestTimersAndAgents(t *testing.T) {
 	m.recorder("", "agents = 'read'", "[[on]]\nevents = ['agent', 'timer']\nevery = '1s'")
 	m.handleEvents()
 	m.awaitListening(2)
-	has := func(node string) { eventually(t, node, func() bool { return slices.Contains(m.nodes(), node) }) }
+	has := func(node string) { until(t, node, func() bool { return slices.Contains(m.nodes(), node) }) }
 	agent := m.serve()
 	has("agent.arrived acceptance")
 	check(t, agent.Close())

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"paddock/manifest/tree"
 	"paddock/supervisor/store"
 )
 
@@ -30,7 +31,7 @@ func TestWriteFixture(t *testing.T) {
 		t.Skip("it needs -write-fixture")
 	}
 	check(t, os.Mkdir(fixtureRoot, 0o700))
-	t.Cleanup(func() { check(t, removeAll(fixtureRoot)) })
+	t.Cleanup(func() { check(t, tree.Remove(fixtureRoot)) })
 	m := &machine{t: t, home: fixtureRoot + "/home", workspace: fixtureRoot + "/sources"}
 	m.env = []string{"PATH=/usr/bin:/bin", "HOME=" + m.home, "PADDOCK_HOME=" + fixtureRoot + "/state", "TZ=UTC"}
 
@@ -44,8 +45,8 @@ func TestWriteFixture(t *testing.T) {
 	m.paddock("agents", "harness", "--", "sh", "-i")
 	m.paddock("connect", "codex")
 
-	check(t, removeAll(m.home))
-	check(t, removeAll(m.workspace))
+	check(t, tree.Remove(m.home))
+	check(t, tree.Remove(m.workspace))
 	m.workspace = "/"
 	name, err := filepath.Abs(fixtureName(store.Format))
 	check(t, err)

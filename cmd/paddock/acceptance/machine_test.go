@@ -3,13 +3,14 @@ package acceptance
 import (
 	"context"
 	"encoding/json"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"paddock/manifest/tree"
 )
 
 // patience bounds each command. It is there to end a hang, not to judge speed.
@@ -33,7 +34,7 @@ func newMachine(t *testing.T) *machine {
 	root, err := os.MkdirTemp("", "pad")
 	check(t, err)
 	// A shell or a browser may still be saving its history.
-	t.Cleanup(func() { until(t, root+" to be removable", func() bool { return removeAll(root) == nil }) })
+	t.Cleanup(func() { until(t, root+" to be removable", func() bool { return tree.Remove(root) == nil }) })
 	root, err = filepath.EvalSymlinks(root)
 	check(t, err)
 
@@ -111,17 +112,6 @@ func (m *machine) serveCommand(flags ...string) []string {
 	return append([]string{binary(m.t), "serve"}, flags...)
 }
 
-// removeAll also removes the read-only folders that packages are kept in.
-func removeAll(root string) error {
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what matters
-		}
-		return nil
-	})
-	return os.RemoveAll(root)
-}
-
 // object is a JSON object.
 type object = map[string]any
 
@@ -145,6 +135,25 @@ func wantText(t *testing.T, got string, wanted ...string) {
 	for _, want := range wanted {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %q in:\n%s", want, got)
+		}
+	}
+}
+
+func wantNoText(t *testing.T, got string, unwanted ...string) {
+	t.Helper()
+	for _, text := range unwanted {
+		if strings.Contains(got, text) {
+			t.Errorf("want no %q in:\n%s", text, got)
+		}
+	}
+}
+
+// until waits for something that must happen. It looks often at first, to catch what is brief.
+func until(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for began := time.Now(); !happened(); time.Sleep(min(time.Millisecond+time.Since(began)/20, 25*time.Millisecond)) {
+		if time.Since(began) > time.Minute {
+			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -38,13 +37,13 @@ func TestKilledServeLeavesNoProcess(t *testing.T) {
 			_, err := s.CallTool(t.Context(), &mcp.CallToolParams{Name: "plugin_burst_fork"})
 			ended <- err
 		}()
-		eventually(t, "the burst begins", func() bool { return m.processes() > 4+round%20 })
+		until(t, "the burst to begin", func() bool { return m.processes() > 4+round%20 })
 		check(t, s.server.Kill())
 		if <-ended == nil {
 			t.Fatal("the call ended before serve was killed")
 		}
 		s.Close()
-		eventually(t, "no process is left", func() bool { return m.processes() == 0 })
+		until(t, "every process to end", func() bool { return m.processes() == 0 })
 	}
 }
 
@@ -57,13 +56,4 @@ func (m *machine) processes() (count int) {
 		}
 	}
 	return count
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited a minute in vain until %s", what)
-		}
-	}
 }

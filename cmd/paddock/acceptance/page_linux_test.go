@@ -170,13 +170,13 @@ func TestAPluginsPageReachesOnlyItsOwn(t *testing.T) {
 	}
 	wantText(t, m.paddock("config", "other", "colour"), "red\n")
 	b.until(`location.hash = "/plugins/gadget/pages/call.html"`)
-	eventually(t, "the second page has run", func() bool { return strings.Contains(m.paddock("config", "gadget", "report"), "calling") })
+	until(t, "the second page to run", func() bool { return strings.Contains(m.paddock("config", "gadget", "report"), "calling") })
 
 	// The same script gets out of an ordinary page, which also gives the confined one time to.
 	script, err := os.ReadFile(filepath.Join(gadget, "assets/reach.js"))
 	check(t, err)
 	b.openTab("file://" + m.write("page.html", fmt.Sprintf("<body><script>%s; reach(%q); callFromAFrame(%[2]q)</script>", script, free.address)))
-	eventually(t, "an ordinary page has connected by TCP and UDP", func() bool { return free.tcp.Load() > 0 && free.udp.Load() > 0 })
+	until(t, "an ordinary page to connect by TCP and UDP", func() bool { return free.tcp.Load() > 0 && free.udp.Load() > 0 })
 	if tcp, udp := confined.tcp.Load(), confined.udp.Load(); tcp+udp > 0 {
 		t.Errorf("the plugin's page made %d connections and sent %d packets", tcp, udp)
 	}

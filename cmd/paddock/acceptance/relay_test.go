@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"testing"
-	"time"
 
 	"paddock/capability/host"
 )
@@ -125,25 +123,6 @@ func (r *relay) refusesWithoutGrants() {
 				!strings.Contains(failure.Message, string(failure.Data.Capability)) {
 				r.t.Errorf("%s called %s and got %+v, want a refusal that names a capability", caller.name, toJSON(call), failure)
 			}
-		}
-	}
-}
-
-// until waits for something that must happen.
-func until(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
-func wantNoText(t *testing.T, got string, unwanted ...string) {
-	t.Helper()
-	for _, text := range unwanted {
-		if strings.Contains(got, text) {
-			t.Errorf("want no %q in:\n%s", text, got)
 		}
 	}
 }

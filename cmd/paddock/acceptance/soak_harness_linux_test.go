@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -79,7 +80,7 @@ func (h *harness) takeSlot() bool {
 	case h.slots <- struct{}{}:
 		return true
 	case <-h.ended:
-	case <-time.After(patience):
+	case <-time.After(time.Minute):
 		h.t.Errorf("calls are never answered:\n%s", h.dump())
 	}
 	return false
@@ -168,24 +169,41 @@ func (h *harness) dump() string {
 	return h.stderr.String()
 }
 
-// quit ends the session, and returns how many goroutines of Paddock's own it had.
-func (h *harness) quit() int { return strings.Count(h.dump(), "\ncreated by paddock/") }
+// quit ends the session, and returns how many of its goroutines were in Paddock's own code, whoever started them.
+func (h *harness) quit() (goroutines int) {
+	for stack := range strings.SplitSeq(h.dump(), "\n\n") {
+		if strings.Contains(stack, "\npaddock/") {
+			goroutines++
+		}
+	}
+	if goroutines == 0 {
+		h.t.Errorf("serve has listed no goroutines:\n%s", &h.stderr)
+	}
+	return goroutines
+}
 
 // holdings are what a session could leak.
-type holdings struct{ processes, descriptors, goroutines, memoryMB int }
+type holdings struct{ processes, descriptors, goroutines, homes, memoryMB int }
 
 // holdings returns all but the goroutines, once the session is at rest.
 func (h *harness) holdings() holdings {
 	time.Sleep(500 * time.Millisecond)
 	pid := h.cmd.Process.Pid
-	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	descriptors, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	check(h.t, err)
-	return holdings{processes: len(descendants(pid)), descriptors: len(descriptors), memoryMB: statusNumber(pid, "RssAnon") >> 10}
+	held := holdings{processes: len(descendants(pid)), descriptors: len(descriptors), memoryMB: statusNumber(pid, "RssAnon") >> 10}
+	for _, descriptor := range descriptors {
+		if claim, _ := os.Readlink(descriptor); filepath.Dir(claim) == h.disk+"/state/work" {
+			homes, _ := filepath.Glob(claim + "/home*")
+			held.homes += len(homes)
+		}
+	}
+	return held
 }
 
 // within allows for pooled connections to the store, and for a heap that is not collected at once.
 func (h holdings) within(fresh holdings) bool {
-	return h.processes <= fresh.processes && h.descriptors <= fresh.descriptors+8 &&
+	return h.processes <= fresh.processes && h.homes <= fresh.homes && h.descriptors <= fresh.descriptors+8 &&
 		h.goroutines <= fresh.goroutines+4 && h.memoryMB <= 3*fresh.memoryMB
 }
 

@@ -245,14 +245,17 @@ func (s *soak) compareWithFreshSession() {
 }
 
 func (s *soak) wantNothingLeft() {
-	eventually(s.t, "no process is left", func() bool { return len(othersInNamespace()) == 0 })
-	until(s.t, "the temporary folders to go", func() bool {
+	until(s.t, "every process to end", func() bool { return len(othersInNamespace()) == 0 })
+	// This comes before a sweep, which would hide a child's folder that outlasts the child.
+	if left, _ := filepath.Glob(s.disk + "/scratch/*"); len(left) > 0 {
+		s.t.Errorf("temporary folders are left: %q", left)
+	}
+	until(s.t, "the folders of killed sessions to go", func() bool {
 		h := s.newHarness() // which sweeps up after killed ones
 		time.Sleep(time.Second)
 		h.hangUp()
-		left, _ := filepath.Glob(s.disk + "/scratch/*")
 		claims, _ := filepath.Glob(s.disk + "/state/work/*")
-		return len(left)+len(claims) == 0
+		return len(claims) == 0
 	})
 	db, err := sql.Open("sqlite", s.disk+"/state/paddock.db")
 	check(s.t, err)

@@ -80,7 +80,7 @@ func (d *daemon) start() {
 			d.t.Log(output.String())
 		}
 	}
-	eventually(d.t, d.command[0]+" listens", func() bool {
+	until(d.t, d.command[0]+" to listen", func() bool {
 		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", d.port))
 		return err == nil && conn.Close() == nil
 	})

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"time"
 )
 
 type object = map[string]any
@@ -55,6 +56,7 @@ type request struct {
 }
 
 func main() {
+	defer time.Sleep(2 * time.Minute) // so that it is Paddock that ends it
 	in, out := json.NewDecoder(os.Stdin), bufio.NewWriter(os.Stdout)
 	for r := (request{}); in.Decode(&r) == nil; r = (request{}) {
 		if r.ID == nil {
