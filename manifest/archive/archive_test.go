@@ -177,13 +177,44 @@ func TestPackIsReproducibleAndUnpacksToTheSame(t *testing.T) {
 }
 
 func TestPackKeepsSecretsIn(t *testing.T) {
-	for name, content := range map[string]string{".env": "A=1", "my.key": "untrusted comment: minisign encrypted secret key\nRWQ"} {
+	for name, content := range map[string]string{".env": "A=1", ".env.local": "A=1", "my.key": "untrusted comment: minisign encrypted secret key\nRWQ"} {
 		dir, out := scratch(t), scratch(t)
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 		_, err := Pack(t.Context(), dir, filepath.Join(out, "p.zip"))
 		if left, _ := os.ReadDir(out); err == nil || !strings.Contains(err.Error(), name) || len(left) > 0 {
 			t.Errorf("%s: got %v, leaving %v", name, err, left)
 		}
+	}
+}
+
+func TestPackLeavesOut(t *testing.T) {
+	dir, file := scratch(t), filepath.Join(scratch(t), "p.zip")
+	for _, name := range []string{".env.example", "a.log", "cache/x", "src/b.log", "src/cache/y"} {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+	}
+	for pattern, want := range map[string]string{
+		"cache":     ".env.example a.log src/b.log",
+		"cache/":    ".env.example a.log src/b.log",
+		"./cache":   ".env.example a.log src/b.log src/cache/y",
+		"*.log":     ".env.example cache/x src/cache/y",
+		"/*.log":    ".env.example cache/x src/b.log src/cache/y",
+		"src/cache": ".env.example a.log cache/x src/b.log",
+	} {
+		_, err := Pack(t.Context(), dir, file, pattern)
+		must(t, err)
+		packed, err := zip.OpenReader(file)
+		must(t, err)
+		var names []string
+		for _, f := range packed.File {
+			names = append(names, f.Name)
+		}
+		if packed.Close(); strings.Join(names, " ") != want {
+			t.Errorf("without %s it holds %s; want %s", pattern, names, want)
+		}
+	}
+	if _, err := Pack(t.Context(), dir, file, "["); err == nil {
+		t.Error("a broken pattern was taken")
 	}
 }
 

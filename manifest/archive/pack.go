@@ -18,22 +18,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/google/renameio/v2"
 
 	"paddock/manifest/tree"
 )
 
 // Pack writes the package in dir to file, whole or not at all, and returns the hash that unpacking it gives. The same
-// package always gives the same bytes. It leaves out file itself, and paths that match a [path.Match] pattern of
-// leaveOut, such as those of earlier packs. It refuses to publish a .env file or a signing key.
+// package always gives the same bytes. It leaves out file itself, and the files and folders that match a
+// pattern of leaveOut, written as in a .gitignore. It refuses to publish a .env file or a signing key.
 func Pack(ctx context.Context, dir, file string, leaveOut ...string) (hash string, err error) {
-	entries, err := tree.Entries(ctx, dir)
+	leftOut, err := matcher(leaveOut)
 	if err != nil {
 		return "", err
 	}
-	entries = slices.DeleteFunc(entries, func(e tree.Entry) bool {
-		return e.Mode.IsDir() || matchesAny(leaveOut, e.Path) || sameFile(filepath.Join(dir, e.Path), file)
-	})
+	entries, err := tree.EntriesBut(ctx, dir, func(name string) bool { return leftOut(name) || sameFile(filepath.Join(dir, name), file) })
+	if err != nil {
+		return "", err
+	}
+	entries = slices.DeleteFunc(entries, func(e tree.Entry) bool { return e.Mode.IsDir() })
 	if err := tree.Check(entries); err != nil {
 		return "", err
 	}
@@ -58,11 +61,27 @@ func Pack(ctx context.Context, dir, file string, leaveOut ...string) (hash strin
 	return listing.Hash(), out.CloseAtomicallyReplace()
 }
 
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
-	})
+// matcher takes a pattern with a slash before its end to start at the package's top, and any other to match at any depth.
+func matcher(patterns []string) (func(name string) bool, error) {
+	globs := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		if globs[i] = strings.TrimPrefix(path.Clean(pattern), "/"); !strings.Contains(strings.TrimSuffix(pattern, "/"), "/") {
+			globs[i] = "**/" + globs[i]
+		}
+		if !doublestar.ValidatePattern(globs[i]) {
+			return nil, fmt.Errorf("%q is not a pattern; write one such as node_modules or '*.log'", pattern)
+		}
+	}
+	return func(name string) bool {
+		return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+	}, nil
+}
+
+// isEnvFile knows .env and its variants, but not the samples that authors and their dependencies mean to publish.
+func isEnvFile(name string) bool {
+	isSample := slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults"}, path.Ext(name)) ||
+		slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part == "testdata" || part == "node_modules" })
+	return strings.HasPrefix(path.Base(name)+".", ".env.") && !isSample
 }
 
 func sameFile(a, b string) bool {
@@ -86,8 +105,8 @@ func add(writer *zip.Writer, dir string, f tree.File) error {
 		}
 		defer in.Close()
 		buffered := bufio.NewReader(in)
-		if head, _ := buffered.Peek(100); f.Path == ".env" || isSigningKey(head) {
-			return errors.New("it holds secrets that the package would publish; move it out of the folder")
+		if head, _ := buffered.Peek(100); isEnvFile(f.Path) || isSigningKey(head) {
+			return errors.New("it holds secrets that the package would publish; move it out of the folder, or pack with --exclude")
 		}
 		if mode, content = 0o644, buffered; f.Executable {
 			mode = 0o755

@@ -42,10 +42,15 @@ func Ignored(name string) bool {
 // Entries lists the package in dir, each folder before what it holds. It refuses special files and a package past
 // the limits.
 func Entries(ctx context.Context, dir string) ([]Entry, error) {
-	return walk(ctx, dir, func(string) error { return nil })
+	return EntriesBut(ctx, dir, func(string) bool { return false })
 }
 
-func walk(ctx context.Context, dir string, ignored func(path string) error) ([]Entry, error) {
+// EntriesBut is [Entries] without some files and folders, which do not count towards the limits.
+func EntriesBut(ctx context.Context, dir string, leftOut func(name string) bool) ([]Entry, error) {
+	return walk(ctx, dir, func(name string) bool { return Ignored(name) || leftOut(name) }, func(string) error { return nil })
+}
+
+func walk(ctx context.Context, dir string, skips func(name string) bool, skipped func(path string) error) ([]Entry, error) {
 	var entries []Entry
 	var total int64
 	for folders := []string{""}; len(folders) > 0; folders = folders[1:] {
@@ -55,8 +60,8 @@ func walk(ctx context.Context, dir string, ignored func(path string) error) ([]E
 		}
 		for _, child := range children {
 			name := path.Join(folders[0], child.Name())
-			if Ignored(name) {
-				if err := ignored(filepath.Join(dir, name)); err != nil {
+			if skips(name) {
+				if err := skipped(filepath.Join(dir, name)); err != nil {
 					return nil, err
 				}
 				continue

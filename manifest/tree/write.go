@@ -99,7 +99,7 @@ func Seal(ctx context.Context, dir string) (hash string, err error) {
 	if err := unlockFolders(dir); err != nil {
 		return "", err
 	}
-	entries, err := walk(ctx, dir, os.RemoveAll)
+	entries, err := walk(ctx, dir, Ignored, os.RemoveAll)
 	if err != nil {
 		return "", err
 	}

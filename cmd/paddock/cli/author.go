@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -53,8 +54,8 @@ func (a *app) packCommand() *cobra.Command {
 			return a.pack(command.Context(), cmp.Or(strings.Join(args, ""), "."), file, exclude)
 		},
 	}
-	command.Flags().StringVarP(&file, "output", "o", "", "write `FILE` (default NAME-VERSION.zip)")
-	command.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out the paths that match `PATTERN`; repeatable")
+	command.Flags().StringVarP(&file, "output", "o", "", "write `FILE`, or into that folder (default NAME-VERSION.zip)")
+	command.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out the files and folders that match `PATTERN`, at any depth; repeatable")
 	return command
 }
 
@@ -63,8 +64,19 @@ func (a *app) pack(ctx context.Context, dir, file string, exclude []string) erro
 	if err != nil {
 		return err
 	}
-	file = cmp.Or(file, strings.TrimSuffix(m.Name+"-"+m.Version, "-")+".zip")
-	hash, err := archive.Pack(ctx, dir, file, append(exclude, m.Name+"-[0-9]*.zip", m.Name+".zip")...)
+	if info, err := os.Stat(file); file == "" || strings.HasSuffix(file, "/") || err == nil && info.IsDir() {
+		file = filepath.Join(file, strings.TrimSuffix(m.Name+"-"+m.Version, "-")+".zip")
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	// Earlier packs lie at the top, or beside this one.
+	for _, folder := range []string{dir, filepath.Dir(file)} {
+		if within, err := filepath.Rel(ops.AbsoluteFrom("", dir), ops.AbsoluteFrom("", folder)); err == nil {
+			exclude = append(exclude, "./"+within+"/"+m.Name+"{,-[0-9]*}.zip")
+		}
+	}
+	hash, err := archive.Pack(ctx, dir, file, exclude...)
 	if err != nil {
 		return err
 	}
