@@ -78,6 +78,9 @@ func unknown(text string) error {
 			related = append(related, row.Syntax)
 		}
 	}
+	if strings.HasPrefix(text, "/") || strings.HasPrefix(text, "~/") {
+		related = []string{"fs:read:" + text, "fs:write:" + text}
+	}
 	if len(related) == 0 {
 		return errors.New("there is no such capability; `paddock capabilities` lists them")
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -172,7 +173,9 @@ func (c *Candidate) fromCatalog(ctx context.Context, from string) error {
 	if !archive.Named(from) && !strings.ContainsAny(from[:min(1, len(from))], "./~") {
 		listing, err = catalogs.Find(ctx, strings.TrimPrefix(from, catalogPrefix))
 	}
-	if errors.Is(err, source.ErrNotListed) {
+	if spec, named := strings.CutPrefix(from, catalogPrefix); named && errors.Is(err, source.ErrNotListed) {
+		return fmt.Errorf("%s: %w; if `paddock catalog list` lacks its catalog, run `paddock catalog add %s LOCATION`", spec, err, path.Dir(spec))
+	} else if errors.Is(err, source.ErrNotListed) {
 		return fmt.Errorf("%s does not exist, and %w; name a folder, an archive, a server.json, a URL, npm:PACKAGE or pypi:PACKAGE, "+
 			"or see `paddock search`", from, err)
 	} else if err != nil {

@@ -127,9 +127,17 @@ func prepare(dir string) (string, error) {
 
 // checkOwn keeps a new state out of a folder that has another use, which would lose its mode and be swept.
 func checkOwn(dir string, expected []string) error {
-	entries, _ := os.ReadDir(dir) // making it says what is wrong with it
-	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == databaseFile }) {
+	packages, _ := os.ReadDir(filepath.Join(dir, packagesDir)) // first, since another process may be making the state
+	entries, _ := os.ReadDir(dir)                              // making it says what is wrong with it
+	holds := func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == name })
+	}
+	if holds(databaseFile) {
 		return nil
+	}
+	// Starting afresh would sweep away the packages, and orphan the data and secrets.
+	if len(packages) > 0 && holds(blankDir) {
+		return fmt.Errorf("%s has lost its %s, which a backup may still hold", dir, databaseFile)
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); !slices.Contains(expected, name) && !strings.HasPrefix(name, databaseFile) {

@@ -88,6 +88,11 @@ func (p *Plugin) ready(child Child) error {
 	if needed, lacking := p.Lacks(child); lacking {
 		return fmt.Errorf("it needs the capability %s, which was not granted; see `paddock show %s`", needed, p.Name)
 	}
+	if p.Dir != "" {
+		if _, err := fs.Stat(p.Files, "."); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("its folder %s is gone; install it again", p.Dir)
+		}
+	}
 	if _, found := p.Programs[p.Installed(child).Command]; !found {
 		return fmt.Errorf("its program %s was not found at approval; install that, then run `paddock approve %s`", child.Command, p.Name)
 	}

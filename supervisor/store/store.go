@@ -37,7 +37,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	s := &Store{db: &pool{DB: db}, address: address.String(), path: path}
 	if err := s.migrate(ctx); err != nil {
 		db.Close()
-		return nil, fmt.Errorf("cannot open %s: %w", path, err)
+		return nil, fmt.Errorf("cannot open %s: %w", path, withRemedy(err))
 	}
 	return s, nil
 }
@@ -97,7 +97,7 @@ func brief(ctx context.Context) context.Context { return context.WithoutCancel(c
 func (s *Store) transact(ctx context.Context, db *pool, options *sql.TxOptions, work func(*Tx) error) error {
 	tx, err := db.BeginTx(ctx, options)
 	if err != nil {
-		return fmt.Errorf("cannot use %s: %w", s.path, err)
+		return fmt.Errorf("cannot use %s: %w", s.path, withRemedy(err))
 	}
 	// A newer Paddock may upgrade the database while this one has it open.
 	if _, err = readFormat(ctx, tx); err == nil {
@@ -105,10 +105,10 @@ func (s *Store) transact(ctx context.Context, db *pool, options *sql.TxOptions, 
 	}
 	if err != nil {
 		_ = tx.Rollback() // err is the one that explains
-		return err
+		return withRemedy(err)
 	}
 	if err := tx.Commit(); err != nil {
-		return fmt.Errorf("cannot save to %s, so nothing has changed: %w", s.path, err)
+		return fmt.Errorf("cannot save to %s, so nothing has changed: %w", s.path, withRemedy(err))
 	}
 	return nil
 }

@@ -35,6 +35,12 @@ func (a *app) addCommand() *cobra.Command {
 			if dash := command.ArgsLenAtDash(); len(args) < 2 || dash != 1 {
 				return errors.New("add needs NAME, then --, then the server's command")
 			}
+			if strings.HasPrefix(args[1], "https://") || strings.HasPrefix(args[1], "http://") {
+				return errors.New("only a server that runs on this machine can be confined; keep a remote one in your harness's own configuration")
+			}
+			if key, _, assigns := strings.Cut(args[1], "="); assigns && !strings.ContainsAny(key, "/ -") {
+				return fmt.Errorf("no shell runs the command; pass --env %s=VALUE or --secret %[1]s before the --", key)
+			}
 			return nil
 		},
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"paddock/manifest/signature"
@@ -68,7 +69,10 @@ func (a *app) keygen(ctx context.Context, file string) error {
 		err = os.MkdirAll(filepath.Dir(file), 0o700)
 	}
 	if err == nil {
-		err = errors.Join(os.WriteFile(file, text, 0o600), os.WriteFile(file+".pub", key.Public().File(), 0o644))
+		err = renameio.WriteFile(file+".pub", key.Public().File(), 0o644, renameio.WithTempDir(filepath.Dir(file)))
+	}
+	if err == nil { // last and whole, since a key that exists is never replaced
+		err = renameio.WriteFile(file, text, 0o600, renameio.WithTempDir(filepath.Dir(file)))
 	}
 	if err != nil {
 		return err

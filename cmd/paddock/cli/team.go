@@ -36,6 +36,9 @@ func (a *app) exportCommand() *cobra.Command {
 				_, err := fmt.Fprint(a.stdout, escapeInvisible(string(file)))
 				return err
 			}
+			if !team.MayReplace(args[0]) {
+				return fmt.Errorf("%s is not an export, and would be overwritten; name another file, or remove it first", args[0])
+			}
 			if err := renameio.WriteFile(args[0], []byte(escapeInvisible(string(file))), 0o644); err != nil {
 				return fmt.Errorf("%s cannot be written: %w", args[0], err)
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,9 @@ func (a *app) test(ctx context.Context, source string, given testFlags) error {
 	if given.junit != "" {
 		var document bytes.Buffer
 		if err := report.WriteJUnit(&document); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(filepath.Dir(given.junit), 0o777); err != nil {
 			return err
 		}
 		if err := os.WriteFile(given.junit, document.Bytes(), 0o666); err != nil {

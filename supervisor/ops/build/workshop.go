@@ -96,7 +96,11 @@ func (w *workshop) run(ctx context.Context, dir string, words ...string) error {
 	if exit.Code == 0 || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return errors.New(w.registry.mask(fmt.Sprintf("%s failed (%s)%s", filepath.Base(words[0]), exit, seen.account())))
+	how := exit.String()
+	if exit.OutOfMemory {
+		how = fmt.Sprintf("killed for using more than %d MiB of memory, the limit of a build", memoryMB)
+	}
+	return errors.New(w.registry.mask(fmt.Sprintf("%s failed (%s)%s", filepath.Base(words[0]), how, seen.account())))
 }
 
 // A witness keeps the last of what a command wrote and was refused.

@@ -11,7 +11,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -219,6 +221,17 @@ func Read(state *ops.State, file io.Reader, workspace string) (*Set, error) {
 		}
 	}
 	return set, nil
+}
+
+// MayReplace reports whether an export loses nothing by taking a path: it is free, empty, or starts as an export does.
+// So one that a merge has left broken counts too.
+func MayReplace(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxSize {
+		return err != nil
+	}
+	data, err := os.ReadFile(path)
+	return err == nil && (len(data) == 0 || regexp.MustCompile(`^\x{feff}?\s*\{\s*"paddock"\s*:\s*\d`).Match(data))
 }
 
 // decode says where a file is wrong. It refuses an unknown key, which may be a mistyped restriction.
