@@ -111,11 +111,12 @@ func (e *engine) attempt(ctx context.Context, d *Delivery) error {
 	if i < 0 {
 		return Final{errors.New("the plugin no longer subscribes to it, or lacks a capability for that")}
 	}
-	if e.WritesFiles {
-		if err := e.blame.rest(ctx, event); err != nil {
+	if e.Blame != nil {
+		end, err := e.Blame.begin(ctx, event)
+		if err != nil {
 			return err
 		}
-		defer e.blame.begin(event)()
+		defer end()
 	}
 	return e.Subscriptions[i].Handler.Handle(ctx, d)
 }

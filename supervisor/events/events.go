@@ -43,9 +43,9 @@ type Plugin struct {
 	Epoch         int
 	Subscriptions []Subscription
 	Feeds         []Feed
-	// WritesFiles means that its handlers can change the workspace, and so cause file events.
-	WritesFiles bool
-	Room        Size // for the events that wait
+	// Blame is nil unless its handlers can change the workspace, and so cause file events.
+	Blame *Blame
+	Room  Size // for the events that wait
 
 	Store *store.Store
 	Lock  string // the file whose holder handles these events
@@ -63,7 +63,6 @@ type engine struct {
 	Plugin
 	queue int64
 	added chan struct{}
-	blame blame
 
 	// writing queues this engine's transactions, which SQLite would do by sleeping. It guards the rest.
 	writing  sync.Mutex

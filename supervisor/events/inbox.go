@@ -49,7 +49,12 @@ type Inbox struct {
 func (in *Inbox) Listening(problem error) { in.engine.tell(in.feed.Name, problem, true) }
 
 // CauseOfChange returns the [Message.Cause] for a file that changed at some moment.
-func (in *Inbox) CauseOfChange(at time.Time) int { return in.engine.blame.cause(at) }
+func (in *Inbox) CauseOfChange(at time.Time) int {
+	if in.engine.Blame == nil {
+		return 0
+	}
+	return in.engine.Blame.cause(at)
+}
 
 // Add stores messages and sets marks, both or neither. When it returns nil, the messages
 // may be acknowledged. While the queue is full it waits, which holds up the feed.

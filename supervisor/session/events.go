@@ -89,10 +89,12 @@ func (r *reactor) run(ctx context.Context, snapshot *ops.Plugin) {
 	defer main.close()
 	reacting := events.Plugin{
 		Name: p.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch(), Feeds: p.session.feeds(snapshot),
-		WritesFiles: snapshot.Grants.Has(capability.WriteWorkspace) || len(snapshot.Grants.Paths(true)) > 0,
-		Room:        events.Size{Count: maxWaitingEvents, Bytes: maxWaitingBytes},
-		Store:       state.Store, Lock: state.EventLock(p.name, snapshot.Workspace),
+		Room:  events.Size{Count: maxWaitingEvents, Bytes: maxWaitingBytes},
+		Store: state.Store, Lock: state.EventLock(p.name, snapshot.Workspace),
 		Host: r.gate, Log: func(text string) { r.journal.say("%s", text) }, Mask: p.book.Mask,
+	}
+	if snapshot.Grants.Has(capability.WriteWorkspace) || len(snapshot.Grants.Paths(true)) > 0 {
+		reacting.Blame = p.session.blame
 	}
 	for _, s := range snapshot.Subscriptions() {
 		handler := counted{r.handlerFor(snapshot, s, main), r}

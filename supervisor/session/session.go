@@ -20,6 +20,7 @@ import (
 
 	"paddock/mcpbridge"
 	"paddock/supervisor/backend/agents"
+	"paddock/supervisor/events"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
 )
@@ -49,6 +50,7 @@ type Session struct {
 	state   *ops.State
 	options Options
 	bridge  *mcpbridge.Bridge
+	blame   *events.Blame
 
 	claiming sync.Mutex
 	claimed  *ops.Claim
@@ -102,7 +104,7 @@ func Open(ctx context.Context, state *ops.State, options Options) (*Session, err
 
 func newSession(state *ops.State, options Options) *Session {
 	s := &Session{
-		state: state, options: options,
+		state: state, options: options, blame: events.NewBlame(),
 		reportDue: make(chan struct{}, 1), locating: make(chan struct{}),
 		report: store.Report{PID: os.Getpid(), Started: time.Now()},
 	}

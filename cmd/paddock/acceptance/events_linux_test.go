@@ -260,6 +260,22 @@ func TestAChainOfFileEventsStopsAtFour(t *testing.T) {
 	}
 }
 
+func TestAChainIsFollowedFromPluginToPlugin(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	for name, other := range map[string]string{"ping": "pong", "pong": "ping"} {
+		m.reacting(name, "[allow]\nexec = 'sh'\nfs = ['read:workspace', 'write:workspace']\n"+
+			"[[on]]\nevents = ['file.created', 'file.changed']\npaths = ['"+name+"']\nrun = 'sh hit.sh'", "hit.sh", "echo hit >>"+other)
+	}
+	m.handleEvents()
+	until(t, "both to listen", func() bool { return strings.Count(m.paddock("events", "--json"), "file events for") == 2 })
+	m.write("ping", "")
+	until(t, "the chain's end", func() bool { return strings.Contains(m.paddock("events", "--json"), "stops at depth 4") })
+	if hits := strings.Count(m.read("ping")+m.read("pong"), "hit"); hits != 4 {
+		t.Errorf("%d steps were taken, want 4", hits)
+	}
+}
+
 func TestFilesAreScannedWhenWatchesRunOut(t *testing.T) {
 	t.Parallel()
 	// The limit is that of a user namespace of its own.
