@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -61,18 +62,38 @@ func (c *console) goAhead(ctx context.Context, yes bool, question string, declin
 	return err
 }
 
-// askSecret reads a line from the terminal without showing it.
+// askSecret reads a line from the terminal without showing it. [term.ReadPassword] would ignore Ctrl-D, and take the
+// person's next command for the secret; it would also cut a long token at the terminal's 4,095 bytes.
 func (c *console) askSecret(ctx context.Context, prompt string) (string, error) {
 	terminal := int(c.stdin.Fd())
-	before, err := term.GetState(terminal)
+	before, err := term.MakeRaw(terminal)
 	if err != nil {
 		return "", err
 	}
-	defer term.Restore(terminal, before) //nolint:errcheck // for an interrupt; otherwise it is restored already
 	defer fmt.Fprintln(c.stderr)
+	defer term.Restore(terminal, before) //nolint:errcheck // the terminal is gone then
 	fmt.Fprint(c.stderr, logbook.Plain(prompt))
-	secret, err := await(ctx, func() ([]byte, error) { return term.ReadPassword(terminal) })
-	return strings.TrimSpace(string(secret)), err
+	return await(ctx, func() (string, error) { return readRawLine(c.answers) })
+}
+
+// readRawLine does the editing that a raw terminal leaves to its reader.
+func readRawLine(keys io.RuneReader) (string, error) {
+	const ctrlC, ctrlD, ctrlU, del = 3, 4, 21, 127
+	var line []rune
+	for {
+		switch key, _, err := keys.ReadRune(); {
+		case err != nil || key == ctrlC || key == ctrlD:
+			return "", errNoAnswer
+		case key == '\r' || key == '\n':
+			return strings.TrimSpace(string(line)), nil
+		case key == '\b' || key == del:
+			line = line[:max(0, len(line)-1)]
+		case key == ctrlU:
+			line = nil
+		default:
+			line = append(line, key)
+		}
+	}
 }
 
 // await lets an interrupt end a read of the terminal.

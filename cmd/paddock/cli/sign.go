@@ -91,7 +91,9 @@ func (a *app) newPassword(ctx context.Context) (string, error) {
 	if err != nil || password == "" {
 		return "", err
 	}
-	if again, err := a.askSecret(ctx, "The same again: "); err != nil || again != password {
+	if again, err := a.askSecret(ctx, "The same again: "); err != nil {
+		return "", err
+	} else if again != password {
 		return "", errors.New("the passwords differ, so no key was made; try again")
 	}
 	return password, nil
