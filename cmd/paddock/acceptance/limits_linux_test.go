@@ -30,6 +30,14 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	}
 }
 
+func TestImportLeavesAnEntryWhoseValuesAreTooLarge(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	values := m.write("large.env", strings.Repeat("#", 1<<20+1))
+	m.write(".vscode/mcp.json", toJSON(object{"servers": object{"a": object{"command": "cat", "envFile": values}}}))
+	wantText(t, m.paddock("import", "--dry-run"), "is left", "limit of 1 MiB")
+}
+
 func TestHostLimitsLeaveTheSessionWorking(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
