@@ -11,7 +11,9 @@
 // affects them alike. Every reply is checked. The exit status is 1 if one is
 // wrong, but not if a target is missed: that depends on the machine's load.
 //
-// Start at the table in experiments.go.
+// Start at the table in experiments.go. Below this folder, launch measures the
+// sandbox, hostapi the host API, packages installing, and scale how every job
+// grows. The others are parts of this benchmark.
 package main
 
 import (

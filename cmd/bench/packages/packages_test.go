@@ -1,4 +1,3 @@
-// Package packages measures installing and listing, each beside its baseline. With -short the sizes are small.
 package packages
 
 import (
