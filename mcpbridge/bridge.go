@@ -141,7 +141,6 @@ func (b *Bridge) Update(servers []Server) {
 //
 // A read or write that is blocked when ctx ends is left behind.
 func (b *Bridge) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	wire.Widen(in)
 	wire.Widen(out)
 	s := b.newSession(ctx, out)
 	b.harness.Store(s)

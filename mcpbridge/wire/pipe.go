@@ -45,7 +45,6 @@ func Pipes(stdout, stdin *os.File, broken func()) (from *os.File, to *Spool, err
 // file out of the poller.
 func reopen(f *os.File, nonblocking bool) (*os.File, int, error) {
 	defer func() { _ = f.Close() }()
-	Widen(f)
 	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, 0, err
@@ -55,7 +54,8 @@ func reopen(f *os.File, nonblocking bool) (*os.File, int, error) {
 }
 
 // Widen lets a large message cross stream in few steps, if stream is a pipe
-// and the user's allowance of pipe memory permits.
+// and the user's allowance of pipe memory permits. By default that is 64 such pipes, after which
+// every new pipe of that user is tiny, so a child's are widened only when they need it.
 func Widen(stream any) {
 	control(stream, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) })
 }
@@ -88,6 +88,7 @@ type Spool struct {
 	file    *os.File
 	fd      int
 	closed  bool
+	wide    bool
 	backlog []byte
 }
 
@@ -100,6 +101,10 @@ func (s *Spool) Write(p []byte) (int, error) {
 	defer s.mu.Unlock()
 	if s.closed {
 		return 0, os.ErrClosed
+	}
+	if len(p) >= bufferSize && !s.wide {
+		Widen(s.file)
+		s.wide = true
 	}
 	rest := p
 	if s.waiting.Load() == 0 {

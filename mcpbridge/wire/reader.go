@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"runtime"
+	"sync"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 // during that call. Read calls idle before it waits for more input, which is
 // the moment to flush what the handler wrote. The end of input is no error.
 func Read(in io.Reader, handle func(*Message), idle func()) error {
-	r := reader{handle: handle, small: make([]byte, bufferSize)}
+	r := reader{handle: handle, widen: sync.OnceFunc(func() { Widen(in) }), small: make([]byte, bufferSize)}
 	r.buffer = r.small
 	defer func() {
 		r.filled = 0
@@ -50,6 +51,7 @@ func Read(in io.Reader, handle func(*Message), idle func()) error {
 
 type reader struct {
 	handle  func(*Message)
+	widen   func()
 	message Message
 	small   []byte
 	buffer  []byte // small, or a region while a long line is read
@@ -103,6 +105,7 @@ func (r *reader) makeRoom() error {
 	case r.filled < len(r.small):
 		r.shrink()
 	case len(r.buffer) == len(r.small):
+		r.widen()
 		region, err := regions.borrow()
 		if err != nil {
 			return err
