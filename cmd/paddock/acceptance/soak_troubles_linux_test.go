@@ -77,7 +77,14 @@ func (s *soak) update(random *rand.Rand) {
 }
 
 func (s *soak) restart(random *rand.Rand) {
-	s.operate("restart", s.plugins[random.IntN(len(s.plugins))])
+	name := s.plugins[random.IntN(len(s.plugins))]
+	for _, g := range s.guards {
+		if g.plugin == name {
+			g.revoking.Lock()
+			defer g.revoking.Unlock()
+		}
+	}
+	s.operate("restart", name)
 }
 
 func (s *soak) fillDisk(random *rand.Rand) {
@@ -119,6 +126,7 @@ type guard struct {
 	plugin, capability string
 	grace              time.Duration
 	revokedAt          atomic.Pointer[time.Time] // nil unless it is certainly revoked
+	revoking           sync.Mutex                // holds off a restart, which would do a revocation's work in every session
 
 	mu                sync.Mutex
 	honoured, refused int           // while it was granted, and once the grace was over
@@ -153,6 +161,8 @@ func (s *soak) revokeForAWhile(g *guard) {
 	}
 	honouredBefore, refusedBefore := g.counts()
 	await(func(honoured, _ int) bool { return honoured > honouredBefore+10 })
+	g.revoking.Lock()
+	defer g.revoking.Unlock()
 	s.operate("revoke", g.plugin, g.capability)
 	g.revokedAt.Store(new(time.Now()))
 	await(func(_, refused int) bool { return refused > refusedBefore+50 })
