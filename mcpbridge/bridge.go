@@ -11,7 +11,8 @@
 // link.go, which reads the child, and back. While the child is running, those
 // two reading goroutines do all the work. Whatever has to wait does so in the
 // child's own queue, in route.go. Everything that differs between revisions of
-// the protocol is in revision.go.
+// the protocol is in revision.go. Below this package, scan reads JSON, wire
+// frames messages, and schema checks arguments.
 package mcpbridge
 
 import (

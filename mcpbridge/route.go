@@ -16,10 +16,6 @@ const (
 	// callOverhead is about what a waiting call costs beside its params.
 	callOverhead = 1 << 10
 
-	// settleTime merges a burst of list_changed notifications into one survey.
-	settleTime = 50 * time.Millisecond
-	// surveyTime bounds a survey of a running child.
-	surveyTime = 30 * time.Second
 	// noticeTime is how long a peer may go on lending a link that has ended.
 	noticeTime = 2 * time.Second
 )
@@ -199,54 +195,6 @@ func (r *route) adopt(l *Link) {
 		go l.followLists()
 	} else if previous != r {
 		l.listsChanged()
-	}
-}
-
-func (l *Link) listsChanged() {
-	l.changes.Add(1)
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
-}
-
-// followLists surveys the child whenever its lists are stale, until it ends.
-func (l *Link) followLists() {
-	var listen uint64
-	for {
-		select {
-		case <-l.done:
-			return
-		case <-l.changed:
-		}
-		if listen != 0 {
-			l.withdraw(listen, nil)
-		}
-		select {
-		case <-l.done:
-			return
-		case <-time.After(settleTime):
-		}
-		select {
-		case <-l.changed:
-		default:
-		}
-		listen = l.listenToLists()
-		l.owner.Load().survey(l)
-	}
-}
-
-func (r *route) survey(l *Link) {
-	changed := r.server.Load().Changed
-	if changed == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(r.ctx, surveyTime)
-	defer cancel()
-	if offer, err := l.lists(ctx); err == nil {
-		changed(offer)
-	} else if !l.ended() && r.ctx.Err() == nil {
-		r.bridge.log(r.plugin, "the lists of server %s could not be read again: %v", r.name, err)
 	}
 }
 

@@ -21,6 +21,10 @@ const (
 	quietTime = 100 * time.Millisecond
 	// maxSurveys ends the wait for a child whose lists never do.
 	maxSurveys = 5
+	// settleTime merges a burst of list_changed notifications into one survey.
+	settleTime = 50 * time.Millisecond
+	// surveyTime bounds a survey of a running child.
+	surveyTime = 30 * time.Second
 )
 
 // Survey returns what a new child offers. Some add to their lists just after
@@ -39,6 +43,54 @@ func (l *Link) Survey(ctx context.Context) (Offer, error) {
 func (l *Link) announcesChanges() bool {
 	can := l.capabilities
 	return !l.revision.stateless() && (can.Tools != nil && can.Tools.ListChanged || can.Prompts != nil && can.Prompts.ListChanged)
+}
+
+func (l *Link) listsChanged() {
+	l.changes.Add(1)
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+// followLists surveys the child whenever its lists are stale, until it ends.
+func (l *Link) followLists() {
+	var listen uint64
+	for {
+		select {
+		case <-l.done:
+			return
+		case <-l.changed:
+		}
+		if listen != 0 {
+			l.withdraw(listen, nil)
+		}
+		select {
+		case <-l.done:
+			return
+		case <-time.After(settleTime):
+		}
+		select {
+		case <-l.changed:
+		default:
+		}
+		listen = l.listenToLists()
+		l.owner.Load().survey(l)
+	}
+}
+
+func (r *route) survey(l *Link) {
+	changed := r.server.Load().Changed
+	if changed == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, surveyTime)
+	defer cancel()
+	if offer, err := l.lists(ctx); err == nil {
+		changed(offer)
+	} else if !l.ended() && r.ctx.Err() == nil {
+		r.bridge.log(r.plugin, "the lists of server %s could not be read again: %v", r.name, err)
+	}
 }
 
 // lists returns what the child offers now.

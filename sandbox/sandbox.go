@@ -10,6 +10,10 @@
 //   - gateway gives network by host name
 //   - proctree finds a tree's processes and measures their memory
 //   - trial tries every promise for real, for [Examine] and the tests
+//   - refusal is how those say what they refused
+//
+// Three more serve its callers: program finds what a command must read, reserved
+// keeps a port from every child, and wasm is a child that runs a module.
 //
 // A program that imports this package is its own shim; nothing has to be called.
 package sandbox
