@@ -147,7 +147,9 @@ func (a *app) goOnToApproval(ctx context.Context, p *ops.Plugin, given answers) 
 	if !p.Approved && (given.unattended() || a.interactive()) {
 		return a.approve(ctx, p.Name, p.Workspace, given)
 	}
-	if !p.Approved {
+	if p.Record.Approved != nil && p.Version == p.Record.Pending {
+		a.say("It stays as it was until you approve the change: %s", a.approveLine(p.Name))
+	} else if !p.Approved {
 		a.say("Nothing of it runs until you approve it: %s", a.approveLine(p.Name))
 	}
 	return a.reportPlugin(ctx, p.Name, p.Workspace)
