@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,6 +136,8 @@ if conversations == "two":
 subprocess.call(serve)
 `
 
+var savedPrompt = regexp.MustCompile(`"role":"user".*"add"`)
+
 func TestHostTranscriptsOfRealHarnesses(t *testing.T) {
 	if testing.Short() {
 		t.Skip("real harnesses are slow to start")
@@ -156,6 +159,13 @@ func TestHostTranscriptsOfRealHarnesses(t *testing.T) {
 					tool:      regexp.MustCompile(`plugin_relay_host$`),
 					arguments: object{"method": "agents.transcript"},
 					answer:    regexp.MustCompile(`result[\\":{]+messages[^Z]*Z`),
+					mayCall: func() bool { // a harness saves what was said a little later
+						files, _ := filepath.Glob(m.path(c.files))
+						return slices.ContainsFunc(files, func(file string) bool {
+							text, _ := os.ReadFile(file)
+							return savedPrompt.Match(text)
+						})
+					},
 				}
 				// While it runs, the harness says which file is its own.
 				said := strings.ReplaceAll(m.run(harness, c.configure(m, m.serveCommand(), reader.start(t))...), `\`, "")

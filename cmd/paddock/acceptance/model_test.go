@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 // A model stands in for the four vendors' APIs. It calls one tool, and once
@@ -18,6 +19,7 @@ type model struct {
 	tool      *regexp.Regexp // each harness decorates the name in its own way
 	arguments object
 	answer    *regexp.Regexp
+	mayCall   func() bool // if set, the call waits for it
 }
 
 // start serves the model on loopback and returns its URL.
@@ -75,6 +77,9 @@ func (m model) next(conversation string, offered []offeredTool) turn {
 		}
 	}
 	if call, ok := m.choose("", offered); ok {
+		for end := time.Now().Add(time.Minute); m.mayCall != nil && !m.mayCall() && time.Now().Before(end); {
+			time.Sleep(20 * time.Millisecond)
+		}
 		return call
 	}
 	return turn{text: "No tool matches " + m.tool.String()}
