@@ -30,7 +30,7 @@ func scratchRoots() (roots []string) {
 	for _, shared := range []string{"/var/tmp", "/tmp", os.TempDir()} {
 		roots = append(roots, filepath.Join(shared, "paddock-"+strconv.Itoa(os.Geteuid())))
 	}
-	return roots
+	return slices.Compact(roots) // os.TempDir is usually /tmp
 }
 
 // makeScratch makes a child's TMPDIR, which [Sweep] spares until lease is closed.

@@ -25,9 +25,9 @@ func (p *Plugin) Title(child string) string {
 
 // sentence says what a capability lets the plugin do.
 func (p *Plugin) sentence(c capability.Capability) string {
-	details := capability.Details{AgentStarts: p.Limits.AgentStarts, NoWorkspace: !p.programsSeeWorkspace()}
+	details := capability.Details{AgentStarts: p.Limits.AgentStarts}
 	if name, ok := c.Program(); ok {
-		details.ProgramPath = p.shownPath(name)
+		details.ProgramPath, details.NoWorkspace = p.shownPath(name), !p.programsSeeWorkspace()
 		if len(p.standIns(name)) > 0 {
 			details.ProgramPath = "as what was installed for it"
 		}

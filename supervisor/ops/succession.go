@@ -61,8 +61,7 @@ func origin(v *store.Version) string {
 	case v.Source != "":
 		return unversioned(v.Source)
 	}
-	server := v.Manifest.Servers[0]
-	return strings.Join(append([]string{server.Command}, server.Args...), " ")
+	return strings.Join(v.Manifest.Servers[0].CommandLine(), " ")
 }
 
 // sameOrigin reports whether a version comes from where another did, or from the same key.

@@ -143,19 +143,19 @@ func (s *server) liveOffer() *mcpbridge.Offer {
 func (s *server) offered(live mcpbridge.Offer) {
 	current := s.spec.Load()
 	held := current.Held(current.child, &live)
-	s.mu.Lock()
-	known := s.held
-	s.mu.Unlock()
-	fresh := slices.DeleteFunc(slices.Clone(held), func(c offer.Change) bool { return slices.Contains(known, c.String()) })
-	if s.journal.saw(current, live); len(held) > 0 {
+	s.journal.saw(current, live)
+	if len(held) > 0 {
 		// At once, since a grant records anew whatever the store does not know to be held.
 		_ = s.plugin.session.saveActivity(s.plugin) // a store that cannot take this takes no grant either
 	}
 	s.mu.Lock()
+	known := s.held
 	s.live, s.held = &live, names(held)
 	s.mu.Unlock()
-	for _, change := range fresh {
-		s.journal.say("%s was %s after approval and is held; `paddock approve %s` shows it", change, change.How, current.Name)
+	for _, change := range held {
+		if !slices.Contains(known, change.String()) {
+			s.journal.say("%s was %s after approval and is held; `paddock approve %s` shows it", change, change.How, current.Name)
+		}
 	}
 	s.plugin.session.publish()
 }

@@ -1,10 +1,6 @@
 package store
 
-import (
-	"context"
-
-	_ "modernc.org/sqlite" // the driver
-)
+import "context"
 
 // Get returns what get finds in one consistent view. It is [Store.Read] for one result.
 func Get[T any](ctx context.Context, s *Store, get func(*Tx) (T, error)) (result T, err error) {

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"paddock/sandbox/proctree"
 )
 
 const inFlight = 16
@@ -191,7 +193,7 @@ func (h *harness) holdings() holdings {
 	pid := h.cmd.Process.Pid
 	descriptors, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	check(h.t, err)
-	held := holdings{processes: len(descendants(pid)), descriptors: len(descriptors), memoryMB: statusNumber(pid, "RssAnon") >> 10}
+	held := holdings{processes: len(descendants(pid)), descriptors: len(descriptors), memoryMB: int(proctree.Status(pid).Number("RssAnon") >> 10)}
 	for _, descriptor := range descriptors {
 		if claim, _ := os.Readlink(descriptor); filepath.Dir(claim) == h.disk+"/state/work" {
 			homes, _ := filepath.Glob(claim + "/home*")
@@ -207,16 +209,8 @@ func (h holdings) within(fresh holdings) bool {
 		h.goroutines <= fresh.goroutines+4 && h.memoryMB <= 3*fresh.memoryMB
 }
 
-// statusNumber returns a field of a process's status, or zero if it has ended.
-func statusNumber(pid int, field string) (number int) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "\n"+field+":")
-	_, _ = fmt.Sscan(rest, &number)
-	return number
-}
-
 func descends(pid, ancestor int) bool {
-	parent := statusNumber(pid, "PPid")
+	parent := int(proctree.Status(pid).Number("PPid"))
 	return parent == ancestor || parent > 1 && descends(parent, ancestor)
 }
 
