@@ -145,6 +145,12 @@ func TestModuleNeedsATrustedSignature(t *testing.T) {
 	}
 }
 
+func TestTestingAStrangersModuleHoldsItToItsLimits(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.wantRefusal("wasm_run_ms limit", "test", m.writeModule("[[tests]]\ntool = 'loop'\ncontains = 'never'\n"))
+}
+
 func TestTestingAModuleExemptsOnlyAFolder(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
