@@ -37,13 +37,13 @@ func localAddress(socket int) netip.AddrPort {
 	return netip.AddrPort{}
 }
 
-// sever resets a connection for everyone who holds its socket.
+// sever resets a connection for everyone who holds its socket. A shutdown must not
+// come first: it can close the socket with no error, and Go's Dial then waits for ever.
 func sever(socket int) error {
-	shutdown := unix.Shutdown(socket, unix.SHUT_RDWR)
 	nowhere := unix.RawSockaddr{Family: unix.AF_UNSPEC}
 	_, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&nowhere)), unsafe.Sizeof(nowhere))
 	if errno != 0 { // some kernels refuse while a thread waits on the socket
-		return shutdown
+		return unix.Shutdown(socket, unix.SHUT_RDWR)
 	}
 	return nil
 }
