@@ -83,15 +83,37 @@ func (h *harness) takeSlot() bool {
 		return true
 	case <-h.ended:
 	case <-time.After(time.Minute):
-		h.t.Errorf("calls are never answered:\n%s", h.dump())
+		h.t.Errorf("calls are never answered:\n%s%s", h.describeWait(), strings.Join(h.quit(), "\n\n"))
 	}
 	return false
+}
+
+// describeWait says which calls are unanswered, and what their plugins last logged.
+func (h *harness) describeWait() string {
+	waiting := map[string]int{}
+	h.mu.Lock()
+	for _, c := range h.pending {
+		waiting[c.tool.name]++
+	}
+	h.mu.Unlock()
+	var text strings.Builder
+	for tool, calls := range waiting {
+		log, _ := h.try(binary(h.t), "logs", strings.Split(tool, "_")[1], "--lines", "10") // its complaint will do as well
+		fmt.Fprintf(&text, "%d of %s\n%s", calls, tool, log)
+	}
+	for _, pid := range descendants(h.cmd.Process.Pid) {
+		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have ended
+		fmt.Fprintf(&text, "process %d, in state %s: %q\n", pid, proctree.Status(pid).Text("State"), command)
+	}
+	return text.String()
 }
 
 func (h *harness) awaitAnswers() {
 	for range inFlight {
 		if !h.takeSlot() {
-			h.t.Errorf("serve has ended by itself: %v\n%s", h.cmd.Wait(), &h.stderr)
+			if h.cmd.ProcessState == nil { // else takeSlot has ended it, and said why
+				h.t.Errorf("serve has ended by itself: %v\n%s", h.cmd.Wait(), &h.stderr)
+			}
 			return
 		}
 	}
@@ -163,25 +185,21 @@ func (h *harness) wait() {
 	h.lost.Add(int64(len(h.pending)))
 }
 
-// dump ends the session with the signal that has a Go program list its goroutines.
-func (h *harness) dump() string {
+// quit ends the session with the signal that has a Go program list its goroutines.
+// It returns the stacks of those that were in Paddock's own code, whoever started them.
+func (h *harness) quit() (stacks []string) {
 	_ = h.cmd.Process.Signal(syscall.SIGQUIT) // if it has ended, its stderr says why
 	<-h.ended
 	_ = h.cmd.Wait()
-	return h.stderr.String()
-}
-
-// quit ends the session, and returns how many of its goroutines were in Paddock's own code, whoever started them.
-func (h *harness) quit() (goroutines int) {
-	for stack := range strings.SplitSeq(h.dump(), "\n\n") {
+	for stack := range strings.SplitSeq(h.stderr.String(), "\n\n") {
 		if strings.Contains(stack, "\npaddock/") {
-			goroutines++
+			stacks = append(stacks, stack)
 		}
 	}
-	if goroutines == 0 {
+	if len(stacks) == 0 {
 		h.t.Errorf("serve has listed no goroutines:\n%s", &h.stderr)
 	}
-	return goroutines
+	return stacks
 }
 
 // holdings are what a session could leak.

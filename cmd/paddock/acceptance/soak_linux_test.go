@@ -232,7 +232,7 @@ func (s *soak) compareWithFreshSession() {
 		veteran.callEveryTool()
 		got = veteran.holdings()
 	}
-	want.goroutines, got.goroutines = fresh.quit(), veteran.quit()
+	want.goroutines, got.goroutines = len(fresh.quit()), len(veteran.quit())
 	s.t.Logf("after %d calls a session holds %+v; a new one holds %+v", veteran.lastID, got, want)
 	if !got.within(want) {
 		s.t.Errorf("the session has grown:\n%s", &veteran.stderr)
