@@ -20,7 +20,7 @@ const (
 	// probePatience is how long a child may ignore server/discover before it is
 	// tried with initialize. One that was only slow loses nothing by that.
 	probePatience = 2 * time.Second
-	// lastWordsTime is how long a child that has closed its input may still answer.
+	// lastWordsTime is how long answers may still come from a child that has closed its input, or is gone.
 	lastWordsTime = time.Second
 )
 
@@ -36,6 +36,8 @@ type LinkOptions struct {
 	Sampling   func() bool    // whether it may ask for sampling now
 	InitParams map[string]any // added to the params of initialize
 
+	// Gone is closed when the child's processes have ended, which its stdout may not show.
+	Gone <-chan struct{}
 	// Junk receives the start of each line that is no message.
 	Junk func(line []byte)
 	// Cause says why the child ended, for the calls in flight. It may block briefly.
@@ -52,6 +54,7 @@ func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (
 	}
 	l.spool, l.out = to, wire.NewWriter(to)
 	go l.read(from)
+	go l.endIfOutlived(from)
 
 	opening := revision(options.Protocol)
 	if len(options.InitParams) > 0 || opening != "" && !opening.stateless() {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -103,6 +104,18 @@ func (l *Link) read(stdout io.ReadCloser) {
 	stdout.Close()
 	l.spool.Close()
 	l.end()
+}
+
+// endIfOutlived ends the link of a child that is gone while something else holds its stdout open.
+// Any other stdout is read to its end, however slowly the harness takes the answers.
+func (l *Link) endIfOutlived(stdout io.Reader) {
+	select {
+	case <-l.done:
+	case <-l.options.Gone:
+		if !wire.HungUp(stdout) {
+			time.AfterFunc(lastWordsTime, l.end)
+		}
+	}
 }
 
 func (l *Link) handle(m *wire.Message, later *wire.Later) {

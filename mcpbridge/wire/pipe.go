@@ -60,7 +60,7 @@ func Widen(stream any) {
 	control(stream, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) })
 }
 
-// HungUp reports whether stream is known to have no reader any more.
+// HungUp reports whether the other end of stream is known to be closed.
 func HungUp(stream any) (gone bool) {
 	control(stream, func(fd uintptr) {
 		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, 0)

@@ -7,15 +7,22 @@ package peer
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
+	"time"
 
+	"paddock/mcpbridge/wire"
 	"paddock/supervisor"
 )
 
-// maxOutput is the largest message that the bridge carries.
-const maxOutput = 64 << 20
+const (
+	maxOutput = wire.MaxMessage
+	// outlivedPatience allows for another launch, which holds every descriptor of Paddock's until it has executed.
+	outlivedPatience = 5 * time.Second
+)
 
 // Run gives a process the arguments of a call, and makes a tool result of what
 // it prints. link, if not nil, makes links of the files that it names. If ctx
@@ -28,8 +35,11 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 		_, _ = process.Stdin.Write(line) // a tool need not read its arguments
 	}(inputLine(arguments))
 
+	go giveUpIfOutlived(process)
 	output, err := io.ReadAll(io.LimitReader(process.Stdout, maxOutput+1))
-	if err == nil && len(output) > maxOutput {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = process.Failure("has ended, but a process outside its sandbox holds its stdout open")
+	} else if err == nil && len(output) > maxOutput {
 		err = fmt.Errorf("printed more than %d MiB, the limit for one result; ask for less, or have it write a file", maxOutput>>20)
 	}
 	if err != nil {
@@ -44,6 +54,14 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 		return failure(process.Mask(string(output)), process.Err())
 	}
 	return success(output, link)
+}
+
+// giveUpIfOutlived ends the wait for the output of a process that is gone, if its stdout will not.
+func giveUpIfOutlived(process *supervisor.Process) {
+	<-process.Done()
+	if !wire.HungUp(process.Stdout) {
+		_ = process.Stdout.SetReadDeadline(time.Now().Add(outlivedPatience)) // it may be closed already
+	}
 }
 
 // inputLine returns what a tool reads on stdin, in memory of its own.

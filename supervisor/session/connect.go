@@ -57,6 +57,7 @@ func (p *plugin) connect(ctx context.Context, current *spec, protocol string, j 
 			Roots:      started.launch.Roots,
 			InitParams: started.launch.InitParams,
 			Sampling:   func() bool { return p.current.Load().Grants.Has(capability.AgentsSample) },
+			Gone:       started.Done(),
 			Junk:       j.junk,
 			Cause:      func() string { return cause(end()) },
 		})

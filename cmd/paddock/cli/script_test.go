@@ -41,6 +41,7 @@ func TestMain(m *testing.M) {
 //	[!] eventually RE CMD...    repeat a command until its output matches RE, or stops matching
 //	keep VAR [RE]               set VAR to the last stdout, or to RE's first group in it
 //	[!] gone PID...             wait until the processes have ended; with !, check that they live
+//	hold PID                    keep a process's stdout open from outside
 //	listen VAR                  accept connections on a loopback port, whose number goes in VAR
 //	need PROGRAM...             skip without the programs, or fail in CI
 func TestScripts(t *testing.T) {
@@ -51,7 +52,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"serve": serve, "tools": tools, "call": call, "result": result, "changed": changed, "signal": signalServe,
 			"read": read, "subscribe": subscribe,
-			"eventually": eventually, "keep": keep, "gone": gone, "listen": listen, "need": need,
+			"eventually": eventually, "keep": keep, "gone": gone, "hold": hold, "listen": listen, "need": need,
 		},
 	})
 }
@@ -117,6 +118,12 @@ func gone(ts *testscript.TestScript, negated bool, pids []string) {
 			return (err != nil || strings.Contains(string(stat), ") Z ")) != negated
 		})
 	}
+}
+
+func hold(ts *testscript.TestScript, _ bool, args []string) {
+	stdout, err := os.OpenFile("/proc/"+args[0]+"/fd/1", os.O_WRONLY, 0)
+	ts.Check(err)
+	ts.Defer(func() { stdout.Close() })
 }
 
 func listen(ts *testscript.TestScript, _ bool, args []string) {
