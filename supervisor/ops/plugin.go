@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -62,22 +63,36 @@ func (s *State) Newest(ctx context.Context, name string) (*Plugin, error) {
 type Selection struct{ Plugin, Profile string }
 
 // records reads no more of them than may be chosen.
-func (chosen Selection) records(tx *store.Tx) ([]*store.Plugin, error) {
-	if chosen.Plugin != "" {
+func (chosen Selection) records(tx *store.Tx, profile store.Profile) ([]*store.Plugin, error) {
+	switch {
+	case chosen.Plugin != "":
 		return tx.PluginsNamed([]string{chosen.Plugin})
-	}
-	if chosen.Profile != "" {
-		if profile, err := tx.Profile(chosen.Profile); err == nil && !profile.Everything {
-			return tx.PluginsNamed(slices.Collect(maps.Keys(profile.Plugins)))
-		}
+	case !profile.Everything:
+		return tx.PluginsNamed(slices.Collect(maps.Keys(profile.Plugins)))
 	}
 	return tx.Plugins()
+}
+
+// profile returns one that holds everything if none is chosen, and nothing if the chosen one has been deleted.
+func (chosen Selection) profile(tx *store.Tx) (store.Profile, error) {
+	if chosen.Profile == "" {
+		return store.Profile{Everything: true}, nil
+	}
+	profile, err := tx.Profile(chosen.Profile)
+	if errors.Is(err, store.ErrNoProfile) {
+		return store.Profile{}, nil
+	}
+	return profile, err
 }
 
 // Served returns the chosen plugins that are approved and enabled in a workspace, as their profile leaves them.
 func (s *State) Served(ctx context.Context, workspace string, chosen Selection) (served []*Plugin, err error) {
 	err = s.Store.Read(ctx, func(tx *store.Tx) error {
-		records, err := chosen.records(tx)
+		profile, err := chosen.profile(tx)
+		if err != nil {
+			return err
+		}
+		records, err := chosen.records(tx, profile)
 		if err != nil {
 			return err
 		}
@@ -87,12 +102,12 @@ func (s *State) Served(ctx context.Context, workspace string, chosen Selection) 
 			}
 			served = append(served, s.resolve(record, record.Approved, workspace))
 		}
-		return loadOffers(tx, workspace, served...)
+		if err = loadOffers(tx, workspace, served...); err == nil && chosen.Profile != "" {
+			served = narrow(served, profile)
+		}
+		return err
 	})
-	if err != nil || chosen.Profile == "" {
-		return served, err
-	}
-	return s.narrow(ctx, served, chosen.Profile)
+	return served, err
 }
 
 // effectiveScope lays a workspace's own decisions over those for all.

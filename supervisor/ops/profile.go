@@ -99,12 +99,8 @@ func Members(profile store.Profile) string {
 	return strings.Join(words, " ")
 }
 
-// narrow returns what a profile leaves of the plugins that are served. One that has been deleted leaves nothing.
-func (s *State) narrow(ctx context.Context, served []*Plugin, name string) (narrowed []*Plugin, err error) {
-	profile, err := s.Profile(ctx, name)
-	if errors.Is(err, store.ErrNoProfile) {
-		return nil, nil
-	}
+// narrow returns what a profile leaves of the plugins that are served.
+func narrow(served []*Plugin, profile store.Profile) (narrowed []*Plugin) {
 	for _, whole := range served {
 		tools, held := profile.Plugins[whole.Name]
 		if !held && !profile.Everything {
@@ -121,7 +117,7 @@ func (s *State) narrow(ctx context.Context, served []*Plugin, name string) (narr
 		}
 		narrowed = append(narrowed, &p)
 	}
-	return narrowed, err
+	return narrowed
 }
 
 // readOnly turns the grants to write files into grants to read them, and keeps only those others that are known to

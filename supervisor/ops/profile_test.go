@@ -10,11 +10,6 @@ import (
 )
 
 func TestWhatAProfileLeavesOfAPlugin(t *testing.T) {
-	state, err := Open(t.Context(), t.TempDir()+"/state", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer state.Close()
 	reads := capability.Set{"fs:write:data", "exec:rg", "net:example.com", "graph:read", "agents:tools"}
 	whole := &Plugin{}
 	whole.Name, whole.Manifest = "notes", &manifest.Plugin{Sources: make([]manifest.Source, 1)}
@@ -28,14 +23,7 @@ func TestWhatAProfileLeavesOfAPlugin(t *testing.T) {
 		{store.Profile{Name: "one-tool", Plugins: map[string][]string{"notes": {"search"}}}, whole.Grants, false},
 		{store.Profile{Name: "all", Everything: true}, whole.Grants, true},
 	} {
-		if err := state.RestoreProfile(t.Context(), test.profile); err != nil {
-			t.Fatal(err)
-		}
-		left, err := state.narrow(t.Context(), []*Plugin{whole}, test.profile.Name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if p := left[0]; !slices.Equal(p.Grants, test.grants) || p.Reacts() != test.reacts {
+		if p := narrow([]*Plugin{whole}, test.profile)[0]; !slices.Equal(p.Grants, test.grants) || p.Reacts() != test.reacts {
 			t.Errorf("%s leaves %v; it handles events: %v", test.profile.Name, p.Grants, p.Reacts())
 		}
 	}
