@@ -32,7 +32,7 @@ func Pack(ctx context.Context, dir, file string, leaveOut ...string) (hash strin
 	if err != nil {
 		return "", err
 	}
-	entries, err := tree.EntriesBut(ctx, dir, func(name string) bool { return leftOut(name) || sameFile(filepath.Join(dir, name), file) })
+	entries, err := tree.Shipped(ctx, dir, func(name string) bool { return leftOut(name) || sameFile(filepath.Join(dir, name), file) })
 	if err != nil {
 		return "", err
 	}

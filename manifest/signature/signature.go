@@ -18,7 +18,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"aead.dev/minisign"
@@ -104,11 +103,14 @@ func verifyFolder(ctx context.Context, dir string) (PublicKey, error) {
 
 // Message returns the text that is signed for the package in dir: a label, and the hash of all but its signature.
 func Message(ctx context.Context, dir string) ([]byte, error) {
-	listing, err := tree.List(ctx, dir)
+	entries, err := tree.Shipped(ctx, dir, func(name string) bool { return name == FileName })
 	if err != nil {
 		return nil, err
 	}
-	listing = slices.DeleteFunc(listing, func(f tree.File) bool { return f.Path == FileName })
+	listing, err := tree.Read(ctx, entries)
+	if err != nil {
+		return nil, err
+	}
 	return []byte("paddock package " + listing.Hash() + "\n"), nil
 }
 

@@ -42,12 +42,30 @@ func Ignored(name string) bool {
 // Entries lists the package in dir, each folder before what it holds. It refuses special files and a package past
 // the limits.
 func Entries(ctx context.Context, dir string) ([]Entry, error) {
-	return EntriesBut(ctx, dir, func(string) bool { return false })
+	return walk(ctx, dir, Ignored, leaveAlone)
 }
 
-// EntriesBut is [Entries] without some files and folders, which do not count towards the limits.
-func EntriesBut(ctx context.Context, dir string, leftOut func(name string) bool) ([]Entry, error) {
-	return walk(ctx, dir, func(name string) bool { return Ignored(name) || leftOut(name) }, func(string) error { return nil })
+// Shipped is [Entries] for an author's folder. It lacks their own Python environment, and what leftOut names unless
+// that is nil. Those do not count towards the limits.
+func Shipped(ctx context.Context, dir string, leftOut func(name string) bool) ([]Entry, error) {
+	return walk(ctx, dir, func(name string) bool {
+		return Ignored(name) || isOwnEnvironment(dir, name) || leftOut != nil && leftOut(name)
+	}, leaveAlone)
+}
+
+func leaveAlone(string) error { return nil }
+
+// isOwnEnvironment knows a virtual environment by the link to its interpreter, which no package could hold.
+func isOwnEnvironment(dir, name string) bool {
+	if base := path.Base(name); base != ".venv" && base != "venv" {
+		return false
+	}
+	programs, _ := os.ReadDir(filepath.Join(dir, name, "bin")) // without any, it is none
+	return slices.ContainsFunc(programs, func(program fs.DirEntry) bool {
+		link := path.Join(name, "bin", program.Name())
+		target, err := os.Readlink(filepath.Join(dir, link))
+		return err == nil && strings.HasPrefix(program.Name(), "python") && !staysInside(link, target)
+	})
 }
 
 func walk(ctx context.Context, dir string, skips func(name string) bool, skipped func(path string) error) ([]Entry, error) {

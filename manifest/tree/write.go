@@ -12,12 +12,12 @@ import (
 	"syscall"
 )
 
-// Copy copies the package in from with [Write], and returns its hash.
+// Copy copies what is [Shipped] of from with [Write], and returns its hash.
 func Copy(ctx context.Context, from, to string) (hash string, err error) {
 	if holds(from, filepath.Dir(to)) {
 		return "", fmt.Errorf("%s holds the folder that it would be copied to, %s; keep Paddock's state outside the package", from, filepath.Dir(to))
 	}
-	entries, err := Entries(ctx, from)
+	entries, err := Shipped(ctx, from, nil)
 	if err != nil {
 		return "", err
 	}
