@@ -25,6 +25,14 @@ import (
 
 const catalogPrefix = "catalog:"
 
+// CatalogOf returns the name of the catalog that a version's source names, if it names one.
+func CatalogOf(source string) string {
+	if spec, listed := strings.CutPrefix(source, catalogPrefix); listed {
+		return path.Dir(spec)
+	}
+	return ""
+}
+
 // fetch fills in the candidate's version from any kind of source.
 func (c *Candidate) fetch(ctx context.Context, from string) error {
 	ecosystem, spec, _ := strings.Cut(from, ":")

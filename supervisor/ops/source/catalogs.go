@@ -45,12 +45,21 @@ func (c Catalogs) List() ([]Catalog, error) {
 	return catalogs, err
 }
 
+// Named returns one catalog. Its location may hold a password.
+func (c Catalogs) Named(name string) (_ Catalog, found bool, _ error) {
+	known, err := c.shelf().all()
+	if i := slices.IndexFunc(known, func(other Catalog) bool { return other.Name == name }); i >= 0 {
+		return known[i], true, nil
+	}
+	return Catalog{}, false, err
+}
+
 // Remove forgets a catalog. What was installed from it stays.
 func (c Catalogs) Remove(name string) error { return c.shelf().remove(name) }
 
 // Add reads a catalog and pins its key, which must be key unless that is empty.
 func (c Catalogs) Add(ctx context.Context, name, location string, key signature.PublicKey) (*catalog.Index, error) {
-	known, err := c.shelf().all()
+	known, found, err := c.Named(name)
 	if err == nil && !IsURL(location) {
 		location, err = filepath.Abs(location)
 	}
@@ -58,11 +67,11 @@ func (c Catalogs) Add(ctx context.Context, name, location string, key signature.
 		return nil, err
 	}
 	added := Catalog{Name: name, Location: location, Pin: catalog.Pin{Key: key}}
-	if i := slices.IndexFunc(known, func(other Catalog) bool { return other.Name == name }); i >= 0 {
-		if known[i].Location != location || cmp.Or(key, known[i].Key) != known[i].Key {
+	if found {
+		if known.Location != location || cmp.Or(key, known.Key) != known.Key {
 			return nil, fmt.Errorf("there is already a catalog named %s; choose another name, or run `paddock catalog remove %[1]s`", name)
 		}
-		added = known[i]
+		added = known
 	}
 	return c.open(ctx, added)
 }

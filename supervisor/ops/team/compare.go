@@ -37,6 +37,11 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 				ways = append(ways, err.Error())
 			}
 		}
+		if name, err := s.catalogToAdd(want); err != nil {
+			return nil, err
+		} else if name != "" && len(ways) > 0 { // its lack alone is no difference
+			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s", name, want.Catalog.Location, want.Catalog.Key))
+		}
 		for _, what := range ways {
 			differences = append(differences, Difference{Plugin: want.Name, What: what})
 		}

@@ -52,7 +52,8 @@ type Plugin struct {
 	Secrets       []string                   `json:"secrets,omitempty"`      // their keys
 	SecretFiles   []string                   `json:"secret_files,omitempty"` // those of Secrets that it is given as files
 	Limits        manifest.Limits            `json:"limits,omitzero"`
-	Hash          string                     `json:"hash,omitempty"` // of its package, before any build
+	Version       string                     `json:"version,omitempty"` // of one from a catalog
+	Hash          string                     `json:"hash,omitempty"`    // of its package, before any build
 	Locks         map[string]string          `json:"locks,omitempty"`
 	Offers        map[string]mcpbridge.Offer `json:"offers,omitempty"` // by child
 }
@@ -60,6 +61,7 @@ type Plugin struct {
 // Terms are the parts of a plugin that may name the paths of one machine.
 type Terms struct {
 	Source   string            `json:"source,omitempty"`
+	Catalog  *Catalog          `json:"catalog,omitempty"`
 	Linked   bool              `json:"linked,omitempty"`
 	Server   *manifest.Plugin  `json:"server,omitempty"` // of one that is only a command
 	Grants   capability.Set    `json:"grants"`
@@ -74,6 +76,9 @@ func Export(ctx context.Context, state *ops.State, workspace string) ([]byte, er
 	}
 	for i, p := range set.Plugins {
 		if err := p.checkForTokens(); err != nil {
+			return nil, err
+		}
+		if p.Catalog, err = set.catalogToShare(p); err != nil {
 			return nil, err
 		}
 		if set.Plugins[i].Terms, err = p.rewrite(portable(p.Terms, workspace)); err != nil {
@@ -103,7 +108,7 @@ func telling(secret string) bool {
 
 // current returns the set as it stands on this machine, and whose each secret value is.
 func current(ctx context.Context, state *ops.State, workspace string) (*Set, map[string]string, error) {
-	set, secrets := &Set{Format: format, Plugins: []Plugin{}}, map[string]string{}
+	set, secrets := &Set{Format: format, Plugins: []Plugin{}, state: state, workspace: workspace}, map[string]string{}
 	installed, err := state.List(ctx, workspace)
 	if err != nil {
 		return nil, nil, err
@@ -135,6 +140,9 @@ func describe(p *ops.Plugin) (member Plugin, err error) {
 		Disabled:      !p.Enabled, DisabledTools: slices.Sorted(maps.Keys(p.DisabledTools)), Secrets: slices.Sorted(maps.Keys(p.Record.Secrets)),
 	}
 	member.SecretFiles = slices.DeleteFunc(slices.Clone(member.Secrets), func(key string) bool { return !p.Record.Secrets[key].File })
+	if ops.CatalogOf(member.Source) != "" {
+		member.Version = p.Manifest.Version
+	}
 	locks, err := p.Locks()
 	if !p.IsAdded() {
 		member.Locks = locks
