@@ -45,6 +45,7 @@ var helpers = map[string]func(args []string) error{
 	"parent":    standInForPaddock,
 	"race":      raceTheBroker,
 	"hold":      holdConnection,
+	"redial":    redial,
 	"dockerish": withoutPidfdGetfd,
 }
 

@@ -279,6 +279,46 @@ func TestRevokingAndGrantingWhileRunning(t *testing.T) {
 	}
 }
 
+// redial connects again and again. Between two attempts it answers each line of input.
+func redial(args []string) error {
+	for {
+		if connection, err := net.Dial("tcp", args[0]); err == nil {
+			_, _ = connection.(*net.TCPConn).SetLinger(0), connection.Close() // so that no port is left waiting
+		}
+		if asked, _ := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, 0); asked > 0 {
+			if _, err := os.Stdin.Read(make([]byte, 1)); err != nil {
+				return nil
+			}
+			fmt.Println("free")
+		}
+	}
+}
+
+func TestRevokingLeavesNoDialWaiting(t *testing.T) {
+	listener := listenLocally(t)
+	accepted := make(chan struct{})
+	go func() {
+		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
+			_ = connection.Close()
+			select {
+			case accepted <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	c := here(t).spawn(t, job{args: helper("redial", listener.Addr().String())})
+	for range 200 {
+		check(t, c.SetNetwork(Network{Hosts: []string{asLocalhost(listener)}}))
+		select {
+		case <-accepted:
+		case <-c.done:
+		}
+		check(t, c.SetNetwork(Network{}))
+		must(c.stdin.WriteString("\n"))
+		c.line(t)
+	}
+}
+
 func wantClosed(t *testing.T, connection net.Conn) {
 	t.Helper()
 	defer connection.Close()
