@@ -18,6 +18,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"aead.dev/minisign"
@@ -55,11 +56,15 @@ func Sign(ctx context.Context, source string, key Key) error {
 }
 
 func signFolder(ctx context.Context, dir string, key Key) error {
-	message, err := Message(ctx, dir)
+	entries, err := tree.Shipped(ctx, dir, nil)
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, FileName), key.Sign(message), 0o644)
+	listing, err := tree.Read(ctx, entries)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(dir, FileName), key.Sign(messageFor(listing)), 0o644)
 }
 
 // Verify returns the key that signed the package in a folder or archive, or "" if it is unsigned.
@@ -90,28 +95,21 @@ func verifyFolder(ctx context.Context, dir string) (PublicKey, error) {
 	if err != nil {
 		return "", err
 	}
-	message, err := Message(ctx, dir)
+	listing, err := tree.List(ctx, dir) // all that is there, since all of it could run
 	if err != nil {
 		return "", err
 	}
-	signer, err := Signer(message, signature)
+	signer, err := Signer(messageFor(listing), signature)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", FileName, err)
 	}
 	return signer, nil
 }
 
-// Message returns the text that is signed for the package in dir: a label, and the hash of all but its signature.
-func Message(ctx context.Context, dir string) ([]byte, error) {
-	entries, err := tree.Shipped(ctx, dir, func(name string) bool { return name == FileName })
-	if err != nil {
-		return nil, err
-	}
-	listing, err := tree.Read(ctx, entries)
-	if err != nil {
-		return nil, err
-	}
-	return []byte("paddock package " + listing.Hash() + "\n"), nil
+// messageFor returns the text that is signed for a package: a label, and the hash of all but its signature.
+func messageFor(listing tree.Listing) []byte {
+	listing = slices.DeleteFunc(listing, func(f tree.File) bool { return f.Path == FileName })
+	return []byte("paddock package " + listing.Hash() + "\n")
 }
 
 // Sign returns a minisign signature of message that carries k's public key. It is the same every time.

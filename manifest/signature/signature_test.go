@@ -63,6 +63,9 @@ func TestEveryChangeBreaksTheSignature(t *testing.T) {
 		"renamed":    func() error { return os.Rename("a.js", "b.js") },
 		"mode":       func() error { return os.Chmod("a.js", 0o755) },
 		"garbage":    func() error { return os.WriteFile(FileName, []byte("x"), 0o644) },
+		"an environment": func() error {
+			return errors.Join(os.MkdirAll("venv/bin", 0o755), os.Symlink("/usr/bin/python3", "venv/bin/python"))
+		},
 		"other key": func() error {
 			signed, _ := os.ReadFile(FileName)
 			return os.WriteFile(FileName, bytes.Replace(signed, []byte(key.Public()), []byte(newKey(t).Public()), 1), 0o644)

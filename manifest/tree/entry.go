@@ -55,12 +55,20 @@ func Shipped(ctx context.Context, dir string, leftOut func(name string) bool) ([
 
 func leaveAlone(string) error { return nil }
 
+// NamedAsEnvironment reports whether a folder has a name under which [Shipped] looks for a Python environment.
+func NamedAsEnvironment(base string) bool { return base == ".venv" || base == "venv" }
+
 // isOwnEnvironment knows a virtual environment by the link to its interpreter, which no package could hold.
 func isOwnEnvironment(dir, name string) bool {
-	if base := path.Base(name); base != ".venv" && base != "venv" {
+	if !NamedAsEnvironment(path.Base(name)) {
 		return false
 	}
-	programs, _ := os.ReadDir(filepath.Join(dir, name, "bin")) // without any, it is none
+	for _, folder := range []string{name, name + "/bin"} { // through a link, a target would be judged at the wrong depth
+		if info, err := os.Lstat(filepath.Join(dir, folder)); err != nil || !info.IsDir() {
+			return false
+		}
+	}
+	programs, _ := os.ReadDir(filepath.Join(dir, name, "bin")) // the walk reports what cannot be read
 	return slices.ContainsFunc(programs, func(program fs.DirEntry) bool {
 		link := path.Join(name, "bin", program.Name())
 		target, err := os.Readlink(filepath.Join(dir, link))

@@ -138,3 +138,12 @@ func TestSeal(t *testing.T) {
 	must(t, Remove(dir))
 	wantModes(t, outside, map[string]fs.FileMode{".": 0o700, "python": 0o600})
 }
+
+func TestAnEnvironmentThatAPackageCanHoldIsShipped(t *testing.T) {
+	dir := t.TempDir()
+	must(t, errors.Join(os.MkdirAll(dir+"/venv/a/b", 0o755), os.Symlink("a/b", dir+"/venv/bin"), os.Symlink("../../../main.py", dir+"/venv/a/b/python")))
+	shipped, err := Shipped(t.Context(), dir, nil)
+	if must(t, errors.Join(err, Check(shipped))); len(shipped) != 5 {
+		t.Errorf("got %v, want three folders and two links", shipped)
+	}
+}
