@@ -96,6 +96,11 @@ func Package(ctx context.Context, dir string, p *manifest.Plugin) (Findings, err
 	if err != nil {
 		return nil, err
 	}
+	return Files(ctx, entries, p)
+}
+
+// Files is [Package] for some of a package's files.
+func Files(ctx context.Context, entries []tree.Entry, p *manifest.Plugin) (Findings, error) {
 	p = cmp.Or(p, &manifest.Plugin{})
 	found := make([]Findings, len(entries))
 	group, ctx := errgroup.WithContext(ctx)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"paddock/capability"
+	"paddock/manifest/tree"
 	"paddock/sandbox"
 	"paddock/sandbox/program"
 	"paddock/supervisor/policy"
@@ -161,7 +162,7 @@ func (r *Review) locate() {
 func (p *Plugin) findProgram(name string) (program.Program, error) {
 	if !p.HasFile(name) {
 		if strings.Contains(name, "/") && !filepath.IsAbs(name) && !strings.HasPrefix(name, "~/") {
-			return program.Program{}, fmt.Errorf("the package has no file %s", name)
+			return program.Program{}, errNotInPackage(name)
 		} else if strings.HasPrefix(name, "~/") {
 			name = absolute(name)
 		}
@@ -243,4 +244,11 @@ func (p *Plugin) exposedBy(c capability.Capability) []string {
 		exposed = append(exposed[:named], fmt.Sprintf("%d more", len(exposed)-named))
 	}
 	return exposed
+}
+
+func errNotInPackage(name string) error {
+	if slices.ContainsFunc(strings.Split(name, "/"), tree.NamedAsEnvironment) {
+		return fmt.Errorf("the package has no file %s, since a virtual environment is left out of it; make that in [setup], or install with --link", name)
+	}
+	return fmt.Errorf("the package has no file %s", name)
 }

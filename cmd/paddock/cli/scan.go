@@ -10,6 +10,7 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/scan"
+	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/source"
 )
@@ -48,7 +49,11 @@ func (a *app) scan(ctx context.Context, from string) (scan.Findings, error) {
 		if err != nil && !errors.Is(err, manifest.ErrNoManifest) {
 			return nil, err
 		}
-		return scan.Package(ctx, from, declared)
+		shipped, err := tree.Shipped(ctx, from, nil)
+		if err != nil {
+			return nil, err
+		}
+		return scan.Files(ctx, shipped, declared)
 	}
 	if err := a.open(ctx); err != nil {
 		return nil, err
