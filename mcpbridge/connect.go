@@ -20,7 +20,7 @@ const (
 	// probePatience is how long a child may ignore server/discover before it is
 	// tried with initialize. One that was only slow loses nothing by that.
 	probePatience = 2 * time.Second
-	// lastWordsTime is how long answers may still come from a child that has closed its input, or is gone.
+	// lastWordsTime is how long a child that has closed its input may still answer.
 	lastWordsTime = time.Second
 )
 

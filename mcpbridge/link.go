@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -107,14 +106,11 @@ func (l *Link) read(stdout io.ReadCloser) {
 }
 
 // endIfOutlived ends the link of a child that is gone while something else holds its stdout open.
-// Any other stdout is read to its end, however slowly the harness takes the answers.
 func (l *Link) endIfOutlived(stdout io.Reader) {
 	select {
 	case <-l.done:
 	case <-l.options.Gone:
-		if !wire.HungUp(stdout) {
-			time.AfterFunc(lastWordsTime, l.end)
-		}
+		wire.IfHeldOpen(stdout, l.end)
 	}
 }
 

@@ -22,6 +22,9 @@ const (
 	// patience is how long a large write may wait for a child to read it,
 	// which is cheaper than copying it aside.
 	patience = 20 * time.Millisecond
+
+	// heldPatience allows for another launch, which holds all of Paddock's descriptors until it has executed.
+	heldPatience = 2 * time.Second
 )
 
 // Pipes takes over this side of a child's standard streams. Reading from it
@@ -60,13 +63,31 @@ func Widen(stream any) {
 	control(stream, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) })
 }
 
-// HungUp reports whether the other end of stream is known to be closed.
+// HungUp reports whether stream is known to have no reader any more.
 func HungUp(stream any) (gone bool) {
-	control(stream, func(fd uintptr) {
-		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, 0)
-		gone = n > 0
-	})
+	control(stream, func(fd uintptr) { gone = otherEndClosed(fd) })
 	return gone
+}
+
+// IfHeldOpen calls giveUp if something keeps the stdout of a process that is gone from ending.
+// Any other stdout can be read to its end, however slowly.
+func IfHeldOpen(stdout any, giveUp func()) {
+	held := func() (open bool) {
+		control(stdout, func(fd uintptr) { open = !otherEndClosed(fd) })
+		return open
+	}
+	if held() {
+		time.AfterFunc(heldPatience, func() {
+			if held() {
+				giveUp()
+			}
+		})
+	}
+}
+
+func otherEndClosed(fd uintptr) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, 0)
+	return n > 0
 }
 
 func control(stream any, do func(fd uintptr)) {

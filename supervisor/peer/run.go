@@ -18,11 +18,8 @@ import (
 	"paddock/supervisor"
 )
 
-const (
-	maxOutput = wire.MaxMessage
-	// outlivedPatience allows for another launch, which holds every descriptor of Paddock's until it has executed.
-	outlivedPatience = 5 * time.Second
-)
+// maxOutput is the largest message that the bridge carries.
+const maxOutput = wire.MaxMessage
 
 // Run gives a process the arguments of a call, and makes a tool result of what
 // it prints. link, if not nil, makes links of the files that it names. If ctx
@@ -59,9 +56,7 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 // giveUpIfOutlived ends the wait for the output of a process that is gone, if its stdout will not.
 func giveUpIfOutlived(process *supervisor.Process) {
 	<-process.Done()
-	if !wire.HungUp(process.Stdout) {
-		_ = process.Stdout.SetReadDeadline(time.Now().Add(outlivedPatience)) // it may be closed already
-	}
+	wire.IfHeldOpen(process.Stdout, func() { _ = process.Stdout.SetReadDeadline(time.Now()) }) // it may be closed by then
 }
 
 // inputLine returns what a tool reads on stdin, in memory of its own.
