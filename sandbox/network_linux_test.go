@@ -315,7 +315,10 @@ func TestRevokingLeavesNoDialWaiting(t *testing.T) {
 		}
 		check(t, c.SetNetwork(Network{}))
 		must(c.stdin.WriteString("\n"))
-		c.line(t)
+		check(t, c.stdout.SetDeadline(time.Now().Add(30*time.Second)))
+		if _, err := io.ReadFull(c.stdout, make([]byte, len("free\n"))); err != nil {
+			t.Fatalf("the child is still in Dial after the revocation: %v", err)
+		}
 	}
 }
 
