@@ -182,7 +182,10 @@ func (c *Candidate) fromCatalog(ctx context.Context, from string) error {
 		listing, err = catalogs.Find(ctx, strings.TrimPrefix(from, catalogPrefix))
 	}
 	if spec, named := strings.CutPrefix(from, catalogPrefix); named && errors.Is(err, source.ErrNotListed) {
-		return fmt.Errorf("%s: %w; if `paddock catalog list` lacks its catalog, run `paddock catalog add %s LOCATION`", spec, err, path.Dir(spec))
+		if _, added, _ := catalogs.Named(CatalogOf(from)); added { // Find has read them all
+			return fmt.Errorf("the catalog %s does not list %s; see `paddock search`, or ask whoever keeps it", CatalogOf(from), path.Base(spec))
+		}
+		return fmt.Errorf("%s: %w; run `paddock catalog add %s LOCATION`", spec, err, CatalogOf(from))
 	} else if errors.Is(err, source.ErrNotListed) {
 		return fmt.Errorf("%s does not exist, and %w; name a folder, an archive, a server.json, a URL, npm:PACKAGE or pypi:PACKAGE, "+
 			"or see `paddock search`", from, err)

@@ -95,17 +95,13 @@ func (s *Set) install(ctx context.Context, want, have Plugin, scope string) erro
 	if want.Server != nil {
 		return s.state.AddAsIs(ctx, want.Server, want.Source, options)
 	}
-	from, err := s.locate(ctx, want)
-	if err != nil {
-		return err
-	}
-	candidate, err := s.state.Fetch(ctx, from, options)
+	candidate, err := s.fetch(ctx, want, options)
 	if err != nil {
 		return err
 	}
 	defer candidate.Close()
 	if candidate.Version.Hash != want.Hash {
-		return fmt.Errorf("the code at %s is not the code that was exported; fetch that version, or export again", from)
+		return fmt.Errorf("the code at %s is not the code that was exported; fetch that version, or export again", want.location())
 	}
 	_, err = candidate.Commit(ctx)
 	return err

@@ -2,9 +2,16 @@ package team
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"paddock/manifest"
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/ops/adopt"
 	"paddock/supervisor/ops/source"
 )
 
@@ -14,33 +21,63 @@ type Catalog struct {
 	Key      signature.PublicKey `json:"key"`
 }
 
+// ownCatalog returns the catalog that this machine has under the name in p's source, if any.
+func (s *Set) ownCatalog(p Plugin) (_ source.Catalog, found bool, _ error) {
+	if name := ops.CatalogOf(p.Source); name != "" {
+		return s.state.Catalogs().Named(name)
+	}
+	return source.Catalog{}, false, nil
+}
+
 // catalogToShare returns nil for a catalog whose address may hold a password or a token.
 func (s *Set) catalogToShare(p Plugin) (*Catalog, error) {
-	known, found, err := s.state.Catalogs().Named(ops.CatalogOf(p.Source))
-	if !found || source.Shown(known.Location) != known.Location {
+	own, found, err := s.ownCatalog(p)
+	isToken := func(part string) bool { return adopt.HoldsToken("", part) }
+	if !found || source.Shown(own.Location) != own.Location ||
+		source.IsURL(own.Location) && slices.ContainsFunc(strings.Split(own.Location, "/"), isToken) {
 		return nil, err
 	}
-	return &Catalog{known.Location, known.Key}, nil
+	return &Catalog{own.Location, own.Key}, nil
 }
 
-// catalogToAdd returns the name of p's catalog if this machine lacks it. One that the person has under that name
-// stays as it is, since the package's hash decides.
-func (s *Set) catalogToAdd(p Plugin) (string, error) {
+// checkCatalog says what an edit has left wrong in what p says of its catalog.
+func (p Plugin) checkCatalog() error {
 	name := ops.CatalogOf(p.Source)
-	if _, found, err := s.state.Catalogs().Named(name); found || err != nil || p.Catalog == nil {
-		return "", err
+	switch {
+	case p.Catalog == nil && p.Version == "":
+		return nil
+	case manifest.CheckName(name) != nil:
+		return errors.New("it has a catalog or a version, but its source is not catalog:CATALOG/PACKAGE; remove those, or export it again")
+	case p.Catalog == nil:
+		return nil
+	case p.Catalog.Key == "" || !source.IsURL(p.Catalog.Location) && !filepath.IsAbs(p.Catalog.Location):
+		return errors.New("its catalog needs a key, and a URL or a full path as its location; export it again")
 	}
-	return name, nil
+	return nil
 }
 
-// locate returns what to fetch p from, adding its catalog if need be.
-func (s *Set) locate(ctx context.Context, p Plugin) (string, error) {
-	name, err := s.catalogToAdd(p)
-	if name != "" {
-		_, err = s.state.Catalogs().Add(ctx, name, p.Catalog.Location, p.Catalog.Key)
+// lacksCatalog reports whether fetching p adds its catalog. One that has its name stays, since the package's hash decides.
+func (s *Set) lacksCatalog(p Plugin) (bool, error) {
+	_, found, err := s.ownCatalog(p)
+	return p.Catalog != nil && !found && err == nil, err
+}
+
+// location is p's source, with the version if that is a catalog, which may have a newer one by now.
+func (p Plugin) location() string { return strings.TrimSuffix(p.Source+"@"+p.Version, "@") }
+
+// fetch gets p's package, adding its catalog if need be.
+func (s *Set) fetch(ctx context.Context, p Plugin, options ops.InstallOptions) (*ops.Candidate, error) {
+	lacks, err := s.lacksCatalog(p)
+	if lacks {
+		_, err = s.state.Catalogs().Add(ctx, ops.CatalogOf(p.Source), p.Catalog.Location, p.Catalog.Key)
 	}
-	if p.Version == "" {
-		return p.Source, err
+	if err != nil {
+		return nil, err
 	}
-	return p.Source + "@" + p.Version, err // the catalog may have a newer one by now
+	candidate, err := s.state.Fetch(ctx, p.location(), options)
+	if own, found, _ := s.ownCatalog(p); err != nil && found && p.Catalog != nil && own.Key != p.Catalog.Key {
+		err = fmt.Errorf("%w. Your catalog %s is not the file's, which is at %s; to use that, run `paddock catalog remove %[2]s` and apply again",
+			err, own.Name, p.Catalog.Location)
+	}
+	return candidate, err
 }

@@ -37,10 +37,11 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 				ways = append(ways, err.Error())
 			}
 		}
-		if name, err := s.catalogToAdd(want); err != nil {
+		if lacks, err := s.lacksCatalog(want); err != nil {
 			return nil, err
-		} else if name != "" && len(ways) > 0 { // its lack alone is no difference
-			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s", name, want.Catalog.Location, want.Catalog.Key))
+		} else if lacks && len(ways) > 0 { // its lack alone is no difference
+			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s",
+				ops.CatalogOf(want.Source), want.Catalog.Location, want.Catalog.Key))
 		}
 		for _, what := range ways {
 			differences = append(differences, Difference{Plugin: want.Name, What: what})
@@ -118,7 +119,7 @@ func (p Plugin) sameCode(have Plugin) bool {
 }
 
 func (p Plugin) code() string {
-	code := p.Source + " " + p.Hash
+	code := p.location() + " " + p.Hash
 	if p.Server != nil {
 		server := p.Server.Servers[0]
 		var words []string

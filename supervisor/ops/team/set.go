@@ -23,6 +23,7 @@ import (
 	"paddock/mcpbridge"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/adopt"
+	"paddock/supervisor/ops/source"
 	"paddock/supervisor/store"
 )
 
@@ -172,7 +173,7 @@ func (p Plugin) localLocks() (locks map[string]string) {
 
 // checkForTokens refuses a token that was given as plain text.
 func (p Plugin) checkForTokens() error {
-	if _, query, ok := strings.Cut(p.Source, "?"); ok && adopt.HoldsToken("", "?"+query) {
+	if source.IsURL(p.Source) && adopt.HoldsToken("", p.Source) {
 		return fmt.Errorf("%s was installed from an address with what looks like a token in it; install it from a copy within the project", p.Name)
 	}
 	var labels []string
@@ -224,7 +225,10 @@ func Read(state *ops.State, file io.Reader, workspace string) (*Set, error) {
 		if p.Server == nil && p.Source == "" || p.Server != nil && len(p.Server.Servers) != 1 {
 			return nil, fmt.Errorf("%s has neither a source nor one server; export it again", p.Name)
 		}
-		if set.Plugins[i].Terms, err = p.localize(workspace); err != nil {
+		if set.Plugins[i].Terms, err = p.localize(workspace); err == nil {
+			err = set.Plugins[i].checkCatalog()
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.Name, err)
 		}
 	}
