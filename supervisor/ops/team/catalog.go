@@ -56,26 +56,20 @@ func (p Plugin) checkCatalog() error {
 	return nil
 }
 
-// lacksCatalog reports whether fetching p adds its catalog. One that has its name stays, since the package's hash decides.
-func (s *Set) lacksCatalog(p Plugin) (bool, error) {
-	_, found, err := s.ownCatalog(p)
-	return p.Catalog != nil && !found && err == nil, err
-}
-
 // location is p's source, with the version if that is a catalog, which may have a newer one by now.
 func (p Plugin) location() string { return strings.TrimSuffix(p.Source+"@"+p.Version, "@") }
 
-// fetch gets p's package, adding its catalog if need be.
+// fetch gets p's package, adding its catalog if none has that name. One that has stays, since the package's hash decides.
 func (s *Set) fetch(ctx context.Context, p Plugin, options ops.InstallOptions) (*ops.Candidate, error) {
-	lacks, err := s.lacksCatalog(p)
-	if lacks {
+	own, found, err := s.ownCatalog(p)
+	if err == nil && !found && p.Catalog != nil {
 		_, err = s.state.Catalogs().Add(ctx, ops.CatalogOf(p.Source), p.Catalog.Location, p.Catalog.Key)
 	}
 	if err != nil {
 		return nil, err
 	}
 	candidate, err := s.state.Fetch(ctx, p.location(), options)
-	if own, found, _ := s.ownCatalog(p); err != nil && found && p.Catalog != nil && own.Key != p.Catalog.Key {
+	if err != nil && found && p.Catalog != nil && own.Key != p.Catalog.Key {
 		err = fmt.Errorf("%w. Your catalog %s is not the file's, which is at %s; to use that, run `paddock catalog remove %[2]s` and apply again",
 			err, own.Name, p.Catalog.Location)
 	}

@@ -37,9 +37,9 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 				ways = append(ways, err.Error())
 			}
 		}
-		if lacks, err := s.lacksCatalog(want); err != nil {
+		if _, found, err := s.ownCatalog(want); err != nil {
 			return nil, err
-		} else if lacks && len(ways) > 0 { // its lack alone is no difference
+		} else if !found && want.Catalog != nil && len(ways) > 0 { // its lack alone is no difference
 			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s",
 				ops.CatalogOf(want.Source), want.Catalog.Location, want.Catalog.Key))
 		}

@@ -109,7 +109,7 @@ func telling(secret string) bool {
 
 // current returns the set as it stands on this machine, and whose each secret value is.
 func current(ctx context.Context, state *ops.State, workspace string) (*Set, map[string]string, error) {
-	set, secrets := &Set{Format: format, Plugins: []Plugin{}, state: state, workspace: workspace}, map[string]string{}
+	set, secrets := &Set{Format: format, Plugins: []Plugin{}, state: state}, map[string]string{}
 	installed, err := state.List(ctx, workspace)
 	if err != nil {
 		return nil, nil, err
