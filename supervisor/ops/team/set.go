@@ -173,7 +173,7 @@ func (p Plugin) localLocks() (locks map[string]string) {
 
 // checkForTokens refuses a token that was given as plain text.
 func (p Plugin) checkForTokens() error {
-	if source.IsURL(p.Source) && adopt.HoldsToken("", p.Source) {
+	if isAddress := source.IsURL(p.Source) || strings.Contains(p.Source, "?"); isAddress && adopt.HoldsToken("", p.Source) {
 		return fmt.Errorf("%s was installed from an address with what looks like a token in it; install it from a copy within the project", p.Name)
 	}
 	var labels []string

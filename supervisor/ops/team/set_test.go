@@ -18,8 +18,10 @@ func TestAFileThatWasEditedBadlySaysWhere(t *testing.T) {
 
 func TestASourceWithATokenIsNotExported(t *testing.T) {
 	for source, refused := range map[string]bool{
-		"https://example.com/a.zip?private_token=made-up": true,
-		"https://example.com/a.zip?ref=main":              false,
+		"https://example.com/a.zip?private_token=made-up":  true,
+		"npm:@a/b@https://example.com/b.tgz?token=made-up": true,
+		"https://example.com/ghp_madeUp0123456789/a.zip":   true,
+		"https://example.com/a.zip?ref=main":               false,
 	} {
 		if err := (Plugin{Terms: Terms{Source: source}}).checkForTokens(); (err != nil) != refused {
 			t.Errorf("%s: got %v", source, err)
