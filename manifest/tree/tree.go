@@ -5,7 +5,8 @@
 //
 // Every function agrees on what a package is. Version control and desktop litter ([Ignored]) are not part of it, nor
 // are times, owners and empty folders. A file is executable if its mode says so or if it starts as a script or a
-// program does, so a package that lost its modes on the way is still the same package.
+// program does, so a package that lost its modes on the way is still the same package. An author's folder may hold
+// more than their package: see [Shipped].
 package tree
 
 import (
