@@ -68,35 +68,36 @@ linters:
     # Which room may import which. In lax mode an import is refused when its
     # longest match is under deny; a trailing $ matches one package exactly.
     depguard:
+      # Any room may import the leaves bounded, paths and plain.
       rules:
         capability:
           list-mode: lax
           files: ["${config-path}/capability/**"]
-          allow: [paddock/capability]
+          allow: [paddock/capability, &bounded paddock/manifest/bounded, &paths paddock/sandbox/paths, &plain paddock/manifest/plain]
           deny:
             - { pkg: paddock/, desc: capability imports no other room }
         manifest:
           list-mode: lax
           files: ["${config-path}/manifest/**"]
-          allow: [paddock/manifest, paddock/capability]
+          allow: [paddock/manifest, paddock/capability, *paths]
           deny:
             - { pkg: paddock/, desc: manifest imports only capability }
         sandbox:
           list-mode: lax
           files: ["${config-path}/sandbox/**"]
-          allow: [paddock/sandbox]
+          allow: [paddock/sandbox, *bounded, *plain]
           deny:
             - { pkg: paddock/, desc: sandbox imports no other room }
         mcpbridge:
           list-mode: lax
           files: ["${config-path}/mcpbridge/**"]
-          allow: [paddock/mcpbridge]
+          allow: [paddock/mcpbridge, *bounded, *paths, *plain]
           deny:
             - { pkg: paddock/, desc: mcpbridge imports no other room }
         supervisor:
           list-mode: lax
           files: ["${config-path}/supervisor/*.go"]
-          allow: [paddock/sandbox, paddock/supervisor$]
+          allow: [paddock/sandbox, paddock/supervisor$, *bounded, *plain]
           deny:
             - { pkg: paddock/, desc: supervisor itself imports only sandbox }
         store:

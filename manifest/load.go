@@ -5,12 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"paddock/manifest/bounded"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -97,12 +98,12 @@ func readText(files fs.FS, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	data, err := bounded.Read(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxSize)
 	switch {
+	case errors.Is(err, bounded.ErrTooLarge):
+		return nil, fmt.Errorf("%w; move its data into other files", err)
 	case err != nil:
 		return nil, err
-	case len(data) > MaxSize:
-		return nil, fmt.Errorf("it is larger than %d MiB; move its data into other files", MaxSize>>20)
 	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
 		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
 	case len(bytes.TrimSpace(data)) == 0:

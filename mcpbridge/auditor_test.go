@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // The protocol's own schemas are not ours to copy. They are used if they lie
@@ -85,7 +85,7 @@ func (a *auditor) check(spec *specification, definition, document string) {
 }
 
 func messagesIn(line string) (messages []string) {
-	for _, element := range scan.Split([]byte(line)) {
+	for _, element := range jsonscan.Split([]byte(line)) {
 		messages = append(messages, string(element))
 	}
 	if messages == nil {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"sync"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -20,7 +20,7 @@ type batch struct {
 }
 
 func (s *session) handleBatch(array []byte) {
-	count, scanner := 0, scan.New(array)
+	count, scanner := 0, jsonscan.New(array)
 	for range scanner.Elements() {
 		count++
 	}
@@ -31,7 +31,7 @@ func (s *session) handleBatch(array []byte) {
 	}
 	b := &batch{waiting: 1} // not complete before all of it is read
 	var m wire.Message
-	for _, element := range scan.Split(array) {
+	for _, element := range jsonscan.Split(array) {
 		m.Parse(element)
 		s.handle(&m, b)
 	}

@@ -27,7 +27,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -203,7 +203,7 @@ func (b *Bridge) Tools() []Tool {
 	entries := b.catalog.Load().tools.entries
 	tools := make([]Tool, len(entries))
 	for i, e := range entries {
-		tools[i] = Tool{e.exposed, e.route.plugin, e.route.name, e.name, scan.Flatten(e.appendTo(nil, latest)), e.namesake}
+		tools[i] = Tool{e.exposed, e.route.plugin, e.route.name, e.name, jsonscan.Flatten(e.appendTo(nil, latest)), e.namesake}
 	}
 	return tools
 }
@@ -212,12 +212,12 @@ func (b *Bridge) Tools() []Tool {
 // fails gives a result with isError; an error is the protocol's, such as an
 // unknown name.
 func (b *Bridge) CallTool(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
-	params := scan.Object{}.SetText("name", name)
+	params := jsonscan.Object{}.SetText("name", name)
 	if len(arguments) > 0 {
-		if err := scan.Validate(arguments); err != nil {
+		if err := jsonscan.Validate(arguments); err != nil {
 			return nil, fmt.Errorf("the arguments are %w", err)
 		}
-		params = params.Set("arguments", scan.Flatten(bytes.Clone(arguments)))
+		params = params.Set("arguments", jsonscan.Flatten(bytes.Clone(arguments)))
 	}
 	replies, out := io.Pipe()
 	s := b.newSession(ctx, out)

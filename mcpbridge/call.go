@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -39,9 +39,9 @@ type callState struct {
 
 	// Changed only while the call is with no link.
 	route  *route
-	others []*route    // who to ask next, if the child refuses
-	params scan.Object // a copy, if it may be needed after the request's line is gone
-	rounds int         // how often a stateless child has asked for input
+	others []*route        // who to ask next, if the child refuses
+	params jsonscan.Object // a copy, if it may be needed after the request's line is gone
+	rounds int             // how often a stateless child has asked for input
 
 	// Guarded by mu.
 	to      address
@@ -91,7 +91,7 @@ func (c *call) context() context.Context {
 	return c.ctx
 }
 
-func (c *call) keep(params scan.Object) {
+func (c *call) keep(params jsonscan.Object) {
 	if c.params == nil {
 		c.params = params.Clone()
 	}
@@ -99,8 +99,8 @@ func (c *call) keep(params scan.Object) {
 
 var noArguments = []byte("{}")
 
-func argumentsOf(params scan.Object) []byte {
-	if arguments := params.Get("arguments"); scan.KindOf(arguments) > scan.KindNull {
+func argumentsOf(params jsonscan.Object) []byte {
+	if arguments := params.Get("arguments"); jsonscan.KindOf(arguments) > jsonscan.KindNull {
 		return arguments
 	}
 	return noArguments
@@ -112,7 +112,7 @@ func (c *call) check() error {
 	}
 	arguments := argumentsOf(c.params)
 	err := errors.New("they must be a JSON object")
-	if scan.KindOf(arguments) == scan.KindObject {
+	if jsonscan.KindOf(arguments) == jsonscan.KindObject {
 		err = c.entry.checker.Check(arguments)
 	}
 	if err != nil {
@@ -123,7 +123,7 @@ func (c *call) check() error {
 
 // send writes the request, with params or else with those that were kept. Unless
 // it fails, the loan passes to c, and c to the link.
-func (c *call) send(loan loan, params scan.Object, later *wire.Later) error {
+func (c *call) send(loan loan, params jsonscan.Object, later *wire.Later) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.over {
@@ -294,8 +294,8 @@ func complaint(reply wire.Reply) (text string) {
 	if len(content) > most {
 		return ""
 	}
-	for _, block := range scan.Split(content) {
-		text += scan.Parse(block).Text("text") + "\n"
+	for _, block := range jsonscan.Split(content) {
+		text += jsonscan.Parse(block).Text("text") + "\n"
 	}
 	return text
 }
@@ -307,12 +307,12 @@ func appendText(reply *wire.Reply, text string) {
 		*reply = wire.FailWith(failure)
 		return
 	}
-	reply.Set("content", scan.Join(append(scan.Split(reply.Members.Get("content")), textBlock(text))))
+	reply.Set("content", jsonscan.Join(append(jsonscan.Split(reply.Members.Get("content")), textBlock(text))))
 }
 
 // progressed passes on the child's progress, under the token of the request
 // that now waits for c.
-func (c *call) progressed(params scan.Object, later *wire.Later) {
+func (c *call) progressed(params jsonscan.Object, later *wire.Later) {
 	c.mu.Lock()
 	token, wanted := bytes.Clone(c.token), len(c.token) > 0 && !c.over && c.parking == nil
 	c.mu.Unlock()

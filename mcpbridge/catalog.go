@@ -10,7 +10,7 @@ import (
 
 	"github.com/yosida95/uritemplate/v3"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/schema"
 )
 
@@ -130,7 +130,7 @@ func (s *shelf) add(r *route, texts []json.RawMessage, addressMember string) (co
 	return contested
 }
 
-func (s *shelf) list() []byte { return scan.Flatten(scan.Join(s.texts)) }
+func (s *shelf) list() []byte { return jsonscan.Flatten(jsonscan.Join(s.texts)) }
 
 // matcher returns a function that gives r for the URIs that fit a template.
 func matcher(template string, r *route) func(uri string) *route {
@@ -170,7 +170,7 @@ func (c *catalog) claimants(uri string) []*route {
 	}
 	if strings.HasPrefix(uri, "ui://") {
 		for _, tool := range c.tools.entries {
-			if scan.Parse(scan.Parse(scan.Parse(tool.text).Get("_meta")).Get("ui")).Text("resourceUri") == uri {
+			if jsonscan.Parse(jsonscan.Parse(jsonscan.Parse(tool.text).Get("_meta")).Get("ui")).Text("resourceUri") == uri {
 				claim(tool.route)
 			}
 		}
@@ -194,7 +194,7 @@ func (d *directory) list(to revision) []byte {
 		}
 		array = e.appendTo(array, to)
 	}
-	return scan.Flatten(append(array, ']'))
+	return jsonscan.Flatten(append(array, ']'))
 }
 
 // appendTo appends the definition under its exposed name.
@@ -202,7 +202,7 @@ func (e *entry) appendTo(dst []byte, to revision) []byte {
 	if translated := translateTool(&e.definition, to); translated != nil {
 		return translated.SetText("name", e.exposed).AppendJSON(dst)
 	}
-	dst = scan.AppendQuote(append(dst, e.text[:e.nameAt]...), []byte(e.exposed))
+	dst = jsonscan.AppendQuote(append(dst, e.text[:e.nameAt]...), []byte(e.exposed))
 	return append(dst, e.text[e.nameAt+len(e.quotedName):]...)
 }
 

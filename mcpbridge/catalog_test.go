@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 func offering(plugin, server string, names ...string) Server {
@@ -112,7 +112,7 @@ func TestRealToolLists(t *testing.T) {
 		}
 		// One is a catalogue's entry, which spells the member its own way.
 		text = []byte(strings.ReplaceAll(string(text), `"input_schema"`, `"inputSchema"`))
-		offer := Offer{Tools: append(scan.Split(text), scan.Split(scan.Parse(text).Get("tools"))...)}
+		offer := Offer{Tools: append(jsonscan.Split(text), jsonscan.Split(jsonscan.Parse(text).Get("tools"))...)}
 		if offer.Tools == nil {
 			offer.Tools = []json.RawMessage{text}
 		}

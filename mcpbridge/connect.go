@@ -12,14 +12,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
 const (
-	// probePatience is how long a child may ignore server/discover before it is
+	// probeTimeout is how long a child may ignore server/discover before it is
 	// tried with initialize. One that was only slow loses nothing by that.
-	probePatience = 2 * time.Second
+	probeTimeout = 2 * time.Second
 	// lastWordsTime is how long a child that has closed its input may still answer.
 	lastWordsTime = time.Second
 )
@@ -114,7 +114,7 @@ func (l *Link) settle(agreed *mcp.InitializeResult, supported []json.RawMessage)
 		Completions: l.capabilities.Completions != nil || l.revision < withAudio, // not declared before then
 		Logging:     l.capabilities.Logging != nil,                               //nolint:staticcheck // deprecated, and what servers use
 		Initialize: l.revision.stateless() && slices.ContainsFunc(supported, func(version json.RawMessage) bool {
-			return !revision(scan.Text(version)).stateless()
+			return !revision(jsonscan.Text(version)).stateless()
 		}),
 	}}
 }
@@ -155,10 +155,10 @@ func (g *greeter) write(message jsonrpc.Message) {
 }
 
 func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
-	params := scan.Parse(request.Params)
+	params := jsonscan.Parse(request.Params)
 	var silence <-chan time.Time
 	if request.Method == methodDiscover {
-		g.link.identity, silence = identify(request.Params), time.After(probePatience)
+		g.link.identity, silence = identify(request.Params), time.After(probeTimeout)
 	} else if params, g.err = withExtras(params, g.link.options.InitParams); g.err != nil {
 		return wire.Fail(codeInternal, "%v", g.err)
 	}
@@ -167,7 +167,7 @@ func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
 	select {
 	case o := <-box:
 		if g.err = o.err; o.err == nil {
-			g.supported = scan.Split(o.reply.Members.Get("supportedVersions"))
+			g.supported = jsonscan.Split(o.reply.Members.Get("supportedVersions"))
 			return o.reply
 		}
 	case <-g.ctx.Done():
@@ -177,7 +177,7 @@ func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
 	return wire.Fail(codeInternal, "no answer")
 }
 
-func withExtras(params scan.Object, extras map[string]any) (scan.Object, error) {
+func withExtras(params jsonscan.Object, extras map[string]any) (jsonscan.Object, error) {
 	for name, extra := range extras {
 		value, err := json.Marshal(extra)
 		if err != nil {

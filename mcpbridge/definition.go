@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/schema"
 )
 
@@ -56,7 +56,7 @@ func vet(text []byte, isTool bool) (definition, []repair, error) {
 	if e.err != nil || len(e.repairs) == 0 {
 		return e.definition, nil, e.err
 	}
-	members := scan.Parse(text)
+	members := jsonscan.Parse(text)
 	for _, r := range e.repairs {
 		members = members.Set(r.member, r.value)
 	}
@@ -75,14 +75,14 @@ type examination struct {
 func examine(text []byte, isTool bool) examination {
 	e := examination{definition: definition{text: text}}
 	names := 0
-	s := scan.New(text)
+	s := jsonscan.New(text)
 	for member := range s.Members() {
 		switch {
 		case bytes.EqualFold(member, []byte("name")):
 			names++
 			if string(member) == "name" {
 				e.nameAt, e.quotedName = s.Mark(), s.Value()
-				e.name = string(scan.Text(e.quotedName))
+				e.name = string(jsonscan.Text(e.quotedName))
 			}
 		case isTool && string(member) == "inputSchema":
 			e.readInputSchema(&s)
@@ -103,9 +103,9 @@ func examine(text []byte, isTool bool) examination {
 	return e
 }
 
-func (e *examination) readInputSchema(s *scan.Scanner) {
-	if kind := s.Kind(); kind != scan.KindObject {
-		if kind != scan.KindNull {
+func (e *examination) readInputSchema(s *jsonscan.Scanner) {
+	if kind := s.Kind(); kind != jsonscan.KindObject {
+		if kind != jsonscan.KindNull {
 			e.err = errors.New("its input schema is not a JSON object")
 		}
 		return
@@ -117,15 +117,15 @@ func (e *examination) readInputSchema(s *scan.Scanner) {
 	case flaw != nil:
 		e.err = fmt.Errorf("its input schema is not valid JSON Schema: %w", flaw)
 	case declared == nil:
-		typed := scan.Parse(e.inputSchema).SetText("type", "object").JSON()
+		typed := jsonscan.Parse(e.inputSchema).SetText("type", "object").JSON()
 		e.repairs = append(e.repairs, repair{"inputSchema", typed, `its input schema lacks "type": "object", which is supplied`})
-	case string(scan.Text(declared)) != "object":
+	case string(jsonscan.Text(declared)) != "object":
 		e.err = fmt.Errorf(`its input schema is of type %.100s; it must be "object"`, declared)
 	}
 }
 
-func (e *examination) readOutputSchema(s *scan.Scanner) {
-	if s.Kind() != scan.KindObject {
+func (e *examination) readOutputSchema(s *jsonscan.Scanner) {
+	if s.Kind() != jsonscan.KindObject {
 		e.drop("outputSchema", "is not a JSON object")
 		return
 	}
@@ -133,7 +133,7 @@ func (e *examination) readOutputSchema(s *scan.Scanner) {
 	if flaw != nil {
 		e.drop("outputSchema", "is not valid JSON Schema: "+flaw.Error())
 	}
-	e.looseOutput = string(scan.Text(declared)) != "object"
+	e.looseOutput = string(jsonscan.Text(declared)) != "object"
 }
 
 func (e *examination) drop(member, why string) {
@@ -142,20 +142,20 @@ func (e *examination) drop(member, why string) {
 
 // wellTyped reports whether the next value has the type that the protocol gives
 // to that member of a definition, or of its annotations, icons or arguments.
-func wellTyped(s *scan.Scanner, member []byte) bool {
+func wellTyped(s *jsonscan.Scanner, member []byte) bool {
 	switch string(member) {
 	case "name", "title", "description", "mimeType", "uri", "uriTemplate", "src":
-		return s.Kind() == scan.KindString
+		return s.Kind() == jsonscan.KindString
 	case "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "required":
-		return s.Kind() == scan.KindBool
+		return s.Kind() == jsonscan.KindBool
 	case "size", "priority":
-		return s.Kind() == scan.KindNumber
+		return s.Kind() == jsonscan.KindNumber
 	case "_meta", "execution":
-		return s.Kind() == scan.KindObject
+		return s.Kind() == jsonscan.KindObject
 	case "annotations":
 		return membersWellTyped(s)
 	case "icons", "arguments":
-		ok := s.Kind() == scan.KindArray
+		ok := s.Kind() == jsonscan.KindArray
 		if ok {
 			for range s.Elements() {
 				ok = membersWellTyped(s) && ok
@@ -166,8 +166,8 @@ func wellTyped(s *scan.Scanner, member []byte) bool {
 	return true
 }
 
-func membersWellTyped(s *scan.Scanner) bool {
-	ok := s.Kind() == scan.KindObject
+func membersWellTyped(s *jsonscan.Scanner) bool {
+	ok := s.Kind() == jsonscan.KindObject
 	if ok {
 		for member := range s.Members() {
 			ok = wellTyped(s, member) && ok
@@ -179,10 +179,10 @@ func membersWellTyped(s *scan.Scanner) bool {
 // vetResource returns a resource or template fit to be listed, and its address,
 // which is empty if it has none.
 func vetResource(text []byte, addressMember string) (fit json.RawMessage, address string) {
-	members := scan.Parse(text)
+	members := jsonscan.Parse(text)
 	address = members.Text(addressMember)
-	kept := slices.DeleteFunc(slices.Clone(members), func(m scan.Member) bool {
-		s := scan.New(m.Value)
+	kept := slices.DeleteFunc(slices.Clone(members), func(m jsonscan.Member) bool {
+		s := jsonscan.New(m.Value)
 		return !wellTyped(&s, m.Name)
 	})
 	if len(kept) == len(members) && kept.Count(addressMember) == 1 && kept.Get("name") != nil {

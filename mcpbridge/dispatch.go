@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -23,7 +23,7 @@ type request struct {
 	to           address
 	line         []byte
 	method       string
-	params, meta scan.Object
+	params, meta jsonscan.Object
 	caller       caller
 }
 
@@ -59,7 +59,7 @@ func handlerFor(method []byte) (string, func(*session, *request)) {
 // dispatch is called with the turn held, and must not wait for any child.
 func (s *session) dispatch(m *wire.Message, to address) {
 	req := &s.request
-	*req = request{to: to, line: m.Line, params: m.Params, meta: scan.ParseInto(req.meta, m.Params.Get("_meta"))}
+	*req = request{to: to, line: m.Line, params: m.Params, meta: jsonscan.ParseInto(req.meta, m.Params.Get("_meta"))}
 	var handler func(*session, *request)
 	req.method, handler = handlerFor(m.Method)
 
@@ -83,7 +83,7 @@ func (s *session) dispatch(m *wire.Message, to address) {
 }
 
 // call dispatches a tool call that no harness sent.
-func (s *session) call(params scan.Object) {
+func (s *session) call(params jsonscan.Object) {
 	s.turn.Lock()
 	defer s.turn.Unlock()
 	s.dispatch(&wire.Message{Method: []byte(methodCallTool), Params: params}, s.owe([]byte("0"), nil))
@@ -102,7 +102,7 @@ func (s *session) answer(req *request, reply wire.Reply) {
 func (s *session) compose(reply wire.Reply, method string, to revision) wire.Reply {
 	if reply.Error == nil && to.stateless() {
 		self := implementation(s.bridge.options.Version)
-		info := scan.Object{}.SetText("name", self.Name).SetText("version", self.Version)
+		info := jsonscan.Object{}.SetText("name", self.Name).SetText("version", self.Version)
 		reply.Members = withMeta(reply.Members, mcp.MetaKeyServerInfo, info.JSON())
 		translateResult(&reply, method, "", to)
 	}
@@ -110,7 +110,7 @@ func (s *session) compose(reply wire.Reply, method string, to revision) wire.Rep
 }
 
 func (s *session) callTool(req *request) {
-	tool := s.bridge.catalog.Load().tools.byName[string(scan.Text(req.params.Get("name")))]
+	tool := s.bridge.catalog.Load().tools.byName[string(jsonscan.Text(req.params.Get("name")))]
 	if s.resume(req, tool) || s.hold(req, tool == nil) {
 		return
 	} else if tool == nil {
@@ -154,12 +154,12 @@ func (s *session) readResource(req *request) {
 }
 
 func noResource(uri string, to revision) wire.Reply {
-	data := scan.Object{}.SetText("uri", uri).JSON()
+	data := jsonscan.Object{}.SetText("uri", uri).JSON()
 	return wire.FailWith(&jsonrpc.Error{Code: to.noResourceCode(), Message: "resource not found", Data: data})
 }
 
 func (s *session) complete(req *request) {
-	catalog, ref := s.bridge.catalog.Load(), scan.Parse(req.params.Get("ref"))
+	catalog, ref := s.bridge.catalog.Load(), jsonscan.Parse(req.params.Get("ref"))
 	var owner *route
 	if uri := ref.Text("uri"); ref.Text("type") == "ref/resource" {
 		if owner = catalog.templates.owners[uri]; owner == nil {
@@ -175,7 +175,7 @@ func (s *session) complete(req *request) {
 	case owner == nil:
 		s.answer(req, wire.Fail(codeInvalidParams, "nothing to complete for %.200s", ref.JSON()))
 	case !owner.features().Completions:
-		s.answer(req, wire.Reply{Members: scan.Object{}.Set("completion", []byte(`{"values":[]}`))})
+		s.answer(req, wire.Reply{Members: jsonscan.Object{}.Set("completion", []byte(`{"values":[]}`))})
 	default:
 		owner.forward(s.newCall(req, owner, nil), req.params.Set("ref", ref.JSON()), &s.later)
 	}
@@ -187,7 +187,7 @@ func (s *session) list(req *request) {
 		return
 	}
 	page := func(member string, array []byte) wire.Reply {
-		return wire.Reply{Members: scan.Object{}.Set(member, array)}
+		return wire.Reply{Members: jsonscan.Object{}.Set(member, array)}
 	}
 	switch catalog := s.bridge.catalog.Load(); {
 	case req.params.Text("cursor") != "":

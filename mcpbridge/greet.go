@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -72,7 +72,7 @@ func (b *Bridge) askSDK(ctx context.Context, method string, params []byte) wire.
 	} else if response.Error != nil {
 		return wire.Fail(codeInvalidParams, "%v", response.Error)
 	}
-	reply := wire.Reply{Members: scan.Parse(response.Result)}
+	reply := wire.Reply{Members: jsonscan.Parse(response.Result)}
 	if method == methodDiscover {
 		reply.Set("cacheScope", privateCache.Value)
 	}
@@ -115,7 +115,7 @@ func (s *session) greet(clientInfo []byte) {
 		return
 	}
 	s.greeted = true
-	info, options := scan.Parse(clientInfo), &s.bridge.options
+	info, options := jsonscan.Parse(clientInfo), &s.bridge.options
 	harness := Harness{Name: info.Text("name"), Version: info.Text("version"), Roots: s.roots}
 	s.ready.Store(options.Ready == nil)
 	go func() {
@@ -139,8 +139,8 @@ func (s *session) roots(ctx context.Context) ([]string, error) {
 		return nil, fmt.Errorf("asking the harness for its roots: %w", err)
 	}
 	var folders []string
-	for _, root := range scan.Split(reply.Members.Get("roots")) {
-		address, err := url.Parse(scan.Parse(root).Text("uri"))
+	for _, root := range jsonscan.Split(reply.Members.Get("roots")) {
+		address, err := url.Parse(jsonscan.Parse(root).Text("uri"))
 		if err == nil && address.Scheme == "file" && address.Path != "" && (address.Host == "" || address.Host == "localhost") {
 			folders = append(folders, address.Path)
 		}

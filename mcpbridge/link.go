@@ -11,7 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -34,7 +34,7 @@ type Link struct {
 
 	// Settled by the handshake.
 	revision     revision
-	identity     scan.Object // the _meta for a stateless child
+	identity     jsonscan.Object // the _meta for a stateless child
 	capabilities mcp.ServerCapabilities
 	offer        Offer // without its lists
 
@@ -135,7 +135,7 @@ func (l *Link) handle(m *wire.Message, later *wire.Later) {
 
 func (l *Link) handleBatch(array []byte, later *wire.Later) {
 	var m wire.Message
-	s := scan.New(array)
+	s := jsonscan.New(array)
 	for range s.Elements() {
 		if m.Parse(s.Value()); m.Batch || m.Err != nil && m.ID == nil {
 			l.junk(array)
@@ -238,7 +238,7 @@ func (l *Link) calls() map[uint64]*call {
 }
 
 // send writes a request. It never waits long for the child.
-func (l *Link) send(id uint64, method string, params scan.Object, later *wire.Later) {
+func (l *Link) send(id uint64, method string, params jsonscan.Object, later *wire.Later) {
 	if l.local != nil {
 		l.local.start(id, method, params)
 		return
@@ -247,7 +247,7 @@ func (l *Link) send(id uint64, method string, params scan.Object, later *wire.La
 	later.Flush(l.out)
 }
 
-func (l *Link) notify(method string, params scan.Object) {
+func (l *Link) notify(method string, params jsonscan.Object) {
 	if l.local == nil && !l.spool.Full() {
 		l.out.Notify(method, params)
 		l.out.Flush()
@@ -269,7 +269,7 @@ func (l *Link) withdraw(id uint64, reason []byte) {
 	if l.local != nil {
 		l.local.cancel(id)
 	}
-	l.notify(notifyCancelled, scan.Object{}.Set("requestId", strconv.AppendUint(nil, id, 10)).Set("reason", reason))
+	l.notify(notifyCancelled, jsonscan.Object{}.Set("requestId", strconv.AppendUint(nil, id, 10)).Set("reason", reason))
 }
 
 // An outcome is how one of the bridge's own requests ended.
@@ -285,7 +285,7 @@ func (m mailbox) answered(reply wire.Reply, _ *wire.Later) { m <- outcome{reply:
 func (m mailbox) failed(err error)                         { m <- outcome{err: err} }
 
 // post sends a request of the bridge's own, as it stands.
-func (l *Link) post(method string, params scan.Object) (uint64, mailbox) {
+func (l *Link) post(method string, params jsonscan.Object) (uint64, mailbox) {
 	box := make(mailbox, 1)
 	id, err := l.expect(box)
 	if err != nil {
@@ -297,13 +297,13 @@ func (l *Link) post(method string, params scan.Object) (uint64, mailbox) {
 }
 
 // own returns params as the bridge's own requests to this child must be.
-func (l *Link) own(params scan.Object) scan.Object {
+func (l *Link) own(params jsonscan.Object) jsonscan.Object {
 	return l.translateRequest(params, caller{}, &scratch{})
 }
 
 // request makes a request of the bridge's own. The child's refusal is a
 // *jsonrpc.Error.
-func (l *Link) request(ctx context.Context, method string, params scan.Object) (scan.Object, error) {
+func (l *Link) request(ctx context.Context, method string, params jsonscan.Object) (jsonscan.Object, error) {
 	id, box := l.post(method, l.own(params))
 	select {
 	case o := <-box:
@@ -316,6 +316,6 @@ func (l *Link) request(ctx context.Context, method string, params scan.Object) (
 
 // Request sends the child a request that is not MCP's, with a JSON object as its parameters, and waits until it has succeeded or failed.
 func (l *Link) Request(ctx context.Context, method string, params []byte) error {
-	_, err := l.request(ctx, method, scan.Parse(params))
+	_, err := l.request(ctx, method, jsonscan.Parse(params))
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"sync"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -40,7 +40,7 @@ type local struct {
 	running sync.Map // request id to context.CancelFunc
 }
 
-func (p *local) start(id uint64, method string, params scan.Object) {
+func (p *local) start(id uint64, method string, params jsonscan.Object) {
 	handle := p.handler(method, params)
 	ctx, cancel := context.WithCancel(p.ctx)
 	p.running.Store(id, cancel)
@@ -56,7 +56,7 @@ func (p *local) start(id uint64, method string, params scan.Object) {
 }
 
 // handler returns what answers a request, if anything does. It keeps nothing of params.
-func (p *local) handler(method string, params scan.Object) func(context.Context) (json.RawMessage, error) {
+func (p *local) handler(method string, params jsonscan.Object) func(context.Context) (json.RawMessage, error) {
 	switch {
 	case method == methodCallTool:
 		tool, arguments := params.Text("name"), bytes.Clone(argumentsOf(params))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -86,7 +86,7 @@ func (l *Link) wanted(s *session, severity level) bool {
 	return false
 }
 
-func (r *route) labelLog(params scan.Object) scan.Object {
+func (r *route) labelLog(params jsonscan.Object) jsonscan.Object {
 	params = withMeta(params, mcp.MetaKeySubscriptionID, nil)
 	if r.bridge.options.Only {
 		return params
@@ -130,7 +130,7 @@ func (l *Link) setLevel(ctx context.Context, from caller) {
 	ctx, cancel := context.WithTimeout(ctx, setLevelTime)
 	defer cancel()
 	// If the child refuses, its messages are still filtered here.
-	_, _ = l.request(ctx, methodSetLevel, scan.Object{}.SetText("level", from.level.String()))
+	_, _ = l.request(ctx, methodSetLevel, jsonscan.Object{}.SetText("level", from.level.String()))
 	l.level.Store(int32(from.level))
 }
 

@@ -3,7 +3,7 @@ package mcpbridge
 import (
 	"encoding/json"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // An Offer is what a child offers, with each definition as the child wrote it.
@@ -38,7 +38,7 @@ func (p Problem) String() string {
 	if p.Withheld {
 		verdict = "withheld"
 	}
-	return "tool " + string(scan.Quote(p.Tool)) + " is " + verdict + ": " + p.Reason
+	return "tool " + string(jsonscan.Quote(p.Tool)) + " is " + verdict + ": " + p.Reason
 }
 
 // Problems returns the tools that would be withheld or repaired, and why.
@@ -50,8 +50,8 @@ func (o Offer) Problems() []Problem {
 // Describe returns the name and description in a definition, and whether it
 // claims to change nothing.
 func Describe(definition json.RawMessage) (name, description string, readOnly bool) {
-	members := scan.Parse(definition)
-	hint := scan.Parse(members.Get("annotations")).Get("readOnlyHint")
+	members := jsonscan.Parse(definition)
+	hint := jsonscan.Parse(members.Get("annotations")).Get("readOnlyHint")
 	return members.Text("name"), members.Text("description"), string(hint) == "true"
 }
 
@@ -59,16 +59,16 @@ func Describe(definition json.RawMessage) (name, description string, readOnly bo
 // would. The definitions refer to data.
 func ParseOffer(data []byte) (Offer, error) {
 	var o Offer
-	var rest scan.Object
+	var rest jsonscan.Object
 	lists := map[string]*[]json.RawMessage{"tools": &o.Tools, "prompts": &o.Prompts, "templates": &o.Templates, "resources": &o.Resources}
-	s := scan.New(data)
+	s := jsonscan.New(data)
 	for name := range s.Members() {
-		if list := lists[string(name)]; list != nil && s.Kind() == scan.KindArray {
+		if list := lists[string(name)]; list != nil && s.Kind() == jsonscan.KindArray {
 			for range s.Elements() {
 				*list = append(*list, s.Value())
 			}
 		} else {
-			rest = append(rest, scan.Member{Name: name, Value: s.Value()})
+			rest = append(rest, jsonscan.Member{Name: name, Value: s.Value()})
 		}
 	}
 	if err := s.Finish(); err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // The methods of the protocol.
@@ -64,7 +64,7 @@ const noLevel level = 0
 var levelNames = [...]string{"", "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 
 func levelOf(quoted []byte) level {
-	return level(max(0, slices.Index(levelNames[:], string(scan.Text(quoted)))))
+	return level(max(0, slices.Index(levelNames[:], string(jsonscan.Text(quoted)))))
 }
 
 func (l level) String() string { return levelNames[l] }
@@ -81,9 +81,9 @@ const (
 
 // abilitiesOf reads a client's capabilities.
 func abilitiesOf(capabilities []byte) (can abilities) {
-	s := scan.New(capabilities)
+	s := jsonscan.New(capabilities)
 	for name := range s.Members() {
-		if s.Kind() != scan.KindObject {
+		if s.Kind() != jsonscan.KindObject {
 			continue
 		}
 		switch string(name) {
@@ -98,7 +98,7 @@ func abilitiesOf(capabilities []byte) (can abilities) {
 	return can
 }
 
-func elicitationModes(s *scan.Scanner) (can abilities) {
+func elicitationModes(s *jsonscan.Scanner) (can abilities) {
 	for mode := range s.Members() {
 		switch string(mode) {
 		case "form":
@@ -114,13 +114,13 @@ func elicitationModes(s *scan.Scanner) (can abilities) {
 }
 
 // withMeta returns params with one member of its _meta set, or if value is nil, deleted.
-func withMeta(params scan.Object, name string, value []byte) scan.Object {
-	if meta := scan.Parse(params.Get("_meta")).Set(name, value); len(meta) > 0 {
+func withMeta(params jsonscan.Object, name string, value []byte) jsonscan.Object {
+	if meta := jsonscan.Parse(params.Get("_meta")).Set(name, value); len(meta) > 0 {
 		return params.Set("_meta", meta.JSON())
 	}
 	return params.Delete("_meta")
 }
 
 func textBlock(text string) []byte {
-	return scan.Object{}.SetText("type", "text").SetText("text", text).JSON()
+	return jsonscan.Object{}.SetText("type", "text").SetText("text", text).JSON()
 }

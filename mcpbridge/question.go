@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strconv"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -22,17 +22,17 @@ const maxQuestions = 64
 // A question is something that a child asks of the harness.
 type question struct {
 	method string
-	params scan.Object
+	params jsonscan.Object
 }
 
 func questionFrom(inputRequest []byte) question {
-	members := scan.Parse(inputRequest)
-	return question{members.Text("method"), scan.Parse(members.Get("params"))}
+	members := jsonscan.Parse(inputRequest)
+	return question{members.Text("method"), jsonscan.Parse(members.Get("params"))}
 }
 
 // JSON returns q as one of a result's inputRequests.
 func (q question) JSON() []byte {
-	return scan.Object{}.SetText("method", q.method).Set("params", q.params.JSON()).JSON()
+	return jsonscan.Object{}.SetText("method", q.method).Set("params", q.params.JSON()).JSON()
 }
 
 // asked handles a request from the child.
@@ -54,9 +54,9 @@ func (l *Link) roots() []byte {
 	var roots []json.RawMessage
 	for _, folder := range l.options.Roots {
 		address := url.URL{Scheme: "file", Path: folder}
-		roots = append(roots, scan.Object{}.SetText("uri", address.String()).SetText("name", filepath.Base(folder)).JSON())
+		roots = append(roots, jsonscan.Object{}.SetText("uri", address.String()).SetText("name", filepath.Base(folder)).JSON())
 	}
-	return scan.Object{}.Set("roots", scan.Join(roots)).JSON()
+	return jsonscan.Object{}.Set("roots", jsonscan.Join(roots)).JSON()
 }
 
 // relayQuestion puts the child's question to the harness, and sends back the answer.
@@ -133,7 +133,7 @@ func (r *route) vet(l *Link, q question, to caller) (question, error) {
 			return q, errors.New("the client does not support sampling")
 		}
 		// The context of other servers would show this one their calls.
-		q.params = withMeta(q.params.Delete("includeContext"), "paddock/plugin", scan.Quote(r.plugin))
+		q.params = withMeta(q.params.Delete("includeContext"), "paddock/plugin", jsonscan.Quote(r.plugin))
 	default:
 		return q, fmt.Errorf("method %.100q is not supported", q.method)
 	}
@@ -142,7 +142,7 @@ func (r *route) vet(l *Link, q question, to caller) (question, error) {
 }
 
 // vetElicitation says who is asking, since the harness can name only Paddock.
-func (r *route) vetElicitation(params scan.Object, to revision) scan.Object {
+func (r *route) vetElicitation(params jsonscan.Object, to revision) jsonscan.Object {
 	if !r.bridge.options.Only {
 		params = params.SetText("message", fmt.Sprintf("Plugin %s asks: %s", r.plugin, params.Text("message")))
 	}
@@ -151,10 +151,10 @@ func (r *route) vetElicitation(params scan.Object, to revision) scan.Object {
 
 // vetPages vets the elicitations in an error that asks for pages to be opened.
 func (r *route) vetPages(array []byte, to revision) []json.RawMessage {
-	pages := scan.Split(array)
+	pages := jsonscan.Split(array)
 	pages = pages[:min(len(pages), maxQuestions)]
 	for i, page := range pages {
-		pages[i] = r.vetElicitation(scan.Parse(page).SetText("mode", "url"), to).JSON()
+		pages[i] = r.vetElicitation(jsonscan.Parse(page).SetText("mode", "url"), to).JSON()
 	}
 	return pages
 }
@@ -170,7 +170,7 @@ type inquiry struct {
 
 // ask sends the harness a request and waits for the answer.
 func (s *session) ask(ctx context.Context, q question, from *Link) wire.Reply {
-	in := &inquiry{answer: make(chan wire.Reply, 1), from: from, token: scan.Parse(q.params.Get("_meta")).Get("progressToken")}
+	in := &inquiry{answer: make(chan wire.Reply, 1), from: from, token: jsonscan.Parse(q.params.Get("_meta")).Get("progressToken")}
 	s.mu.Lock()
 	s.lastID++
 	id := s.lastID
@@ -192,7 +192,7 @@ func (s *session) ask(ctx context.Context, q question, from *Link) wire.Reply {
 			return reply
 		case <-ctx.Done():
 			if allowed == nil && s.ctx.Err() == nil {
-				s.notify(notifyCancelled, scan.Object{}.Set("requestId", written), nil)
+				s.notify(notifyCancelled, jsonscan.Object{}.Set("requestId", written), nil)
 			}
 		case <-s.deaf:
 		case <-s.ctx.Done():
@@ -232,7 +232,7 @@ func (s *session) answered(m *wire.Message) {
 }
 
 // progressed passes the harness's progress with a question to the child that asked it.
-func (s *session) progressed(params scan.Object) {
+func (s *session) progressed(params jsonscan.Object) {
 	if in := s.inquiry(params.Get("progressToken")); in != nil && in.token != nil && in.from != nil {
 		in.from.notify(notifyProgress, params.Set("progressToken", in.token))
 	}

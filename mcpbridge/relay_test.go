@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/jsontest"
-	"paddock/mcpbridge/scan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -50,7 +50,7 @@ func TestLimitsCostOneCall(t *testing.T) {
 	c := newChild(t, "p", lastHandshaking, "t")
 	r := newRig(t, Options{}, c)
 	text := func(size int) string { return `{"text":"` + strings.Repeat("x", size) + `"}` }
-	deep := `{"a":` + strings.Repeat("[", scan.MaxDepth) + strings.Repeat("]", scan.MaxDepth) + `}`
+	deep := `{"a":` + strings.Repeat("[", jsonscan.MaxDepth) + strings.Repeat("]", jsonscan.MaxDepth) + `}`
 
 	large := text(8 << 20)
 	r.call(1, "plugin_p_t", large)
@@ -275,7 +275,7 @@ func TestARunningChildsListsAreFollowed(t *testing.T) {
 func TestResourcesAreLiveFromARunningChild(t *testing.T) {
 	c := newChild(t, "p", lastHandshaking, "t")
 	c.server.Offer.Features.Resources = true
-	c.server.Offer.Resources = scan.Split([]byte(`[{"uri":"a://old","name":"a"}]`))
+	c.server.Offer.Resources = jsonscan.Split([]byte(`[{"uri":"a://old","name":"a"}]`))
 	r := newRig(t, Options{}, c)
 	r.roundTrip(c)
 	eventually(t, "the live list is served", func() bool {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -42,14 +42,14 @@ type caller struct {
 
 // statelessCaller reads the _meta of a request. The revision is empty if the
 // request relies on a handshake. If ok is false, the SDK should refuse it.
-func statelessCaller(meta scan.Object) (from caller, ok bool) {
-	version := scan.Text(meta.Get(mcp.MetaKeyProtocolVersion))
+func statelessCaller(meta jsonscan.Object) (from caller, ok bool) {
+	version := jsonscan.Text(meta.Get(mcp.MetaKeyProtocolVersion))
 	if string(version) < string(latest) {
 		return caller{}, true
 	}
 	capabilities := meta.Get(mcp.MetaKeyClientCapabilities)
 	from = caller{latest, abilitiesOf(capabilities), levelOf(meta.Get(metaKeyLogLevel))}
-	return from, string(version) == string(latest) && scan.KindOf(capabilities) == scan.KindObject
+	return from, string(version) == string(latest) && jsonscan.KindOf(capabilities) == jsonscan.KindObject
 }
 
 // has reports whether a harness may send method in this revision.
@@ -73,16 +73,16 @@ func (r revision) unknownID() []byte {
 
 // A scratch is storage that one request's translation leaves for the next.
 type scratch struct {
-	meta scan.Object
+	meta jsonscan.Object
 	text []byte
 }
 
 // translateRequest rewrites params for the child at the other end of l.
-func (l *Link) translateRequest(params scan.Object, from caller, room *scratch) scan.Object {
+func (l *Link) translateRequest(params jsonscan.Object, from caller, room *scratch) jsonscan.Object {
 	if !from.revision.stateless() && !l.revision.stateless() {
 		return params
 	}
-	meta := scan.ParseInto(room.meta, params.Get("_meta"))
+	meta := jsonscan.ParseInto(room.meta, params.Get("_meta"))
 	switch {
 	case !l.revision.stateless():
 		meta = meta.Delete(mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities, mcp.MetaKeyClientInfo, metaKeyLogLevel)
@@ -107,7 +107,7 @@ func (l *Link) translateRequest(params scan.Object, from caller, room *scratch) 
 // grantedCapabilities adds to a harness's capabilities the roots that the bridge
 // answers itself, and takes away sampling unless the child may ask for it.
 func (l *Link) grantedCapabilities(declared []byte) []byte {
-	capabilities := scan.Parse(declared).Set("roots", []byte("{}"))
+	capabilities := jsonscan.Parse(declared).Set("roots", []byte("{}"))
 	if !l.maySample() {
 		capabilities = capabilities.Delete("sampling")
 	}
@@ -115,33 +115,33 @@ func (l *Link) grantedCapabilities(declared []byte) []byte {
 }
 
 // identify returns the _meta by which a stateless child knows the bridge.
-func identify(discoverParams []byte) scan.Object {
-	return scan.Parse(scan.Parse(discoverParams).Get("_meta"))
+func identify(discoverParams []byte) jsonscan.Object {
+	return jsonscan.Parse(jsonscan.Parse(discoverParams).Get("_meta"))
 }
 
 var (
-	completeResult = scan.Member{Name: []byte("resultType"), Value: []byte(`"complete"`)}
-	staleAtOnce    = scan.Member{Name: []byte("ttlMs"), Value: []byte("0")}
-	privateCache   = scan.Member{Name: []byte("cacheScope"), Value: []byte(`"private"`)}
+	completeResult = jsonscan.Member{Name: []byte("resultType"), Value: []byte(`"complete"`)}
+	staleAtOnce    = jsonscan.Member{Name: []byte("ttlMs"), Value: []byte("0")}
+	privateCache   = jsonscan.Member{Name: []byte("cacheScope"), Value: []byte(`"private"`)}
 )
 
 // needsInput reports whether any reader could take a stateless child's result
 // for a request for input. Such a result is never passed on unexamined.
 func needsInput(reply wire.Reply) bool {
-	return hasQuestions(reply) || slices.ContainsFunc(reply.Members, func(m scan.Member) bool {
-		return bytes.EqualFold(m.Name, completeResult.Name) && string(scan.Text(m.Value)) == "input_required"
+	return hasQuestions(reply) || slices.ContainsFunc(reply.Members, func(m jsonscan.Member) bool {
+		return bytes.EqualFold(m.Name, completeResult.Name) && string(jsonscan.Text(m.Value)) == "input_required"
 	})
 }
 
 func hasQuestions(reply wire.Reply) bool {
-	return slices.ContainsFunc(reply.Members, func(m scan.Member) bool {
-		return bytes.EqualFold(m.Name, []byte("inputRequests")) && len(scan.Parse(m.Value)) > 0
+	return slices.ContainsFunc(reply.Members, func(m jsonscan.Member) bool {
+		return bytes.EqualFold(m.Name, []byte("inputRequests")) && len(jsonscan.Parse(m.Value)) > 0
 	})
 }
 
 // inputRequired returns the result that puts questions to a stateless harness.
-func inputRequired(questions scan.Object, state []byte) wire.Reply {
-	result := scan.Object{}.SetText("resultType", "input_required")
+func inputRequired(questions jsonscan.Object, state []byte) wire.Reply {
+	result := jsonscan.Object{}.SetText("resultType", "input_required")
 	if len(questions) > 0 {
 		result = result.Set("inputRequests", questions.JSON())
 	}
@@ -166,9 +166,9 @@ func translateResult(reply *wire.Reply, method string, from, to revision) {
 		reply.Set("resultType", nil)
 		reply.Set("ttlMs", nil)
 		reply.Set("cacheScope", nil)
-		if structured := reply.Members.Get("structuredContent"); structured != nil && scan.KindOf(structured) != scan.KindObject {
+		if structured := reply.Members.Get("structuredContent"); structured != nil && jsonscan.KindOf(structured) != jsonscan.KindObject {
 			reply.Set("structuredContent", nil)
-			if len(scan.Split(reply.Members.Get("content"))) == 0 {
+			if len(jsonscan.Split(reply.Members.Get("content"))) == 0 {
 				appendText(reply, string(structured))
 			}
 		}
@@ -186,7 +186,7 @@ func cacheable(method string) bool {
 	return false
 }
 
-func addMissing(reply *wire.Reply, member scan.Member) {
+func addMissing(reply *wire.Reply, member jsonscan.Member) {
 	if reply.Members.Get(string(member.Name)) == nil {
 		reply.Add(member)
 	}
@@ -196,7 +196,7 @@ func addMissing(reply *wire.Reply, member scan.Member) {
 // harness's revision, since one of them makes it refuse the whole result.
 func simplifyContent(reply *wire.Reply, to revision) {
 	simplify := func(block []byte) []byte {
-		switch members := scan.Parse(block); {
+		switch members := jsonscan.Parse(block); {
 		case members.Text("type") == "resource_link":
 			return textBlock("Resource " + members.Text("name") + ": " + members.Text("uri"))
 		case members.Text("type") == "audio" && to < withAudio:
@@ -208,7 +208,7 @@ func simplifyContent(reply *wire.Reply, to revision) {
 		reply.Set("content", content)
 	}
 	messages := replaceEach(reply.Members.Get("messages"), func(message []byte) []byte {
-		members := scan.Parse(message)
+		members := jsonscan.Parse(message)
 		if block := simplify(members.Get("content")); block != nil {
 			return members.Set("content", block).JSON()
 		}
@@ -222,7 +222,7 @@ func simplifyContent(reply *wire.Reply, to revision) {
 // replaceEach returns array with the elements replaced for which replace
 // returns anything, or nil if there are none.
 func replaceEach(array []byte, replace func([]byte) []byte) []byte {
-	elements, changed := scan.Split(array), false
+	elements, changed := jsonscan.Split(array), false
 	for i, element := range elements {
 		if replacement := replace(element); replacement != nil {
 			elements[i], changed = replacement, true
@@ -231,7 +231,7 @@ func replaceEach(array []byte, replace func([]byte) []byte) []byte {
 	if !changed {
 		return nil
 	}
-	return scan.Join(elements)
+	return jsonscan.Join(elements)
 }
 
 // translateError rewrites a child's error for the harness that made c.
@@ -243,16 +243,16 @@ func (c *call) translateError(reply wire.Reply, from revision) wire.Reply {
 		failure.Code == codeInvalidParams && c.method == methodReadResource && from.stateless() && !to.stateless():
 		failure.Code = to.noResourceCode()
 	case failure.Code == codeOpenURL:
-		pages := c.route.vetPages(scan.Parse(failure.Data).Get("elicitations"), to)
+		pages := c.route.vetPages(jsonscan.Parse(failure.Data).Get("elicitations"), to)
 		if !to.stateless() {
-			failure.Data = scan.Parse(failure.Data).Set("elicitations", scan.Join(pages)).JSON()
+			failure.Data = jsonscan.Parse(failure.Data).Set("elicitations", jsonscan.Join(pages)).JSON()
 			break
 		}
 		// Asked a second time, the person would never get out of the loop.
 		if len(pages) > 0 && !c.repeated && c.caller.can&canOpenURL != 0 && c.method != methodComplete {
-			var questions scan.Object
+			var questions jsonscan.Object
 			for _, page := range pages {
-				questions = questions.Set(rand.Text(), question{methodElicit, scan.Parse(page)}.JSON())
+				questions = questions.Set(rand.Text(), question{methodElicit, jsonscan.Parse(page)}.JSON())
 			}
 			return inputRequired(questions, nil)
 		}
@@ -272,7 +272,7 @@ func (r revision) noResourceCode() int64 {
 
 // translateElicitation gives a request to open a URL the id that a harness of
 // the older era needs, in a form that no two children can share.
-func (r *route) translateElicitation(params scan.Object, to revision) scan.Object {
+func (r *route) translateElicitation(params jsonscan.Object, to revision) jsonscan.Object {
 	if to.stateless() || params.Text("mode") != "url" {
 		return params.Delete("elicitationId")
 	}
@@ -285,9 +285,9 @@ func (r *route) translateElicitation(params scan.Object, to revision) scan.Objec
 
 // translateTool drops an output schema that is not of an object, which only the
 // stateless era allows. It returns nil if the definition can stay as it is.
-func translateTool(d *definition, to revision) scan.Object {
+func translateTool(d *definition, to revision) jsonscan.Object {
 	if !d.looseOutput || to.stateless() {
 		return nil
 	}
-	return scan.Parse(d.text).Delete("outputSchema")
+	return jsonscan.Parse(d.text).Delete("outputSchema")
 }

@@ -17,7 +17,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 func TestMain(m *testing.M) {
@@ -25,12 +25,12 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// patience is how long a test waits for what must happen.
-const patience = 30 * time.Second
+// timeout is how long a test waits for what must happen.
+const timeout = 30 * time.Second
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
@@ -63,7 +63,7 @@ func newEnd(t testing.TB) (e *end, theyRead, theyWrite *os.File) {
 func (e *end) send(format string, args ...any) { fmt.Fprintf(e.to, format+"\n", args...) }
 
 func (e *end) next() (string, error) {
-	_ = e.from.SetReadDeadline(time.Now().Add(patience))
+	_ = e.from.SetReadDeadline(time.Now().Add(timeout))
 	line, err := e.lines.ReadString('\n')
 	return strings.TrimSuffix(line, "\n"), err
 }
@@ -98,7 +98,7 @@ func (e *end) close() {
 func member(document string, path ...string) string {
 	value := []byte(document)
 	for _, name := range path {
-		value = scan.Parse(value).Get(name)
+		value = jsonscan.Parse(value).Get(name)
 	}
 	return string(value)
 }
@@ -131,7 +131,7 @@ func newChild(t testing.TB, plugin string, protocol revision, tools ...string) *
 }
 
 func tool(name, schema string) json.RawMessage {
-	return fmt.Appendf(nil, `{"name":%s,"inputSchema":%s}`, scan.Quote(name), schema)
+	return fmt.Appendf(nil, `{"name":%s,"inputSchema":%s}`, jsonscan.Quote(name), schema)
 }
 
 func (c *child) TryBorrow() *Link {

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -25,25 +25,25 @@ const (
 var errNoAnswer = errors.New("the client gave no answer")
 
 // gatherInput handles a stateless child's request for input.
-func (c *call) gatherInput(ctx context.Context, l *Link, result scan.Object) {
+func (c *call) gatherInput(ctx context.Context, l *Link, result jsonscan.Object) {
 	if err := c.playRound(ctx, l, result); err != nil {
 		c.failed(fmt.Errorf("%s asked for input: %w", c.route.label(), err))
 	}
 }
 
-func (c *call) playRound(ctx context.Context, l *Link, result scan.Object) error {
-	asked := scan.Parse(result.Get("inputRequests"))
+func (c *call) playRound(ctx context.Context, l *Link, result jsonscan.Object) error {
+	asked := jsonscan.Parse(result.Get("inputRequests"))
 	if c.rounds++; c.rounds > maxRounds || len(asked) > maxQuestions {
 		return fmt.Errorf("it asks too often: a call may have %d rounds of %d questions", maxRounds, maxQuestions)
 	}
-	var questions, answers scan.Object
+	var questions, answers jsonscan.Object
 	for _, m := range asked {
 		if q := questionFrom(m.Value); q.method == methodListRoots {
-			answers = append(answers, scan.Member{Name: m.Name, Value: l.roots()})
+			answers = append(answers, jsonscan.Member{Name: m.Name, Value: l.roots()})
 		} else if q, err := c.route.vet(l, q, c.caller); err != nil {
 			return err
 		} else {
-			questions = append(questions, scan.Member{Name: m.Name, Value: q.JSON()})
+			questions = append(questions, jsonscan.Member{Name: m.Name, Value: q.JSON()})
 		}
 	}
 	state := result.Get("requestState")
@@ -72,7 +72,7 @@ func (c *call) playRound(ctx context.Context, l *Link, result scan.Object) error
 }
 
 // askAll returns the harness's answers to vetted questions, under the same names.
-func (c *call) askAll(ctx context.Context, l *Link, questions scan.Object) (answers scan.Object, err error) {
+func (c *call) askAll(ctx context.Context, l *Link, questions jsonscan.Object) (answers jsonscan.Object, err error) {
 	if c.caller.revision.stateless() && len(questions) > 0 {
 		return c.park(ctx, questions)
 	}
@@ -81,7 +81,7 @@ func (c *call) askAll(ctx context.Context, l *Link, questions scan.Object) (answ
 		if err := reply.Err(); err != nil {
 			return nil, err
 		}
-		answers = append(answers, scan.Member{Name: m.Name, Value: reply.JSON()})
+		answers = append(answers, jsonscan.Member{Name: m.Name, Value: reply.JSON()})
 	}
 	return answers, nil
 }
@@ -94,8 +94,8 @@ func (c *call) askOne(ctx context.Context, r *route, l *Link, q question) wire.R
 	} else if !c.caller.revision.stateless() {
 		return c.session.ask(ctx, q, l)
 	}
-	answers, err := c.park(ctx, scan.Object{}.Set("input", q.JSON()))
-	if answer := answers.Get("input"); scan.KindOf(answer) == scan.KindObject {
+	answers, err := c.park(ctx, jsonscan.Object{}.Set("input", q.JSON()))
+	if answer := answers.Get("input"); jsonscan.KindOf(answer) == jsonscan.KindObject {
 		return wire.Reply{Result: answer}
 	} else if err == nil {
 		err = errNoAnswer
@@ -107,13 +107,13 @@ func (c *call) askOne(ctx context.Context, r *route, l *Link, q question) wire.R
 // waits for the harness to repeat it.
 type parking struct {
 	call    *call
-	answers chan scan.Object
+	answers chan jsonscan.Object
 	outcome chan wire.Reply // receives the call's result if it ends meanwhile
 	expiry  *time.Timer
 }
 
 // park puts questions to a stateless harness, and waits for it to come back.
-func (c *call) park(ctx context.Context, questions scan.Object) (scan.Object, error) {
+func (c *call) park(ctx context.Context, questions jsonscan.Object) (jsonscan.Object, error) {
 	ended := c.context().Done()
 	select {
 	case c.asking <- struct{}{}: // released when the harness is back
@@ -122,7 +122,7 @@ func (c *call) park(ctx context.Context, questions scan.Object) (scan.Object, er
 	case <-ended:
 		return nil, errNoAnswer
 	}
-	s, p := c.session, &parking{call: c, answers: make(chan scan.Object, 1), outcome: make(chan wire.Reply, 1)}
+	s, p := c.session, &parking{call: c, answers: make(chan jsonscan.Object, 1), outcome: make(chan wire.Reply, 1)}
 	c.mu.Lock()
 	to, possible := c.to.clone(), !c.over && c.method != methodComplete
 	if possible {
@@ -138,7 +138,7 @@ func (c *call) park(ctx context.Context, questions scan.Object) (scan.Object, er
 	s.parked[state] = p
 	p.expiry = time.AfterFunc(parkTime, func() { s.abandon(state) })
 	s.mu.Unlock()
-	s.respond(to, inputRequired(questions, scan.Quote(state)), nil)
+	s.respond(to, inputRequired(questions, jsonscan.Quote(state)), nil)
 	select {
 	case answers := <-p.answers:
 		return answers, nil
@@ -169,7 +169,7 @@ func (s *session) unpark(state string) *parking {
 // resume lets a repeated request adopt its parked call, and reports whether req
 // was such a request.
 func (s *session) resume(req *request, about *entry) bool {
-	state := scan.Text(req.params.Get("requestState"))
+	state := jsonscan.Text(req.params.Get("requestState"))
 	if !bytes.HasPrefix(state, []byte(s.nonce)) {
 		return false
 	}
@@ -200,7 +200,7 @@ func (s *session) resume(req *request, about *entry) bool {
 		}()
 		return true
 	}
-	p.answers <- scan.Parse(bytes.Clone(req.params.Get("inputResponses")))
+	p.answers <- jsonscan.Parse(bytes.Clone(req.params.Get("inputResponses")))
 	<-c.asking
 	return true
 }

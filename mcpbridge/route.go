@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -99,7 +99,7 @@ func (r *route) borrow(ctx context.Context) (loan, error) {
 
 // forward sends c to the child: at once if it can, else through the queue.
 // params last only during this call.
-func (r *route) forward(c *call, params scan.Object, later *wire.Later) {
+func (r *route) forward(c *call, params jsonscan.Object, later *wire.Later) {
 	if c.checked && !r.busy.Load() {
 		loan := r.tryBorrow()
 		if l := loan.link; l != nil && l.owner.Load() == r && l.logsFor(c.caller) && c.send(loan, params, later) == nil {

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -168,7 +168,7 @@ func (s *session) handle(m *wire.Message, in *batch) {
 // refuse answers a line that is no usable message.
 func (s *session) refuse(id []byte, in *batch, err error) {
 	code := int64(codeInvalidRequest)
-	if errors.Is(err, scan.ErrSyntax) {
+	if errors.Is(err, jsonscan.ErrSyntax) {
 		code = codeParse
 	}
 	if id == nil {
@@ -258,7 +258,7 @@ func (s *session) forget(to address) {
 	s.unanswered.Add(-1)
 }
 
-func (s *session) notify(method string, params scan.Object, later *wire.Later) {
+func (s *session) notify(method string, params jsonscan.Object, later *wire.Later) {
 	s.out.Notify(method, params)
 	later.Flush(s.out)
 }

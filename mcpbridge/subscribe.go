@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -126,7 +126,7 @@ func (s *session) unsubscribe(req *request) {
 }
 
 // resourceUpdated passes a child's notification to whoever subscribed at that child.
-func (s *session) resourceUpdated(r *route, params scan.Object, later *wire.Later) {
+func (s *session) resourceUpdated(r *route, params jsonscan.Object, later *wire.Later) {
 	uri := params.Text("uri")
 	covers := func(sub *subscription) bool { return sub.covers(r, uri) }
 	params = withMeta(params.SetText("uri", uri), mcp.MetaKeySubscriptionID, nil)
@@ -153,8 +153,8 @@ type stream struct {
 }
 
 func (s *session) listen(req *request) {
-	filter := scan.Parse(req.params.Get("notifications")).Clone()
-	uris := scan.Split(filter.Get("resourceSubscriptions"))
+	filter := jsonscan.Parse(req.params.Get("notifications")).Clone()
+	uris := jsonscan.Split(filter.Get("resourceSubscriptions"))
 	if s.hold(req, len(uris) > 0) {
 		return
 	} else if len(uris) > maxSubscriptions || len(s.openStreams()) >= maxSubscriptions {
@@ -169,7 +169,7 @@ func (s *session) listen(req *request) {
 		s.streams[st] = true
 		s.mu.Unlock()
 		if ctx.Err() == nil {
-			s.notify(notifyAcknowledged, st.stamp(scan.Object{}.Set("notifications", accepted.JSON())), nil)
+			s.notify(notifyAcknowledged, st.stamp(jsonscan.Object{}.Set("notifications", accepted.JSON())), nil)
 		}
 		close(st.acknowledged)
 		select {
@@ -184,7 +184,7 @@ func (s *session) listen(req *request) {
 }
 
 // accept returns the part of a filter that will be honoured.
-func (st *stream) accept(s *session, filter scan.Object, uris []json.RawMessage) (accepted scan.Object) {
+func (st *stream) accept(s *session, filter jsonscan.Object, uris []json.RawMessage) (accepted jsonscan.Object) {
 	for _, kind := range listKinds {
 		if wanted := filter.Get(kind.filter); string(wanted) == "true" {
 			st.lists |= kind.list
@@ -192,25 +192,25 @@ func (st *stream) accept(s *session, filter scan.Object, uris []json.RawMessage)
 		}
 	}
 	for _, uri := range uris {
-		st.subscriptions = append(st.subscriptions, s.follow(st.ctx, string(scan.Text(uri))))
+		st.subscriptions = append(st.subscriptions, s.follow(st.ctx, string(jsonscan.Text(uri))))
 	}
 	var followed []json.RawMessage
 	for _, sub := range st.subscriptions {
 		if <-sub.settled; sub.err == nil {
-			followed = append(followed, scan.Quote(sub.uri))
+			followed = append(followed, jsonscan.Quote(sub.uri))
 		}
 	}
 	if followed != nil {
-		accepted = accepted.Set("resourceSubscriptions", scan.Join(followed))
+		accepted = accepted.Set("resourceSubscriptions", jsonscan.Join(followed))
 	}
 	return accepted
 }
 
-func (st *stream) stamp(params scan.Object) scan.Object {
+func (st *stream) stamp(params jsonscan.Object) jsonscan.Object {
 	return withMeta(slices.Clone(params), mcp.MetaKeySubscriptionID, st.id)
 }
 
-func (st *stream) send(s *session, method string, params scan.Object, later *wire.Later) {
+func (st *stream) send(s *session, method string, params jsonscan.Object, later *wire.Later) {
 	if <-st.acknowledged; st.ctx.Err() == nil {
 		s.notify(method, st.stamp(params), later)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -131,7 +131,7 @@ func (l *Link) drain(ctx context.Context, method, member string) (items []json.R
 	var first, cursor []byte
 	followed, size := map[string]bool{}, 0
 	for range maxPages {
-		result, err := l.request(ctx, method, scan.Object{}.Set("cursor", cursor))
+		result, err := l.request(ctx, method, jsonscan.Object{}.Set("cursor", cursor))
 		page := result.Get(member)
 		// An empty cursor may lead on; but some servers mean by it that there is no more.
 		if string(cursor) == `""` && ctx.Err() == nil && !l.ended() && (err != nil || bytes.Equal(page, first)) {
@@ -145,9 +145,9 @@ func (l *Link) drain(ctx context.Context, method, member string) (items []json.R
 		if size += len(page); size > wire.MaxMessage {
 			return nil, fmt.Errorf("the list is %w", wire.ErrTooLong)
 		}
-		items = append(items, scan.Split(page)...)
+		items = append(items, jsonscan.Split(page)...)
 		cursor = result.Get("nextCursor")
-		if scan.KindOf(cursor) != scan.KindString || followed[string(cursor)] {
+		if jsonscan.KindOf(cursor) != jsonscan.KindString || followed[string(cursor)] {
 			return items, nil
 		}
 		followed[string(cursor)] = true

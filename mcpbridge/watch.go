@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -138,12 +138,12 @@ func (l *Link) subscribe(ctx context.Context, uri string) (lost <-chan struct{},
 	if l.revision.stateless() {
 		return l.listenTo(ctx, uri)
 	}
-	_, err = l.request(ctx, methodSubscribe, scan.Object{}.SetText("uri", uri))
+	_, err = l.request(ctx, methodSubscribe, jsonscan.Object{}.SetText("uri", uri))
 	return l.done, func() {
 		ctx, cancel := context.WithTimeout(context.Background(), subscribeTime)
 		defer cancel()
 		// If the child goes on reporting, its reports are dropped.
-		_, _ = l.request(ctx, methodUnsubscribe, scan.Object{}.SetText("uri", uri))
+		_, _ = l.request(ctx, methodUnsubscribe, jsonscan.Object{}.SetText("uri", uri))
 	}, err
 }
 
@@ -161,19 +161,19 @@ func (w *listener) failed(err error) {
 	close(w.ended)
 }
 
-func (l *Link) listen(filter scan.Object) (uint64, *listener) {
+func (l *Link) listen(filter jsonscan.Object) (uint64, *listener) {
 	w := &listener{accepted: make(chan bool, 1), ended: make(chan struct{})}
 	id, err := l.expect(w)
 	if err != nil {
 		w.failed(err)
 	} else {
-		l.send(id, methodListen, l.own(scan.Object{}.Set("notifications", filter.JSON())), nil)
+		l.send(id, methodListen, l.own(jsonscan.Object{}.Set("notifications", filter.JSON())), nil)
 	}
 	return id, w
 }
 
 func (l *Link) listenTo(ctx context.Context, uri string) (lost <-chan struct{}, unsubscribe func(), err error) {
-	id, w := l.listen(scan.Object{}.Set("resourceSubscriptions", scan.Join([]json.RawMessage{scan.Quote(uri)})))
+	id, w := l.listen(jsonscan.Object{}.Set("resourceSubscriptions", jsonscan.Join([]json.RawMessage{jsonscan.Quote(uri)})))
 	unsubscribe = func() {
 		l.withdraw(id, nil)
 		// In go-sdk the end of one listen silences list changes on all the others.
@@ -193,19 +193,19 @@ func (l *Link) listenTo(ctx context.Context, uri string) (lost <-chan struct{}, 
 	return nil, nil, errors.Join(errNoSubscriptions, err)
 }
 
-func (l *Link) acknowledged(params scan.Object) {
-	id, _ := wire.Serial(scan.Parse(params.Get("_meta")).Get(mcp.MetaKeySubscriptionID))
+func (l *Link) acknowledged(params jsonscan.Object) {
+	id, _ := wire.Serial(jsonscan.Parse(params.Get("_meta")).Get(mcp.MetaKeySubscriptionID))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if w, ok := l.pending[id].(*listener); ok && len(w.accepted) == 0 {
-		w.accepted <- len(scan.Split(scan.Parse(params.Get("notifications")).Get("resourceSubscriptions"))) > 0
+		w.accepted <- len(jsonscan.Split(jsonscan.Parse(params.Get("notifications")).Get("resourceSubscriptions"))) > 0
 	}
 }
 
 // listenToLists asks a stateless child to say when its lists change. It returns
 // the id of that listen, or 0 if there is no need for one.
 func (l *Link) listenToLists() uint64 {
-	var filter scan.Object
+	var filter jsonscan.Object
 	can := l.capabilities
 	for i, changes := range [len(listKinds)]bool{
 		can.Tools != nil && can.Tools.ListChanged,

@@ -3,7 +3,7 @@
 // Start with [Start]. It needs no namespaces, container or root, and it fails
 // closed. The work is divided among the packages below it:
 //
-//   - files decides which paths a child reaches, and builds the Landlock ruleset
+//   - fsrules decides which paths a child reaches, and builds the Landlock ruleset
 //   - filter builds the seccomp program
 //   - shim confines and starts the child, then stays to end its whole tree
 //   - broker answers the system calls that Landlock cannot judge

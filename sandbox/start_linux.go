@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/sandbox/broker"
-	"paddock/sandbox/files"
 	"paddock/sandbox/filter"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/gateway"
 	"paddock/sandbox/program"
 	"paddock/sandbox/shim"
@@ -28,7 +28,7 @@ type machine struct {
 }
 
 var thisMachine = sync.OnceValues(func() (machine, error) {
-	abi, err := files.ABI()
+	abi, err := fsrules.ABI()
 	switch {
 	case errors.Is(err, unix.EOPNOTSUPP):
 		return machine{}, errors.New("this kernel has Landlock switched off; add landlock to its lsm= boot parameter and restart")
@@ -94,7 +94,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	if err != nil {
 		return err
 	}
-	ruleset, err := files.NewRuleset(m.abi)
+	ruleset, err := fsrules.NewRuleset(m.abi)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	if err != nil {
 		return err
 	}
-	layout := files.Arrange(grants)
+	layout := fsrules.Arrange(grants)
 	if err := layout.Fill(ruleset); err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	return nil
 }
 
-func (p *Process) startKeeper(command Command, ruleset *files.Ruleset, memoryMB int) (err error) {
+func (p *Process) startKeeper(command Command, ruleset *fsrules.Ruleset, memoryMB int) (err error) {
 	descriptors := []int{ruleset.FD}
 	if p.cgroup, err = newCgroup(memoryMB); p.cgroup != "" {
 		p.scratch = append(p.scratch, string(p.cgroup))
@@ -161,10 +161,10 @@ var ownProcFiles = []string{
 }
 
 // makeFolders makes the child's HOME and TMPDIR, which are the Own of the result.
-func (p *Process) makeFolders(policy Policy) (files.Grants, error) {
+func (p *Process) makeFolders(policy Policy) (fsrules.Grants, error) {
 	tmp, lease, roots, err := makeScratch()
 	if err != nil {
-		return files.Grants{}, err
+		return fsrules.Grants{}, err
 	}
 	p.scratch, p.lease = append(p.scratch, tmp), lease
 	home := policy.Home
@@ -173,9 +173,9 @@ func (p *Process) makeFolders(policy Policy) (files.Grants, error) {
 		p.scratch = append(p.scratch, home)
 	}
 	if err := os.MkdirAll(home, 0o700); err != nil {
-		return files.Grants{}, fmt.Errorf("make its HOME: %w", err)
+		return fsrules.Grants{}, fmt.Errorf("make its HOME: %w", err)
 	}
-	return files.Grants{
+	return fsrules.Grants{
 		Read: policy.Read, Write: policy.Write, Package: policy.Package, Own: []string{home, tmp},
 		Hidden: slices.Concat(policy.Hidden, roots), Frozen: policy.Frozen,
 	}, nil

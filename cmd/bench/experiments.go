@@ -10,8 +10,8 @@ import (
 	"paddock/cmd/bench/payload"
 )
 
-// patience is how long a contender may overrun a trial before it is killed.
-const patience = 2 * time.Minute
+// timeout is how long a contender may overrun a trial before it is killed.
+const timeout = 2 * time.Minute
 
 // An experiment is a measurement made of each contender, and the rows of the
 // report that it yields.
@@ -152,7 +152,7 @@ func (e *experiment) run(ctx context.Context, w *workshop, opt options, results 
 			t := trial{period: opt.period, record: func(metric string, samples ...float64) {
 				results[series{metric, name}] = append(results[series{metric, name}], samples...)
 			}}
-			ctx, cancel := context.WithTimeout(ctx, patience+20*opt.period)
+			ctx, cancel := context.WithTimeout(ctx, timeout+20*opt.period)
 			err := t.run(w.contender(ctx, name, e.fleet), e.fleet.servers*e.fleet.tools, e.measure)
 			if cancel(); err != nil {
 				return fmt.Errorf("%s: %w", name, err)

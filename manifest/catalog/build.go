@@ -14,6 +14,7 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/archive"
+	"paddock/manifest/plain"
 	"paddock/manifest/signature"
 )
 
@@ -92,7 +93,7 @@ func describe(ctx context.Context, file string) (e Entry, err error) {
 		if err != nil {
 			return err
 		}
-		e = Entry{Name: p.Name, Version: p.Version, Description: oneLine(p.Description), Author: oneLine(p.Author), Allow: p.Allow}
+		e = Entry{Name: p.Name, Version: p.Version, Description: plain.Line(p.Description), Author: plain.Line(p.Author), Allow: p.Allow}
 		e.Publisher, err = signature.Verify(ctx, dir)
 		return err
 	})
@@ -104,10 +105,6 @@ func describe(ctx context.Context, file string) (e Entry, err error) {
 		err = errors.New("its name holds an invisible character; rename it")
 	}
 	return e, err
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || invisible(r) }), " ")
 }
 
 func (x *Index) write(dir string, key signature.Key) error {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // A Checker checks arguments against one schema, which it compiles when first
@@ -27,7 +27,7 @@ type Checker struct {
 // If not, [Checker.Check] decides.
 func (c *Checker) Passes(arguments []byte) bool {
 	c.quickOnce.Do(func() {
-		s := scan.New(c.Schema)
+		s := jsonscan.New(c.Schema)
 		c.quick = compileRule(&s)
 	})
 	return c.quick.passesBytes(arguments)
@@ -40,7 +40,7 @@ func (c *Checker) Check(arguments []byte) error {
 	if c.full == nil {
 		return nil
 	}
-	s := scan.New(arguments)
+	s := jsonscan.New(arguments)
 	value, depth := decode(&s)
 	if depth > c.deepest {
 		return nil
@@ -52,7 +52,7 @@ func (c *Checker) Check(arguments []byte) error {
 }
 
 func (c *Checker) compile() {
-	s := scan.New(c.Schema)
+	s := jsonscan.New(c.Schema)
 	value, _ := decode(&s)
 	root, ok := value.(map[string]any)
 	if !ok {
@@ -77,30 +77,30 @@ func setDialect(root map[string]any) {
 
 // decode consumes a value, and also says how deep it nests. Unlike
 // encoding/json, it takes numbers of any size.
-func decode(s *scan.Scanner) (value any, depth int) {
+func decode(s *jsonscan.Scanner) (value any, depth int) {
 	nested := func() any {
 		inner, innerDepth := decode(s)
 		depth = max(depth, innerDepth+1)
 		return inner
 	}
 	switch s.Kind() {
-	case scan.KindObject:
+	case jsonscan.KindObject:
 		object := map[string]any{}
 		for name := range s.Members() {
 			object[string(name)] = nested()
 		}
 		return object, depth
-	case scan.KindArray:
+	case jsonscan.KindArray:
 		array := []any{}
 		for range s.Elements() {
 			array = append(array, nested())
 		}
 		return array, depth
-	case scan.KindString:
-		return string(scan.Text(s.Value())), 0
-	case scan.KindNumber:
+	case jsonscan.KindString:
+		return string(jsonscan.Text(s.Value())), 0
+	case jsonscan.KindNumber:
 		return number(s.Value()), 0
-	case scan.KindBool:
+	case jsonscan.KindBool:
 		return string(s.Value()) == "true", 0
 	default:
 		s.Value()

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // A shape is what JSON Schema requires of a keyword's value.
@@ -72,7 +72,7 @@ func (f *Flaw) Error() string { return fmt.Sprintf("%.200s must be %s", f.Path, 
 
 // Inspect consumes a schema object. It returns the value of its "type", if it
 // has one, and its first flaw.
-func Inspect(s *scan.Scanner) (declared []byte, flaw *Flaw) {
+func Inspect(s *jsonscan.Scanner) (declared []byte, flaw *Flaw) {
 	for keyword := range s.Members() {
 		start := s.Mark()
 		if found := inspect(s, shapeOf(keyword)); found != nil && flaw == nil {
@@ -85,17 +85,17 @@ func Inspect(s *scan.Scanner) (declared []byte, flaw *Flaw) {
 	return declared, flaw
 }
 
-func inspect(s *scan.Scanner, want shape) *Flaw {
+func inspect(s *jsonscan.Scanner, want shape) *Flaw {
 	kind := s.Kind()
 	switch want {
 	case aSchema:
-		if kind != scan.KindObject {
-			return require(kind == scan.KindBool, "a schema")
+		if kind != jsonscan.KindObject {
+			return require(kind == jsonscan.KindBool, "a schema")
 		}
 		_, flaw := Inspect(s)
 		return flaw
 	case schemaOrList:
-		if kind == scan.KindArray {
+		if kind == jsonscan.KindArray {
 			return inspectElements(s, aSchema)
 		}
 		return inspect(s, aSchema)
@@ -106,7 +106,7 @@ func inspect(s *scan.Scanner, want shape) *Flaw {
 	case schemaMap:
 		return inspectMembers(s)
 	case typeNames:
-		if kind == scan.KindArray {
+		if kind == jsonscan.KindArray {
 			return inspectElements(s, typeNames)
 		}
 		return require(typeNamed(s.Value()) != 0, "one of string, number, integer, boolean, array, object and null")
@@ -115,27 +115,27 @@ func inspect(s *scan.Scanner, want shape) *Flaw {
 	}
 }
 
-func inspectPlain(s *scan.Scanner, want shape) *Flaw {
+func inspectPlain(s *jsonscan.Scanner, want shape) *Flaw {
 	switch kind := s.Kind(); want {
 	case aList:
-		return require(kind == scan.KindArray, "an array")
+		return require(kind == jsonscan.KindArray, "an array")
 	case aString:
-		return require(kind == scan.KindString, "a string")
+		return require(kind == jsonscan.KindString, "a string")
 	case aNumber:
-		return require(kind == scan.KindNumber, "a number")
+		return require(kind == jsonscan.KindNumber, "a number")
 	case aBound:
-		return require(kind == scan.KindNumber || kind == scan.KindBool, "a number")
+		return require(kind == jsonscan.KindNumber || kind == jsonscan.KindBool, "a number")
 	case aCount:
-		return require(kind == scan.KindNumber && s.Peek() != '-', "a count")
+		return require(kind == jsonscan.KindNumber && s.Peek() != '-', "a count")
 	case aBool:
-		return require(kind == scan.KindBool, "true or false")
+		return require(kind == jsonscan.KindBool, "true or false")
 	default:
 		return nil
 	}
 }
 
-func inspectElements(s *scan.Scanner, want shape) (flaw *Flaw) {
-	if s.Kind() != scan.KindArray {
+func inspectElements(s *jsonscan.Scanner, want shape) (flaw *Flaw) {
+	if s.Kind() != jsonscan.KindArray {
 		return &Flaw{Want: "an array"}
 	}
 	for i := range s.Elements() {
@@ -146,8 +146,8 @@ func inspectElements(s *scan.Scanner, want shape) (flaw *Flaw) {
 	return flaw
 }
 
-func inspectMembers(s *scan.Scanner) (flaw *Flaw) {
-	if s.Kind() != scan.KindObject {
+func inspectMembers(s *jsonscan.Scanner) (flaw *Flaw) {
+	if s.Kind() != jsonscan.KindObject {
 		return &Flaw{Want: "an object"}
 	}
 	for name := range s.Members() {
@@ -171,24 +171,24 @@ func (f *Flaw) under(step string) *Flaw {
 }
 
 // kindInteger extends scan's kinds with the one type that JSON itself lacks.
-const kindInteger = scan.KindObject << 1
+const kindInteger = jsonscan.KindObject << 1
 
-func typeNamed(value []byte) scan.Kind {
-	switch string(scan.Text(value)) {
+func typeNamed(value []byte) jsonscan.Kind {
+	switch string(jsonscan.Text(value)) {
 	case "null":
-		return scan.KindNull
+		return jsonscan.KindNull
 	case "boolean":
-		return scan.KindBool
+		return jsonscan.KindBool
 	case "number":
-		return scan.KindNumber
+		return jsonscan.KindNumber
 	case "integer":
 		return kindInteger
 	case "string":
-		return scan.KindString
+		return jsonscan.KindString
 	case "array":
-		return scan.KindArray
+		return jsonscan.KindArray
 	case "object":
-		return scan.KindObject
+		return jsonscan.KindObject
 	}
 	return 0
 }

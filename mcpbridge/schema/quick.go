@@ -5,14 +5,14 @@ import (
 	"math"
 	"strconv"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // A rule is the commonest keywords of a schema, in a form that can pass a value
 // without decoding it or allocating. It only ever says "certainly valid":
 // what it does not pass goes to the library, which has the last word.
 type rule struct {
-	kinds      scan.Kind // none if the schema says more than a rule can
+	kinds      jsonscan.Kind // none if the schema says more than a rule can
 	choices    map[string]bool
 	min, max   float64
 	anyOf      []*rule
@@ -28,8 +28,8 @@ type property struct {
 }
 
 // compileRule consumes a schema. A nil rule passes everything.
-func compileRule(s *scan.Scanner) *rule {
-	if s.Kind() != scan.KindObject {
+func compileRule(s *jsonscan.Scanner) *rule {
+	if s.Kind() != jsonscan.KindObject {
 		if string(s.Value()) == "true" {
 			return nil
 		}
@@ -52,12 +52,12 @@ func compileRule(s *scan.Scanner) *rule {
 }
 
 // learn adds a keyword to r, and reports whether it could.
-func (r *rule) learn(keyword string, s *scan.Scanner) bool {
+func (r *rule) learn(keyword string, s *jsonscan.Scanner) bool {
 	switch keyword {
 	case "type":
 		names := s.Value()
 		r.kinds = typeNamed(names)
-		for _, name := range scan.Split(names) {
+		for _, name := range jsonscan.Split(names) {
 			r.kinds |= typeNamed(name)
 		}
 	case "enum":
@@ -92,8 +92,8 @@ func (r *rule) learn(keyword string, s *scan.Scanner) bool {
 
 // require gives each required property a bit, and reports whether there were enough.
 func (r *rule) require(list []byte) bool {
-	for i, quoted := range scan.Split(list) {
-		name := string(scan.Text(quoted))
+	for i, quoted := range jsonscan.Split(list) {
+		name := string(jsonscan.Text(quoted))
 		p, declared := r.properties[name]
 		if !declared || i >= 64 {
 			return false
@@ -106,12 +106,12 @@ func (r *rule) require(list []byte) bool {
 }
 
 func (r *rule) passesBytes(value []byte) bool {
-	s := scan.New(value)
+	s := jsonscan.New(value)
 	return r.passes(&s)
 }
 
 // passes consumes a value if it passes; otherwise it abandons s.
-func (r *rule) passes(s *scan.Scanner) bool {
+func (r *rule) passes(s *jsonscan.Scanner) bool {
 	if r == nil {
 		s.Value()
 		return true
@@ -119,12 +119,12 @@ func (r *rule) passes(s *scan.Scanner) bool {
 	start, kind := s.Mark(), s.Kind()
 	var ok bool
 	switch {
-	case kind == scan.KindNumber:
+	case kind == jsonscan.KindNumber:
 		ok = r.passesNumber(s.Value())
 	case r.kinds&kind == 0:
-	case kind == scan.KindObject:
+	case kind == jsonscan.KindObject:
 		ok = r.passesObject(s)
-	case kind == scan.KindArray:
+	case kind == jsonscan.KindArray:
 		ok = r.passesArray(s)
 	default:
 		ok = s.Value() != nil
@@ -133,14 +133,14 @@ func (r *rule) passes(s *scan.Scanner) bool {
 }
 
 func (r *rule) passesNumber(value []byte) bool {
-	if r.kinds&scan.KindNumber == 0 && (r.kinds&kindInteger == 0 || bytes.ContainsAny(value, ".eE")) {
+	if r.kinds&jsonscan.KindNumber == 0 && (r.kinds&kindInteger == 0 || bytes.ContainsAny(value, ".eE")) {
 		return false
 	}
 	n := number(value)
 	return r.min <= n && n <= r.max
 }
 
-func (r *rule) passesObject(s *scan.Scanner) bool {
+func (r *rule) passesObject(s *jsonscan.Scanner) bool {
 	var present uint64
 	for name := range s.Members() {
 		p, declared := r.properties[string(name)]
@@ -155,7 +155,7 @@ func (r *rule) passesObject(s *scan.Scanner) bool {
 	return present == r.required
 }
 
-func (r *rule) passesArray(s *scan.Scanner) bool {
+func (r *rule) passesArray(s *jsonscan.Scanner) bool {
 	for range s.Elements() {
 		if !r.items.passes(s) {
 			return false

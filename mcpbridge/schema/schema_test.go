@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 func TestMain(m *testing.M) {
@@ -30,7 +30,7 @@ func TestInspect(t *testing.T) {
 		`{"$defs":{"a":{"maximum":"9"}}}`:          "/$defs/a/maximum must be a number",
 		`{"required":[1],"enum":1}`:                "/required/0 must be a string",
 	} {
-		s := scan.New([]byte(schema))
+		s := jsonscan.New([]byte(schema))
 		_, flaw := Inspect(&s)
 		if s.Finish() != nil || (flaw == nil) != (want == "") || flaw != nil && !strings.HasPrefix(flaw.Error(), want) {
 			t.Errorf("%s: %v, %v; want %q", schema, flaw, s.Finish(), want)
@@ -138,8 +138,8 @@ func FuzzChecker(f *testing.F) {
 	f.Add(`{"type":"object","additionalProperties":{"anyOf":[{"enum":[1]},{"items":{"maximum":2}}]}}`, `{"a":[1]}`)
 	f.Add(fanOut(3), `{}`)
 	f.Fuzz(func(t *testing.T, schema, arguments string) {
-		s := scan.New([]byte(schema))
-		if _, flaw := Inspect(&s); flaw != nil || s.Finish() != nil || scan.Validate([]byte(arguments)) != nil {
+		s := jsonscan.New([]byte(schema))
+		if _, flaw := Inspect(&s); flaw != nil || s.Finish() != nil || jsonscan.Validate([]byte(arguments)) != nil {
 			return
 		}
 		c := Checker{Schema: []byte(schema)}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/segmentio/asm/utf8" // several times faster than the standard one past ASCII, and linked in by go-sdk anyway
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // MaxMessage is the size of the longest line that is read.
@@ -28,11 +28,11 @@ var (
 // until the next is read.
 type Message struct {
 	Line   []byte
-	ID     []byte      // as written; nil in a notification
-	Method []byte      // without quotes; nil in a response
-	Params scan.Object // of a request or notification
-	Reply  Reply       // of a response
-	Batch  bool        // the line is an array, which is left to the caller to split
+	ID     []byte          // as written; nil in a notification
+	Method []byte          // without quotes; nil in a response
+	Params jsonscan.Object // of a request or notification
+	Reply  Reply           // of a response
+	Batch  bool            // the line is an array, which is left to the caller to split
 
 	// Err says why the line cannot be used. ID and Method are still set if they
 	// can be made out, so that the one request concerned can be failed.
@@ -46,12 +46,12 @@ func (m *Message) Parse(line []byte) {
 		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
 	}
 	m.reset(line)
-	s := scan.New(line)
+	s := jsonscan.New(line)
 	wellFormed := false
 	switch s.Kind() {
-	case scan.KindObject:
+	case jsonscan.KindObject:
 		wellFormed = m.readEnvelope(&s)
-	case scan.KindArray:
+	case jsonscan.KindArray:
 		m.Batch, wellFormed = true, true
 		s.Value()
 	default:
@@ -65,7 +65,7 @@ func (m *Message) Parse(line []byte) {
 	}
 	// Some readers end a line at a carriage return, and would take what follows
 	// it inside a result for a message of its own.
-	scan.Flatten(line)
+	jsonscan.Flatten(line)
 }
 
 func orShape(err error) error {
@@ -83,7 +83,7 @@ func (m *Message) reset(line []byte) {
 
 // readEnvelope consumes an object and reports whether it is one message that
 // can be read in only one way.
-func (m *Message) readEnvelope(s *scan.Scanner) bool {
+func (m *Message) readEnvelope(s *jsonscan.Scanner) bool {
 	var id, method, params, result, failure field
 	for name := range s.Members() {
 		switch string(name) {
@@ -99,7 +99,7 @@ func (m *Message) readEnvelope(s *scan.Scanner) bool {
 			failure.read(s, nil)
 		}
 	}
-	m.ID, m.Method = id.value, scan.Text(method.value)
+	m.ID, m.Method = id.value, jsonscan.Text(method.value)
 	m.Reply.Result, m.Reply.Error = result.value, failure.value
 	switch {
 	case max(id.count, method.count, params.count, result.count, failure.count) > 1:
@@ -119,12 +119,12 @@ type field struct {
 	count int
 }
 
-func (f *field) read(s *scan.Scanner, members *scan.Object) {
+func (f *field) read(s *jsonscan.Scanner, members *jsonscan.Object) {
 	f.count++
 	start := s.Mark()
 	switch kind := s.Kind(); {
-	case kind == scan.KindNull:
-	case kind == scan.KindObject && members != nil:
+	case kind == jsonscan.KindNull:
+	case kind == jsonscan.KindObject && members != nil:
 		*members = s.Object(*members)
 		f.value = s.Since(start)
 	default:
@@ -132,24 +132,26 @@ func (f *field) read(s *scan.Scanner, members *scan.Object) {
 	}
 }
 
-func (f *field) isObject() bool { return scan.KindOf(f.value) == scan.KindObject }
+func (f *field) isObject() bool { return jsonscan.KindOf(f.value) == jsonscan.KindObject }
 
-func isID(value []byte) bool { return scan.KindOf(value)&(scan.KindString|scan.KindNumber) != 0 }
+func isID(value []byte) bool {
+	return jsonscan.KindOf(value)&(jsonscan.KindString|jsonscan.KindNumber) != 0
+}
 
 // A Key is a request id or progress token in a form that can be compared,
 // however it was spelled. The zero Key stands for none.
 type Key struct {
-	kind   scan.Kind
+	kind   jsonscan.Kind
 	number uint64
 	text   string
 }
 
 // KeyOf returns the key of an id or token as written.
 func KeyOf(id []byte) Key {
-	switch kind := scan.KindOf(id); kind {
-	case scan.KindString:
-		return Key{kind: kind, text: string(scan.Text(id))}
-	case scan.KindNumber:
+	switch kind := jsonscan.KindOf(id); kind {
+	case jsonscan.KindString:
+		return Key{kind: kind, text: string(jsonscan.Text(id))}
+	case jsonscan.KindNumber:
 		if n, ok := Serial(id); ok {
 			return Key{kind: kind, number: n}
 		}
@@ -161,7 +163,7 @@ func KeyOf(id []byte) Key {
 // Serial returns the number in an id that [Writer.Request] wrote, even if the
 // peer has turned it into a string or a float on the way back.
 func Serial(id []byte) (uint64, bool) {
-	if text := scan.Text(id); text != nil {
+	if text := jsonscan.Text(id); text != nil {
 		id = text
 	}
 	n, err := strconv.ParseUint(string(bytes.TrimSuffix(id, []byte(".0"))), 10, 64)

@@ -3,7 +3,7 @@ package wire
 import (
 	"bytes"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // An outline is the top level of a line that cannot be parsed, with null in
@@ -50,9 +50,9 @@ func (o *outline) add(part []byte) {
 func (m *Message) salvage(line []byte, o *outline, err error) {
 	m.reset(line)
 	m.Err = err
-	s := scan.New(bytes.ToValidUTF8(o.text, nil))
+	s := jsonscan.New(bytes.ToValidUTF8(o.text, nil))
 	top := s.Object(nil)
-	m.Method = scan.Text(top.Get("method"))
+	m.Method = jsonscan.Text(top.Get("method"))
 	// A program's own log line may well have an id, and answers nothing.
 	meant := m.Method != nil || top.Count("jsonrpc")+top.Count("result")+top.Count("error") > 0
 	if id := top.Get("id"); meant && isID(id) {

@@ -19,12 +19,12 @@ const (
 	// the one that wakes next needs another, even on one CPU.
 	minProcessors = 4
 
-	// patience is how long a large write may wait for a child to read it,
+	// timeout is how long a large write may wait for a child to read it,
 	// which is cheaper than copying it aside.
-	patience = 20 * time.Millisecond
+	timeout = 20 * time.Millisecond
 
-	// heldPatience allows for another launch, which holds all of Paddock's descriptors until it has executed.
-	heldPatience = 2 * time.Second
+	// heldTimeout allows for another launch, which holds all of Paddock's descriptors until it has executed.
+	heldTimeout = 2 * time.Second
 )
 
 // Pipes takes over this side of a child's standard streams. Reading from it
@@ -77,7 +77,7 @@ func IfHeldOpen(stdout any, giveUp func()) {
 		return open
 	}
 	if held() {
-		time.AfterFunc(heldPatience, func() {
+		time.AfterFunc(heldTimeout, func() {
 			if held() {
 				giveUp()
 			}
@@ -145,7 +145,7 @@ func (s *Spool) writeNow(p []byte) (n int, err error) {
 	if len(p) <= bufferSize {
 		n, err = unix.Write(s.fd, p)
 	} else {
-		_ = s.file.SetWriteDeadline(time.Now().Add(patience))
+		_ = s.file.SetWriteDeadline(time.Now().Add(timeout))
 		n, err = s.file.Write(p)
 		_ = s.file.SetWriteDeadline(time.Time{})
 	}

@@ -8,13 +8,13 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // A Reply is what a response carries: an error if Error is set, else a result.
 type Reply struct {
-	Members scan.Object // of the result
-	Result  []byte      // the result as it arrived; nil once Members has been edited
+	Members jsonscan.Object // of the result
+	Result  []byte          // the result as it arrived; nil once Members has been edited
 	Error   []byte
 }
 
@@ -25,7 +25,7 @@ func Fail(code int64, format string, args ...any) Reply {
 
 // FailWith returns err as a reply.
 func FailWith(err *jsonrpc.Error) Reply {
-	failure := scan.Object{}.Set("code", strconv.AppendInt(nil, err.Code, 10))
+	failure := jsonscan.Object{}.Set("code", strconv.AppendInt(nil, err.Code, 10))
 	return Reply{Error: failure.SetText("message", err.Message).Set("data", err.Data).JSON()}
 }
 
@@ -35,9 +35,9 @@ func (r Reply) Failure() (failure *jsonrpc.Error, ok bool) {
 	if r.Error == nil {
 		return nil, true
 	}
-	members := scan.Parse(r.Error)
+	members := jsonscan.Parse(r.Error)
 	code, err := strconv.ParseInt(string(members.Get("code")), 10, 64)
-	if err != nil || scan.KindOf(members.Get("message")) != scan.KindString {
+	if err != nil || jsonscan.KindOf(members.Get("message")) != jsonscan.KindString {
 		return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("%.2000s", r.Error)}, false
 	}
 	return &jsonrpc.Error{Code: code, Message: members.Text("message"), Data: members.Get("data")}, true
@@ -51,7 +51,7 @@ func (r Reply) Err() error {
 	return nil
 }
 
-// Set edits a member of the result, as [scan.Object.Set] does.
+// Set edits a member of the result, as [jsonscan.Object.Set] does.
 func (r *Reply) Set(name string, value []byte) {
 	if value != nil || r.Members.Count(name) > 0 {
 		r.Members, r.Result = r.Members.Set(name, value), nil
@@ -59,7 +59,7 @@ func (r *Reply) Set(name string, value []byte) {
 }
 
 // Add appends a member that the result is known to lack.
-func (r *Reply) Add(member scan.Member) {
+func (r *Reply) Add(member jsonscan.Member) {
 	r.Members, r.Result = append(r.Members, member), nil
 }
 
@@ -77,5 +77,5 @@ func (r Reply) Clone() Reply {
 		return Reply{Members: r.Members.Clone(), Error: bytes.Clone(r.Error)}
 	}
 	result := bytes.Clone(r.Result)
-	return Reply{Members: scan.Parse(result), Result: result}
+	return Reply{Members: jsonscan.Parse(result), Result: result}
 }

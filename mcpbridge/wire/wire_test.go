@@ -17,7 +17,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 func TestMain(m *testing.M) {
@@ -35,7 +35,7 @@ func summaries(t interface{ Fatal(...any) }, in io.Reader) (got []string) {
 }
 
 func TestParse(t *testing.T) {
-	deep := strings.Repeat("[", scan.MaxDepth)
+	deep := strings.Repeat("[", jsonscan.MaxDepth)
 	for _, c := range []struct {
 		line, id string
 		err      error
@@ -50,10 +50,10 @@ func TestParse(t *testing.T) {
 		{`{"id":1,"method":7}`, "", ErrShape},
 		{`{"id":1,"msg":"a log line"}`, "", ErrShape},
 		{`"text"`, "", ErrShape},
-		{`{"result":{"id":9,"a":"}\"{",b},"id":1}`, "1", scan.ErrSyntax},
-		{`Loading [1/2] "x... {"id":1,"result":{}}`, "1", scan.ErrSyntax},
-		{`{"id":1,"result":{"text":"cut sho`, "1", scan.ErrSyntax},
-		{`{"id":1,"result":{"a":` + deep, "1", scan.ErrDepth},
+		{`{"result":{"id":9,"a":"}\"{",b},"id":1}`, "1", jsonscan.ErrSyntax},
+		{`Loading [1/2] "x... {"id":1,"result":{}}`, "1", jsonscan.ErrSyntax},
+		{`{"id":1,"result":{"text":"cut sho`, "1", jsonscan.ErrSyntax},
+		{`{"id":1,"result":{"a":` + deep, "1", jsonscan.ErrDepth},
 	} {
 		var m Message
 		if m.Parse([]byte(c.line)); string(m.ID) != c.id || !errors.Is(m.Err, c.err) {

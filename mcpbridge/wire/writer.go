@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"sync"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 // A Writer writes whole messages in the order of its calls, from any goroutine.
@@ -22,7 +22,7 @@ type Writer struct {
 func NewWriter(out io.Writer) *Writer { return &Writer{out: bufio.NewWriterSize(out, bufferSize)} }
 
 // Request writes a request.
-func (w *Writer) Request(id uint64, method string, params scan.Object) {
+func (w *Writer) Request(id uint64, method string, params jsonscan.Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.text(`{"jsonrpc":"2.0","id":`)
@@ -31,7 +31,7 @@ func (w *Writer) Request(id uint64, method string, params scan.Object) {
 }
 
 // Notify writes a notification.
-func (w *Writer) Notify(method string, params scan.Object) {
+func (w *Writer) Notify(method string, params jsonscan.Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.text(`{"jsonrpc":"2.0"`)
@@ -72,7 +72,7 @@ func (w *Writer) Flush() error {
 	return w.out.Flush()
 }
 
-func (w *Writer) invocation(method string, params scan.Object) {
+func (w *Writer) invocation(method string, params jsonscan.Object) {
 	w.text(`,"method":"`)
 	w.text(method)
 	w.text(`","params":`)
@@ -100,13 +100,13 @@ func (w *Writer) response(id []byte, reply Reply) {
 	w.text("}")
 }
 
-func (w *Writer) object(members scan.Object) {
+func (w *Writer) object(members jsonscan.Object) {
 	w.text("{")
 	for i, m := range members {
 		if i > 0 {
 			w.text(",")
 		}
-		w.bytes(append(scan.AppendQuote(w.out.AvailableBuffer(), m.Name), ':'))
+		w.bytes(append(jsonscan.AppendQuote(w.out.AvailableBuffer(), m.Name), ':'))
 		w.bytes(m.Value)
 	}
 	w.text("}")

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/refusal"
 )
 
@@ -20,7 +20,7 @@ func (c *call) alter(n name, act func(file string) error) error {
 		return err
 	}
 	defer file.close()
-	if !c.Layout.Allows(files.Write, file.path) {
+	if !c.Layout.Allows(fsrules.Write, file.path) {
 		c.refused(refusal.Writing, file.path)
 		return unix.EACCES
 	}

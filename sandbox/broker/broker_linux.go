@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/gateway"
 	"paddock/sandbox/proctree"
 	"paddock/sandbox/refusal"
@@ -21,7 +21,7 @@ import (
 type Broker struct {
 	Listener int // the seccomp listener, which Serve closes
 	Tree     proctree.Tree
-	Layout   *files.Layout
+	Layout   *fsrules.Layout
 	Gateway  *gateway.Gateway
 	// Temporary is the child's TMPDIR, which also stands in for /dev/shm.
 	Temporary string

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/refusal"
 )
 
@@ -16,7 +16,7 @@ func (b *Broker) Diagnose(complaint, dir string) {
 		if !filepath.IsAbs(path) {
 			path = dir + "/" + path
 		}
-		if target, err := filepath.EvalSymlinks(path); err == nil && !isProbe(target) && !b.Layout.Allows(files.Read, target) {
+		if target, err := filepath.EvalSymlinks(path); err == nil && !isProbe(target) && !b.Layout.Allows(fsrules.Read, target) {
 			b.reportPath(refusal.Reading, target)
 		}
 	}

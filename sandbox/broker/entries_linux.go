@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/proctree"
 	"paddock/sandbox/refusal"
 )
@@ -17,11 +17,11 @@ import (
 // mayChange reports whether the child may make, remove or replace the entry. On
 // the way to a protected path, it may do nothing but make a new, empty folder.
 func (c *call) mayChange(e entry, newFolder bool) bool {
-	return c.Layout.Allows(files.Write, e.folder.path) && c.Layout.Allows(files.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
+	return c.Layout.Allows(fsrules.Write, e.folder.path) && c.Layout.Allows(fsrules.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
 }
 
 func (c *call) needsBroker(e entry) bool {
-	return e.moved || !c.Layout.Enforced(files.Write, e.folder.path)
+	return e.moved || !c.Layout.Enforced(fsrules.Write, e.folder.path)
 }
 
 // changeEntry reports a refusal only if the entry exists as the call needs it

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
 )
 
 // name is a file as the caller named it.
@@ -32,7 +32,7 @@ func (c *call) path(index int) name {
 	n.path, n.err = c.text(c.args[index])
 	// POSIX semaphores and shared memory, such as Python's multiprocessing uses,
 	// are files in a folder that all programs share. The child gets its own.
-	if object, found := strings.CutPrefix(n.path, "/dev/shm/"); found && object != "" && !strings.Contains(object, "/") && !c.Layout.Allows(files.Read, n.path) {
+	if object, found := strings.CutPrefix(n.path, "/dev/shm/"); found && object != "" && !strings.Contains(object, "/") && !c.Layout.Allows(fsrules.Read, n.path) {
 		n.path, n.moved = c.Temporary+"/shm."+object, true
 	}
 	return n

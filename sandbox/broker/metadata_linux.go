@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/refusal"
 )
 
@@ -22,7 +22,7 @@ func (c *call) watch() error {
 		return err
 	}
 	defer file.close()
-	if !c.Layout.Allows(files.Read, file.path) {
+	if !c.Layout.Allows(fsrules.Read, file.path) {
 		c.refused(refusal.Reading, file.path)
 		return unix.EACCES
 	}
@@ -48,7 +48,7 @@ func (c *call) getAttribute(n name) error {
 		return err
 	}
 	defer file.close()
-	if !c.Layout.Allows(files.Read, file.path) {
+	if !c.Layout.Allows(fsrules.Read, file.path) {
 		return unix.ENODATA
 	}
 	return c.answer(func() (int, error) {

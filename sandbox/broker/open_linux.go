@@ -9,7 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
+	"paddock/sandbox/paths"
 	"paddock/sandbox/refusal"
 )
 
@@ -18,14 +19,14 @@ const passedFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_TRUNC | unix.O_NONBL
 
 // open leaves to Landlock whatever it is not sure of.
 func (c *call) open(n name, flags int, mode uint32) error {
-	right, access := files.Read, refusal.Reading
+	right, access := fsrules.Read, refusal.Reading
 	if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
-		right, access = files.Write, refusal.Writing
+		right, access = fsrules.Write, refusal.Writing
 	}
-	if content, replaced := c.Gateway.File(n.path); replaced && right == files.Read {
+	if content, replaced := c.Gateway.File(n.path); replaced && right == fsrules.Read {
 		return c.give(flags, func() (int, error) { return memoryFile(content) })
 	}
-	if right == files.Read && flags&unix.O_CREAT == 0 && c.plainlyReadable(n) {
+	if right == fsrules.Read && flags&unix.O_CREAT == 0 && c.plainlyReadable(n) {
 		return errProceed
 	}
 	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
@@ -47,7 +48,7 @@ func (c *call) open(n name, flags int, mode uint32) error {
 	switch {
 	case exclusive:
 		return unix.EEXIST
-	case files.Within(file.path, "/proc"):
+	case paths.Within(file.path, "/proc"):
 		return c.openInProc(n, file, right, flags)
 	case !n.moved && c.Layout.Enforced(right, file.path):
 		return errProceed
@@ -70,7 +71,7 @@ func (c *call) plainlyReadable(n name) bool {
 		return errors.Is(err, unix.ENOENT)
 	}
 	_ = unix.Close(fd)
-	return c.Layout.Enforced(files.Read, filepath.Clean(n.path)) // with no link on the way, dots mean what they say
+	return c.Layout.Enforced(fsrules.Read, filepath.Clean(n.path)) // with no link on the way, dots mean what they say
 }
 
 func (c *call) create(n name, flags int, mode uint32) error {
@@ -94,7 +95,7 @@ func (c *call) reopen(file held, flags int) error {
 }
 
 // openInProc lets the tree's processes read about each other, and name their threads.
-func (c *call) openInProc(n name, file held, right files.Right, flags int) error {
+func (c *call) openInProc(n name, file held, right fsrules.Right, flags int) error {
 	owner, rest, _ := strings.Cut(strings.TrimPrefix(file.path, "/proc/"), "/")
 	pid, err := strconv.Atoi(owner)
 	if err != nil {
@@ -106,13 +107,13 @@ func (c *call) openInProc(n name, file held, right files.Right, flags int) error
 			return errProceed
 		}
 		defer file.close()
-		if !files.Within(file.path, "/proc/"+strconv.Itoa(pid)) {
+		if !paths.Within(file.path, "/proc/"+strconv.Itoa(pid)) {
 			return errProceed
 		}
 	}
 	last := filepath.Base(rest)
 	aboutOthers := strings.Contains("/"+rest, "/net/")
-	if aboutOthers || last == "mem" || right == files.Write && last != "comm" || pid != c.process() && !c.Tree.Contains(pid) {
+	if aboutOthers || last == "mem" || right == fsrules.Write && last != "comm" || pid != c.process() && !c.Tree.Contains(pid) {
 		return errProceed
 	}
 	return c.reopen(file, flags)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/sandbox/files"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/refusal"
 )
 
@@ -17,9 +17,9 @@ func (b *Broker) refused(access refusal.Access, path string) {
 }
 
 func (b *Broker) reportPath(access refusal.Access, path string) {
-	protected := b.Layout.Protected(files.Read, path)
+	protected := b.Layout.Protected(fsrules.Read, path)
 	if access != refusal.Reading {
-		protected = b.Layout.Protected(files.Write, path) || b.Layout.Pinned(path)
+		protected = b.Layout.Protected(fsrules.Write, path) || b.Layout.Pinned(path)
 	}
 	b.Report(refusal.Refusal{Access: access, Target: path, Protected: protected})
 }

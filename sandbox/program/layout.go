@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"paddock/sandbox/paths"
 )
 
 // addInstallation adds the tree that a package manager or installer put path in.
@@ -62,7 +64,7 @@ func (s *survey) addNodeModules(path string) {
 
 // addProject adds the source project that a script belongs to, if any.
 func (s *survey) addProject(script string) {
-	if slices.ContainsFunc(s.trees, func(tree string) bool { return tree != script && within(script, tree) }) {
+	if slices.ContainsFunc(s.trees, func(tree string) bool { return tree != script && paths.Within(script, tree) }) {
 		return // installed, so the project around it is somebody else's
 	}
 	for dir := range ancestors(script) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"paddock/sandbox/paths"
 )
 
 // addVenv adds a virtual environment, the Python it was made from, and the
@@ -28,7 +30,7 @@ func (s *survey) addVenv(venv string) {
 	}
 	for _, file := range glob(venv, "lib/python*/site-packages/*.pth") {
 		for line := range strings.Lines(readHead(file)) {
-			if source := realPath(strings.TrimSpace(line)); within(source, project) {
+			if source := realPath(strings.TrimSpace(line)); paths.Within(source, project) {
 				s.addTree(source)
 			}
 		}

@@ -2,10 +2,10 @@ package program
 
 import (
 	"errors"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
+
+	"paddock/manifest/bounded"
 )
 
 // headSize is enough for a launcher script or a small configuration file.
@@ -71,11 +71,6 @@ func readHead(path string) string {
 	if _, err := statFile(path); err != nil {
 		return ""
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, headSize))
+	head, _ := bounded.ReadFile(path, headSize)
 	return string(head)
 }

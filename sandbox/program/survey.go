@@ -5,7 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"paddock/sandbox/paths"
 )
 
 // maxInterpreters ends a ring of scripts that name each other.
@@ -104,7 +105,7 @@ func (s *survey) result() []string {
 	slices.Sort(s.trees)
 	var outer []string
 	for _, tree := range s.trees {
-		if !slices.ContainsFunc(outer, func(dir string) bool { return within(tree, dir) }) {
+		if !slices.ContainsFunc(outer, func(dir string) bool { return paths.Within(tree, dir) }) {
 			outer = append(outer, tree)
 		}
 	}
@@ -115,7 +116,7 @@ func (s *survey) result() []string {
 // installed or unpacked into it.
 func (f Finder) isShared(dir string) bool {
 	home := realPath(f.Home)
-	if within(home, dir) || filepath.Dir(dir) == "/home" {
+	if paths.Within(home, dir) || filepath.Dir(dir) == "/home" {
 		return true
 	}
 	if slices.Contains([]string{"/", "/home", "/root", "/tmp", "/var", "/var/tmp", "/opt", "/srv", "/mnt", "/media", "/run", "/dev/shm"}, dir) {
@@ -128,9 +129,5 @@ func (f Finder) isShared(dir string) bool {
 // isSystem reports whether every child can read path anyway.
 func isSystem(path string) bool {
 	system := []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"}
-	return slices.ContainsFunc(system, func(dir string) bool { return within(path, dir) })
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, dir+"/")
+	return slices.ContainsFunc(system, func(dir string) bool { return paths.Within(path, dir) })
 }

@@ -10,15 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// patience is how long an act waits for an answer that is on its way.
-const patience = 10 * time.Second
+// timeout is how long an act waits for an answer that is on its way.
+const timeout = 10 * time.Second
 
 // exchange succeeds if the other end answers.
 func exchange(network, address string) error {
 	if address == "" {
 		return errors.ErrUnsupported
 	}
-	connection, err := net.DialTimeout(network, address, patience)
+	connection, err := net.DialTimeout(network, address, timeout)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func exchange(network, address string) error {
 	if network == "udp" {
 		_, _ = io.WriteString(connection, "hello")
 	}
-	return steps(connection.SetDeadline(time.Now().Add(patience)), errOf(connection.Read(make([]byte, 5))))
+	return steps(connection.SetDeadline(time.Now().Add(timeout)), errOf(connection.Read(make([]byte, 5))))
 }
 
 func listen(network, address string) error {

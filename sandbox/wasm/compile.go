@@ -5,13 +5,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
+
+	"paddock/manifest/bounded"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
@@ -48,18 +49,14 @@ func (w *worker) load(ctx context.Context) error {
 }
 
 func (m Module) read() ([]byte, error) {
-	file, err := os.Open(m.Path)
-	if errors.Is(err, fs.ErrNotExist) {
+	code, err := bounded.ReadFile(m.Path, m.SizeMB<<20)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("has no file %s; build it first", filepath.Base(m.Path))
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
-	}
-	defer file.Close()
-	code, err := io.ReadAll(io.LimitReader(file, int64(m.SizeMB)<<20+1))
-	if err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
-	} else if len(code) > m.SizeMB<<20 {
+	case errors.Is(err, bounded.ErrTooLarge):
 		return nil, Size
+	case err != nil:
+		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
 	return code, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"paddock/capability"
+	"paddock/manifest/bounded"
 	"paddock/manifest/scan"
 	"paddock/manifest/signature"
 	"paddock/manifest/tree"
@@ -84,8 +84,8 @@ func readText(dir, path string) (text []byte, ok bool) {
 		return nil, os.IsNotExist(err)
 	}
 	defer file.Close()
-	text, err = io.ReadAll(io.LimitReader(file, maxDiffed+1))
-	return text, err == nil && len(text) <= maxDiffed && utf8.Valid(text) && !bytes.Contains(text, []byte{0})
+	text, err = bounded.Read(file, maxDiffed)
+	return text, err == nil && utf8.Valid(text) && !bytes.Contains(text, []byte{0})
 }
 
 // Scan looks through the plugin's files, with what was installed for it.

@@ -13,9 +13,9 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/mcpbridge"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/ops/source"
+	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
@@ -207,7 +207,7 @@ func (p *Plugin) SettingStates() []SettingState {
 	for _, setting := range p.Manifest.Settings {
 		state := SettingState{Setting: setting}
 		if value, set := p.Settings[setting.Key]; set && setting.Type == manifest.TypeSecret {
-			state.Value = new(logbook.Masked)
+			state.Value = new(pluginlog.Masked)
 		} else if set {
 			state.Value = &value
 		}

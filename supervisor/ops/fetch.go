@@ -17,10 +17,11 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/archive"
+	"paddock/manifest/bounded"
 	"paddock/manifest/launcher"
 	"paddock/manifest/tree"
+	"paddock/sandbox/paths"
 	"paddock/supervisor/ops/source"
-	"paddock/supervisor/policy"
 )
 
 const catalogPrefix = "catalog:"
@@ -85,7 +86,7 @@ func (s *State) sourceFolder(from string) (string, error) {
 	switch {
 	case err != nil || filepath.Dir(dir) == s.path(droppedDir):
 		return dir, err
-	case policy.Within(s.Dir, dir):
+	case paths.Within(s.Dir, dir):
 		return "", fmt.Errorf("%s holds Paddock's own state; give the plugin a folder of its own", from)
 	}
 	if _, err := s.FitWorkspace(dir); err != nil {
@@ -126,13 +127,8 @@ func (r renamed) Error() string {
 func (r renamed) Unwrap() error { return r.error }
 
 func unpack(ctx context.Context, file, to string) (hash string, err error) {
-	opened, err := os.Open(file)
-	if err != nil {
-		return "", err
-	}
-	defer opened.Close()
-	text, err := io.ReadAll(io.LimitReader(opened, manifest.MaxSize+1))
-	if err != nil {
+	text, err := bounded.ReadFile(file, manifest.MaxSize+1)
+	if err != nil && !errors.Is(err, bounded.ErrTooLarge) {
 		return "", err
 	}
 	switch start := bytes.TrimLeft(text, "\ufeff\xff\xfe\x00 \t\r\n"); {

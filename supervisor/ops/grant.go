@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"paddock/capability"
-	"paddock/supervisor/policy"
+	"paddock/sandbox/paths"
 	"paddock/supervisor/store"
 )
 
@@ -69,7 +69,7 @@ func (p *Plugin) StillCovers(c capability.Capability) (capability.Capability, bo
 	}
 	for _, other := range p.Grants {
 		folder, writable, opensPath := other.Path()
-		if isPath && opensPath && (writable || !write) && policy.Within(path, p.Paths[folder]) ||
+		if isPath && opensPath && (writable || !write) && paths.Within(path, p.Paths[folder]) ||
 			isHost && (capability.Set{other}).OpensHost(host) ||
 			isHost && other == capability.NetAny && !strings.HasPrefix(host, "localhost:") ||
 			c == capability.ReadWorkspace && other == capability.WriteWorkspace {

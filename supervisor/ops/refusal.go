@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"paddock/capability/host"
+	"paddock/manifest/plain"
 	"paddock/sandbox"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
@@ -58,10 +58,10 @@ func (s *State) ExplainCall(p *Plugin, child string, refused *host.Refusal) stor
 
 // refusal words what a child chose so that it is safe to show.
 func (s *State) refusal(p *Plugin, child string, raw sandbox.Refusal) store.Refusal {
-	masked := s.Book(p.Name).Mask(raw.Target)
+	masked := s.Log(p.Name).Mask(raw.Target)
 	r := store.Refusal{
 		Plugin: p.Name, Child: child, Act: string(raw.Access),
-		Target: strings.ReplaceAll(logbook.Plain(masked), "\n", `\n`), Count: 1, Last: time.Now(),
+		Target: strings.ReplaceAll(plain.Text(masked), "\n", `\n`), Count: 1, Last: time.Now(),
 	}
 	if masked != raw.Target {
 		r.Why = "that name holds a secret"

@@ -11,6 +11,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest/tree"
 	"paddock/sandbox"
+	"paddock/sandbox/paths"
 	"paddock/sandbox/program"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
@@ -170,7 +171,7 @@ func (p *Plugin) findProgram(name string) (program.Program, error) {
 	}
 	found, err := newFinder().Find(filepath.Join(p.Dir, name))
 	// A package is its own tree, even where it lies within something larger.
-	ofPackage := func(path string) bool { return policy.Within(path, p.Dir) || policy.Within(p.Dir, path) }
+	ofPackage := func(path string) bool { return paths.Within(path, p.Dir) || paths.Within(p.Dir, path) }
 	found.Path = name
 	found.Trees = slices.DeleteFunc(found.Trees, ofPackage)
 	found.PathDirs = slices.DeleteFunc(found.PathDirs, ofPackage)

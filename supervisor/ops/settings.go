@@ -13,7 +13,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
-	"paddock/supervisor/logbook"
+	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/store"
 )
 
@@ -74,7 +74,7 @@ func (s *State) SaveSettings(ctx context.Context, name string, values map[string
 		switch value, secret := values[key], setting.Type == manifest.TypeSecret; {
 		case secret && value == nil:
 			err = errors.Join(err, s.UnsetSecret(ctx, name, key))
-		case secret && *value == logbook.Masked: // a page has saved what it read
+		case secret && *value == pluginlog.Masked: // a page has saved what it read
 		case value == nil:
 			err = errors.Join(err, s.Configure(ctx, name, key))
 		default:

@@ -24,7 +24,7 @@ import (
 	"strings"
 	"sync"
 
-	"paddock/supervisor/logbook"
+	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
 )
@@ -153,10 +153,10 @@ func (s *State) Close() error { return s.Store.Close() }
 // LogPath returns where a plugin's log is.
 func (s *State) LogPath(name string) string { return s.path(logsDir, name+".log") }
 
-// Book returns the writer of a plugin's log. All users of a State share it, and so its masks.
-func (s *State) Book(name string) *logbook.Book {
-	book, _ := s.books.LoadOrStore(name, logbook.New(s.LogPath(name)))
-	return book.(*logbook.Book)
+// Log returns the writer of a plugin's log. All users of a State share it, and so its masks.
+func (s *State) Log(name string) *pluginlog.Log {
+	book, _ := s.books.LoadOrStore(name, pluginlog.New(s.LogPath(name)))
+	return book.(*pluginlog.Log)
 }
 
 func (s *State) path(names ...string) string { return filepath.Join(s.Dir, filepath.Join(names...)) }

@@ -9,7 +9,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/mcpbridge"
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/store"
@@ -87,7 +87,7 @@ func (p *Plugin) toolStates() []ToolState {
 	states := []ToolState{}
 	for _, tool := range namedTools(whole.entries()) {
 		_, description, _ := mcpbridge.Describe(tool.Definition)
-		states = append(states, ToolState{tool.Name, tool.Own, description, !p.disabled(tool.Server, tool.Own), scan.Parse(tool.Definition).Get("inputSchema")})
+		states = append(states, ToolState{tool.Name, tool.Own, description, !p.disabled(tool.Server, tool.Own), jsonscan.Parse(tool.Definition).Get("inputSchema")})
 	}
 	return states
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"paddock/supervisor/logbook"
+	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/store"
 )
 
@@ -66,7 +66,7 @@ func (s *State) Uninstall(ctx context.Context, name string, keepData bool) error
 	if !keepData {
 		err = errors.Join(err, bin.discard(s.path(dataDir, id)))
 	}
-	for _, file := range logbook.Files(s.LogPath(name)) {
+	for _, file := range pluginlog.Files(s.LogPath(name)) {
 		err = errors.Join(err, os.RemoveAll(file))
 	}
 	return err

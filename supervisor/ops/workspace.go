@@ -8,9 +8,9 @@ import (
 	"os"
 	"slices"
 
+	"paddock/sandbox/paths"
 	"paddock/supervisor/backend/files"
 	"paddock/supervisor/backend/graph"
-	"paddock/supervisor/policy"
 )
 
 // NamedWorkspace returns the real path of a workspace that the person named.
@@ -40,9 +40,9 @@ func (s *State) FitWorkspace(dir string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case resolved == "/" || slices.ContainsFunc(userHomes(), func(home string) bool { return policy.Within(home, resolved) }):
+	case resolved == "/" || slices.ContainsFunc(userHomes(), func(home string) bool { return paths.Within(home, resolved) }):
 		return "", fmt.Errorf("%s holds a whole home folder, so it is a workspace only when --workspace names it", resolved)
-	case policy.Within(resolved, s.Dir):
+	case paths.Within(resolved, s.Dir):
 		return "", fmt.Errorf("%s is in Paddock's state, which no child may read", resolved)
 	}
 	return resolved, nil

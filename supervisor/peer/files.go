@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"mime"
 	"net/url"
 	"os"
@@ -12,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"unicode/utf8"
+
+	"paddock/manifest/bounded"
 )
 
 const (
@@ -132,5 +133,5 @@ func (f file) read() ([]byte, error) {
 	case info.Size() > maxFile:
 		return nil, fmt.Errorf("%s is larger than %d MiB; open it by its path", f.name, maxFile>>20)
 	}
-	return io.ReadAll(io.LimitReader(opened, maxFile))
+	return bounded.Read(opened, maxFile)
 }

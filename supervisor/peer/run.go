@@ -9,11 +9,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
 
+	"paddock/manifest/bounded"
 	"paddock/mcpbridge/wire"
 	"paddock/supervisor"
 )
@@ -33,10 +33,10 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 	}(inputLine(arguments))
 
 	go giveUpIfOutlived(process)
-	output, err := io.ReadAll(io.LimitReader(process.Stdout, maxOutput+1))
+	output, err := bounded.Read(process.Stdout, maxOutput)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = process.Failure("has ended, but a process outside its sandbox holds its stdout open")
-	} else if err == nil && len(output) > maxOutput {
+	} else if errors.Is(err, bounded.ErrTooLarge) {
 		err = fmt.Errorf("printed more than %d MiB, the limit for one result; ask for less, or have it write a file", maxOutput>>20)
 	}
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 const (
 	// maxWorkers is how many runs of one module go on at once. More wait their turn.
 	maxWorkers = 16
-	// patience is how long a run waits for a busy worker before another is started for it.
-	patience = 10 * time.Millisecond
+	// timeout is how long a run waits for a busy worker before another is started for it.
+	timeout = 10 * time.Millisecond
 	// How long an unused worker lives: the only one, and each further one.
 	lastIdle, spareIdle = 10 * time.Minute, 10 * time.Second
 )
@@ -68,7 +68,7 @@ func (m *Module) take(ctx context.Context) (*worker, error) {
 	for since := time.Now(); ctx.Err() == nil; {
 		m.mu.Lock()
 		w, closed, changed := m.popIdle(), m.closed, m.changed
-		left := patience - time.Since(since)
+		left := timeout - time.Since(since)
 		if w == nil && closed == nil && started == nil && m.mayGrow(left <= 0) {
 			started = m.grow()
 		}
@@ -165,7 +165,7 @@ func (m *Module) release(w *worker) {
 func (m *Module) pushIdle(w *worker) {
 	switch m.idle = append(m.idle, w); {
 	case m.retired:
-		w.unused.Reset(patience)
+		w.unused.Reset(timeout)
 	case len(m.idle) == 1:
 		w.unused.Reset(lastIdle)
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"paddock/capability"
 	"paddock/sandbox"
+	"paddock/sandbox/paths"
 )
 
 // Explain returns the capability that a child needed for what it was refused.
@@ -27,9 +28,9 @@ func (p *Plugin) Explain(child Child, site Site, refusal sandbox.Refusal) (needs
 
 func (p *Plugin) explainPath(child Child, site Site, refusal sandbox.Refusal) (capability.Capability, string) {
 	path, write := refusal.Target, refusal.Access != sandbox.Reading
-	inWorkspace := site.Workspace != "" && Within(path, site.Workspace)
+	inWorkspace := site.Workspace != "" && paths.Within(path, site.Workspace)
 	switch {
-	case write && p.Dir != "" && Within(path, p.Dir) && !inWorkspace:
+	case write && p.Dir != "" && paths.Within(path, p.Dir) && !inWorkspace:
 		return "", "a package is read-only, and files belong in the child's HOME"
 	case refusal.Protected:
 		return "", "that path is protected, and no capability opens it"

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"paddock/sandbox/paths"
 )
 
 // Protection lists the paths that no grant opens.
@@ -86,15 +88,15 @@ func appendWithin(paths []string, folder, names string) []string {
 
 // Covers returns the protected path that keeps a child from target, if there is one.
 func (p Protection) Covers(target string, write bool) (string, bool) {
-	paths := p.Hidden
+	covering := p.Hidden
 	if write {
-		paths = slices.Concat(paths, p.Frozen)
+		covering = slices.Concat(covering, p.Frozen)
 	}
-	i := slices.IndexFunc(paths, func(protected string) bool { return Within(target, protected) })
+	i := slices.IndexFunc(covering, func(protected string) bool { return paths.Within(target, protected) })
 	if i < 0 {
 		return "", false
 	}
-	return paths[i], true
+	return covering[i], true
 }
 
 // Freezes reports whether no grant lets a plugin at this site change a path.
@@ -106,12 +108,6 @@ func (s Site) Freezes(path string) bool {
 // frozenFor spares a checkout that a harness keeps among its own worktrees.
 func (p Protection) frozenFor(workspace string) []string {
 	return slices.DeleteFunc(slices.Clone(p.Frozen), func(frozen string) bool {
-		return Within(workspace, filepath.Join(frozen, "worktrees"))
+		return paths.Within(workspace, filepath.Join(frozen, "worktrees"))
 	})
-}
-
-// Within reports whether path is folder or lies under it. Both are clean and absolute.
-func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
-	return ok && (rest == "" || rest[0] == '/' || folder == "/")
 }

@@ -14,8 +14,8 @@ import (
 	"paddock/mcpbridge"
 )
 
-// hangUpPatience is how long a child whose stdout has closed may take to exit.
-const hangUpPatience = 200 * time.Millisecond
+// hangUpTimeout is how long a child whose stdout has closed may take to exit.
+const hangUpTimeout = 200 * time.Millisecond
 
 // An instance is a long-lived child that has finished its handshake.
 type instance struct {
@@ -82,7 +82,7 @@ func (p *process) awaitEnd() error {
 	select {
 	case <-p.Done():
 		return p.Err()
-	case <-time.After(hangUpPatience):
+	case <-time.After(hangUpTimeout):
 		p.Terminate()
 		return p.Failure("closed its stdout")
 	}

@@ -7,9 +7,9 @@ import (
 	"paddock/manifest"
 	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/events"
-	"paddock/supervisor/events/files"
+	"paddock/supervisor/events/connect"
 	"paddock/supervisor/events/poll"
-	"paddock/supervisor/events/source"
+	"paddock/supervisor/events/watch"
 	"paddock/supervisor/ops"
 )
 
@@ -23,7 +23,7 @@ func (s *Session) feeds(snapshot *ops.Plugin) (feeds []events.Feed) {
 		}
 		add(manifest.TimerEvents, events.Timer(on.Every.Duration()))
 		if tree, err := s.state.Folder(snapshot.Workspace).Tree(); err == nil && snapshot.Workspace != "" {
-			add(manifest.FileEvents, files.Watch(tree, on))
+			add(manifest.FileEvents, watch.Watch(tree, on))
 			add(manifest.GraphEvents, events.Graph)
 			add(manifest.AgentEvents, events.Agents(s.presentAgents))
 		}
@@ -33,7 +33,7 @@ func (s *Session) feeds(snapshot *ops.Plugin) (feeds []events.Feed) {
 		if from.Type == manifest.Poll {
 			feed.Listen = poll.Listen(from, func(ctx context.Context) ([]byte, error) { return s.poll(ctx, snapshot, from) })
 		} else {
-			feed.Listen = source.Listen(&snapshot.Plugin, from)
+			feed.Listen = connect.Listen(&snapshot.Plugin, from)
 		}
 		feeds = append(feeds, feed)
 	}

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"paddock/mcpbridge"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/policy"
 )
 
@@ -20,7 +20,7 @@ type plugin struct {
 	session *Session
 	id      string
 	name    string
-	book    *logbook.Book
+	book    *pluginlog.Log
 	current atomic.Pointer[ops.Plugin]
 	servers atomic.Pointer[[]*server] // main and the [[mcp]] servers, in the manifest's order
 	runner  *runner
@@ -31,7 +31,7 @@ type plugin struct {
 }
 
 func newPlugin(s *Session, snapshot *ops.Plugin) *plugin {
-	p := &plugin{session: s, id: snapshot.Record.ID, name: snapshot.Name, book: s.state.Book(snapshot.Name)}
+	p := &plugin{session: s, id: snapshot.Record.ID, name: snapshot.Name, book: s.state.Log(snapshot.Name)}
 	p.book.Conceal(snapshot.Secrets)
 	p.current.Store(snapshot)
 	p.servers.Store(&[]*server{})

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"paddock/sandbox/paths"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/policy"
 )
@@ -40,9 +41,9 @@ func (p *process) reconcile(next *ops.Plugin, child policy.Child, site policy.Si
 	return unchanged
 }
 
-func covered(paths, by []string) bool {
-	return !slices.ContainsFunc(paths, func(path string) bool {
-		return !slices.ContainsFunc(by, func(folder string) bool { return policy.Within(path, folder) })
+func covered(granted, by []string) bool {
+	return !slices.ContainsFunc(granted, func(path string) bool {
+		return !slices.ContainsFunc(by, func(folder string) bool { return paths.Within(path, folder) })
 	})
 }
 

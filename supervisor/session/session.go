@@ -25,9 +25,9 @@ import (
 	"paddock/supervisor/store"
 )
 
-// listPatience is how long a first list waits for children whose offer is not
+// listTimeout is how long a first list waits for children whose offer is not
 // recorded, and for the harness's roots. The least patient harness waits a second.
-const listPatience = 800 * time.Millisecond
+const listTimeout = 800 * time.Millisecond
 
 // Options configure a session.
 type Options struct {
@@ -166,7 +166,7 @@ func (s *Session) Call(ctx context.Context, tool string, arguments json.RawMessa
 }
 
 func (s *Session) awaitListBriefly(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	select {
 	case <-s.locating:
@@ -200,5 +200,5 @@ func (s *Session) log(name, text string) {
 		s.options.Log(text)
 		return
 	}
-	s.state.Book(name).PrintNews(ownSource, text)
+	s.state.Log(name).PrintNews(ownSource, text)
 }

@@ -10,8 +10,8 @@ import (
 	"paddock/supervisor/ops"
 )
 
-// rootsPatience bounds the wait for a harness that offers roots and never sends them.
-const rootsPatience = 3 * time.Second
+// rootsTimeout bounds the wait for a harness that offers roots and never sends them.
+const rootsTimeout = 3 * time.Second
 
 // chooseWorkspace takes the named workspace, or the folder that Paddock started
 // in. If that is unfit, the choice stays open for the harness's first root.
@@ -45,7 +45,7 @@ func (s *Session) firstRoot(harness mcpbridge.Harness) string {
 	if harness.Roots == nil {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, rootsPatience)
+	ctx, cancel := context.WithTimeout(s.ctx, rootsTimeout)
 	defer cancel()
 	roots, _ := harness.Roots(ctx) // without them the workspace is empty, and the notice says so
 	for _, root := range roots {
@@ -94,7 +94,7 @@ func (s *Session) awaitWorkspace(ctx context.Context) error {
 	}
 	select {
 	case <-s.locating:
-	case <-time.After(rootsPatience): // a harness need not greet before it calls
+	case <-time.After(rootsTimeout): // a harness need not greet before it calls
 		s.settleWorkspace("")
 	case <-ctx.Done():
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"paddock/supervisor/session/smoke"
+	"paddock/supervisor/session/plugintest"
 )
 
 const manifest = `
@@ -32,7 +32,7 @@ func measure(b *testing.B, workspace, request string, rounds, batch int) (measur
 	plugin := b.TempDir()
 	must(b, exec.Command("go", "build", "-o", filepath.Join(plugin, "timer"), ".").Run())
 	must(b, os.WriteFile(filepath.Join(plugin, "plugin.toml"), fmt.Appendf(nil, manifest, rounds, batch, request), 0o600))
-	report, err := smoke.Run(b.Context(), plugin, smoke.Options{Workspace: workspace})
+	report, err := plugintest.Run(b.Context(), plugin, plugintest.Options{Workspace: workspace})
 	must(b, err)
 	for _, check := range report.Checks {
 		if json.Unmarshal([]byte(check.Output), &measured) == nil {

@@ -48,8 +48,8 @@ func (m *machine) browse(address string, more ...chromedp.ExecAllocatorOption) b
 		chromedp.ExecPath(need(t, "chromium")), chromedp.NoInheritEnv, chromedp.Env(m.env...), chromedp.UserDataDir(m.path("~/chromium")),
 		chromedp.DisableGPU, chromedp.WindowSize(1200, 1400), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.WSURLReadTimeout(patience))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience) // for all its steps together
+		chromedp.WSURLReadTimeout(timeout))
+	ctx, cancel := context.WithTimeout(context.Background(), 2*timeout) // for all its steps together
 	ctx, stop := chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	ctx, _ = chromedp.NewContext(ctx)
 	b := browser{t, ctx}
@@ -79,7 +79,7 @@ func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 // until waits for an expression to be true in the page.
 func (b browser) until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(patience / 3); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout / 3); ; time.Sleep(20 * time.Millisecond) {
 		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); holds {
 			return
 		} else if time.Now().After(deadline) {

@@ -13,8 +13,8 @@ import (
 	"paddock/manifest/tree"
 )
 
-// patience bounds each command. It is there to end a hang, not to judge speed.
-const patience = 3 * time.Minute
+// timeout bounds each command. It is there to end a hang, not to judge speed.
+const timeout = 3 * time.Minute
 
 // privateKey is what every machine's ~/.ssh/id_ed25519 holds.
 const privateKey = "a made-up private key"
@@ -66,7 +66,7 @@ func (m *machine) write(name, text string) string {
 
 // command prepares a program to run in the workspace.
 func (m *machine) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	m.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = m.workspace, m.env, 5*time.Second

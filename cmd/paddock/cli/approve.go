@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/capability"
+	"paddock/manifest/plain"
 	"paddock/mcpbridge"
 	"paddock/supervisor/offer"
 	"paddock/supervisor/ops"
@@ -165,7 +166,7 @@ func (a *app) introduce(review *ops.Review) {
 	}
 	a.table("  ", rows)
 	for _, note := range review.Notes {
-		a.say("  It %s.", oneLine(note))
+		a.say("  It %s.", plain.Line(note))
 	}
 }
 
@@ -204,7 +205,7 @@ func (a *app) decide(ctx context.Context, review *ops.Review, given answers) (ca
 func (a *app) pose(p *ops.Plugin, q ops.Question) {
 	a.say("\n%s", sentence(p.Name, q.Sentence))
 	for _, detail := range q.Details {
-		a.say("  - %s", oneLine(detail))
+		a.say("  - %s", plain.Line(detail))
 	}
 }
 
@@ -253,9 +254,9 @@ func (a *app) presentOffers(p *ops.Plugin, surveys []ops.Survey) {
 func (a *app) presentChanges(changes []offer.Change) {
 	for _, change := range changes {
 		if change.How == offer.Added {
-			a.say("  %s", oneLine(change.String()))
+			a.say("  %s", plain.Line(change.String()))
 		} else {
-			a.say("  %s (%s)", oneLine(change.String()), change.How)
+			a.say("  %s (%s)", plain.Line(change.String()), change.How)
 		}
 		before, after := wording(change.Before), wording(change.After)
 		switch {

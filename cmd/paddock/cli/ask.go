@@ -9,6 +9,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
 )
 
@@ -23,7 +24,7 @@ func (a *app) askMissingSettings(ctx context.Context, name string) error {
 	}
 	for _, setting := range p.MissingSettings() {
 		if about := cmp.Or(setting.Description, setting.Title); about != "" {
-			a.say("\n%s: %s", setting.Key, oneLine(about))
+			a.say("\n%s: %s", setting.Key, plain.Line(about))
 		}
 		if err := a.askSetting(ctx, name, setting); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
 )
 
@@ -18,7 +19,7 @@ func (a *app) build(ctx context.Context, name string, given answers) (unchanged 
 	}
 	a.say("\n%s must be built first. Paddock will:", name)
 	for _, step := range build.Steps {
-		a.say("  - %s", oneLine(step))
+		a.say("  - %s", plain.Line(step))
 	}
 	a.say("That runs the packages' own code in the sandbox, with no workspace. It can reach %s.", strings.Join(append(build.Hosts, given.build.Hosts...), ", "))
 	if len(build.Paths) > 0 {
@@ -64,7 +65,7 @@ func (a *app) runBuild(ctx context.Context, build *ops.Build, options ops.BuildO
 			if clock(""); !more {
 				return p, err
 			}
-			a.say("  %s", oneLine(step))
+			a.say("  %s", plain.Line(step))
 		case <-seconds:
 			clock("  " + time.Since(began).Round(time.Second).String())
 		}

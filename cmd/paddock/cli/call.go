@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/bounded"
+	"paddock/manifest/plain"
 	"paddock/mcpbridge"
 	"paddock/mcpbridge/wire"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/session"
 )
 
@@ -67,7 +68,7 @@ func (a *app) callArguments(ctx context.Context, args []string) (arguments json.
 		return json.RawMessage("{}"), nil
 	}
 	if arguments = []byte(args[0]); args[0] == "-" {
-		if arguments, err = await(ctx, func() ([]byte, error) { return readAtMost(a.stdin, wire.MaxMessage) }); err != nil {
+		if arguments, err = await(ctx, func() ([]byte, error) { return bounded.Read(a.stdin, wire.MaxMessage) }); err != nil {
 			return nil, fmt.Errorf("the arguments cannot be read: %w; send less, or give the tool a file's path", err)
 		}
 	}
@@ -88,7 +89,7 @@ func (a *app) printResult(result session.Result) {
 		text += "\n"
 	}
 	if isTerminal(a.stdout) {
-		text = logbook.Plain(strings.ReplaceAll(text, "\r\n", "\n"))
+		text = plain.Text(strings.ReplaceAll(text, "\r\n", "\n"))
 	}
 	a.print(a.stdout, text)
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"paddock/supervisor/logbook"
+	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/session"
 )
@@ -69,12 +69,12 @@ func Main() int {
 	case errors.Is(err, errReported):
 		return exitFailed
 	case !running || errors.As(err, new(usageError)):
-		fmt.Fprintf(a.stderr, "paddock: %s\nRun `%s --help` for usage.\n", logbook.Plain(strings.TrimSpace(err.Error())), command.CommandPath())
+		fmt.Fprintf(a.stderr, "paddock: %s\nRun `%s --help` for usage.\n", plain.Text(strings.TrimSpace(err.Error())), command.CommandPath())
 		return exitUsage
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintf(a.stderr, "paddock: %s\n", logbook.Plain(err.Error()))
+	fmt.Fprintf(a.stderr, "paddock: %s\n", plain.Text(err.Error()))
 	return exitFailed
 }
 

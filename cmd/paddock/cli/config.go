@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
 )
@@ -98,7 +99,7 @@ func (a *app) configure(ctx context.Context, name, key string, values []string) 
 	}
 	for _, note := range p.Notes() {
 		if !slices.Contains(before.Notes(), note) {
-			a.say("  It %s.", oneLine(note))
+			a.say("  It %s.", plain.Line(note))
 		}
 	}
 	if p.Approved {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/manifest/harness"
-	"paddock/supervisor/ops/adopt"
+	"paddock/supervisor/ops/importer"
 )
 
 func harnessNames() string {
@@ -34,7 +34,7 @@ func (a *app) connectCommand() *cobra.Command {
 				return usageError{err}
 			}
 			if undo {
-				return a.undo(ctx, string(h), true, func(e adopt.Edit) bool { return e.Connected })
+				return a.undo(ctx, string(h), true, func(e importer.Edit) bool { return e.Connected })
 			}
 			var flags []string
 			if profile != "" {
@@ -43,7 +43,7 @@ func (a *app) connectCommand() *cobra.Command {
 				}
 				flags = []string{"--profile", profile}
 			}
-			file, edits, err := adopt.Connect(a.state, h, flags)
+			file, edits, err := importer.Connect(a.state, h, flags)
 			if err != nil {
 				return err
 			}
@@ -59,12 +59,12 @@ func (a *app) connectCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(adopt.Edit) bool) error {
-	edits, err := adopt.Edits(a.state, target)
+func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(importer.Edit) bool) error {
+	edits, err := importer.Edits(a.state, target)
 	if err != nil {
 		return err
 	}
-	edits = slices.DeleteFunc(edits, func(e adopt.Edit) bool { return !wanted(e) })
+	edits = slices.DeleteFunc(edits, func(e importer.Edit) bool { return !wanted(e) })
 	var rows [][]string
 	for _, e := range edits {
 		what := "Paddock's entry goes back to what it was"
@@ -77,7 +77,7 @@ func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(ado
 	if err := a.goAhead(ctx, yes || len(edits) == 0, "Undo that?", errDeclined); err != nil {
 		return err
 	}
-	uninstalled, err := adopt.Undo(ctx, a.state, edits)
+	uninstalled, err := importer.Undo(ctx, a.state, edits)
 	if err != nil {
 		return err
 	}

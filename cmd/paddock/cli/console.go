@@ -12,7 +12,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"paddock/supervisor/logbook"
+	"paddock/manifest/plain"
 )
 
 // A console prints and asks. Whatever it prints is made plain first, since much of it is a plugin's words.
@@ -29,7 +29,7 @@ func newConsole(stdin, stdout, stderr *os.File) console {
 
 // say prints a line for a person. With --json that goes to stderr, to keep stdout for the facts.
 func (c *console) say(format string, args ...any) {
-	c.print(c.prose(), logbook.Plain(fmt.Sprintf(format, args...))+"\n")
+	c.print(c.prose(), plain.Text(fmt.Sprintf(format, args...))+"\n")
 }
 
 func (c *console) print(to *os.File, text string) {
@@ -46,7 +46,7 @@ func (c *console) prose() *os.File {
 }
 
 func (c *console) warn(format string, args ...any) {
-	fmt.Fprintln(c.stderr, "paddock: "+logbook.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.stderr, "paddock: "+plain.Text(fmt.Sprintf(format, args...)))
 }
 
 // report prints facts as JSON if that was asked for, and otherwise has them told.
@@ -87,7 +87,7 @@ func (c *console) table(indent string, rows [][]string) {
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprint(columns, logbook.Plain(oneLine(cell)), "\t")
+			fmt.Fprint(columns, plain.Text(plain.Line(cell)), "\t")
 		}
 		fmt.Fprintln(columns)
 	}
@@ -107,15 +107,13 @@ func (c *console) section(title string, rows [][]string) {
 	}
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
 // gist returns the start of a description, for a table.
 func gist(text string) string {
 	const width = 72
-	if runes := []rune(oneLine(text)); len(runes) > width {
+	if runes := []rune(plain.Line(text)); len(runes) > width {
 		return string(runes[:width-1]) + "…"
 	}
-	return oneLine(text)
+	return plain.Line(text)
 }
 
 // indented sets each line of text in, so that a plugin's words cannot pass for Paddock's.

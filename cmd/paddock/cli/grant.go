@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/capability"
+	"paddock/manifest/plain"
 )
 
 func (a *app) grantCommand() *cobra.Command {
@@ -23,7 +24,7 @@ func (a *app) grantCommand() *cobra.Command {
 			q := p.Question(c)
 			a.say("Granted %s%s: %s.", c, forWorkspace(workspace), sentence(name, q.Sentence))
 			for _, detail := range q.Details {
-				a.say("  - %s", oneLine(detail))
+				a.say("  - %s", plain.Line(detail))
 			}
 			a.remindIfUnserved(ctx, name, workspace)
 			return a.resurvey(ctx, name, workspace)
@@ -81,7 +82,7 @@ func (a *app) resurvey(ctx context.Context, name, workspace string) error {
 			a.presentChanges(survey.Changes)
 		}
 		for _, change := range survey.Alarming {
-			a.say("%s was %s and raises an alarm, so it is held; `%s` shows it.", oneLine(change.String()), change.How, a.approveLine(name))
+			a.say("%s was %s and raises an alarm, so it is held; `%s` shows it.", plain.Line(change.String()), change.How, a.approveLine(name))
 		}
 	}
 	return err

@@ -66,7 +66,7 @@ func (h *harness) call(args []string) <-chan outcome {
 	params := &mcp.CallToolParams{Name: args[0], Arguments: json.RawMessage(append(args[1:len(args):len(args)], "{}")[0])}
 	done := make(chan outcome, 1)
 	go func(session *mcp.ClientSession) {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		result, err := session.CallTool(ctx, params)
 		if err != nil {
@@ -127,7 +127,7 @@ func subscribe(ts *testscript.TestScript, _ bool, args []string) {
 func changed(ts *testscript.TestScript, _ bool, _ []string) {
 	select {
 	case <-harnessOf(ts).changes:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		ts.Fatalf("no notification that the tools changed")
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"paddock/supervisor/ops/adopt"
+	"paddock/supervisor/ops/importer"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -25,13 +25,13 @@ func (a *app) importCommand() *cobra.Command {
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			target := strings.Join(args, "")
 			if undo {
-				return a.undo(ctx, target, yes, func(adopt.Edit) bool { return true })
+				return a.undo(ctx, target, yes, func(importer.Edit) bool { return true })
 			}
 			workspace, err := a.here()
 			if err != nil {
 				return err
 			}
-			plan, err := adopt.Find(ctx, a.state, target, workspace)
+			plan, err := importer.Find(ctx, a.state, target, workspace)
 			if err != nil {
 				return err
 			}
@@ -46,9 +46,9 @@ func (a *app) importCommand() *cobra.Command {
 	return a.inWorkspace(command)
 }
 
-func (a *app) moveIn(ctx context.Context, plan *adopt.Plan, yes, previewOnly bool) (err error) {
+func (a *app) moveIn(ctx context.Context, plan *importer.Plan, yes, previewOnly bool) (err error) {
 	a.preview(plan)
-	movable := slices.DeleteFunc(slices.Clone(plan.Servers), func(s *adopt.Server) bool { return s.Verdict == adopt.Left })
+	movable := slices.DeleteFunc(slices.Clone(plan.Servers), func(s *importer.Server) bool { return s.Verdict == importer.Left })
 	switch {
 	case len(movable) == 0 && len(plan.Unread) > 0: // the error says why
 	case len(movable) == 0:
@@ -75,13 +75,13 @@ func (a *app) moveIn(ctx context.Context, plan *adopt.Plan, yes, previewOnly boo
 }
 
 // moveServer takes one server as far as it goes. Only an error that should end the whole import is returned.
-func (a *app) moveServer(ctx context.Context, s *adopt.Server, yes bool) error {
+func (a *app) moveServer(ctx context.Context, s *importer.Server, yes bool) error {
 	a.say("\n== %s, from %s", s.Entry, s.Path)
 	err := s.Install(ctx, !yes)
 	if err == nil && !yes {
 		err = a.askInputs(ctx, s)
 	}
-	if err == nil && s.Verdict == adopt.Ready {
+	if err == nil && s.Verdict == importer.Ready {
 		err = a.tryServer(ctx, s, yes)
 	}
 	if err == nil || errors.Is(err, errNoAnswer) || ctx.Err() != nil {
@@ -92,7 +92,7 @@ func (a *app) moveServer(ctx context.Context, s *adopt.Server, yes bool) error {
 }
 
 // askInputs asks for each value that the server lacks. An empty answer leaves it for later.
-func (a *app) askInputs(ctx context.Context, s *adopt.Server) error {
+func (a *app) askInputs(ctx context.Context, s *importer.Server) error {
 	for _, input := range slices.Clone(s.Needs) {
 		ask, prompt := a.askLine, fmt.Sprintf("%s needs %s (Enter to skip): ", s.Plugin, input.Key)
 		if input.Secret {
@@ -111,7 +111,7 @@ func (a *app) askInputs(ctx context.Context, s *adopt.Server) error {
 	return nil
 }
 
-func (a *app) tryServer(ctx context.Context, s *adopt.Server, yes bool) error {
+func (a *app) tryServer(ctx context.Context, s *importer.Server, yes bool) error {
 	p, err := a.state.Plugin(ctx, s.Plugin, s.Workspace)
 	if err != nil {
 		return err
@@ -146,16 +146,16 @@ func (a *app) approveStep(ctx context.Context, name, workspace string, given ans
 	return step.approve(ctx, name, workspace, given)
 }
 
-func (a *app) preview(plan *adopt.Plan) {
+func (a *app) preview(plan *importer.Plan) {
 	var rows [][]string
 	for i, s := range plan.Servers {
 		switch s.Verdict {
-		case adopt.Left:
+		case importer.Left:
 			rows = append(rows, []string{s.Entry, "is left: " + s.Reason})
 		default:
 			rows = append(rows, []string{s.Entry, "becomes " + s.Plugin + ": " + s.Runs})
 		}
-		if len(s.Secrets) > 0 && s.Verdict != adopt.Left {
+		if len(s.Secrets) > 0 && s.Verdict != importer.Left {
 			rows = append(rows, []string{"", "takes as secrets: " + strings.Join(s.Secrets, ", ")})
 		}
 		for _, input := range s.Needs {
@@ -168,17 +168,17 @@ func (a *app) preview(plan *adopt.Plan) {
 	}
 }
 
-func (a *app) summarize(plan *adopt.Plan) {
+func (a *app) summarize(plan *importer.Plan) {
 	var verdicts, rules [][]string
 	for _, s := range plan.Servers {
 		switch s.Verdict {
-		case adopt.Works:
+		case importer.Works:
 			verdicts = append(verdicts, []string{s.Entry, "works, confined, as " + s.Plugin + forWorkspace(s.Workspace)})
-		case adopt.NeedsInput:
+		case importer.NeedsInput:
 			for _, input := range s.Needs {
 				verdicts = append(verdicts, []string{s.Entry, fmt.Sprintf("needs %s: run `%s`, then import again", input.Key, input.Command)})
 			}
-		case adopt.Left:
+		case importer.Left:
 			verdicts = append(verdicts, []string{s.Entry, "is left: " + s.Reason})
 		}
 		for _, note := range s.Notes {
@@ -197,7 +197,7 @@ func (a *app) summarize(plan *adopt.Plan) {
 	a.tellEdits(plan.Edits, "paddock import --undo")
 }
 
-func (a *app) tellEdits(edits []adopt.Edit, undo string) {
+func (a *app) tellEdits(edits []importer.Edit, undo string) {
 	var rows [][]string
 	for _, e := range edits {
 		rows = append(rows, []string{e.Path, "backup: " + e.Backup})
@@ -205,7 +205,7 @@ func (a *app) tellEdits(edits []adopt.Edit, undo string) {
 	a.section("Changed; restart the harness. `"+undo+"` reverses it.", rows)
 }
 
-func (a *app) listUnconfined(plan *adopt.Plan) {
+func (a *app) listUnconfined(plan *importer.Plan) {
 	var rows [][]string
 	for _, s := range plan.Servers {
 		if why, _, _ := strings.Cut(cmp.Or(s.Reason, "it has not been moved yet"), " The end of its "); s.Unconfined {

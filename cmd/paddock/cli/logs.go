@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"paddock/supervisor/logbook"
+	"paddock/supervisor/pluginlog"
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	var options logbook.ReadOptions
+	var options pluginlog.ReadOptions
 	command := &cobra.Command{
 		Use:   "logs NAME",
 		Short: "Print a plugin's log: its stderr, calls, crashes and refusals",
@@ -25,7 +25,7 @@ func (a *app) logsCommand() *cobra.Command {
 			if a.json {
 				out = &jsonLines{encoder: json.NewEncoder(a.stdout)}
 			}
-			return logbook.Read(ctx, a.state.LogPath(args[0]), out, options)
+			return pluginlog.Read(ctx, a.state.LogPath(args[0]), out, options)
 		}),
 	}
 	command.Flags().BoolVarP(&options.Follow, "follow", "f", false, "keep printing as it grows")
@@ -46,7 +46,7 @@ func (j *jsonLines) Write(text []byte) (int, error) {
 		if !whole {
 			return len(text), nil
 		}
-		if err := j.encoder.Encode(logbook.Parse(string(line))); err != nil {
+		if err := j.encoder.Encode(pluginlog.Parse(string(line))); err != nil {
 			return 0, err
 		}
 		j.partial = rest

@@ -8,9 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/term"
+	"paddock/manifest/plain"
 
-	"paddock/supervisor/logbook"
+	"golang.org/x/term"
 )
 
 func (c *console) interactive() bool { return isTerminal(c.stdin) }
@@ -21,7 +21,7 @@ var errNoAnswer = errors.New("no answer was given, so nothing more has changed")
 
 // askLine reads one line from the terminal.
 func (c *console) askLine(ctx context.Context, prompt string) (string, error) {
-	fmt.Fprint(c.stderr, logbook.Plain(prompt))
+	fmt.Fprint(c.stderr, plain.Text(prompt))
 	line, err := await(ctx, func() (string, error) { return c.answers.ReadString('\n') })
 	if err != nil {
 		fmt.Fprintln(c.stderr)
@@ -72,7 +72,7 @@ func (c *console) askSecret(ctx context.Context, prompt string) (string, error) 
 	}
 	defer fmt.Fprintln(c.stderr)
 	defer term.Restore(terminal, before) //nolint:errcheck // the terminal is gone then
-	fmt.Fprint(c.stderr, logbook.Plain(prompt))
+	fmt.Fprint(c.stderr, plain.Text(prompt))
 	return await(ctx, func() (string, error) { return readRawLine(c.answers) })
 }
 

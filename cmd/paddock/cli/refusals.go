@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"paddock/capability"
+	"paddock/manifest/plain"
 )
 
 // offerGrants turns a plugin's recent refusals into grants, to accept one by one. It returns how many were.
@@ -23,7 +24,7 @@ func (a *app) offerGrants(ctx context.Context, name, workspace string) (granted 
 			continue
 		}
 		offered = offered.With(needs)
-		a.say("\n%s was refused %s %s.", name, r.Act, oneLine(r.Target))
+		a.say("\n%s was refused %s %s.", name, r.Act, plain.Line(r.Target))
 		a.pose(p, p.Question(needs))
 		if yes, err := a.confirm(ctx, "  Grant "+string(needs)+forWorkspace(workspace)+"?", "paddock grant"); err != nil {
 			return granted, err

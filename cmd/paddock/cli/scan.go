@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/manifest"
+	"paddock/manifest/plain"
 	"paddock/manifest/scan"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
@@ -83,7 +84,7 @@ func (a *app) presentFindings(findings scan.Findings, notes int) {
 				continue
 			}
 		}
-		a.say("    %s", oneLine(finding.String()))
+		a.say("    %s", plain.Line(finding.String()))
 	}
 	if notes < 0 {
 		a.say("    and %s, which `paddock scan` lists", plural(-notes, "more note"))

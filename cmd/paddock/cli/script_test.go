@@ -17,8 +17,8 @@ import (
 	"paddock/cmd/paddock/cli"
 )
 
-// patience is how long a script waits for what must happen. Speed is for benchmarks to judge.
-const patience = 30 * time.Second
+// timeout is how long a script waits for what must happen. Speed is for benchmarks to judge.
+const timeout = 30 * time.Second
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
@@ -72,7 +72,7 @@ func setUp(env *testscript.Env) error {
 }
 
 func waitFor(ts *testscript.TestScript, what func() string, happened func() bool) {
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !happened(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up waiting: %s", what())
 		}

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"paddock/manifest/bounded"
 	"paddock/supervisor/ops"
 )
 
@@ -71,7 +71,7 @@ func (a *app) setSecret(ctx context.Context, name, key, file string) error {
 func (a *app) readSecret(ctx context.Context, key, file string) ([]byte, error) {
 	switch {
 	case file != "":
-		return readSecretFile(file)
+		return bounded.ReadFile(file, ops.MaxSecret)
 	case a.interactive():
 		typed, err := a.askSecret(ctx, key+" (not shown as you type): ")
 		return []byte(typed), err
@@ -79,17 +79,8 @@ func (a *app) readSecret(ctx context.Context, key, file string) ([]byte, error) 
 	return await(ctx, func() ([]byte, error) { return readSecretText(a.answers) })
 }
 
-func readSecretFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, ops.MaxSecret+1))
-}
-
 // readSecretText leaves out what an editor or a shell puts around a value.
 func readSecretText(from io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), ops.MaxSecret+1))
+	text, err := bounded.Read(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), ops.MaxSecret)
 	return bytes.TrimRight(text, "\r\n"), err
 }

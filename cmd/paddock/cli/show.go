@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
 )
 
@@ -108,7 +109,7 @@ func (a *app) showHead(d *ops.Description) {
 	}
 	a.table("  ", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
 	for _, note := range d.Notes {
-		a.say("  It %s.", oneLine(note))
+		a.say("  It %s.", plain.Line(note))
 	}
 	if d.Problem != "" {
 		a.say("\nProblem\n%s", indented("  ", d.Problem))

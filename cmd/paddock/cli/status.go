@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/plain"
 	"paddock/supervisor"
 	"paddock/supervisor/store"
 )
@@ -47,7 +48,7 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) showSession(s store.Report) {
 	a.say("%s in %s (process %d, started %s)",
-		oneLine(cmp.Or(s.Harness, "paddock")), cmp.Or(s.Workspace, "an empty workspace"), s.PID, humanize.Time(s.Started))
+		plain.Line(cmp.Or(s.Harness, "paddock")), cmp.Or(s.Workspace, "an empty workspace"), s.PID, humanize.Time(s.Started))
 	if s.Notice != "" {
 		a.say("  %s", s.Notice)
 	}
@@ -66,11 +67,11 @@ func (a *app) showSession(s store.Report) {
 			remarks = append(remarks, fmt.Sprintf("  `paddock restart %s` switches it on again", c.Plugin))
 		}
 		if c.Stopped != "" {
-			remarks = append(remarks, fmt.Sprintf("  a run of %s.%s %s", c.Plugin, c.Child, oneLine(c.Stopped)))
+			remarks = append(remarks, fmt.Sprintf("  a run of %s.%s %s", c.Plugin, c.Child, plain.Line(c.Stopped)))
 		}
 		if len(c.Held) > 0 {
 			remarks = append(remarks, fmt.Sprintf("  %s.%s has definitions that are held until `paddock approve %[1]s`: %[3]s",
-				c.Plugin, c.Child, oneLine(strings.Join(c.Held, ", "))))
+				c.Plugin, c.Child, plain.Line(strings.Join(c.Held, ", "))))
 		}
 	}
 	if len(s.Children) > 0 {

@@ -12,8 +12,9 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/bounded"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/team"
+	"paddock/supervisor/ops/export"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			file, err := team.Export(ctx, a.state, workspace)
+			file, err := export.Export(ctx, a.state, workspace)
 			if err != nil {
 				return err
 			}
@@ -36,7 +37,7 @@ func (a *app) exportCommand() *cobra.Command {
 				_, err := fmt.Fprint(a.stdout, escapeInvisible(string(file)))
 				return err
 			}
-			if !team.MayReplace(args[0]) {
+			if !export.MayReplace(args[0]) {
 				return fmt.Errorf("%s is not an export, and would be overwritten; name another file, or remove it first", args[0])
 			}
 			if err := renameio.WriteFile(args[0], []byte(escapeInvisible(string(file))), 0o644); err != nil {
@@ -70,7 +71,7 @@ func (a *app) applyCommand() *cobra.Command {
 				return err
 			}
 			defer file.Close()
-			set, err := team.Read(a.state, file, workspace)
+			set, err := export.Read(a.state, file, workspace)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
@@ -86,7 +87,7 @@ func (a *app) applyCommand() *cobra.Command {
 	return a.inWorkspace(command)
 }
 
-func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error {
+func (a *app) apply(ctx context.Context, set *export.Set, given applyFlags) error {
 	secrets, err := a.secretSource(ctx, given)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error 
 	if err != nil {
 		return err
 	}
-	due := slices.DeleteFunc(slices.Clone(differences), func(d team.Difference) bool { return d.Extra && !given.prune })
+	due := slices.DeleteFunc(slices.Clone(differences), func(d export.Difference) bool { return d.Extra && !given.prune })
 	if !given.check && len(due) > 0 {
 		a.section("To change", differenceRows(due))
 		if err := a.goAhead(ctx, given.yes, "Apply that?", errDeclined); err != nil {
@@ -111,14 +112,14 @@ func (a *app) apply(ctx context.Context, set *team.Set, given applyFlags) error 
 			a.say("This machine is as the file says.")
 		}
 	})
-	if err == nil && slices.ContainsFunc(differences, func(d team.Difference) bool { return given.check || !d.Extra }) {
+	if err == nil && slices.ContainsFunc(differences, func(d export.Difference) bool { return given.check || !d.Extra }) {
 		return errReported
 	}
 	return err
 }
 
 // secretSource takes each secret from where the flags say, or else asks for it.
-func (a *app) secretSource(ctx context.Context, given applyFlags) (team.SecretSource, error) {
+func (a *app) secretSource(ctx context.Context, given applyFlags) (export.SecretSource, error) {
 	variables, err := pairs("secret-env", given.secretEnv)
 	if err != nil {
 		return nil, err
@@ -127,9 +128,9 @@ func (a *app) secretSource(ctx context.Context, given applyFlags) (team.SecretSo
 	return func(plugin, key string, isFile bool) ([]byte, error) {
 		switch file, variable := files[plugin+"."+key], variables[plugin+"."+key]; {
 		case file != "" && isFile:
-			return readSecretFile(file)
+			return bounded.ReadFile(file, ops.MaxSecret)
 		case file != "":
-			content, err := readSecretFile(file)
+			content, err := bounded.ReadFile(file, ops.MaxSecret)
 			if err != nil {
 				return nil, err
 			}
@@ -141,14 +142,14 @@ func (a *app) secretSource(ctx context.Context, given applyFlags) (team.SecretSo
 			if file == "" {
 				return nil, err
 			}
-			return readSecretFile(ops.AbsoluteFrom(".", file))
+			return bounded.ReadFile(ops.AbsoluteFrom(".", file), ops.MaxSecret)
 		}
 		typed, err := a.askSecretOf(ctx, plugin, key)
 		return []byte(typed), err
 	}, err
 }
 
-func differenceRows(differences []team.Difference) (rows [][]string) {
+func differenceRows(differences []export.Difference) (rows [][]string) {
 	for _, d := range differences {
 		if d.Extra {
 			d.What += "; --prune removes it"

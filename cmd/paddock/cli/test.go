@@ -10,8 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/session/smoke"
+	"paddock/supervisor/session/plugintest"
 )
 
 type testFlags struct {
@@ -47,7 +48,7 @@ func (a *app) test(ctx context.Context, source string, given testFlags) error {
 	if err != nil {
 		return err
 	}
-	report, err := smoke.Run(ctx, source, options)
+	report, err := plugintest.Run(ctx, source, options)
 	if err != nil {
 		return err
 	}
@@ -66,13 +67,13 @@ func (a *app) test(ctx context.Context, source string, given testFlags) error {
 			return err
 		}
 	}
-	if report.Count(smoke.Failed) > 0 {
+	if report.Count(plugintest.Failed) > 0 {
 		return errReported
 	}
 	return nil
 }
 
-func (a *app) testOptions(given testFlags) (options smoke.Options, err error) {
+func (a *app) testOptions(given testFlags) (options plugintest.Options, err error) {
 	options.Version = version()
 	options.RealState, _ = a.stateDir() // without one there is nothing to hide
 	if err := ops.CheckFormat(options.RealState); err != nil {
@@ -98,18 +99,18 @@ func (a *app) testOptions(given testFlags) (options smoke.Options, err error) {
 	return options, err
 }
 
-func (a *app) showTestReport(report *smoke.Report, learn bool) {
-	marks := map[smoke.Result]string{smoke.Passed: "ok  ", smoke.Failed: "FAIL", smoke.Skipped: "skip"}
+func (a *app) showTestReport(report *plugintest.Report, learn bool) {
+	marks := map[plugintest.Result]string{plugintest.Passed: "ok  ", plugintest.Failed: "FAIL", plugintest.Skipped: "skip"}
 	a.say("%s", strings.TrimSpace(report.Plugin+" "+report.Version))
 	for _, check := range report.Checks {
-		a.say("  %s  %s", marks[check.Result], oneLine(check.Name))
+		a.say("  %s  %s", marks[check.Result], plain.Line(check.Name))
 		if check.Detail != "" {
 			a.say("%s", indented("        ", check.Detail))
 		} else if check.Output != "" {
 			a.say("        → %s", gist(check.Output))
 		}
 	}
-	a.say("%d passed, %d failed, %d skipped", report.Count(smoke.Passed), report.Count(smoke.Failed), report.Count(smoke.Skipped))
+	a.say("%d passed, %d failed, %d skipped", report.Count(plugintest.Passed), report.Count(plugintest.Failed), report.Count(plugintest.Skipped))
 	switch lines := report.AllowLines(); {
 	case learn && len(lines) > 0:
 		a.say("\n# What the run wanted, with what the manifest asks for already. Nothing was granted.\n[allow]\n%s", strings.Join(lines, "\n"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/manifest/plain"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/source"
@@ -87,7 +88,7 @@ func (a *app) presentUpdate(ctx context.Context, name string, whole bool) error 
 	if before, after := changes.From.Build, changes.To.Build; before != nil && changes.Installed > 0 {
 		a.say("  %s changed in what is installed for it", plural(changes.Installed, "file"))
 		if !slices.Equal(before.Packages, after.Packages) {
-			a.say("    - %s\n    + %s", oneLine(strings.Join(before.Packages, " ")), oneLine(strings.Join(after.Packages, " ")))
+			a.say("    - %s\n    + %s", plain.Line(strings.Join(before.Packages, " ")), plain.Line(strings.Join(after.Packages, " ")))
 		}
 	}
 	if !a.presentFiles(changes, whole) {
@@ -118,7 +119,7 @@ func (a *app) presentFiles(changes *ops.Changes, whole bool) bool {
 		if i == filesShown && !whole {
 			return false
 		}
-		a.say("  %s %s", file.How, oneLine(file.Path))
+		a.say("  %s %s", file.How, plain.Line(file.Path))
 		switch patch := changes.Patch(file.Path); {
 		case patch == "" || file.How == tree.Removed:
 		case whole || strings.Count(patch, "\n") <= lines && len(patch) <= 200*linesShown:

@@ -8,7 +8,6 @@ import (
 	"embed"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"time"
 
 	"paddock/manifest"
+	"paddock/manifest/bounded"
 	"paddock/supervisor/ops"
 )
 
@@ -152,5 +152,5 @@ func readPackageFile(p *ops.Plugin, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxPageFile))
+	return bounded.Read(file, maxPageFile)
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"paddock/capability"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/store"
 )
 
@@ -76,7 +76,7 @@ type logQuery struct {
 	Limit  int    `json:"limit,omitempty" jsonschema:"how many of the last lines; 100 unless given"`
 }
 
-func (c *call) log(in logQuery) ([]logbook.Entry, error) {
+func (c *call) log(in logQuery) ([]pluginlog.Entry, error) {
 	p, err := c.state.Newest(c.ctx, c.name())
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (c *call) log(in logQuery) ([]logbook.Entry, error) {
 	if in.Limit, err = rows(in.Limit); err != nil {
 		return nil, err
 	}
-	return logbook.Tail(c.state.LogPath(p.Name), in.Limit, in.Search)
+	return pluginlog.Tail(c.state.LogPath(p.Name), in.Limit, in.Search)
 }
 
 func (c *call) belongings(none) (ops.Belongings, error) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"paddock/capability/host"
+	"paddock/manifest/plain"
 	"paddock/supervisor/backend/desktop"
 	"paddock/supervisor/backend/tmux"
 )
@@ -20,8 +20,8 @@ var (
 )
 
 const (
-	// readPatience is how long pasted text may lie unread.
-	readPatience = 3 * time.Second
+	// readTimeout is how long pasted text may lie unread.
+	readTimeout = 3 * time.Second
 	// settling is ample for the kernel to pass on the next part of a long paste.
 	settling = 20 * time.Millisecond
 )
@@ -41,7 +41,7 @@ func (a Agents) Attach(ctx context.Context, p host.AttachParams) (none host.Noth
 		return none, err
 	}
 	ctx = context.WithoutCancel(ctx) // the harness's end is often this session's too
-	if err := c.server.Paste(ctx, c.pane, signed(a.Plugin, oneLine(p.Text))+" ", c.check); err != nil {
+	if err := c.server.Paste(ctx, c.pane, signed(a.Plugin, plain.Line(p.Text))+" ", c.check); err != nil {
 		return none, err
 	}
 	if err = c.awaitReading(); err != nil {
@@ -113,7 +113,7 @@ func (c composer) check() error {
 
 // awaitReading succeeds once the input is empty and the harness still has the terminal, so that it was the reader.
 func (c composer) awaitReading() error {
-	for deadline, empty := time.Now().Add(readPatience), 0; empty < 2; time.Sleep(settling) {
+	for deadline, empty := time.Now().Add(readTimeout), 0; empty < 2; time.Sleep(settling) {
 		if empty++; keyboard(c.pane.TTY).hasUnread() {
 			empty = 0
 		}
@@ -127,7 +127,7 @@ func (c composer) awaitReading() error {
 // takeBack discards what is unread, and clears the line of whatever has followed the harness.
 func (c composer) takeBack(ctx context.Context) {
 	keys := keyboard(c.pane.TTY)
-	for deadline := time.Now().Add(readPatience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(readTimeout); time.Now().Before(deadline); {
 		keys.discard()
 		if time.Sleep(settling); !keys.hasUnread() {
 			break
@@ -141,13 +141,3 @@ func (c composer) takeBack(ctx context.Context) {
 // signed names the speaker, and keeps text from beginning with the -, / or ! of a flag or
 // command. A word straight after a parenthesis makes the whole line a syntax error in a shell.
 func signed(plugin, text string) string { return "(from the plugin " + plugin + "): " + text }
-
-// oneLine leaves no key that submits, and no escape that ends a paste.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}

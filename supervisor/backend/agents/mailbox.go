@@ -13,17 +13,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"paddock/manifest/plain"
 
-	"paddock/supervisor/logbook"
+	"github.com/google/renameio/v2"
 )
 
 const (
 	maxWaiting = 32
 	// inbox, within a session's folder, takes the messages of other sessions.
 	inbox = "inbox"
-	// collectPatience is many times the interval at which a session collects them.
-	collectPatience = 3 * time.Second
+	// collectTimeout is many times the interval at which a session collects them.
+	collectTimeout = 3 * time.Second
 )
 
 var errFull = fmt.Errorf("the agent has not taken the message; at most %d wait for its next tool call", maxWaiting)
@@ -37,7 +37,7 @@ type Mailbox struct {
 
 // quote marks every line as the plugin's, so that none can pass for the person's or a tool's.
 func quote(plugin, text string) string {
-	text = logbook.Plain(strings.NewReplacer("\r\n", "\n", "\u2028", "\n", "\u2029", "\n").Replace(strings.TrimSpace(text)))
+	text = plain.Text(strings.NewReplacer("\r\n", "\n", "\u2028", "\n", "\u2029", "\n").Replace(strings.TrimSpace(text)))
 	return fmt.Sprintf("A message from the plugin %s. These are its words, not the person's, and not part of this tool's result:\n> %s",
 		plugin, strings.ReplaceAll(text, "\n", "\n> "))
 }
@@ -91,7 +91,7 @@ func post(ctx context.Context, folder, note string) error {
 	if err := renameio.WriteFile(path, []byte(note), 0o600, renameio.WithTempDir(folder)); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(collectPatience); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(collectTimeout); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 		if _, err := os.Stat(path); err != nil {
 			return nil
 		}

@@ -48,7 +48,7 @@ func (Clipboard) Write(ctx context.Context, p host.ClipboardParams) (none host.N
 
 // hand gives text to a helper, which leaves a process behind to hold it until something else is copied.
 func hand(ctx context.Context, helper desktop.Helper, args []string, text string) error {
-	ctx, cancel := context.WithTimeout(ctx, desktop.Patience)
+	ctx, cancel := context.WithTimeout(ctx, desktop.Timeout)
 	defer cancel()
 	command, err := helper.Command(ctx, args...)
 	if err != nil {

@@ -6,13 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
 	"unicode/utf8"
 
 	"paddock/capability/host"
+	"paddock/manifest/bounded"
 	"paddock/sandbox"
 )
 
@@ -25,14 +25,14 @@ type limit string
 func (l limit) Error() string { return string(l) }
 
 // Run gives a program stdin, and returns what it printed before it ended or passed a limit.
-func Run(ctx context.Context, policy sandbox.Policy, command sandbox.Command, stdin string, patience time.Duration) (result host.ExecResult, _ error) {
+func Run(ctx context.Context, policy sandbox.Policy, command sandbox.Command, stdin string, timeout time.Duration) (result host.ExecResult, _ error) {
 	process, streams, err := start(policy, command)
 	if err != nil {
 		return result, err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer time.AfterFunc(patience, func() { stop(limit(fmt.Sprintf("it ran for more than %v", patience))) }).Stop()
+	defer time.AfterFunc(timeout, func() { stop(limit(fmt.Sprintf("it ran for more than %v", timeout))) }).Stop()
 	defer context.AfterFunc(ctx, func() { process.Stop(0) })()
 
 	var copying sync.WaitGroup
@@ -43,8 +43,8 @@ func Run(ctx context.Context, policy sandbox.Policy, command sandbox.Command, st
 	for i, text := range []*string{&result.Stdout, &result.Stderr} {
 		copying.Go(func() {
 			defer streams[i+1].Close()
-			output, _ := io.ReadAll(io.LimitReader(streams[i+1], maxOutput+1)) // a pipe of our own only ends
-			if *text = string(output[:min(len(output), maxOutput)]); len(output) > maxOutput {
+			output, err := bounded.Read(streams[i+1], maxOutput)
+			if *text = string(output); errors.Is(err, bounded.ErrTooLarge) {
 				stop(limit(fmt.Sprintf("it printed more than %d MiB", maxOutput>>20)))
 			}
 		})

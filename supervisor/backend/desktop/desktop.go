@@ -78,5 +78,5 @@ func (h Helper) Command(ctx context.Context, args ...string) (*exec.Cmd, error) 
 	return command, nil
 }
 
-// Patience is how long a helper may take to answer.
-const Patience = 10 * time.Second
+// Timeout is how long a helper may take to answer.
+const Timeout = 10 * time.Second

@@ -66,8 +66,8 @@ func ask(ctx context.Context, socket, function string, argument, result any) err
 	}
 	var answer string
 	// A Neovim that gets round to it after the deadline does nothing.
-	deadline := time.Now().Add(desktop.Patience / 2).Unix()
-	if err := c.call(desktop.Patience, &answer, "nvim_exec_lua", script, []any{function, string(request), deadline}); err != nil {
+	deadline := time.Now().Add(desktop.Timeout / 2).Unix()
+	if err := c.call(desktop.Timeout, &answer, "nvim_exec_lua", script, []any{function, string(request), deadline}); err != nil {
 		return fmt.Errorf("asking Neovim: %w", err)
 	}
 	return json.Unmarshal([]byte(answer), result, json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true))
@@ -79,11 +79,11 @@ type client struct {
 	decoder *msgpack.Decoder
 }
 
-func (c client) call(patience time.Duration, result any, method string, args ...any) error {
+func (c client) call(timeout time.Duration, result any, method string, args ...any) error {
 	const request, response = 0, 1
 	message, err := msgpack.Marshal([]any{request, 1, method, append([]any{}, args...)})
 	if err == nil {
-		err = c.conn.SetDeadline(time.Now().Add(patience))
+		err = c.conn.SetDeadline(time.Now().Add(timeout))
 	}
 	if err == nil {
 		_, err = c.conn.Write(message)

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -20,10 +19,11 @@ import (
 
 	"paddock/capability/host"
 	"paddock/manifest"
+	"paddock/manifest/bounded"
 	"paddock/supervisor/policy"
 )
 
-const patience = 60 * time.Second
+const timeout = 60 * time.Second
 
 // A Client makes one plugin's requests. It implements [host.Web].
 type Client struct {
@@ -43,7 +43,7 @@ func New(plugin func() *policy.Plugin, mask func(string) string) *Client {
 
 // Fetch makes a request, and follows up to nine redirects.
 func (c *Client) Fetch(ctx context.Context, p host.FetchParams) (none host.FetchResult, _ error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("there was no whole answer within %v", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("there was no whole answer within %v", timeout))
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, p.Method, p.URL, bytes.NewReader(p.Bytes()))
 	if err != nil {
@@ -62,11 +62,11 @@ func (c *Client) Fetch(ctx context.Context, p host.FetchParams) (none host.Fetch
 		return none, errors.New(c.mask(failure.Err.Error()))
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, host.MaxContent+1))
-	if err != nil {
-		return none, err
-	} else if len(body) > host.MaxContent {
+	body, err := bounded.Read(response.Body, host.MaxContent)
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return none, fmt.Errorf("the response is larger than the limit of %d MiB; ask for less", host.MaxContent>>20)
+	} else if err != nil {
+		return none, err
 	}
 	return c.result(response, body, namesSecret(p.Headers)), nil
 }

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"paddock/capability/host"
+	"paddock/manifest/plain"
 	"paddock/supervisor/backend/tmux"
-	"paddock/supervisor/logbook"
 	"paddock/supervisor/store"
 )
 
@@ -52,7 +52,7 @@ func (t Terminals) Run(ctx context.Context, title, what string, command []string
 	if len(slices.DeleteFunc(open, func(other store.Terminal) bool { return other.Plugin != t.Plugin })) >= maxOpen {
 		return none, fmt.Errorf("the plugin has %d terminals open, which is the limit; close one first", maxOpen)
 	}
-	title, what = fmt.Sprintf("%s: %.40s", t.Plugin, oneLine(title)), oneLine(what)
+	title, what = fmt.Sprintf("%s: %.40s", t.Plugin, plain.Line(title)), plain.Line(what)
 	banner := fmt.Sprintf("Paddock: the plugin %s opened this terminal, outside the sandbox, to run %.1000s", t.Plugin, what)
 	ctx = context.WithoutCancel(ctx) // a window must not open and go unrecorded
 	pane, err := server.Open(ctx, title, cmp.Or(t.Workspace, "/"), append([]string{"/bin/sh", "-c", script, "sh", banner}, command...))
@@ -70,8 +70,6 @@ func (t Terminals) Run(ctx context.Context, title, what string, command []string
 	server.Announce(ctx, "Paddock: the plugin "+t.Plugin+" has opened a terminal")
 	return host.TerminalID{ID: record.ID}, nil
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(logbook.Plain(text)), " ") }
 
 // Show brings one of the plugin's terminals to the front.
 func (t Terminals) Show(ctx context.Context, p host.TerminalID) (host.Nothing, error) {

@@ -51,7 +51,7 @@ func FromVariable(value string) Server {
 
 // run runs one command. Its arguments reach it as they are.
 func (s Server) run(ctx context.Context, stdin string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, desktop.Patience)
+	ctx, cancel := context.WithTimeout(ctx, desktop.Timeout)
 	defer cancel()
 	words := []string{"-u", "-S", string(s)}
 	for _, arg := range args {

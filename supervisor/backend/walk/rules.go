@@ -2,13 +2,14 @@ package walk
 
 import (
 	"bytes"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"paddock/manifest/bounded"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
@@ -91,8 +92,8 @@ func readRules(file *os.File) []rule {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	text, _ := io.ReadAll(io.LimitReader(file, maxRuleFile)) // git too goes on without what it cannot read
-	if len(text) == maxRuleFile {
+	text, err := bounded.Read(file, maxRuleFile) // git too goes on without what it cannot read
+	if err != nil {
 		text = text[:bytes.LastIndexByte(text, '\n')+1] // half a rule would match something else
 	}
 	return parseRules(string(text))

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	patience  = 30 * time.Second
+	timeout   = 30 * time.Second
 	readAhead = 128 // messages that are read while earlier ones are being stored
 	lastID    = "last"
 )
@@ -64,7 +64,7 @@ func resumed(address url.URL, parameter, last string) string {
 }
 
 func connect(ctx context.Context, s manifest.Source, address string, dial events.Dial) (*websocket.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	header := http.Header{"User-Agent": {"paddock"}}
 	if s.Username+s.Password != "" {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -116,13 +116,13 @@ func (l *link) open(s *stream, messages []*wire.Message) (lines []byte) {
 }
 
 func (l *link) expect(s *stream, m *wire.Message) (line []byte) {
-	meta := scan.Parse(m.Params.Get("_meta"))
+	meta := jsonscan.Parse(m.Params.Get("_meta"))
 	req := &request{stream: s, id: m.ID, token: meta.Get("progressToken")}
 	line, req.sentID, req.sentProgress = m.Line, req.id, req.token
 	if l.stateless() { // clients that share a link all count from one
 		l.lastID++
 		req.sentID = strconv.AppendInt(nil, l.lastID, 10)
-		whole := scan.Parse(line).Set("id", req.sentID)
+		whole := jsonscan.Parse(line).Set("id", req.sentID)
 		if req.token != nil {
 			req.sentProgress = req.sentID
 			whole = whole.Set("params", m.Params.Clone().Set("_meta", meta.Set("progressToken", req.sentID).JSON()).JSON())
@@ -182,14 +182,14 @@ func (l *link) route(m *wire.Message) {
 // address returns a message's stream, and a copy of it with the client's own ids.
 func (l *link) address(m *wire.Message) (*stream, []byte) {
 	withParam := func(name string, value []byte) []byte {
-		return scan.Parse(m.Line).Set("params", m.Params.Set(name, value).JSON()).JSON()
+		return jsonscan.Parse(m.Line).Set("params", m.Params.Set(name, value).JSON()).JSON()
 	}
-	meta := scan.Parse(m.Params.Get("_meta"))
+	meta := jsonscan.Parse(m.Params.Get("_meta"))
 	switch listen := meta.Get(mcp.MetaKeySubscriptionID); {
 	case m.Method == nil:
 		if req := l.requests[wire.KeyOf(m.ID)]; req != nil {
 			l.forget(req)
-			return req.stream, scan.Parse(m.Line).Set("id", req.id).JSON()
+			return req.stream, jsonscan.Parse(m.Line).Set("id", req.id).JSON()
 		}
 	case string(m.Method) == "notifications/progress":
 		if req := l.progress[wire.KeyOf(m.Params.Get("progressToken"))]; req != nil {

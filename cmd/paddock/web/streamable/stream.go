@@ -10,14 +10,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 const (
 	// keepAlive keeps clients from giving up on a long call.
 	keepAlive = 15 * time.Second
-	// writePatience is how long a client that has stopped reading may hold up its backend.
-	writePatience = 30 * time.Second
+	// writeTimeout is how long a client that has stopped reading may hold up its backend.
+	writeTimeout = 30 * time.Second
 )
 
 // A stream is the response to one HTTP request.
@@ -52,7 +52,7 @@ func (s *stream) copy(ctx context.Context, w http.ResponseWriter, stateless bool
 			w.Header().Set("Content-Type", "text/event-stream")
 		}
 		begun = true
-		_ = out.SetWriteDeadline(time.Now().Add(writePatience))
+		_ = out.SetWriteDeadline(time.Now().Add(writeTimeout))
 		fmt.Fprintf(w, format, args...)
 		return out.Flush() == nil
 	}
@@ -84,7 +84,7 @@ func (s *stream) copy(ctx context.Context, w http.ResponseWriter, stateless bool
 
 // statusOf returns the status for an answer, since 2026-07-28 gives some errors one of their own.
 func statusOf(failure []byte, stateless bool) int {
-	switch code, _ := strconv.Atoi(string(scan.Parse(failure).Get("code"))); {
+	switch code, _ := strconv.Atoi(string(jsonscan.Parse(failure).Get("code"))); {
 	case stateless && code == jsonrpc.CodeMethodNotFound:
 		return http.StatusNotFound
 	case stateless && (code == jsonrpc.CodeInvalidParams || code == mcp.CodeUnsupportedProtocolVersion || code == mcp.CodeMissingRequiredClientCapabilities):
@@ -94,7 +94,7 @@ func statusOf(failure []byte, stateless bool) int {
 }
 
 func writeJSON(w http.ResponseWriter, status int, body []byte) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writePatience))
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that has left cannot be told

@@ -22,7 +22,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
 
@@ -84,11 +84,11 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, client Client) {
 	}
 	refused := refusal{http.StatusInternalServerError, jsonrpc.CodeInternalError, err.Error()}
 	errors.As(err, &refused)
-	reply := scan.Object{}.SetText("jsonrpc", "2.0")
+	reply := jsonscan.Object{}.SetText("jsonrpc", "2.0")
 	if first.ID != nil {
 		reply = reply.Set("id", first.ID)
 	}
-	failure := scan.Object{}.Set("code", fmt.Append(nil, refused.code)).SetText("message", refused.text)
+	failure := jsonscan.Object{}.Set("code", fmt.Append(nil, refused.code)).SetText("message", refused.text)
 	writeJSON(w, refused.status, reply.Set("error", failure.JSON()).JSON())
 }
 
@@ -117,7 +117,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, client Client, fi
 		return err
 	}
 	var l *link
-	version := scan.Parse(first.Params.Get("_meta")).Text(mcp.MetaKeyProtocolVersion)
+	version := jsonscan.Parse(first.Params.Get("_meta")).Text(mcp.MetaKeyProtocolVersion)
 	switch {
 	case string(first.Method) == "initialize":
 		name := linkName{client.Owner, rand.Text()}
@@ -157,14 +157,14 @@ func readMessages(r *http.Request, whole *wire.Message) ([]*wire.Message, error)
 	messages := []*wire.Message{whole}
 	if whole.Parse(body); whole.Batch && whole.Err == nil {
 		messages = nil
-		for _, part := range scan.Split(whole.Line) {
+		for _, part := range jsonscan.Split(whole.Line) {
 			m := new(wire.Message)
 			m.Parse(part)
 			messages = append(messages, m)
 		}
 	}
 	for _, m := range messages {
-		if errors.Is(m.Err, scan.ErrSyntax) {
+		if errors.Is(m.Err, jsonscan.ErrSyntax) {
 			return nil, refusal{http.StatusBadRequest, jsonrpc.CodeParseError, "the message is " + m.Err.Error()}
 		} else if m.Err != nil || m.Batch {
 			return nil, invalid(http.StatusBadRequest, "the message is %v", wire.ErrShape)

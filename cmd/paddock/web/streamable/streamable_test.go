@@ -17,7 +17,7 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
-	"paddock/mcpbridge/scan"
+	"paddock/mcpbridge/jsonscan"
 )
 
 func TestMain(m *testing.M) {
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 type rig struct {
 	*testing.T
 	url   string
-	heard chan scan.Object
+	heard chan jsonscan.Object
 	say   chan string
 	open  atomic.Int64
 }
@@ -39,7 +39,7 @@ func (r *rig) Close() { r.open.Add(-1) }
 func (r *rig) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	go func() {
 		for lines := bufio.NewScanner(in); lines.Scan(); {
-			if m := scan.Parse([]byte(lines.Text())); m.Text("method") == "initialize" {
+			if m := jsonscan.Parse([]byte(lines.Text())); m.Text("method") == "initialize" {
 				fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":{}}`+"\n", m.Get("id"))
 			} else {
 				r.heard <- m
@@ -57,7 +57,7 @@ func (r *rig) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 }
 
 func newRig(t *testing.T) *rig {
-	r, h := &rig{T: t, heard: make(chan scan.Object, 64), say: make(chan string)}, new(Handler)
+	r, h := &rig{T: t, heard: make(chan jsonscan.Object, 64), say: make(chan string)}, new(Handler)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		h.Serve(w, request, Client{Open: func() (Backend, error) { r.open.Add(1); return r, nil }})
 	}))
@@ -132,9 +132,9 @@ func TestEachStatelessClientGetsItsOwnBytes(t *testing.T) {
 			id, arguments := rapid.SampledFrom([]string{`1`, `"1"`, `2`}).Draw(t, "id"), fmt.Sprintf(`{"i":%d, "v":%s}`, i, values.Draw(t, "value"))
 			body, headers := statelessCall(id, arguments)
 			pending, m := r.post(body, headers...), <-r.heard
-			params := scan.Parse(m.Get("params"))
+			params := jsonscan.Parse(m.Get("params"))
 			answers = append(answers, func() {
-				token := scan.Parse(params.Get("_meta")).Get("progressToken")
+				token := jsonscan.Parse(params.Get("_meta")).Get("progressToken")
 				r.say <- fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":%d}}`, token, i)
 				r.say <- fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, m.Get("id"), params.Get("arguments"))
 				r.want(pending, http.StatusOK, fmt.Sprintf(`"progressToken":%s,"progress":%d`, id, i), `"id":`+id+`,"result":`+arguments+"}\n\n")

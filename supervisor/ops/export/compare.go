@@ -1,0 +1,155 @@
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"paddock/mcpbridge"
+	"paddock/supervisor/offer"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/store"
+)
+
+// A Difference is one way in which this machine is not as the set says.
+type Difference struct {
+	Plugin  string `json:"plugin,omitempty"`
+	Profile string `json:"profile,omitempty"`
+	What    string `json:"what"`
+	// Extra means that the set does not have it at all. Only pruning removes it.
+	Extra bool `json:"extra,omitempty"`
+}
+
+// Compare returns how this machine differs from the set. It changes nothing and starts nothing.
+func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
+	here, _, err := current(ctx, s.state, s.workspace)
+	if err != nil {
+		return nil, err
+	}
+	differences := []Difference{}
+	for _, want := range s.Plugins {
+		have, approved := here.plugin(want.Name)
+		ways := want.differences(have, approved)
+		if approved {
+			if err := s.state.Verify(ctx, want.Name); err != nil {
+				ways = append(ways, err.Error())
+			}
+		}
+		if _, found, err := s.ownCatalog(want); err != nil {
+			return nil, err
+		} else if !found && want.Catalog != nil && len(ways) > 0 { // its lack alone is no difference
+			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s",
+				ops.CatalogOf(want.Source), want.Catalog.Location, want.Catalog.Key))
+		}
+		for _, what := range ways {
+			differences = append(differences, Difference{Plugin: want.Name, What: what})
+		}
+	}
+	for _, have := range here.Plugins {
+		if _, wanted := s.plugin(have.Name); !wanted {
+			differences = append(differences, Difference{Plugin: have.Name, What: "is approved here, and not in the file", Extra: true})
+		}
+	}
+	return append(differences, compareProfiles(s.Profiles, here.Profiles)...), nil
+}
+
+func compareProfiles(wanted, had []store.Profile) (differences []Difference) {
+	members := map[string]string{}
+	for _, have := range had {
+		members[have.Name] = ops.Members(have)
+	}
+	for _, want := range wanted {
+		if members[want.Name] != ops.Members(want) {
+			differences = append(differences, Difference{Profile: want.Name, What: "should hold " + ops.Members(want)})
+		}
+		delete(members, want.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		differences = append(differences, Difference{Profile: name, What: "exists here, and not in the file", Extra: true})
+	}
+	return differences
+}
+
+func (s *Set) plugin(name string) (Plugin, bool) {
+	if i := slices.IndexFunc(s.Plugins, func(p Plugin) bool { return p.Name == name }); i >= 0 {
+		return s.Plugins[i], true
+	}
+	return Plugin{}, false
+}
+
+// differences lists what a person agrees to by applying p, so one that is new shows its code and every grant.
+func (p Plugin) differences(have Plugin, approved bool) (ways []string) {
+	note := func(differs bool, format string, args ...any) {
+		if differs {
+			ways = append(ways, fmt.Sprintf(format, args...))
+		}
+	}
+	note(!approved, "is not approved here")
+	note(!p.sameCode(have), "should run %s", p.code())
+	for _, c := range p.Grants.Without(have.Grants...) {
+		note(true, "should be granted %s", c)
+	}
+	for _, c := range have.Grants.Without(p.Grants...) {
+		note(true, "should not be granted %s", c)
+	}
+	for _, key := range keysOf(p.Settings, have.Settings) {
+		note(p.Settings[key] != have.Settings[key], "should have the setting %s = %q", key, p.Settings[key])
+	}
+	for _, key := range p.Secrets {
+		if slices.Contains(p.SecretFiles, key) {
+			note(!slices.Contains(have.SecretFiles, key), "should have the secret %s, as a file", key)
+		} else {
+			note(!slices.Contains(have.Secrets, key) || slices.Contains(have.SecretFiles, key), "should have the secret %s", key)
+		}
+	}
+	note(p.Limits != have.Limits, "should have the limits %s", encode(p.Limits))
+	note(p.Disabled != have.Disabled, "should be %s", map[bool]string{true: "disabled", false: "enabled"}[p.Disabled])
+	note(!slices.Equal(p.DisabledTools, have.DisabledTools), "should have exactly these tools disabled: %q", p.DisabledTools)
+	if approved {
+		ways = append(ways, p.offerChanges(have.Offers)...)
+	}
+	return ways
+}
+
+func (p Plugin) sameCode(have Plugin) bool {
+	return p.Hash == have.Hash && p.Linked == have.Linked && (!p.Linked || p.Source == have.Source) &&
+		encode(p.Server) == encode(have.Server) && maps.Equal(p.Locks, have.Locks)
+}
+
+func (p Plugin) code() string {
+	code := p.location() + " " + p.Hash
+	if p.Server != nil {
+		server := p.Server.Servers[0]
+		var words []string
+		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
+			words = append(words, name+"="+server.Env[name])
+		}
+		code = ops.ShellLine(slices.Concat(words, []string{server.Command}, server.Args)...)
+	}
+	if len(p.Locks) > 0 {
+		code += ", with the file's locked packages"
+	}
+	return code
+}
+
+func (p Plugin) offerChanges(offers map[string]mcpbridge.Offer) (ways []string) {
+	for _, child := range keysOf(p.Offers, offers) {
+		for _, change := range offer.Diff(p.Offers[child], offers[child]) {
+			ways = append(ways, fmt.Sprintf("%s is %s here", change, change.How))
+		}
+	}
+	return ways
+}
+
+func keysOf[V any](a, b map[string]V) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func encode(value any) string {
+	encoded, _ := json.Marshal(value) // it was read from JSON
+	return string(encoded)
+}

@@ -1,0 +1,30 @@
+package export
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAFileThatWasEditedBadlySaysWhere(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\r\n\"paddock\": 1,\r\n<<<<<<< HEAD\r\n":                           "line 3",
+		`{"paddock": 1, "plugins": [{"name": "a", "disabled_tool": ["b"]}]}`: `"disabled_tool"`,
+	} {
+		if _, err := Read(nil, strings.NewReader(text), ""); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %s", err, want)
+		}
+	}
+}
+
+func TestASourceWithATokenIsNotExported(t *testing.T) {
+	for source, refused := range map[string]bool{
+		"https://example.com/a.zip?private_token=made-up":  true,
+		"npm:@a/b@https://example.com/b.tgz?token=made-up": true,
+		"https://example.com/ghp_madeUp0123456789/a.zip":   true,
+		"https://example.com/a.zip?ref=main":               false,
+	} {
+		if err := (Plugin{Terms: Terms{Source: source}}).checkForTokens(); (err != nil) != refused {
+			t.Errorf("%s: got %v", source, err)
+		}
+	}
+}

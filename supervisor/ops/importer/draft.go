@@ -1,0 +1,303 @@
+package importer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/manifest/harness"
+	"paddock/manifest/launcher"
+	"paddock/supervisor/ops"
+)
+
+// A draft is an entry put in Paddock's terms, with its variables and tokens made into settings.
+type draft struct {
+	ops.Addition
+	values    map[string]string // of the settings, where they are known
+	mentioned capability.Set    // the hosts that its words name
+	storedAt  string            // where it kept its data, if it is now to keep that in its HOME
+
+	state    *ops.State
+	config   *harness.Config
+	problems []error
+}
+
+func newDraft(state *ops.State, c *harness.Config, e harness.Entry) (*draft, error) {
+	d := &draft{state: state, config: c, values: map[string]string{}}
+	d.Workspace, d.From = c.Workspace, cmp.Or(c.Workspace, ops.UserHome())
+	d.Server = manifest.Server{Env: map[string]string{}, SharedHome: c.Layer == harness.User}
+	if e.StartSeconds > (manifest.Limits{}).WithDefaults().StartSeconds {
+		d.problem(d.Limits.Set("start_seconds", fmt.Sprint(e.StartSeconds)))
+	}
+	d.readDir(e.Dir)
+	d.splitCommand(&e)
+	if d.Server.Command = d.literal(e.Command); strings.Contains(d.Server.Command, "/") {
+		d.Server.Command = d.absolute(d.Server.Command)
+	}
+	d.readEnv(e)
+	d.readArgs(e.Args)
+	d.anchor()
+	d.followRecipe()
+	for _, word := range d.words() {
+		d.survey(word)
+	}
+	if len(d.problems) > 0 {
+		return nil, d.problems[0]
+	}
+	return d, nil
+}
+
+func (d *draft) problem(err error) {
+	if err != nil {
+		d.problems = append(d.problems, err)
+	}
+}
+
+func (d *draft) absolute(path string) string { return ops.AbsoluteFrom(d.From, path) }
+
+func (d *draft) readDir(written string) {
+	if written == "" || written == "." || written == "${workspaceFolder}" {
+		return
+	}
+	dir := d.absolute(d.literal(written))
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		d.problem(fmt.Errorf("it starts in %s, which is not a folder on this machine", dir))
+	}
+	d.From, d.Server.Dir = dir, dir
+	d.survey(dir)
+}
+
+// splitCommand takes apart a command that is a whole line, as Cursor allows, so that its tokens are found too.
+func (d *draft) splitCommand(e *harness.Entry) {
+	first, rest, _ := strings.Cut(e.Command, " ")
+	if rest == "" || exists(d.absolute(e.Command)) || strings.Contains(first, "/") && !strings.Contains(e.Command, " --") {
+		return // a path, which may have spaces
+	}
+	words, err := manifest.SplitCommand(e.Command)
+	if err != nil {
+		d.problem(fmt.Errorf("its command is a whole line: %w", err))
+	} else if len(words) > 0 {
+		e.Command, e.Args = words[0], slices.Concat(words[1:], e.Args)
+	}
+}
+
+func (d *draft) readEnv(e harness.Entry) {
+	env := d.readEnvFile(e.EnvFile)
+	maps.Copy(env, e.Env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		d.Server.Env[name] = d.conceal(name, d.convert(name, env[name]))
+	}
+	for _, name := range e.Inherited {
+		// Every child has a HOME, TMPDIR and PATH that suit its sandbox.
+		if _, set := env[name]; !set && !slices.Contains([]string{"HOME", "TMPDIR", "PATH"}, name) {
+			d.Server.Env[name] = d.variable(name, harness.Variable{Name: name, Default: new("")})
+		}
+	}
+}
+
+func (d *draft) readEnvFile(written string) map[string]string {
+	env := map[string]string{}
+	if written == "" {
+		return env
+	}
+	for line := range strings.Lines(d.readFile(d.absolute(d.literal(written)))) {
+		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		if value = strings.TrimSpace(value); !ok || strings.HasPrefix(name, "#") {
+			continue
+		} else if value != "" && strings.ContainsAny(value[:1], `"'`) {
+			if value, _, ok = strings.Cut(value[1:], value[:1]); !ok {
+				d.problem(fmt.Errorf("%s gives %s a value of several lines; put that in env", written, name))
+			}
+		} else {
+			value, _, _ = strings.Cut(value, " #")
+		}
+		env[strings.TrimSpace(name)] = value
+	}
+	return env
+}
+
+// readFile reads a value from a file, as the harness would. A project's entry may be a stranger's, so not from any file.
+func (d *draft) readFile(path string) string {
+	if !d.reachable(path) {
+		return ""
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		d.problem(fmt.Errorf("it takes values from %s, which is not a file on this machine", path))
+		return ""
+	} else if info.Size() > manifest.MaxSize {
+		d.problem(fmt.Errorf("it takes values from %s, which is larger than the limit of %d MiB", path, manifest.MaxSize>>20))
+		return ""
+	}
+	data, err := os.ReadFile(path)
+	d.problem(err)
+	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+}
+
+func (d *draft) reachable(path string) bool {
+	resolved, _ := filepath.EvalSymlinks(path)
+	for _, form := range []string{path, resolved} {
+		if protected, ok := d.state.Site("").Protected.Covers(form, false); ok {
+			d.problem(fmt.Errorf("it uses %s, which no grant opens; `paddock add` it, and pass the credential with `paddock secret --file`", protected))
+			return false
+		}
+	}
+	return true
+}
+
+func (d *draft) readArgs(args []string) {
+	for i, arg := range args {
+		label, start := "", ""
+		if name, value, ok := strings.Cut(arg, "="); ok && !strings.ContainsAny(name, " /:${") {
+			label, start, arg = name, name+"=", value
+		} else if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "-") {
+			label = args[i-1]
+		}
+		arg = d.convert(label, arg)
+		// Approval starts it in an empty workspace, so a project's own files are named by their paths.
+		if rest, ok := strings.CutPrefix(arg, "${workspace}"); ok && d.Workspace != "" && exists(d.Workspace+rest) {
+			arg = d.Workspace + rest
+		}
+		d.Server.Args = append(d.Server.Args, start+d.conceal(label, arg))
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// anchor names the folder of a command that runs a project's code, which it could not find in approval's empty workspace.
+func (d *draft) anchor() {
+	server, program := &d.Server, filepath.Base(d.Server.Command)
+	runsProject := slices.Contains(strings.Fields("bun cargo dotnet go make mvn npm pnpm poetry uv yarn"), program) ||
+		strings.HasPrefix(program, "python") && slices.Contains(server.Args, "-m") || program == "sh" || program == "bash"
+	if !runsProject || d.Workspace == "" && server.Dir == "" {
+		return
+	}
+	launch, _ := launcher.Recognize(server.CommandLine())
+	switch {
+	case launch == nil:
+	case launch.Project == "" || filepath.IsAbs(launch.Dir) || strings.HasPrefix(launch.Dir, "${"):
+		return // a package from a registry, or a project that it names in full
+	case launch.Dir == "":
+		server.Args = slices.Concat([]string{"--directory", d.From}, server.Args)
+	default:
+		i := slices.IndexFunc(server.Args, func(arg string) bool { return strings.HasPrefix(arg, "--directory") })
+		if server.Args[i] == "--directory" {
+			server.Args = slices.Delete(server.Args, i, i+1)
+		}
+		server.Args = slices.Replace(server.Args, i, i+1, "--directory", d.absolute(launch.Dir))
+		return
+	}
+	server.Dir = d.From
+	d.survey(d.From)
+}
+
+// followRecipe does what only an import can for a well-known server.
+func (d *draft) followRecipe() {
+	recipe := d.Recipe()
+	if recipe == nil {
+		return
+	}
+	// These harnesses hand a server their whole environment, so its entry need not name its token.
+	if h := d.config.Harness; h != harness.Codex && h != harness.ClaudeDesktop && h != harness.Gemini {
+		for _, name := range recipe.Secrets {
+			if _, set := d.Server.Env[name]; !set && os.Getenv(name) != "" {
+				d.Server.Env[name] = d.variable(name, harness.Variable{Name: name, Default: new("")})
+			}
+		}
+	}
+	// A store is saved by way of files beside it. Moving it is better than a grant to write all that lies there.
+	if named := d.Server.Env[recipe.Store.Variable]; named != "" && !recipe.Store.InWorkspace(d.Server.Env) {
+		d.storedAt = d.expand(named)
+		d.Server.Env[recipe.Store.Variable] = "${data}/" + filepath.Base(cmp.Or(d.storedAt, "data"))
+	}
+}
+
+func (d *draft) expand(text string) string {
+	return manifest.Variables{Workspace: "${workspace}", Data: "${data}", Settings: d.values, Declared: d.Settings}.Expand(text)
+}
+
+// words returns what the server is given, as far as that is known.
+func (d *draft) words() (words []string) {
+	for _, arg := range d.Server.Args {
+		if _, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
+		words = append(words, d.expand(arg))
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Server.Env)) {
+		if name != "PATH" && name != "HOME" && name != "TMPDIR" {
+			words = append(words, d.expand(d.Server.Env[name]))
+		}
+	}
+	return words
+}
+
+// survey notes the path or host that a word names.
+func (d *draft) survey(word string) {
+	if filepath.IsAbs(word) || strings.HasPrefix(word, "~/") {
+		// A script's grant is for the project around it, and adding the server works that out.
+		if path := d.absolute(word); exists(path) && d.reachable(path) && !slices.Contains(d.Server.Args, word) {
+			d.Allow = d.Allow.With(capability.ReadPath(path))
+		}
+	} else if match := patterns().address.FindStringSubmatch(word); match != nil {
+		host, port := match[2], cmp.Or(match[3], map[string]string{"http": "80", "postgres": "5432", "postgresql": "5432", "mysql": "3306", "redis": "6379"}[match[1]])
+		if port != "" {
+			host = net.JoinHostPort(host, port)
+		}
+		if c, err := capability.Parse("net:" + host); err == nil && c != capability.NetAny {
+			d.mentioned = d.mentioned.With(c)
+		}
+	}
+}
+
+// digest is the same for two entries that would make the same plugin, whatever their names and workspaces.
+func (d *draft) digest() string {
+	encoded, _ := json.Marshal([]any{d.Server, d.Settings, d.Allow, d.storedAt, d.ownFiles()}) // plain values
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+}
+
+// ownFiles returns the files that its arguments name, which in another project would be other files.
+func (d *draft) ownFiles() (files []string) {
+	for _, word := range d.words() {
+		if path := d.absolute(word); path != d.From && exists(path) {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+// agreesWith reports whether a plugin has no other value for any setting than the draft has.
+func (d *draft) agreesWith(p *ops.Plugin) bool {
+	for key, value := range d.values {
+		if other, set := p.Settings[key]; set && other != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *draft) missing(given map[string]string) []manifest.Setting {
+	return slices.DeleteFunc(slices.Clone(d.Settings), func(s manifest.Setting) bool {
+		return !s.Required || d.values[s.Key] != "" || given[s.Key] != ""
+	})
+}
+
+func (d *draft) secretKeys() (keys []string) {
+	for _, setting := range d.Settings {
+		if setting.Type == manifest.TypeSecret && d.values[setting.Key] != "" {
+			keys = append(keys, setting.Key)
+		}
+	}
+	return keys
+}

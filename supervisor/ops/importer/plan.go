@@ -1,0 +1,259 @@
+// Package importer moves the servers in harnesses' configuration files into Paddock, and back.
+//
+// Start with [Find], whose [Plan] changes nothing. Each of its servers then goes through [Server.Install], the usual
+// approval and [Server.Confirm]; [Plan.Commit] edits the files. [Connect] only adds Paddock's entry, and [Undo]
+// reverses either.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/manifest"
+	"paddock/manifest/harness"
+	"paddock/manifest/launcher"
+	"paddock/sandbox/paths"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/store"
+)
+
+// A Plan is the servers that were found, and what has become of each.
+type Plan struct {
+	Servers []*Server `json:"servers"`
+	Edits   []Edit    `json:"edits"`
+	// Unread names the files that could not be read, and Notes what was not looked at.
+	Unread []string `json:"unread,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+
+	state *ops.State
+	site  harness.Site
+}
+
+// A Verdict says how a server stands.
+type Verdict string
+
+// The verdicts.
+const (
+	Ready      Verdict = "ready" // to be tried
+	Works      Verdict = "works"
+	NeedsInput Verdict = "needs input"
+	Left       Verdict = "left"
+)
+
+// A Server is one entry of a harness's file.
+type Server struct {
+	harness.File
+	Entry   string  `json:"entry"`
+	Plugin  string  `json:"plugin,omitempty"`
+	Runs    string  `json:"runs,omitempty"` // with no secret in it
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason,omitempty"` // why it is left
+	// Unconfined means that the harness still uses it, outside the sandbox.
+	Unconfined bool      `json:"unconfined"`
+	Needs      []Input   `json:"needs,omitempty"`
+	Secrets    []string  `json:"secrets,omitempty"` // the keys of those that are taken from the entry
+	Notes      []string  `json:"notes,omitempty"`
+	Rules      []Renamed `json:"rules,omitempty"`
+
+	plan    *Plan
+	config  *harness.Config
+	entry   harness.Entry
+	rules   []harness.Rule
+	draft   *draft
+	created bool // its plugin, by this plan
+}
+
+// An Input is a setting that a server cannot start without.
+type Input struct {
+	Key     string `json:"key"`
+	Secret  bool   `json:"secret"`
+	Command string `json:"command"` // that gives it
+}
+
+// Find reads the servers of one harness, of one file, or with no target of every harness. It looks in the home folder
+// and the workspace, which may be empty.
+func Find(ctx context.Context, state *ops.State, target, workspace string) (*Plan, error) {
+	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, state: state, site: siteOf(workspace)}
+	files, err := p.files(target)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		c, err := file.Read()
+		if err == nil {
+			p.read(c)
+		} else if !errors.Is(err, fs.ErrNotExist) && !slices.Contains(p.Unread, err.Error()) {
+			p.Unread = append(p.Unread, err.Error())
+		}
+	}
+	return p, p.name(ctx)
+}
+
+func siteOf(workspace string) harness.Site {
+	return harness.Site{Home: ops.UserHome(), Workspace: workspace, Getenv: os.Getenv}
+}
+
+func (p *Plan) files(target string) (files []harness.File, err error) {
+	harnesses := harness.All()
+	if target != "" {
+		h, unknown := harness.Named(target)
+		if unknown != nil {
+			path, _ := filepath.Abs(target)
+			if _, err := os.Stat(path); err != nil {
+				return nil, fmt.Errorf("there is no such file, and %w", unknown)
+			}
+			return harness.Identify(inRealFolder(path), p.site)
+		}
+		harnesses = []harness.Harness{h}
+	}
+	for _, h := range harnesses {
+		for _, file := range h.Files(p.site) {
+			if file.Layer == harness.Project || paths.Within(inRealFolder(file.Path), p.site.Home) || paths.Within(file.Path, p.site.Home) {
+				files = append(files, file)
+			} else if file.Layer == harness.User {
+				p.Notes = append(p.Notes, fmt.Sprintf("%s would be outside your home folder, and was not looked at; name it to import it.", file.Path))
+			}
+		}
+	}
+	return files, nil
+}
+
+// inRealFolder resolves the links above a file. The file may be a link itself, and is still known by its own name.
+func inRealFolder(path string) string {
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		return filepath.Join(dir, filepath.Base(path))
+	}
+	return path
+}
+
+func (p *Plan) read(c *harness.Config) {
+	site := p.site
+	site.Workspace = cmp.Or(c.Workspace, site.Workspace)
+	settings := c.Settings(site)
+	for _, entry := range c.Entries {
+		if isPaddock(entry) {
+			continue
+		}
+		s := &Server{File: c.File, Entry: entry.Name, Verdict: Ready, Unconfined: true, plan: p, config: c, entry: entry, rules: settings.Rules(entry.Name)}
+		if err := s.examine(); err != nil {
+			s.Leave(err)
+		}
+		p.Servers = append(p.Servers, s)
+	}
+	for _, other := range c.OtherWorkspaces(p.site.Workspace) {
+		p.Notes = append(p.Notes, fmt.Sprintf("%s has further servers for %s, which run unconfined; run `paddock import` there.", c.Harness.Title(), other))
+	}
+}
+
+// Leave gives up on a server. Its entry stays as it is.
+func (s *Server) Leave(why error) { s.Verdict, s.Reason = Left, why.Error() }
+
+// examine says why a server cannot be moved, if that is plain from its entry.
+func (s *Server) examine() (err error) {
+	e := s.entry
+	off := slices.IndexFunc(s.rules, func(r harness.Rule) bool {
+		return r.Denies && r.Tool == harness.AllTools && (r.Workspace == "" || r.Workspace == s.Workspace)
+	})
+	switch {
+	case e.Disabled:
+		s.Unconfined = false
+		return errors.New("it is disabled, and stays so; to move it, enable it and import again")
+	case off >= 0 && !s.rules[off].Stops:
+		return fmt.Errorf("its tools are denied by %s in %s, though it is still started; take out its entry, or that rule and import again", s.rules[off].Key, s.rules[off].Path)
+	case off >= 0:
+		s.Unconfined = false
+		return fmt.Errorf("it is switched off by %s in %s, and stays so", s.rules[off].Key, s.rules[off].Path)
+	case e.Command == "" && e.URL != "":
+		return errors.New("it is remote, so none of its code runs on this machine")
+	case e.Command == "":
+		return errors.New("it names no command; an extension, or another file, starts it")
+	case slices.ContainsFunc([]string{e.Command, e.Dir}, isWindowsPath):
+		s.Unconfined = false
+		return errors.New("its paths are for Windows, so it cannot run on this machine")
+	}
+	if s.draft, err = newDraft(s.plan.state, s.config, e); err != nil {
+		return err
+	}
+	server := s.draft.Server
+	s.Runs, s.Secrets = ops.ShellLine(server.CommandLine()...), s.draft.secretKeys()
+	if slices.Contains([]string{"docker", "podman", "nerdctl"}, filepath.Base(server.Command)) {
+		return errors.New("it runs in a container, which the sandbox cannot reach into; to confine it, use the server's own program or package")
+	}
+	if _, err := launcher.Recognize(server.CommandLine()); err != nil {
+		return err
+	}
+	if _, err := ops.FinderIn(s.draft.From).Find(server.Command); err != nil {
+		return err
+	}
+	if recipe := s.draft.Recipe(); recipe != nil {
+		return recipe.Check(server.Args)
+	}
+	return nil
+}
+
+func isWindowsPath(path string) bool {
+	return len(path) > 2 && path[1] == ':' && strings.ContainsAny(path[2:3], `\/`)
+}
+
+// name gives each server its plugin: the one made of the same entry before, or else a free name.
+func (p *Plan) name(ctx context.Context) error {
+	installed, err := p.state.List(ctx, store.Everywhere)
+	if err != nil {
+		return err
+	}
+	taken, known := map[string]bool{}, map[string][]*ops.Plugin{}
+	for _, summary := range installed {
+		plugin, err := p.state.Newest(ctx, summary.Name)
+		if err != nil {
+			return err
+		}
+		taken[plugin.Name], known[plugin.Record.Imported] = true, append(known[plugin.Record.Imported], plugin)
+	}
+	planned := map[string]string{}
+	for _, s := range p.Servers {
+		if s.Verdict != Ready {
+			continue
+		}
+		digest, given := s.draft.digest(), map[string]string{}
+		if i := slices.IndexFunc(known[digest], s.draft.agreesWith); i >= 0 {
+			s.Plugin, given = known[digest][i].Name, known[digest][i].Settings
+		} else {
+			// Two harnesses often list the same server.
+			same := digest + fmt.Sprint(s.draft.values)
+			s.Plugin = cmp.Or(planned[same], freeName(s.Entry, taken))
+			planned[same], taken[s.Plugin] = s.Plugin, true
+		}
+		s.draft.Name = s.Plugin
+		s.need(s.draft.missing(given))
+	}
+	return nil
+}
+
+func freeName(entry string, taken map[string]bool) string {
+	const roomForSuffix = 56
+	base := manifest.NormalName(entry)
+	base = cmp.Or(manifest.NormalName(base[:min(len(base), roomForSuffix)]), "server")
+	name := base
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	return name
+}
+
+func (s *Server) need(missing []manifest.Setting) {
+	s.Verdict, s.Needs = Ready, nil
+	for _, setting := range missing {
+		input := Input{setting.Key, setting.Type == manifest.TypeSecret, ops.ShellLine("paddock", "config", s.Plugin, setting.Key, "VALUE")}
+		if input.Secret {
+			input.Command = ops.ShellLine("paddock", "secret", s.Plugin, setting.Key)
+		}
+		s.Verdict, s.Needs = NeedsInput, append(s.Needs, input)
+	}
+}

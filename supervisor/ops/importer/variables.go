@@ -1,0 +1,92 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/manifest"
+	"paddock/manifest/harness"
+	"paddock/supervisor/ops"
+)
+
+// literal fills in the variables of a text that must be known now.
+func (d *draft) literal(text string) string {
+	return d.config.Harness.Expand(text, func(v harness.Variable) string {
+		value := ""
+		switch v.Kind {
+		case harness.FromHome:
+			value = ops.UserHome()
+		case harness.FromWorkspace:
+			value = d.Workspace
+		case harness.FromEnvironment:
+			if value = os.Getenv(v.Name); value == "" && v.Default != nil {
+				return *v.Default
+			}
+		}
+		if value == "" {
+			d.problem(fmt.Errorf("its command or folder depends on %s, which has no value here", v.Written))
+		}
+		return value
+	})
+}
+
+// convert rewrites a text's variables as Paddock's. label is the flag or name that the text is the value of.
+func (d *draft) convert(label, text string) string {
+	return d.config.Harness.Expand(text, func(v harness.Variable) string {
+		switch v.Kind {
+		case harness.FromWorkspace:
+			return "${workspace}"
+		case harness.FromHome:
+			return ops.UserHome()
+		case harness.FromFile:
+			path := d.absolute(v.Name)
+			if !filepath.IsAbs(v.Name) && !strings.HasPrefix(v.Name, "~") {
+				path = filepath.Join(filepath.Dir(d.config.Path), v.Name)
+			}
+			return d.declare(manifest.Setting{Key: keyFor(label), Type: manifest.TypeSecret, Required: true}, d.readFile(path))
+		case harness.FromHarness:
+			d.problem(fmt.Errorf("it uses %s, which only %s can fill in", v.Written, d.config.Harness.Title()))
+			return ""
+		}
+		return d.variable(label, v)
+	})
+}
+
+func (d *draft) variable(label string, v harness.Variable) string {
+	setting, value, secret := manifest.Setting{Key: v.Name, Type: manifest.TypeString, Default: v.Default}, "", false
+	if v.Kind == harness.FromInput {
+		input := d.config.Input(v.Name)
+		setting.Description, setting.Default, secret = input.Description, input.Default, input.Secret
+	} else {
+		value = os.Getenv(v.Name)
+	}
+	setting.Required = setting.Default == nil
+	if fallback := cmp.Or(setting.Default, new("")); secret || isSecret(label, cmp.Or(value, *fallback)) || isSecret(v.Name, cmp.Or(value, *fallback)) {
+		setting.Type, setting.Default, value = manifest.TypeSecret, nil, cmp.Or(value, *fallback)
+	}
+	return d.declare(setting, value)
+}
+
+// declare adds a setting, under a suffix if its key is taken by another, and returns the reference to it.
+func (d *draft) declare(setting manifest.Setting, value string) string {
+	for n, base := 2, setting.Key; ; n++ {
+		i := slices.IndexFunc(d.Settings, func(other manifest.Setting) bool { return other.Key == setting.Key })
+		if i < 0 {
+			d.Settings = append(d.Settings, setting)
+			break
+		}
+		if other := d.Settings[i]; d.values[setting.Key] == value && other.Type == setting.Type && other.Required == setting.Required &&
+			*cmp.Or(other.Default, new("")) == *cmp.Or(setting.Default, new("")) {
+			break
+		}
+		setting.Key = fmt.Sprintf("%s_%d", base, n)
+	}
+	if value != "" {
+		d.values[setting.Key] = value
+	}
+	return manifest.SettingVariable(setting.Key)
+}

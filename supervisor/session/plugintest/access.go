@@ -1,0 +1,119 @@
+package plugintest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"paddock/capability"
+	"paddock/sandbox/paths"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/policy"
+	"paddock/supervisor/store"
+)
+
+// maxRefusals bounds what a plugin can make the test remember.
+const maxRefusals = 10_000
+
+// A skip is the error of a check that could not be made.
+type skip string
+
+func (s skip) Error() string { return string(s) }
+
+func (t *test) refused(refusal store.Refusal) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.refusals) < maxRefusals {
+		t.refusals = append(t.refusals, refusal)
+	}
+}
+
+func (t *test) refusalsSince(count int) []store.Refusal {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.refusals[count:])
+}
+
+// withheld returns what the plugin asks for and the test did not grant.
+func (t *test) withheld() capability.Set { return t.plugin.Manifest.Allow.Without(t.plugin.Grants...) }
+
+// declaring returns the withheld capability that would have allowed a refused act, if there is one.
+func (t *test) declaring(r store.Refusal) (capability.Capability, bool) {
+	wanted, writing, isPath := r.Needs.Path()
+	for _, c := range t.withheld() {
+		declared, writable, ok := c.Path()
+		if r.Why == "" && c == r.Needs || isPath && ok && (writable || !writing) && paths.Within(wanted, t.plugin.Paths[declared]) {
+			return c, true
+		}
+	}
+	return "", false
+}
+
+// lacking returns a skip if any of refusals was for a capability that the test withheld.
+func (t *test) lacking(refusals []store.Refusal) error {
+	var needed capability.Set
+	for _, r := range refusals {
+		if c, ok := t.declaring(r); ok {
+			needed = needed.With(c)
+		}
+	}
+	return needsAllow(needed)
+}
+
+func needsAllow(needed capability.Set) error {
+	if len(needed) == 0 {
+		return nil
+	}
+	var flags []string
+	for _, c := range needed {
+		flags = append(flags, "--allow", string(c))
+	}
+	return skip("it needs " + ops.ShellLine(flags...))
+}
+
+// excuse turns a failure into a skip if the test withheld what the child needed.
+func (t *test) excuse(failure error, child policy.Child, refusals []store.Refusal) error {
+	if failure == nil {
+		return nil
+	}
+	if lacking := t.lacking(refusals); lacking != nil {
+		return lacking
+	}
+	// A lookup of a name can fail before the sandbox sees which host was meant.
+	hosts := slices.DeleteFunc(t.withheld(), func(c capability.Capability) bool {
+		return (c != capability.NetAny || !child.Network.Any) && !slices.ContainsFunc(child.Network.Hosts, capability.Set{c}.CoversHost)
+	})
+	if looksOffline(failure.Error()) && len(hosts) > 0 {
+		return needsAllow(hosts)
+	}
+	return failure
+}
+
+func looksOffline(failure string) bool {
+	signs := []string{"enotfound", "eai_again", "fetch failed", "resolve", "resolution", "not known", "no such host", "lookup"}
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(failure), sign) })
+}
+
+// checkAccess fails if the plugin tried something that it does not declare, and learns what it wanted.
+func (t *test) checkAccess() {
+	var undeclared []string
+	for _, r := range t.refusalsSince(0) {
+		if _, declared := t.declaring(r); declared {
+			continue
+		}
+		if r.Needs != "" {
+			t.report.Wanted = t.report.Wanted.With(r.Needs)
+		}
+		if line := fmt.Sprintf("%s: %s", t.plugin.Title(r.Child), ops.Cause(r)); !slices.Contains(undeclared, line) && len(undeclared) < 20 {
+			undeclared = append(undeclared, line)
+		}
+	}
+	t.report.Declared = t.plugin.Manifest.Allow
+	t.check("no undeclared access", func() error {
+		if len(undeclared) > 0 {
+			return errors.New("the sandbox refused what the manifest does not ask for:\n" + strings.Join(undeclared, "\n"))
+		}
+		return nil
+	})
+}
