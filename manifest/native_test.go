@@ -139,7 +139,7 @@ func TestUnreadableFiles(t *testing.T) {
 		"name = 'a'\nname = 'b'":             ":2: invalid TOML",
 		"[allow]\nx = {a = 1, a = 2}":        ":2: invalid TOML",
 		"\nx = inf":                          ":2: inf is not a number",
-		strings.Repeat("#", MaxSize+1):       "larger than 1 MiB",
+		strings.Repeat("#", MaxSize+1):       "larger than the limit of 1 MiB",
 		"x = " + strings.Repeat("[", 200) + strings.Repeat("]", 200): "nested",
 		strings.Repeat("a.", 200) + "a = 1":                          "nested",
 		"[" + strings.Repeat("a.", 200) + "a]":                       "nested",

@@ -93,7 +93,7 @@ func describe(ctx context.Context, file string) (e Entry, err error) {
 		if err != nil {
 			return err
 		}
-		e = Entry{Name: p.Name, Version: p.Version, Description: plain.Line(p.Description), Author: plain.Line(p.Author), Allow: p.Allow}
+		e = Entry{Name: p.Name, Version: p.Version, Description: plain.Line(plain.Blanked(p.Description)), Author: plain.Line(plain.Blanked(p.Author)), Allow: p.Allow}
 		e.Publisher, err = signature.Verify(ctx, dir)
 		return err
 	})

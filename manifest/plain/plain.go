@@ -24,3 +24,13 @@ func Text(text string) string {
 
 // Line is [Text] on one line, with one space for each run of white space.
 func Line(text string) string { return Text(strings.Join(strings.Fields(text), " ")) }
+
+// Blanked returns text with a space for each control or invisible character.
+func Blanked(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

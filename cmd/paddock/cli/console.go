@@ -87,7 +87,7 @@ func (c *console) table(indent string, rows [][]string) {
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprint(columns, plain.Text(plain.Line(cell)), "\t")
+			fmt.Fprint(columns, plain.Line(cell), "\t")
 		}
 		fmt.Fprintln(columns)
 	}

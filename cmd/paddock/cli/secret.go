@@ -55,7 +55,9 @@ func (a *app) setSecret(ctx context.Context, name, key, file string) error {
 		return err
 	}
 	value, err := a.readSecret(ctx, key, file)
-	if err != nil {
+	if errors.Is(err, bounded.ErrTooLarge) {
+		return fmt.Errorf("the secret %s is larger than %d MiB; grant the plugin its path instead", key, ops.MaxSecret>>20)
+	} else if err != nil {
 		return err
 	}
 	if len(value) == 0 {

@@ -41,7 +41,7 @@ func (a Agents) Attach(ctx context.Context, p host.AttachParams) (none host.Noth
 		return none, err
 	}
 	ctx = context.WithoutCancel(ctx) // the harness's end is often this session's too
-	if err := c.server.Paste(ctx, c.pane, signed(a.Plugin, plain.Line(p.Text))+" ", c.check); err != nil {
+	if err := c.server.Paste(ctx, c.pane, signed(a.Plugin, plain.Blanked(p.Text))+" ", c.check); err != nil {
 		return none, err
 	}
 	if err = c.awaitReading(); err != nil {
