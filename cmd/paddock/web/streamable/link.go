@@ -29,22 +29,22 @@ type link struct {
 	expiry *time.Timer
 
 	mu       sync.Mutex
-	streams  []*stream             // oldest first
-	requests map[wire.Key]*request // by the id that the backend knows
-	progress map[wire.Key]*request // by the token that the backend knows
-	lastID   int64
+	streams  []*stream           // oldest first
+	requests map[uint64]*request // by serial
+	lastID   uint64
 }
 
 // A request waits for its answer.
 type request struct {
-	stream       *stream
-	id, token    []byte // the client's
-	sentID       []byte
-	sentProgress []byte
+	stream    *stream
+	serial    uint64 // its id and progress token at the backend
+	id, token []byte // the client's
 }
 
+func (r *request) sentID() []byte { return strconv.AppendUint(nil, r.serial, 10) }
+
 func newLink(name linkName) *link {
-	l := &link{name: name, requests: map[wire.Key]*request{}, progress: map[wire.Key]*request{}}
+	l := &link{name: name, requests: map[uint64]*request{}}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.in, l.send = io.Pipe()
 	return l
@@ -102,12 +102,15 @@ func (l *link) open(s *stream, messages []*wire.Message) (lines []byte) {
 	defer l.mu.Unlock()
 	for _, m := range messages {
 		line := m.Line
-		if m.Method != nil && m.ID != nil {
+		switch {
+		case m.Method != nil && m.ID != nil:
 			line = l.expect(s, m)
-		} else if string(m.Method) == "notifications/cancelled" {
-			l.abandon(wire.KeyOf(m.Params.Get("requestId")))
+		case string(m.Method) == "notifications/cancelled":
+			line = l.cancel(m)
 		}
-		lines = append(append(lines, line...), '\n')
+		if line != nil {
+			lines = append(append(lines, line...), '\n')
+		}
 	}
 	if s.standing = messages == nil || s.standing; s.standing || s.owed > 0 {
 		l.streams = append(l.streams, s)
@@ -115,43 +118,48 @@ func (l *link) open(s *stream, messages []*wire.Message) (lines []byte) {
 	return lines
 }
 
+// expect gives a request an id and a progress token that no other has had.
+// Clients that share a link all count from one, and some reuse an id that is in flight.
 func (l *link) expect(s *stream, m *wire.Message) (line []byte) {
 	meta := jsonscan.Parse(m.Params.Get("_meta"))
-	req := &request{stream: s, id: m.ID, token: meta.Get("progressToken")}
-	line, req.sentID, req.sentProgress = m.Line, req.id, req.token
-	if l.stateless() { // clients that share a link all count from one
-		l.lastID++
-		req.sentID = strconv.AppendInt(nil, l.lastID, 10)
-		whole := jsonscan.Parse(line).Set("id", req.sentID)
-		if req.token != nil {
-			req.sentProgress = req.sentID
-			whole = whole.Set("params", m.Params.Clone().Set("_meta", meta.Set("progressToken", req.sentID).JSON()).JSON())
-		}
-		line = whole.JSON()
-	}
-	l.abandon(wire.KeyOf(req.sentID)) // a client that reuses an id gets one answer
-	l.requests[wire.KeyOf(req.sentID)] = req
-	if req.token != nil {
-		l.progress[wire.KeyOf(req.sentProgress)] = req
-	}
+	l.lastID++
+	req := &request{stream: s, serial: l.lastID, id: m.ID, token: meta.Get("progressToken")}
+	l.requests[req.serial] = req
 	s.owed++
 	s.standing = string(m.Method) == "subscriptions/listen"
-	return line
-}
 
-// abandon stops waiting for an answer that will not come.
-func (l *link) abandon(id wire.Key) {
-	if req := l.requests[id]; req != nil {
-		l.forget(req)
-		go req.stream.deliver(event{answer: true})
-	}
-}
-
-func (l *link) forget(req *request) {
-	delete(l.requests, wire.KeyOf(req.sentID))
+	whole := jsonscan.Parse(m.Line).Set("id", req.sentID())
 	if req.token != nil {
-		delete(l.progress, wire.KeyOf(req.sentProgress))
+		whole = whole.Set("params", slices.Clone(m.Params).Set("_meta", meta.Set("progressToken", req.sentID()).JSON()).JSON())
 	}
+	return whole.JSON()
+}
+
+// cancel stops waiting for the oldest request that a cancellation names, and returns that as the backend must hear it.
+func (l *link) cancel(m *wire.Message) (line []byte) {
+	var oldest *request
+	named := wire.KeyOf(m.Params.Get("requestId"))
+	for _, req := range l.requests {
+		if wire.KeyOf(req.id) == named && (oldest == nil || req.serial < oldest.serial) {
+			oldest = req
+		}
+	}
+	if oldest == nil {
+		return nil
+	}
+	delete(l.requests, oldest.serial)
+	go oldest.stream.deliver(event{answer: true})
+	return withParam(m, "requestId", oldest.sentID())
+}
+
+func withParam(m *wire.Message, name string, value []byte) []byte {
+	return jsonscan.Parse(m.Line).Set("params", m.Params.Set(name, value).JSON()).JSON()
+}
+
+// find returns the request that the backend knows by an id or a progress token, or nil.
+func (l *link) find(sent []byte) *request {
+	serial, _ := wire.Serial(sent) // 0 is never a request's
+	return l.requests[serial]
 }
 
 // close forgets a stream, and returns the ids of its requests that are unanswered.
@@ -162,8 +170,10 @@ func (l *link) close(s *stream) (unanswered [][]byte) {
 	l.streams = slices.DeleteFunc(l.streams, func(other *stream) bool { return other == s })
 	for _, req := range l.requests {
 		if req.stream == s {
-			l.forget(req)
-			unanswered = append(unanswered, req.sentID)
+			unanswered = append(unanswered, req.sentID())
+			if l.stateless() { // in a session, the client may still cancel it
+				delete(l.requests, req.serial)
+			}
 		}
 	}
 	return unanswered
@@ -181,23 +191,20 @@ func (l *link) route(m *wire.Message) {
 
 // address returns a message's stream, and a copy of it with the client's own ids.
 func (l *link) address(m *wire.Message) (*stream, []byte) {
-	withParam := func(name string, value []byte) []byte {
-		return jsonscan.Parse(m.Line).Set("params", m.Params.Set(name, value).JSON()).JSON()
-	}
 	meta := jsonscan.Parse(m.Params.Get("_meta"))
 	switch listen := meta.Get(mcp.MetaKeySubscriptionID); {
 	case m.Method == nil:
-		if req := l.requests[wire.KeyOf(m.ID)]; req != nil {
-			l.forget(req)
+		if req := l.find(m.ID); req != nil {
+			delete(l.requests, req.serial)
 			return req.stream, jsonscan.Parse(m.Line).Set("id", req.id).JSON()
 		}
 	case string(m.Method) == "notifications/progress":
-		if req := l.progress[wire.KeyOf(m.Params.Get("progressToken"))]; req != nil {
-			return req.stream, withParam("progressToken", req.token)
+		if req := l.find(m.Params.Get("progressToken")); req != nil && req.token != nil {
+			return req.stream, withParam(m, "progressToken", req.token)
 		}
 	case listen != nil:
-		if req := l.requests[wire.KeyOf(listen)]; req != nil {
-			return req.stream, withParam("_meta", meta.Set(mcp.MetaKeySubscriptionID, req.id).JSON())
+		if req := l.find(listen); req != nil {
+			return req.stream, withParam(m, "_meta", meta.Set(mcp.MetaKeySubscriptionID, req.id).JSON())
 		}
 	default:
 		return l.likeliest(m.ID != nil || string(m.Method) == "notifications/message"), bytes.Clone(m.Line)

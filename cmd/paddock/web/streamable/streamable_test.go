@@ -122,15 +122,25 @@ func statelessCall(id, arguments string) (body string, headers []string) {
 		[]string{versionHeader, firstStateless, "Mcp-Method", "tools/call", "Mcp-Name", "=?base64?dA==?="}
 }
 
-// Clients that share a backend may use the same ids and tokens, and be answered in any order.
-func TestEachStatelessClientGetsItsOwnBytes(t *testing.T) {
-	r := newRig(t)
+// Requests to one backend may use the same ids and tokens, and be answered in any order.
+func TestEachRequestGetsItsOwnBytes(t *testing.T) {
+	t.Run("stateless", func(t *testing.T) { eachRequestGetsItsOwnBytes(newRig(t), statelessCall) })
+	t.Run("in a session", func(t *testing.T) {
+		r := newRig(t)
+		session := r.initialize()
+		eachRequestGetsItsOwnBytes(r, func(id, arguments string) (string, []string) {
+			return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"arguments":%s,"_meta":{"progressToken":%[1]s}}}`, id, arguments), session
+		})
+	})
+}
+
+func eachRequestGetsItsOwnBytes(r *rig, call func(id, arguments string) (body string, headers []string)) {
 	values := rapid.SampledFrom([]string{`9007199254740993`, `1.50e+3`, `"\u00e9<\/"`, `{"b" : 1,  "a":[ ]}`})
-	rapid.Check(t, func(t *rapid.T) {
+	rapid.Check(r.T, func(t *rapid.T) {
 		var answers []func()
 		for i := range rapid.IntRange(1, 4).Draw(t, "clients") {
 			id, arguments := rapid.SampledFrom([]string{`1`, `"1"`, `2`}).Draw(t, "id"), fmt.Sprintf(`{"i":%d, "v":%s}`, i, values.Draw(t, "value"))
-			body, headers := statelessCall(id, arguments)
+			body, headers := call(id, arguments)
 			pending, m := r.post(body, headers...), <-r.heard
 			params := jsonscan.Parse(m.Get("params"))
 			answers = append(answers, func() {
@@ -162,17 +172,20 @@ func TestASession(t *testing.T) {
 	r := newRig(t)
 	session := r.initialize()
 	call := r.post("{\"jsonrpc\":\"2.0\",\r\n\"id\":1,\"method\":\"tools/call\"}", session...)
-	<-r.heard
+	id := (<-r.heard).Get("id")
 	r.say <- `{"jsonrpc":"2.0","id":"q","method":"elicitation/create"}`
 	r.want(r.post(`{"jsonrpc":"2.0","id":"q","result":{"action":"accept"}}`, session...), http.StatusAccepted)
-	r.say <- fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"result":%s}`, (<-r.heard).Get("result"))
+	r.say <- fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, id, (<-r.heard).Get("result"))
 	r.want(call, http.StatusOK, "elicitation/create", `"id":1,"result":{"action":"accept"}`)
 
 	batch := r.post(`[{"jsonrpc":"2.0","id":2,"method":"ping"},{"jsonrpc":"2.0","id":3,"method":"tools/call"}]`, session...)
-	_, _ = <-r.heard, <-r.heard
-	r.say <- `{"jsonrpc":"2.0","id":2,"result":{}}`
+	ping, slow := <-r.heard, <-r.heard
+	r.say <- fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{}}`, ping.Get("id"))
 	r.want(r.post(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":3}}`, session...), http.StatusAccepted)
 	r.want(batch, http.StatusOK, `"id":2`)
+	if m := <-r.heard; string(m.Get("params")) != `{"requestId":`+string(slow.Get("id"))+`}` {
+		t.Errorf("the backend heard %s", m.JSON())
+	}
 
 	r.want(r.start(t.Context(), http.MethodDelete, "", session...), http.StatusNoContent)
 	r.want(r.post(`{"jsonrpc":"2.0","id":4,"method":"ping"}`, session...), http.StatusNotFound, `"id":4`)
