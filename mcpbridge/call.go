@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"paddock/mcpbridge/jsonscan"
@@ -19,6 +20,7 @@ var errCancelled = errors.New("the call was cancelled")
 type call struct {
 	mu sync.Mutex
 	callState
+	shared atomic.Bool // another goroutine may hold the call, so it is not used again
 
 	// Storage that outlasts the call, for the next.
 	id, token []byte
@@ -52,6 +54,8 @@ type callState struct {
 	stop    context.CancelFunc
 	parking *parking // set while the harness is away finding answers
 	asking  chan struct{}
+	dialogs map[*Dialog]bool
+	held    *heldResult
 }
 
 // Calls that went straight to a child and back are used again.
@@ -76,9 +80,9 @@ func (c *call) answerTo(req *request) {
 	c.session.track(c.to.key, c)
 }
 
-// context returns a context that ends with the call. Whoever has it may hold on
-// to the call, which is then not used again.
+// context returns a context that ends with the call. Whoever has it may hold on to the call.
 func (c *call) context() context.Context {
+	c.shared.Store(true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx == nil {
@@ -209,18 +213,23 @@ type ending struct {
 	loan    loan
 	serial  uint64
 	parking *parking
-	shared  bool // another goroutine may still hold the call
 }
 
-// end marks the call over. Only the first to do so gets ok.
-func (c *call) end() (e ending, ok bool) {
+// end takes the call's loan and marks the call over. It is not ok if the call is
+// over already, or if a dialog holds back the reply.
+func (c *call) end(reply wire.Reply, outcome Call) (e ending, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.over {
 		return ending{}, false
 	}
-	e = ending{c.to, c.loan, c.serial, c.parking, c.ctx != nil}
-	c.over, c.loan = true, loan{}
+	e, c.loan = ending{c.to, c.loan, c.serial, c.parking}, loan{}
+	if len(c.dialogs) > 0 && !outcome.Cancelled {
+		c.holdResult(reply, outcome)
+		return e, false
+	}
+	c.over = true
+	c.tellDialogs(outcome)
 	if c.stop != nil {
 		c.stop()
 	}
@@ -229,13 +238,14 @@ func (c *call) end() (e ending, ok bool) {
 
 // finish answers the harness, and reports whether nothing refers to c any more.
 func (c *call) finish(reply wire.Reply, failed bool, later *wire.Later) (unused bool) {
-	e, ok := c.end()
-	if !ok {
-		return false
-	}
 	outcome := Call{Failed: failed}
 	if failed {
 		outcome.Complaint = complaint(reply)
+	}
+	e, ok := c.end(reply, outcome)
+	if !ok {
+		e.loan.giveBack()
+		return false
 	}
 	note := c.report(outcome)
 	e.loan.giveBack()
@@ -248,7 +258,7 @@ func (c *call) finish(reply wire.Reply, failed bool, later *wire.Later) (unused 
 	}
 	tracked := c.session.untrack(e.to.key, c)
 	c.session.respond(e.to, reply, later)
-	return tracked && !e.shared
+	return tracked && !c.shared.Load()
 }
 
 func (c *call) recycle() {
@@ -261,14 +271,15 @@ func (c *call) recycle() {
 
 // cancel ends the call at once, wherever it is, and tells only the child that has it.
 func (c *call) cancel(reason []byte) (address, bool) {
-	e, ok := c.end()
+	outcome := Call{Failed: true, Cancelled: true}
+	e, ok := c.end(wire.Reply{}, outcome)
 	if !ok {
 		return address{}, false
 	}
 	if e.loan.link != nil {
 		e.loan.link.withdraw(e.serial, reason)
 	}
-	c.report(Call{Failed: true, Cancelled: true})
+	c.report(outcome)
 	e.loan.giveBack()
 	return e.to, e.parking == nil
 }

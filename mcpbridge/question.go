@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
+	"paddock/manifest/plain"
 	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
 )
@@ -141,12 +143,13 @@ func (r *route) vet(l *Link, q question, to caller) (question, error) {
 	return q, nil
 }
 
-// vetElicitation says who is asking, since the harness can name only Paddock.
+// vetElicitation says who is asking, since the harness can name only Paddock. Each
+// line is marked and control characters are spelled out, so that no part of the
+// message can pass for a question of Paddock's own.
 func (r *route) vetElicitation(params jsonscan.Object, to revision) jsonscan.Object {
-	if !r.bridge.options.Only {
-		params = params.SetText("message", fmt.Sprintf("Plugin %s asks: %s", r.plugin, params.Text("message")))
-	}
-	return r.translateElicitation(params, to)
+	message := strings.ReplaceAll(params.Text("message"), "\r\n", "\n")
+	message = strings.ReplaceAll(plain.Text(strings.TrimSpace(message)), "\n", "\n> ")
+	return r.translateElicitation(params.SetText("message", fmt.Sprintf("Plugin %s asks: %s", r.plugin, message)), to)
 }
 
 // vetPages vets the elicitations in an error that asks for pages to be opened.

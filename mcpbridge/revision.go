@@ -63,6 +63,11 @@ func (r revision) has(method string) bool {
 	return true
 }
 
+// asksDuring reports whether a harness can be asked a question while it waits for the answer to method.
+func (r revision) asksDuring(method string) bool {
+	return !r.stateless() || method == methodCallTool || method == methodGetPrompt || method == methodReadResource
+}
+
 // unknownID returns the id of an error about a message whose id is unreadable.
 func (r revision) unknownID() []byte {
 	if r < lastHandshaking {
@@ -249,7 +254,7 @@ func (c *call) translateError(reply wire.Reply, from revision) wire.Reply {
 			break
 		}
 		// Asked a second time, the person would never get out of the loop.
-		if len(pages) > 0 && !c.repeated && c.caller.can&canOpenURL != 0 && c.method != methodComplete {
+		if len(pages) > 0 && !c.repeated && c.caller.can&canOpenURL != 0 && to.asksDuring(c.method) {
 			var questions jsonscan.Object
 			for _, page := range pages {
 				questions = questions.Set(rand.Text(), question{methodElicit, jsonscan.Parse(page)}.JSON())

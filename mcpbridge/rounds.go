@@ -91,8 +91,14 @@ func (c *call) askOne(ctx context.Context, r *route, l *Link, q question) wire.R
 	q, err := r.vet(l, q, c.caller)
 	if err != nil {
 		return refuseQuestion(err)
-	} else if !c.caller.revision.stateless() {
-		return c.session.ask(ctx, q, l)
+	}
+	return c.put(ctx, q, l)
+}
+
+// put asks the harness in the way of its era, for the child at from or, if that is nil, for Paddock.
+func (c *call) put(ctx context.Context, q question, from *Link) wire.Reply {
+	if !c.caller.revision.stateless() {
+		return c.session.ask(ctx, q, from)
 	}
 	answers, err := c.park(ctx, jsonscan.Object{}.Set("input", q.JSON()))
 	if answer := answers.Get("input"); jsonscan.KindOf(answer) == jsonscan.KindObject {
@@ -124,7 +130,7 @@ func (c *call) park(ctx context.Context, questions jsonscan.Object) (jsonscan.Ob
 	}
 	s, p := c.session, &parking{call: c, answers: make(chan jsonscan.Object, 1), outcome: make(chan wire.Reply, 1)}
 	c.mu.Lock()
-	to, possible := c.to.clone(), !c.over && c.method != methodComplete
+	to, possible := c.to.clone(), !c.over && c.caller.revision.asksDuring(c.method)
 	if possible {
 		c.parking = p
 	}
@@ -133,11 +139,11 @@ func (c *call) park(ctx context.Context, questions jsonscan.Object) (jsonscan.Ob
 		return nil, errNoAnswer
 	}
 	state := s.nonce + rand.Text()
-	s.untrack(to.key, c)
 	s.mu.Lock()
 	s.parked[state] = p
 	p.expiry = time.AfterFunc(parkTime, func() { s.abandon(state) })
 	s.mu.Unlock()
+	s.untrack(to.key, c)
 	s.respond(to, inputRequired(questions, jsonscan.Quote(state)), nil)
 	select {
 	case answers := <-p.answers:
@@ -173,8 +179,11 @@ func (s *session) resume(req *request, about *entry) bool {
 	if !bytes.HasPrefix(state, []byte(s.nonce)) {
 		return false
 	}
-	p := s.unpark(string(state))
-	if p == nil || !p.call.isRepeatedBy(req, about) {
+	s.mu.Lock()
+	p := s.parked[string(state)]
+	s.mu.Unlock()
+	defer s.unpark(string(state)) // only afterwards, so that OpenDialog finds the call throughout
+	if p == nil || !p.expiry.Stop() || !p.call.isRepeatedBy(req, about) {
 		if p != nil {
 			p.call.cancel(nil)
 		}

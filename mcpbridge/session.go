@@ -230,6 +230,23 @@ func (s *session) untrack(key wire.Key, j job) bool {
 	return true
 }
 
+// callsNewestFirst returns the calls in flight, parked ones included.
+func (s *session) callsNewestFirst() (calls []*call) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.open {
+		if c, ok := j.(*call); ok {
+			c.shared.Store(true)
+			calls = append(calls, c)
+		}
+	}
+	for _, p := range s.parked {
+		calls = append(calls, p.call)
+	}
+	slices.SortFunc(calls, func(a, b *call) int { return b.began.Compare(a.began) })
+	return calls
+}
+
 // owe records a request, which must then be given to respond or forget.
 func (s *session) owe(id []byte, in *batch) address {
 	s.unanswered.Add(1)

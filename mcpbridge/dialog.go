@@ -1,0 +1,139 @@
+package mcpbridge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"paddock/mcpbridge/jsonscan"
+	"paddock/mcpbridge/wire"
+)
+
+// The reasons for which Paddock cannot put a question of its own.
+var (
+	ErrCannotAsk = errors.New("the harness cannot show a question")
+	ErrNoCall    = errors.New("no call to this server is in flight")
+)
+
+// A Dialog puts Paddock's own questions to the person, during one call. Until it
+// is closed, the harness does not get that call's result. The child is told nothing.
+type Dialog struct {
+	call     *call
+	finished chan Call
+	close    func()
+}
+
+// An Answer is what the harness returned for a form.
+type Answer struct {
+	Action  string          // accept, decline or cancel
+	Content json.RawMessage // the form's fields; nil unless it was accepted
+}
+
+// Field returns the text of an accepted form's field, or "".
+func (a Answer) Field(name string) string { return jsonscan.Parse(a.Content).Text(name) }
+
+// A heldResult is the end of a call that waits for its dialogs to close.
+type heldResult struct {
+	reply   wire.Reply
+	outcome Call
+}
+
+// OpenDialog opens a dialog on the newest call to a server, which may still be
+// waiting for the server to start. It never blocks, and any goroutine may call it.
+// The error is [ErrCannotAsk] or [ErrNoCall].
+func (b *Bridge) OpenDialog(plugin, server string) (*Dialog, error) {
+	s := b.harness.Load()
+	if s == nil {
+		return nil, ErrCannotAsk
+	}
+	err := ErrNoCall
+	for _, c := range s.callsNewestFirst() {
+		c.mu.Lock()
+		var d *Dialog
+		switch {
+		case c.over || c.route.plugin != plugin || c.route.name != server || !c.caller.revision.asksDuring(c.method):
+		case c.caller.can&canFillForm == 0:
+			err = ErrCannotAsk
+		default:
+			d = c.addDialog()
+		}
+		c.mu.Unlock()
+		if d != nil {
+			return d, nil
+		}
+	}
+	return nil, err
+}
+
+// addDialog is called with c.mu held.
+func (c *call) addDialog() *Dialog {
+	d := &Dialog{call: c, finished: make(chan Call, 1)}
+	d.close = sync.OnceFunc(func() { c.removeDialog(d) })
+	if c.dialogs == nil {
+		c.dialogs = map[*Dialog]bool{}
+	}
+	c.dialogs[d] = true
+	if c.held != nil {
+		d.finished <- c.held.outcome
+	}
+	return d
+}
+
+func (c *call) removeDialog(d *Dialog) {
+	c.mu.Lock()
+	delete(c.dialogs, d)
+	held := c.held
+	c.mu.Unlock()
+	if held != nil {
+		c.finish(held.reply, held.outcome.Failed, nil)
+	}
+}
+
+// holdResult keeps a result for the close of the last dialog. It is called with c.mu held.
+func (c *call) holdResult(reply wire.Reply, outcome Call) {
+	if c.held == nil {
+		c.held = &heldResult{reply.Clone(), outcome}
+		c.tellDialogs(outcome)
+	}
+}
+
+// tellDialogs is called with c.mu held.
+func (c *call) tellDialogs(outcome Call) {
+	for d := range c.dialogs {
+		select {
+		case d.finished <- outcome:
+		default:
+		}
+	}
+}
+
+// Finished receives when the child has answered or ended, or the harness has cancelled the call.
+func (d *Dialog) Finished() <-chan Call { return d.finished }
+
+// Close lets the call's result go to the harness. If the child has already
+// answered, [Server.Finished] is called now, so its note can tell of the answer.
+func (d *Dialog) Close() { d.close() }
+
+// Ask shows a form with a message and a JSON Schema, and waits for the answer,
+// whatever the child does meanwhile. It may be called again for a further question.
+func (d *Dialog) Ask(ctx context.Context, message string, schema json.RawMessage) (Answer, error) {
+	if err := jsonscan.Validate(schema); err != nil {
+		return Answer{}, fmt.Errorf("the question's schema is %w", err)
+	} else if d.call.context().Err() != nil {
+		return Answer{}, ErrNoCall
+	}
+	params := jsonscan.Object{}.SetText("mode", "form").SetText("message", message).Set("requestedSchema", jsonscan.Flatten(bytes.Clone(schema)))
+	reply := d.call.put(ctx, question{methodElicit, params}, nil)
+	if err := reply.Err(); err != nil {
+		return Answer{}, err
+	}
+	result := jsonscan.Parse(reply.JSON())
+	answer := Answer{Action: result.Text("action")}
+	if answer.Action == "accept" {
+		answer.Content = result.Get("content")
+	}
+	return answer, nil
+}
