@@ -44,6 +44,7 @@ type Link struct {
 	changes atomic.Uint64         // how often its lists have gone stale
 
 	subscriptions atomic.Int32
+	allowance     allowance
 
 	mu        sync.Mutex
 	lastID    uint64
@@ -62,6 +63,7 @@ type waiter interface {
 func newLink(options LinkOptions) *Link {
 	return &Link{
 		options:   options,
+		allowance: newAllowance(),
 		done:      make(chan struct{}),
 		changed:   make(chan struct{}, 1),
 		pending:   map[uint64]waiter{},

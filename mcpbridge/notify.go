@@ -22,7 +22,7 @@ func (l *Link) notified(m *wire.Message, later *wire.Later) {
 		l.mu.Lock()
 		c := l.byToken[wire.KeyOf(m.Params.Get("progressToken"))]
 		l.mu.Unlock()
-		if c != nil {
+		if c != nil && l.allowance.admits(m, later) {
 			c.progressed(m.Params, later)
 		}
 	case notifyCancelled:
@@ -33,14 +33,16 @@ func (l *Link) notified(m *wire.Message, later *wire.Later) {
 		l.acknowledged(m.Params)
 	case notifyMessage:
 		if s != nil && l.wanted(s, levelOf(m.Params.Get("level"))) {
-			s.notify(notifyMessage, r.labelLog(m.Params), later)
+			l.relayLog(r, s, m, later)
 		}
 	case notifyUpdated:
 		if s != nil {
+			l.allowance.await(m, later)
 			s.resourceUpdated(r, m.Params, later)
 		}
 	case notifyElicited:
 		if s != nil && s.handshakeCaller().can&canOpenURL != 0 {
+			l.allowance.await(m, later)
 			s.notify(notifyElicited, m.Params.SetText("elicitationId", r.elicitationID(m.Params.Text("elicitationId"))), later)
 		}
 	}
@@ -84,6 +86,14 @@ func (l *Link) wanted(s *session, severity level) bool {
 		}
 	}
 	return false
+}
+
+func (l *Link) relayLog(r *route, s *session, m *wire.Message, later *wire.Later) {
+	if l.allowance.admits(m, later) {
+		s.notify(notifyMessage, r.labelLog(m.Params), later)
+	} else if notice := l.allowance.lossNotice(m.Params.Get("level")); notice != nil {
+		s.notify(notifyMessage, r.labelLog(notice), later)
+	}
 }
 
 func (r *route) labelLog(params jsonscan.Object) jsonscan.Object {

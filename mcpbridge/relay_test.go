@@ -160,20 +160,24 @@ func TestAParkedCallEndsWithTheSession(t *testing.T) {
 func TestAHarnessThatStopsReadingHoldsBackItsChildren(t *testing.T) {
 	c := newChild(t, "p", lastHandshaking, "t")
 	r := newRig(t, Options{}, c)
-	r.initialize(lastHandshaking, "{}")
-	r.roundTrip(c)
-	line := `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"` + strings.Repeat("x", 2000) + "\"}}\n"
+	var ids []string
+	for id := range 4000 {
+		r.call(id, "plugin_p_t", "{}")
+		ids = append(ids, member(c.running().receive(), "id"))
+	}
 	stdout, sent := c.running().to, 0
 	for ; ; sent++ {
-		_ = stdout.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
-		if _, err := stdout.WriteString(line); errors.Is(err, os.ErrDeadlineExceeded) {
-			break
-		} else if sent*len(line) > 8<<20 {
+		if sent == len(ids) {
 			t.Fatal("the bridge takes in more than its pipes and buffers hold")
+		}
+		_ = stdout.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
+		_, err := fmt.Fprintf(stdout, `{"jsonrpc":"2.0","id":%s,"result":{"x":"%2000s"}}`+"\n", ids[sent], "")
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			break
 		}
 	}
 	for range sent {
-		r.expect(notifyMessage)
+		r.expect(`"result"`)
 	}
 	r.expectSilence()
 }
