@@ -62,11 +62,11 @@ func TestChildGetsOnlyItsOwnDescriptorsAndEnvironment(t *testing.T) {
 	check(t, err)
 	defer reader.Close()
 	process, err := Start(Policy{}, Command{
-		Path: "/bin/sh", Args: shell(`exec >&3; ls /proc/$$/fd; tr '\0' '\n' </proc/$$/environ | sed 's|=/.*||'`),
+		Path: "/bin/sh", Args: shell(`exec >&3; ls /proc/$$/fd; tr '\0' '\n' </proc/$$/environ | sed 's|=[-/].*||'`),
 		Env: []string{"PATH=/usr/bin:/bin", "A=1", "A=2"}, Extra: []*os.File{writer},
 	})
 	check(t, err, writer.Close())
-	if got := strings.Join(strings.Fields(string(must(io.ReadAll(reader)))), " "); got != "0 1 2 3 HOME TMPDIR PATH A=2" {
+	if got := strings.Join(strings.Fields(string(must(io.ReadAll(reader)))), " "); got != "0 1 2 3 HOME TMPDIR JAVA_TOOL_OPTIONS PATH A=2" {
 		t.Error(got, process.Wait())
 	}
 }

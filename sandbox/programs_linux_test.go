@@ -37,7 +37,7 @@ func TestOrdinaryPrograms(t *testing.T) {
 			$1 gc -q && $1 clone -q . ../copy && $1 -C ../copy log --format=%s`, "first\n"},
 		{"tar", `mkdir -p a/b && echo x >a/b/c && ln -s b a/l && chmod 750 a/b && $1 cf t a && rm -r a && $1 xpf t && cp -a a z && stat -c %a z/b`, "750\n"},
 		{"java", `echo 'class A { public static void main(String[] a) throws Exception {
-			System.out.println(new ProcessBuilder("true").start().waitFor()); } }' >A.java && $1 A.java`, "0\n"},
+			System.out.println(new ProcessBuilder("true").start().waitFor()); } }' >A.java && $1 A.java 2>/dev/null`, "0\n"},
 		{"python3", `$1 -c 'import multiprocessing as m, sqlite3; sqlite3.connect("db").execute("create table t(a)"); print(m.Pool(2).map(abs, [-1]))'`, "[1]\n"},
 		{"node", `$1 -p 'process.memoryUsage().rss > 0 && os.cpus().length > 0'; true`, "true\n"},
 	} {

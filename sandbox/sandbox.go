@@ -72,7 +72,9 @@ type Command struct {
 	Path string
 	Args []string // includes Args[0]
 	Dir  string   // empty means the child's HOME
-	Env  []string // the sandbox adds HOME and a private TMPDIR
+	Env  []string // the sandbox adds HOME and a private TMPDIR, and tells them to Java
+	// Dotfiles are texts to put in its HOME first, by their names there.
+	Dotfiles map[string]string
 
 	// A nil stream is /dev/null. The caller closes its own copies after Start.
 	Stdin, Stdout, Stderr *os.File

@@ -115,11 +115,12 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	split := layout.Split()
 	options := filter.Options{
 		ABI: m.abi, Broker: true,
-		Reads:    !policy.Brief || policy.Thorough || split || !network.Empty() || !program.IsPlain(command.Path),
+		Reads:    !policy.Brief || policy.Thorough || split || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path),
 		Listings: split || policy.Thorough && !program.IsShell(command.Path),
 	}
 	home, tmp := grants.Own[0], grants.Own[1]
 	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own
+	writeDotfiles(home, command.Dotfiles)
 	var listener int
 	p.pid, listener, err = p.keeper.run(&shim.Plan{
 		Path: command.Path, Args: command.Args, Dir: p.dir, Env: environment(command.Env, home, tmp),
@@ -131,7 +132,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 	p.broker = &broker.Broker{
 		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: gateway.New(network, m.outside, command.Refused),
-		Temporary: tmp, CanRefer: m.abi >= 2, Report: command.Refused,
+		Temporary: tmp, Files: accountFiles(), CanRefer: m.abi >= 2, Report: command.Refused,
 	}
 	if listener >= 0 {
 		go p.broker.Serve()
@@ -179,16 +180,6 @@ func (p *Process) makeFolders(policy Policy) (fsrules.Grants, error) {
 		Read: policy.Read, Write: policy.Write, Package: policy.Package, Own: []string{home, tmp},
 		Hidden: slices.Concat(policy.Hidden, roots), Frozen: policy.Frozen,
 	}, nil
-}
-
-// environment gives each name once, with its last value. A declared HOME or
-// TMPDIR wins, though it grants nothing.
-func environment(declared []string, home, tmp string) (env []string) {
-	for _, entry := range slices.Concat([]string{"HOME=" + home, "TMPDIR=" + tmp}, declared) {
-		name, _, _ := strings.Cut(entry, "=")
-		env = append(slices.DeleteFunc(env, func(earlier string) bool { return strings.HasPrefix(earlier, name+"=") }), entry)
-	}
-	return env
 }
 
 var programs sync.Map // filter.Options to string

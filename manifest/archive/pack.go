@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -37,7 +38,7 @@ func Pack(ctx context.Context, dir, file string, leaveOut ...string) (hash strin
 		return "", err
 	}
 	entries = slices.DeleteFunc(entries, func(e tree.Entry) bool { return e.Mode.IsDir() })
-	if err := tree.Check(entries); err != nil {
+	if err := cmp.Or(checkContent(entries), tree.Check(entries)); err != nil {
 		return "", err
 	}
 	listing, err := tree.Read(ctx, entries)

@@ -21,12 +21,26 @@ import (
 
 const (
 	// MaxSize is the largest archive, in bytes: a full package stored without compression, and its headers.
-	MaxSize = tree.MaxBytes + 2*maxDirectory
+	MaxSize = maxContent + 2*maxDirectory
 
+	maxContent   = 1 << 30 // less than a package may grow to when it is built
 	maxDirectory = 96 << 20
 	maxLink      = 4096
 	encrypted    = 0x1
 )
+
+var errTooLarge = errors.New("an archive may hold at most 1 GiB; leave out what it does not need to run")
+
+// checkContent refuses files that are together too large for an archive.
+func checkContent(entries []tree.Entry) error {
+	var total int64
+	for _, e := range entries {
+		if total += e.Size; total > maxContent {
+			return errTooLarge
+		}
+	}
+	return nil
+}
 
 // Named reports whether a file's name is that of an archive.
 func Named(name string) bool {
@@ -106,7 +120,7 @@ func readEntries(in *os.File) ([]tree.Entry, error) {
 	if entries = unwrap(entries); len(entries) == 0 {
 		return nil, errors.New("it holds no files; pack it again")
 	}
-	return entries, nil
+	return entries, checkContent(entries)
 }
 
 func readDirectory(in *os.File) ([]*zip.File, error) {
@@ -115,7 +129,7 @@ func readDirectory(in *os.File) ([]*zip.File, error) {
 		return nil, err
 	}
 	if info.Size() > MaxSize {
-		return nil, tree.ErrTooLarge
+		return nil, errTooLarge
 	}
 	source := &rationed{ReaderAt: in, left: maxDirectory}
 	reader, err := zip.NewReader(source, info.Size())
@@ -156,7 +170,7 @@ func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
 
 func describe(f *zip.File) (tree.Entry, error) {
 	name := strings.ReplaceAll(f.Name, `\`, "/")
-	entry := tree.Entry{Path: path.Clean(name), Mode: f.Mode(), Size: int64(min(f.UncompressedSize64, tree.MaxBytes+1))}
+	entry := tree.Entry{Path: path.Clean(name), Mode: f.Mode(), Size: int64(min(f.UncompressedSize64, maxContent+1))}
 	entry.Open = func() (io.ReadCloser, error) {
 		content, err := f.Open()
 		return explained{content}, explain(err)

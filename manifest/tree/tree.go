@@ -28,13 +28,13 @@ import (
 
 // The limits of one package.
 const (
-	MaxBytes   = 1 << 30
+	MaxBytes   = 4 << 30
 	MaxEntries = 200_000
 )
 
 // The errors for a package past the limits.
 var (
-	ErrTooLarge = errors.New("the package is larger than 1 GiB; leave out what it does not need to run")
+	ErrTooLarge = errors.New("the package is larger than 4 GiB; leave out what it does not need to run")
 	ErrTooMany  = errors.New("the package has more than 200,000 files and folders; leave out what it does not need to run")
 )
 

@@ -82,7 +82,7 @@ func TestCopyRefuses(t *testing.T) {
 		folder(t, map[string]string{"a/up": "-> ..", "l": "-> a/up/../x"}): "outside the package",
 		folder(t, map[string]string{"a\x1b[2J": ""}):                       "control character",
 		pipe: "pipe",
-		huge: "1 GiB",
+		huge: "4 GiB",
 	} {
 		parent := folder(t, nil)
 		_, err := Copy(t.Context(), dir, filepath.Join(parent, "copy"))

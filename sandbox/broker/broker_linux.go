@@ -25,6 +25,8 @@ type Broker struct {
 	Gateway  *gateway.Gateway
 	// Temporary is the child's TMPDIR, which also stands in for /dev/shm.
 	Temporary string
+	// Files are texts that the child reads in place of the files at these paths.
+	Files map[string]string
 	// CanRefer says that Landlock lets files move between folders.
 	CanRefer bool
 	Report   func(refusal.Refusal)

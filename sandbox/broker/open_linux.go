@@ -23,7 +23,11 @@ func (c *call) open(n name, flags int, mode uint32) error {
 	if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
 		right, access = fsrules.Write, refusal.Writing
 	}
-	if content, replaced := c.Gateway.File(n.path); replaced && right == fsrules.Read {
+	content, replaced := c.Files[n.path]
+	if !replaced {
+		content, replaced = c.Gateway.File(n.path)
+	}
+	if replaced && right == fsrules.Read {
 		return c.give(flags, func() (int, error) { return memoryFile(content) })
 	}
 	if right == fsrules.Read && flags&unix.O_CREAT == 0 && c.plainlyReadable(n) {

@@ -16,8 +16,16 @@ func (s *survey) addInstallation(path string) {
 	if modules, ok := packageFolder(path); ok {
 		s.addTree(modules)
 		s.addNodeModules(modules)
+		s.addLinked(installedPackage(path))
 	}
+	s.addSystemPackage(path)
 	bin := filepath.Dir(path)
+	if isBundle(bin, filepath.Base(path)) {
+		s.addTree(bin)
+	}
+	if isDotnetRoot(bin) { // ~/.dotnet also holds the person's certificates and their keys
+		s.addTrees(bin, "host shared sdk sdk-manifests packs templates metadata")
+	}
 	if filepath.Base(bin) != "bin" {
 		return
 	}
@@ -29,6 +37,25 @@ func (s *survey) addInstallation(path string) {
 	}
 }
 
+// addSystemPackage adds the packages of Homebrew, Guix or a snap, which use each other by their full paths.
+func (s *survey) addSystemPackage(path string) {
+	if prefix, _, ok := strings.Cut(path, "/Cellar/"); ok && exists(prefix, "opt") {
+		// Its var and the rest of its etc hold databases and their passwords.
+		s.addTrees(prefix, "Cellar lib share etc/ld.so.cache etc/ca-certificates etc/openssl@3/openssl.cnf etc/fonts etc/gitconfig")
+	} else if rest, ok := strings.CutPrefix(path, "/snap/"); ok {
+		name, _, _ := strings.Cut(rest, "/")
+		s.addTree("/snap/" + name)
+	} else if strings.HasPrefix(path, "/gnu/store/") {
+		s.addTree("/gnu/store")
+	}
+}
+
+// isBundle reports whether dir is one application's, with the program of this name among its files.
+func isBundle(dir, name string) bool {
+	return exists(dir, strings.TrimSuffix(name, ".dll")+".runtimeconfig.json") || // .NET
+		holdsAny(dir, "resources.pak", "libxul.so", "_internal/base_library.zip") // Chromium and Electron, Firefox, PyInstaller
+}
+
 // isRuntime reports whether prefix is one language's installation.
 func isRuntime(prefix string) bool {
 	return holdsAny(prefix,
@@ -37,29 +64,9 @@ func isRuntime(prefix string) bool {
 		"include/node/node.h", "lib/node_modules/npm", // nvm, fnm, a release archive
 		"pkg/tool",    // GOROOT
 		"lib/jvm.cfg", // a JDK or JRE
-		"lib/ruby",
+		"lib/*.jar",   // a Java application as Gradle or Maven packs it
+		"lib/ruby", "lib/rustlib", "lib/php",
 	)
-}
-
-// packageFolder returns the outermost folder of npm or pnpm packages above
-// path. A package's dependencies lie beside it, not in it.
-func packageFolder(path string) (folder string, ok bool) {
-	for dir := range ancestors(path) {
-		if name := filepath.Base(dir); name == "node_modules" || name == ".pnpm" {
-			folder, ok = dir, true
-		}
-	}
-	return folder, ok
-}
-
-// addNodeModules adds the folders that Node searches from path: a monorepo
-// hoists its dependencies above each package.
-func (s *survey) addNodeModules(path string) {
-	for dir := range ancestors(path) {
-		if modules := filepath.Join(dir, "node_modules"); isRealDir(modules) {
-			s.addTree(modules)
-		}
-	}
 }
 
 // addProject adds the source project that a script belongs to, if any.
@@ -71,12 +78,23 @@ func (s *survey) addProject(script string) {
 		if s.isShared(dir) {
 			return
 		}
-		if holdsAny(dir, "package.json") {
-			s.addNodeModules(dir)
+		if holdsAny(dir, "package.json", "deno.json", "deno.jsonc") {
+			s.addPackage(dir)
+			return
 		}
-		if holdsAny(dir, "package.json", "pyproject.toml", "setup.py", "requirements.txt") {
+		if holdsAny(dir, "pyproject.toml", "setup.py", "requirements.txt", "Gemfile", "composer.json") {
 			s.addTree(dir)
 			return
+		}
+	}
+}
+
+// addTrees adds the files and folders of dir with these names, which are between spaces.
+func (s *survey) addTrees(dir, names string) {
+	for name := range strings.FieldsSeq(names) {
+		// A link by such a name must not open whatever it leads to.
+		if path := realPath(filepath.Join(dir, name)); paths.Within(path, realPath(dir)) {
+			s.addTree(path)
 		}
 	}
 }
@@ -106,19 +124,4 @@ func ancestors(path string) iter.Seq[string] {
 func isRealDir(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
-}
-
-// pnpmTarget returns the script that one of pnpm's shell launchers starts.
-// They end in a line like: exec node "$basedir/../pkg/cli.js" "$@"
-func pnpmTarget(launcher, text string) (string, bool) {
-	const opening = `"$basedir/`
-	end := strings.LastIndex(text, `" "$@"`)
-	start := strings.LastIndex(text[:max(end, 0)], opening)
-	if start < 0 || !strings.HasPrefix(text, "#!/bin/sh") {
-		return "", false
-	}
-	script := inRealDir(filepath.Dir(launcher) + "/" + text[start+len(opening):end])
-	_, installed := packageFolder(script)
-	_, err := statFile(script)
-	return script, installed && err == nil
 }

@@ -1,11 +1,13 @@
 package program
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // NpmProgram returns the program that "npx name" would run, if that package is
@@ -29,21 +31,117 @@ func (f Finder) NpmProgram(name string) (path string, installed bool) {
 
 const maxPackageJSON = 32 << 20
 
+// A packageJSON is the part of a package.json that says what runs.
+type packageJSON struct {
+	Bin any // one file, or files by the names of their programs
+
+	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]any
+}
+
+// readPackage returns nothing for a package.json that npm could not use either.
+func readPackage(dir string) (pkg packageJSON) {
+	file := filepath.Join(dir, "package.json")
+	if info, err := statFile(file); err == nil && info.Size() <= maxPackageJSON {
+		text, _ := os.ReadFile(file)
+		_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &pkg)
+	}
+	return pkg
+}
+
 // npmCommand returns the name of the only program of the package in dir, or else of the one called after it.
 func npmCommand(dir string) string {
-	var pkg struct {
-		Bin any // one file, or files by the names of their programs
-	}
-	file := filepath.Join(dir, "package.json")
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxPackageJSON {
+	bin := readPackage(dir).Bin
+	if bin == nil {
 		return ""
 	}
-	text, err := os.ReadFile(file)
-	if err != nil || json.Unmarshal(text, &pkg) != nil || pkg.Bin == nil {
-		return ""
-	}
-	if programs, _ := pkg.Bin.(map[string]any); len(programs) == 1 {
+	if programs, _ := bin.(map[string]any); len(programs) == 1 {
 		return filepath.Base(slices.Collect(maps.Keys(programs))[0])
 	}
 	return filepath.Base(dir)
+}
+
+// packageFolder returns the outermost folder of npm or pnpm packages above
+// path. A package's dependencies lie beside it, not in it.
+func packageFolder(path string) (folder string, ok bool) {
+	for dir := range ancestors(path) {
+		if name := filepath.Base(dir); name == "node_modules" || name == ".pnpm" {
+			folder, ok = dir, true
+		}
+	}
+	return folder, ok
+}
+
+// installedPackage returns the package that holds a file under node_modules.
+func installedPackage(path string) (dir string) {
+	for dir = range ancestors(path) {
+		if parent := filepath.Base(filepath.Dir(dir)); parent == "node_modules" || strings.HasPrefix(parent, "@") {
+			break
+		}
+	}
+	return dir
+}
+
+// addPackage adds a package's sources and what it loads.
+func (s *survey) addPackage(dir string) {
+	s.addTree(dir)
+	s.addNodeModules(dir)
+	s.addLinked(dir)
+	for above := range ancestors(dir) {
+		// Runners read the configuration at the top of a monorepo.
+		if !s.isShared(above) && holdsAny(above, "package.json", "deno.json", "deno.jsonc") {
+			s.addTrees(above, "package.json tsconfig.json tsconfig.base.json deno.json deno.jsonc deno.lock pnpm-workspace.yaml")
+		}
+	}
+}
+
+// addNodeModules adds the folders that Node searches from path: a monorepo
+// hoists its dependencies above each package.
+func (s *survey) addNodeModules(path string) {
+	for dir := range ancestors(path) {
+		if modules := filepath.Join(dir, "node_modules"); isRealDir(modules) {
+			s.addTree(modules)
+		}
+	}
+}
+
+// addLinked adds the dependencies of a package that are links to sources, as a monorepo or `npm link` makes them.
+func (s *survey) addLinked(dir string) {
+	if s.packages[dir] {
+		return
+	}
+	s.packages[dir] = true
+	pkg := readPackage(dir)
+	for _, names := range []map[string]any{pkg.Dependencies, pkg.DevDependencies, pkg.OptionalDependencies, pkg.PeerDependencies} {
+		for name := range names {
+			source := findDependency(dir, name)
+			if _, installed := packageFolder(source); source != "" && !installed && !s.packages[source] {
+				s.addPackage(source)
+			}
+		}
+	}
+}
+
+// findDependency returns the real folder of the package that Node would load by this name from dir, if there is one.
+func findDependency(dir, name string) string {
+	for above := range ancestors(filepath.Join(dir, "node_modules")) {
+		if path := filepath.Join(above, "node_modules", name); filepath.IsLocal(name) && exists(path, "package.json") {
+			return realPath(path)
+		}
+	}
+	return ""
+}
+
+// pnpmTarget returns the script that one of pnpm's shell launchers starts.
+// They end in a line like: exec node "$basedir/../pkg/cli.js" "$@"
+func pnpmTarget(launcher, text string) (string, bool) {
+	const opening = `"$basedir/`
+	end := strings.LastIndex(text, `" "$@"`)
+	start := strings.LastIndex(text[:max(end, 0)], opening)
+	if start < 0 || !strings.HasPrefix(text, "#!/bin/sh") {
+		return "", false
+	}
+	script := inRealDir(filepath.Dir(launcher) + "/" + text[start+len(opening):end])
+	_, installed := packageFolder(script)
+	_, err := statFile(script)
+	return script, installed && err == nil
 }

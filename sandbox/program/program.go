@@ -1,6 +1,6 @@
 // Package program works out what a confined command must be able to read in
-// order to run: the file itself, its interpreter, and the trees they were
-// installed in. It only reads the file system and never runs anything.
+// order to run: the file itself, its interpreter and libraries, and the trees
+// they were installed in. It runs nothing but the person's own version manager.
 //
 // Start at [Finder.Find].
 package program
@@ -24,11 +24,20 @@ type Program struct {
 	Trees []string `json:"trees,omitempty"`
 	// PathDirs go first on the child's PATH, in this order.
 	PathDirs []string `json:"pathDirs,omitempty"`
+	// Env are the variables by which it finds its runtime, such as DOTNET_ROOT.
+	Env []string `json:"env,omitempty"`
 }
 
 // Equal reports whether both run and read the same files.
 func (p Program) Equal(other Program) bool {
-	return p.Path == other.Path && slices.Equal(p.Trees, other.Trees) && slices.Equal(p.PathDirs, other.PathDirs)
+	return p.Path == other.Path && slices.Equal(p.Trees, other.Trees) && slices.Equal(p.PathDirs, other.PathDirs) &&
+		slices.Equal(p.Env, other.Env)
+}
+
+// Gone reports whether the program has been removed since it was found, as an
+// upgrade removes an old version. One that is named within a package is not looked for.
+func (p Program) Gone() bool {
+	return filepath.IsAbs(p.Path) && !exists(p.Path)
 }
 
 // A Finder finds programs as the user's shell would.
@@ -36,6 +45,17 @@ type Finder struct {
 	Path string // the user's PATH; relative entries are ignored
 	Home string // the user's home folder
 	Dir  string // the current folder
+	// Environ is the user's environment, which says where some runtimes and libraries are.
+	Environ []string
+}
+
+func (f Finder) getenv(name string) (value string) {
+	for _, pair := range f.Environ {
+		if rest, ok := strings.CutPrefix(pair, name+"="); ok {
+			value = rest
+		}
+	}
+	return value
 }
 
 // Find locates name, on Path unless it holds a slash, and follows its links,
@@ -45,28 +65,28 @@ func (f Finder) Find(name string) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	s := &survey{Finder: f}
+	s := f.newSurvey()
 	if err := s.addProgram(path); err != nil {
 		return Program{}, err
 	}
 	s.addPathDir(filepath.Dir(path))
-	s.addCompanion(path)
+	s.addRuntime(path)
 	if target := realPath(path); isScript(target) {
 		s.addProject(target)
 	}
-	return Program{Path: path, Trees: s.result(), PathDirs: s.pathDirs}, nil
+	if len(s.libraryDirs) > 0 {
+		s.env = append(s.env, "LD_LIBRARY_PATH="+strings.Join(s.libraryDirs, ":"))
+	}
+	return Program{Path: path, Trees: s.result(), PathDirs: s.pathDirs, Env: s.env}, nil
 }
 
 // Script returns what an interpreter must read to run the file at path, as in
 // "node path": the package or project around it, or else the file alone.
 func (f Finder) Script(path string) ([]string, error) {
-	path = f.absolute(path)
-	if _, err := statFile(path); err != nil {
+	if _, err := statFile(f.expand(path)); err != nil {
 		return nil, err
 	}
-	s := &survey{Finder: f}
-	s.addProject(s.addFile(path))
-	return s.result(), nil
+	return f.script(f.expand(path)), nil
 }
 
 // locate turns a command's name into an executable file in a real folder.
@@ -75,22 +95,17 @@ func (f Finder) locate(name string, dirs []string) (string, error) {
 		return "", errors.New("the program's name is empty; give a name on your PATH or a full path")
 	}
 	if strings.Contains(name, "/") {
-		path := f.absolute(name)
+		path := inStableDir(f.expand(name))
 		if err := checkExecutable(path); err != nil {
 			return "", err
-		}
-		if !isPyenvShim(path) {
-			return path, nil
 		}
 		name, dirs = filepath.Base(path), append([]string{filepath.Dir(path)}, dirs...)
 	}
 	for _, dir := range dirs {
-		path := inRealDir(filepath.Join(dir, name))
-		if isPyenvShim(path) {
-			path = f.behindPyenvShim(path)
-		}
-		if checkExecutable(path) == nil {
-			return path, nil
+		if path := inStableDir(filepath.Join(dir, name)); checkExecutable(path) == nil {
+			if path, err := f.behindShim(path); path != "" || err != nil {
+				return path, err
+			}
 		}
 	}
 	if strings.ContainsAny(name, " \t") {
@@ -103,13 +118,15 @@ func (f Finder) searchPath() []string {
 	return slices.DeleteFunc(filepath.SplitList(f.Path), func(dir string) bool { return !filepath.IsAbs(dir) })
 }
 
-func (f Finder) absolute(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(f.Home, rest)
-	} else if !filepath.IsAbs(path) {
-		path = filepath.Join(realPath(f.Dir), path)
+// expand makes a path absolute as the shell would.
+func (f Finder) expand(path string) string {
+	switch {
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return filepath.Join(f.Home, path[1:])
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
 	}
-	return inRealDir(path)
+	return filepath.Join(realPath(f.Dir), path)
 }
 
 func statFile(path string) (fs.FileInfo, error) {
@@ -145,6 +162,19 @@ func realPath(path string) string {
 func inRealDir(path string) string {
 	dir, name := filepath.Split(path)
 	return filepath.Join(realPath(dir), name)
+}
+
+// inStableDir is inRealDir, except that it keeps the name of a Nix or Guix
+// profile: what that leads to is replaced at every change, and later deleted.
+func inStableDir(path string) string {
+	if resolved := inRealDir(path); !inStore(resolved) {
+		return resolved
+	}
+	return path
+}
+
+func inStore(path string) bool {
+	return strings.HasPrefix(path, "/nix/store/") || strings.HasPrefix(path, "/gnu/store/")
 }
 
 func exists(parts ...string) bool {

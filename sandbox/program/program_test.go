@@ -14,7 +14,6 @@ import (
 const (
 	binary     = "\x7fELF"
 	nodeScript = "#!/usr/bin/env node\n"
-	pyenvShim  = "#!/usr/bin/env bash\nexport PYENV_ROOT=\"~/.pyenv\"\n"
 )
 
 // files maps paths under a home folder to their text. "-> TARGET" is a link,
@@ -26,28 +25,24 @@ func pnpmLauncher(script string) string {
 		"\" \"$@\"\nelse\n  exec node  \"$basedir/" + script + "\" \"$@\"\nfi\n"
 }
 
-// newFinder makes a home folder with Node under nvm, three Pythons under pyenv
+// newFinder makes a home folder with Node under nvm, Python under pyenv
 // and the given files. Its current folder is ~/work.
 func newFinder(t *testing.T, extra files) Finder {
 	t.Helper()
 	home := realPath(t.TempDir())
 	all := files{
-		"work/README":                  "",
-		".nvm/v24/bin/node":            binary,
-		".nvm/v24/include/node/node.h": "",
-		".pyenv/shims/python3":         pyenvShim,
-		".pyenv/version":               "3.11.2\n",
-	}
-	for _, version := range []string{"3.11.2", "3.12.9", "3.12.10"} {
-		all[".pyenv/versions/"+version+"/bin/python3"] = binary
-		all[".pyenv/versions/"+version+"/lib/python3/os.py"] = ""
+		"work/README":                              "",
+		".nvm/v24/bin/node":                        binary,
+		".nvm/v24/include/node/node.h":             "",
+		".pyenv/versions/3.12.9/bin/python3":       binary,
+		".pyenv/versions/3.12.9/lib/python3/os.py": "",
 	}
 	for _, set := range []files{all, extra} {
 		for name, text := range set {
 			writeFile(t, filepath.Join(home, name), strings.ReplaceAll(text, "~", home))
 		}
 	}
-	path := strings.ReplaceAll(".:~/.local/bin:~/.pyenv/shims:~/.nvm/v24/bin:~/last", "~", home)
+	path := strings.ReplaceAll(".:~/.local/bin:~/.nvm/v24/bin:~/last", "~", home)
 	return Finder{Path: path, Home: home, Dir: filepath.Join(home, "work")}
 }
 
@@ -114,16 +109,31 @@ func TestFind(t *testing.T) {
 		files: files{"work/x": "#!/usr/bin/env -S -u A B=c node --no-warnings\n"},
 		path:  "work/x", trees: ".nvm/v24 work/x", in: ".nvm/v24/bin work",
 	}, {
-		about: "pyenv's global version", name: "python3",
-		path: ".pyenv/versions/3.11.2/bin/python3", trees: ".pyenv/versions/3.11.2", in: ".pyenv/versions/3.11.2/bin",
+		about: "Homebrew, without its databases", name: "~/brew/bin/x",
+		files: files{"brew/bin/x": "-> ../Cellar/x/1/bin/x", "brew/Cellar/x/1/bin/x": binary, "brew/opt/x": "-> ../Cellar/x/1", "brew/lib/a": "", "brew/var/db": "", "brew/etc/my.cnf": ""},
+		path:  "brew/bin/x", trees: "brew/Cellar brew/lib", in: "brew/bin",
 	}, {
-		about: "pyenv's local version, completed", name: "~/.pyenv/shims/python3",
-		files: files{"work/.python-version": "3.12\r\n"},
-		path:  ".pyenv/versions/3.12.10/bin/python3", trees: ".pyenv/versions/3.12.10", in: ".pyenv/versions/3.12.10/bin",
+		about: "a browser behind its wrapper", name: "chrome",
+		files: files{"last/chrome": "-> ~/google/chrome/wrapper", "google/chrome/wrapper": "#!/bin/sh\n", "google/chrome/resources.pak": ""},
+		path:  "last/chrome", trees: "google/chrome", in: "last",
 	}, {
-		about: "pyenv set to the system's Python", name: "python3",
-		files: files{"work/.python-version": "../../work system", "work/bin/python3": binary, "last/python3": binary},
-		path:  "last/python3", trees: "last/python3", in: "last",
+		about: "a .NET tool, without the person's certificates", name: "~/.dotnet/tools/x",
+		files: files{".dotnet/tools/x": binary, ".dotnet/tools/.store/x/x.dll": "", ".dotnet/dotnet": binary, ".dotnet/host/fxr/a": "", ".dotnet/corefx/key": ""},
+		path:  ".dotnet/tools/x", trees: ".dotnet/dotnet .dotnet/host .dotnet/tools/.store .dotnet/tools/x", in: ".dotnet/tools .dotnet",
+	}, {
+		about: "a Java application and its JDK", name: "~/app/bin/x",
+		files: files{"app/bin/x": "#!/bin/sh\n", "app/lib/x.jar": "", "last/java": "-> ~/jdk/bin/java", "jdk/bin/java": binary, "jdk/lib/jvm.cfg": ""},
+		path:  "app/bin/x", trees: "app jdk", in: "app/bin last",
+	}, {
+		about: "packages linked in a monorepo", name: "~/mono/x/cli.js",
+		files: files{
+			"mono/package.json": "{}", "mono/x/cli.js": nodeScript, "mono/x/package.json": `{"dependencies": {"@m/y": "*", "keys": "*"}}`,
+			"mono/node_modules/@m/y": "-> ../../y", "mono/y/package.json": `{"dependencies": {"z": "*"}}`,
+			"mono/y/node_modules/z": "-> ../../z", "mono/z/package.json": `{"dependencies": {"@m/y": "*"}}`,
+			"mono/node_modules/unused": "-> ../unused", "mono/unused/package.json": "{}",
+			"mono/node_modules/keys": "-> ~/keys", "keys/a": "", "mono/tsconfig.json": "-> ~/keys/a",
+		},
+		path: "mono/x/cli.js", trees: ".nvm/v24 mono/node_modules mono/package.json mono/x mono/y mono/z", in: ".nvm/v24/bin mono/x",
 	}, {
 		about: "a venv with an editable project", name: "~/app/.venv/bin/serve",
 		files: files{
@@ -182,22 +192,28 @@ func TestFindSaysWhatToDo(t *testing.T) {
 	f := newFinder(t, files{
 		"work/here": binary, "work/orphan": "#!/usr/bin/env deno\n", "work/dangling": "-> gone", "work/loop": "-> loop",
 		"work/dos": "#!/bin/sh\r\n", "work/marked": "\ufeff#!/bin/sh\n", "work/ring": "#!~/work/ring\n", "work/plain": "",
+		"last/firefox": "-> ~/snap", "snap": binary, "last/chromium": "#!/bin/sh\nexec /snap/bin/chromium\n",
+		"work/a.AppImage": binary + "\x02\x01\x01\x00AI\x02", "work/node.exe": "MZ",
 	})
 	if err := os.Chmod(filepath.Join(f.Dir, "plain"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{
-		"":           "name is empty",
-		"here":       `"here" is not on your PATH; install it`,
-		"node a.js":  "arguments apart",
-		"./orphan":   `orphan: program "deno" is not on your PATH`,
-		"./dangling": "does not exist",
-		"./loop":     "too many levels",
-		"./dos":      "CRLF",
-		"./marked":   "byte-order mark",
-		"./ring":     "more than 8 scripts",
-		"./plain":    "chmod +x",
-		"~/work":     "not a regular file",
+		"":             "name is empty",
+		"here":         `"here" is not on your PATH; install it`,
+		"node a.js":    "arguments apart",
+		"./orphan":     `orphan: program "deno" is not on your PATH`,
+		"./dangling":   "does not exist",
+		"./loop":       "too many levels",
+		"./dos":        "CRLF",
+		"./marked":     "byte-order mark",
+		"./ring":       "more than 8 scripts",
+		"firefox":      "is a snap",
+		"chromium":     "is a snap",
+		"./a.AppImage": "--appimage-extract",
+		"./node.exe":   "Windows",
+		"./plain":      "chmod +x",
+		"~/work":       "not a regular file",
 	} {
 		if _, err := f.Find(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Find(%q): got %v, want an error with %q", name, err, want)
@@ -205,25 +221,29 @@ func TestFindSaysWhatToDo(t *testing.T) {
 	}
 }
 
-func TestScript(t *testing.T) {
+func TestArguments(t *testing.T) {
 	f := newFinder(t, files{
-		"work/node_modules/@a/b/dist/index.js": "", "work/package.json": "",
+		"work/node_modules/@a/b/dist/index.js": "", "work/package.json": "", "work/mcp/a": "",
 		"app/pyproject.toml": "", "app/src/server.py": "",
 		"Downloads/server.py": "", "Downloads/requirements.txt": "",
-		"notes/server.py": "",
+		"deno/deno.json": "", "deno/main.ts": "", "jars/a.jar": "", "libs/b.jar": "",
+		"net/out/s.dll": "", "net/out/s.runtimeconfig.json": "",
+		"mono/x/package.json": `{"dependencies": {"y": "*"}}`, "mono/node_modules/y": "-> ../y", "mono/y/package.json": "",
 	})
-	for script, want := range map[string]string{
-		"node_modules/@a/b/dist/index.js": "work/node_modules",
-		"../app/src/server.py":            "app",
-		"~/Downloads/server.py":           "Downloads/server.py",
-		"~/notes/server.py":               "notes/server.py",
+	for args, want := range map[string][2]string{
+		"node_modules/@a/b/dist/index.js":  {"work/node_modules/@a/b/dist/index.js", "work/node_modules"},
+		"-X utf8 ../app/src/server.py":     {"-X utf8 app/src/server.py", "app"},
+		"~/Downloads/server.py":            {"Downloads/server.py", "Downloads/server.py"},
+		"run -A ../deno/main.ts":           {"run -A deno/main.ts", "deno"},
+		"run --cwd=../mono/x start":        {"run --cwd=mono/x start", "mono/x mono/node_modules mono/y"},
+		"-cp ../jars/a.jar:../libs/* Main": {"-cp jars/a.jar:libs/* Main", "jars/a.jar libs"},
+		"../net/out/s.dll":                 {"net/out/s.dll", "net/out"},
+		"mcp . --data ./mcp a:b":           {"mcp . --data work/mcp a:b", "work/mcp"},
 	} {
-		if trees, err := f.Script(script); err != nil || f.short(trees...) != want {
-			t.Errorf("Script(%q) = %q, %v; want %q", script, trees, err, want)
+		absolute, reads := f.Arguments(strings.Fields(args))
+		if got := [2]string{f.short(absolute...), f.short(reads...)}; got != want {
+			t.Errorf("%s:\n got %q\nwant %q", args, got, want)
 		}
-	}
-	if trees, err := f.Script("~/app"); err == nil {
-		t.Errorf("a folder passed for a script, with trees %q", trees)
 	}
 }
 
@@ -277,6 +297,7 @@ func FuzzScriptHead(f *testing.F) {
 		if line, _ := parseShebang(head); !strings.Contains(head, line.interpreter) {
 			t.Errorf("interpreter %q is not in the script", line.interpreter)
 		}
+		parseShimScript(head)
 		if script, ok := pnpmTarget("/nowhere/launcher", head); ok && !exists(script) {
 			t.Errorf("target %q does not exist", script)
 		}

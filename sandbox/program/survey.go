@@ -17,14 +17,25 @@ type survey struct {
 	Finder
 	trees        []string
 	pathDirs     []string
+	libraryDirs  []string // those of the person's LD_LIBRARY_PATH that are used
+	env          []string
 	venvs        []string
+	objects      map[string]bool // ELF files that were read
+	packages     map[string]bool // npm packages whose links were followed
 	interpreters int
+}
+
+func (f Finder) newSurvey() *survey {
+	return &survey{Finder: f, objects: map[string]bool{}, packages: map[string]bool{}}
 }
 
 // addProgram adds an executable file and whatever runs it.
 func (s *survey) addProgram(path string) error {
 	target := s.addFile(path)
 	head := readHead(target)
+	if err := checkPackaging(path, target, head); err != nil {
+		return err
+	}
 	if script, ok := pnpmTarget(target, head); ok {
 		target = s.addFile(script)
 		head = readHead(target)
@@ -34,6 +45,7 @@ func (s *survey) addProgram(path string) error {
 		return fmt.Errorf("%s: %w", target, err)
 	}
 	if line.interpreter == "" {
+		s.addLibraries(target, nil)
 		return nil
 	}
 	if s.interpreters++; s.interpreters > maxInterpreters {
@@ -50,7 +62,7 @@ func (s *survey) addProgram(path string) error {
 func (s *survey) locateInterpreter(line shebang, dir string) (string, error) {
 	dirs := s.searchPath()
 	// A script named by its full path, as under nvm, goes with the interpreter beside it.
-	if !slices.ContainsFunc(dirs, func(entry string) bool { return realPath(entry) == dir }) {
+	if !slices.ContainsFunc(dirs, func(entry string) bool { return realPath(entry) == realPath(dir) }) {
 		dirs = slices.Insert(dirs, 0, dir)
 	}
 	path, err := s.locate(line.interpreter, dirs)
@@ -64,6 +76,7 @@ func (s *survey) locateInterpreter(line shebang, dir string) (string, error) {
 // returns the file at its end.
 func (s *survey) addFile(path string) string {
 	for {
+		path = inRealDir(path)
 		s.addInstallation(path)
 		next, err := os.Readlink(path)
 		if err != nil {
@@ -73,18 +86,7 @@ func (s *survey) addFile(path string) string {
 		if !filepath.IsAbs(next) {
 			next = filepath.Dir(path) + "/" + next // Join would drop a link that precedes ".."
 		}
-		path = inRealDir(next)
-	}
-}
-
-// addCompanion adds the toolchain that gopls runs for every request.
-func (s *survey) addCompanion(path string) {
-	if filepath.Base(path) != "gopls" {
-		return
-	}
-	if tool, err := s.locate("go", s.searchPath()); err == nil {
-		s.addFile(tool)
-		s.addPathDir(filepath.Dir(tool))
+		path = next
 	}
 }
 
@@ -122,12 +124,12 @@ func (f Finder) isShared(dir string) bool {
 	if slices.Contains([]string{"/", "/home", "/root", "/tmp", "/var", "/var/tmp", "/opt", "/srv", "/mnt", "/media", "/run", "/dev/shm"}, dir) {
 		return true
 	}
-	personal := []string{".local", ".local/bin", ".local/share", ".local/state", ".config", ".cache", ".cargo", "bin", "Desktop", "Documents", "Downloads"}
+	personal := []string{".local", ".local/bin", ".local/share", ".local/state", ".config", ".cache", ".local/lib", ".cargo", "bin", "lib", "Desktop", "Documents", "Downloads"}
 	return slices.ContainsFunc(personal, func(name string) bool { return realPath(filepath.Join(home, name)) == dir })
 }
 
 // isSystem reports whether every child can read path anyway.
 func isSystem(path string) bool {
-	system := []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"}
+	system := []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/nix/store"}
 	return slices.ContainsFunc(system, func(dir string) bool { return paths.Within(path, dir) })
 }

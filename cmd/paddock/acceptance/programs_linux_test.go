@@ -76,7 +76,7 @@ func TestOrdinaryProgramsRunUndisturbed(t *testing.T) {
 	}{
 		{[]string{"git", "status", "--short"}, "?? Hello.java\n"},
 		{[]string{"sh", "-c", commits}, "Again\nGreet\n"},
-		{[]string{java, "Hello.java"}, "hello\n"},
+		{[]string{"env", "-u", "JAVA_TOOL_OPTIONS", java, "Hello.java"}, "hello\n"},
 		{[]string{need(t, "dash"), "-c", globs}, "2000\n"},
 		{[]string{need(t, "bash"), "-c", globs}, "2000\n"},
 	} {

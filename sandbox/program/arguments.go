@@ -1,0 +1,80 @@
+package program
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Arguments returns a command's arguments with their paths made absolute, since
+// it will run in other folders, and what it must read to use them: those paths,
+// and the project of its script. "." stays, and means each workspace.
+func (f Finder) Arguments(args []string) (absolute, reads []string) {
+	absolute = slices.Clone(args)
+	first := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	for i, arg := range args {
+		flag, value, prefix := "", arg, ""
+		if name, rest, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
+			flag, value, prefix = name, rest, name+"="
+		} else if i > 0 {
+			flag = args[i-1]
+		}
+		values := []string{value}
+		isClassPath := flag == "-cp" || flag == "-classpath" || flag == "--class-path"
+		if isClassPath {
+			values = filepath.SplitList(value)
+		}
+		for n, value := range values {
+			wildcard := ""
+			if isClassPath && filepath.Base(value) == "*" {
+				value, wildcard = strings.TrimSuffix(value, "*"), "/*"
+			}
+			path := f.expand(value)
+			info, err := os.Stat(path)
+			if err != nil {
+				continue
+			}
+			// After a runner's subcommand or flags, as in "deno run -A main.ts", only its name tells a script.
+			switch isCode := info.Mode().IsRegular() && (i == first || hasCodeExtension(path)); {
+			case isCode:
+				reads = append(reads, f.script(path)...)
+			case looksLikePath(value) || isClassPath && filepath.Clean(value) != ".":
+				reads = append(append(reads, path), f.dependencies(path)...)
+			default:
+				continue
+			}
+			values[n] = path + wildcard
+		}
+		absolute[i] = prefix + strings.Join(values, ":")
+	}
+	return absolute, reads
+}
+
+func hasCodeExtension(path string) bool {
+	return slices.Contains(strings.Fields(".js .mjs .cjs .ts .mts .cts .tsx .py .rb .php .jar .dll"), filepath.Ext(path))
+}
+
+// looksLikePath tells "./data" from a word, such as the "mcp" of "gopls mcp",
+// that only happens to be the name of a folder here.
+func looksLikePath(arg string) bool {
+	return arg == "~" || arg == ".." || strings.Contains(arg, "/") && filepath.Clean(arg) != "."
+}
+
+// script returns what an interpreter must read to run a file: the package or project around it, or else the file alone.
+func (f Finder) script(path string) []string {
+	s := f.newSurvey()
+	target := s.addFile(inRealDir(path))
+	s.addClassPath(target)
+	s.addProject(target)
+	return s.result()
+}
+
+// dependencies returns the packages that an npm project needs from outside its folder, as in "bun --cwd dir start".
+func (f Finder) dependencies(dir string) []string {
+	s := f.newSurvey()
+	if dir = realPath(dir); exists(dir, "package.json") && !f.isShared(dir) {
+		s.addPackage(dir)
+	}
+	return slices.DeleteFunc(s.result(), func(tree string) bool { return tree == dir })
+}

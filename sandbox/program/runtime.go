@@ -1,0 +1,87 @@
+package program
+
+import (
+	"archive/zip"
+	"cmp"
+	"io"
+	"path/filepath"
+	"strings"
+)
+
+// addRuntime adds what a program finds for itself once it runs, by a variable
+// or in the person's home, neither of which a child has.
+func (s *survey) addRuntime(path string) {
+	switch target := realPath(path); {
+	case filepath.Base(target) == "gopls":
+		s.addHelper("go") // it runs that for every request
+	case filepath.Base(target) == "deno":
+		s.addDenoCache()
+	case exists(target+".runtimeconfig.json") || exists(filepath.Dir(target), ".store"):
+		s.addDotnet(target)
+	case isScript(target) && holdsAny(filepath.Dir(filepath.Dir(target)), "lib/*.jar"):
+		if home := s.getenv("JAVA_HOME"); s.addHelper(filepath.Join(home, "bin", "java")) {
+			s.env = append(s.env, "JAVA_HOME="+home)
+		} else {
+			s.addHelper("java")
+		}
+	}
+}
+
+// addHelper adds a program that another starts, if the person has it.
+func (s *survey) addHelper(name string) bool {
+	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
+		return false
+	}
+	path, err := s.locate(name, s.searchPath())
+	if err != nil || s.addProgram(path) != nil {
+		return false
+	}
+	s.addPathDir(filepath.Dir(path))
+	return true
+}
+
+// addDenoCache adds the modules that Deno has fetched. The rest of its folder is other programs' data.
+func (s *survey) addDenoCache() {
+	dir := cmp.Or(s.getenv("DENO_DIR"), filepath.Join(cmp.Or(s.getenv("XDG_CACHE_HOME"), filepath.Join(s.Home, ".cache")), "deno"))
+	if filepath.IsAbs(dir) && holdsAny(dir, "npm", "remote") {
+		s.addTrees(dir, "npm remote")
+		s.env = append(s.env, "DENO_DIR="+dir)
+	}
+}
+
+// addDotnet adds the runtime of a .NET application that has its own launcher, as a global tool does.
+func (s *survey) addDotnet(launcher string) {
+	onPath, _ := s.locate("dotnet", s.searchPath())
+	for _, root := range []string{s.getenv("DOTNET_ROOT"), filepath.Dir(realPath(onPath)), filepath.Join(s.Home, ".dotnet")} {
+		if filepath.IsAbs(root) && isDotnetRoot(root) {
+			s.addTrees(filepath.Dir(launcher), ".store") // a global tool's own files
+			s.addHelper(filepath.Join(root, "dotnet"))
+			s.env = append(s.env, "DOTNET_ROOT="+root)
+			return
+		}
+	}
+}
+
+func isDotnetRoot(dir string) bool { return exists(dir, "host", "fxr") }
+
+// addClassPath adds the jars that a jar's manifest names.
+func (s *survey) addClassPath(jar string) {
+	archive, err := zip.OpenReader(jar)
+	if err != nil {
+		return
+	}
+	defer archive.Close()
+	file, err := archive.Open("META-INF/MANIFEST.MF")
+	if err != nil {
+		return
+	}
+	text, _ := io.ReadAll(io.LimitReader(file, 16*headSize))
+	for line := range strings.Lines(strings.NewReplacer("\r\n ", "", "\n ", "").Replace(string(text))) {
+		list, ok := strings.CutPrefix(line, "Class-Path:")
+		for name := range strings.FieldsSeq(list) {
+			if path := realPath(filepath.Join(filepath.Dir(jar), name)); ok && filepath.Ext(path) == ".jar" {
+				s.addTree(path)
+			}
+		}
+	}
+}
