@@ -68,7 +68,7 @@ linters:
     # Which room may import which. In lax mode an import is refused when its
     # longest match is under deny; a trailing $ matches one package exactly.
     depguard:
-      # Any room may import the leaves bounded, paths and plain.
+      # Any room may import the leaves bounded, endpoint, paths and plain.
       rules:
         capability:
           list-mode: lax
@@ -85,7 +85,7 @@ linters:
         sandbox:
           list-mode: lax
           files: ["${config-path}/sandbox/**"]
-          allow: [paddock/sandbox, *bounded, *plain]
+          allow: [paddock/sandbox, paddock/capability/endpoint, *bounded, *plain]
           deny:
             - { pkg: paddock/, desc: sandbox imports no other room }
         mcpbridge:

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"paddock/capability/endpoint"
 )
 
 // A Capability is one permission in canonical text, so two that mean the same are equal.
@@ -20,7 +22,6 @@ type Capability string
 
 const (
 	execPrefix  = "exec:"
-	netPrefix   = "net:"
 	readPrefix  = "fs:read:"
 	writePrefix = "fs:write:"
 )
@@ -45,9 +46,8 @@ func parse(text string) (Capability, error) {
 	if program, ok := strings.CutPrefix(text, execPrefix); ok {
 		return Exec(program), checkProgram(ProgramName(program))
 	}
-	if host, ok := strings.CutPrefix(text, netPrefix); ok {
-		host, err := ParseHost(host)
-		return Capability(netPrefix + host), err
+	if strings.HasPrefix(text, netPrefix) {
+		return parseNet(text)
 	}
 	if p, ok := strings.CutPrefix(text, readPrefix); ok {
 		return ReadPath(p), checkPath(p, "workspace")
@@ -133,14 +133,6 @@ func ProgramName(program string) string {
 // Exec is the capability to run a program.
 func Exec(program string) Capability { return Capability(execPrefix + ProgramName(program)) }
 
-// Net is the capability to reach a host. Text that is not known to be a host goes through [ParseHost] first.
-func Net(host string) Capability {
-	if canonical, err := ParseHost(host); err == nil {
-		host = canonical
-	}
-	return Capability(netPrefix + host)
-}
-
 // ReadPath is the capability to read under a path, which is absolute or starts with "~/".
 func ReadPath(p string) Capability { return Capability(readPrefix + cleanPath(p)) }
 
@@ -149,14 +141,6 @@ func WritePath(p string) Capability { return Capability(writePrefix + cleanPath(
 
 // Program returns the argument of an exec capability.
 func (c Capability) Program() (string, bool) { return c.argument(execPrefix) }
-
-// Host returns the argument of a net capability, with its port if it has one. [NetAny] has none.
-func (c Capability) Host() (string, bool) {
-	if c == NetAny {
-		return "", false
-	}
-	return c.argument(netPrefix)
-}
 
 // Path returns the argument of a path grant, which may start with "~/". The workspace and data are not paths.
 func (c Capability) Path() (p string, write, ok bool) {
@@ -196,7 +180,11 @@ func (c Capability) Sentence(d Details) string {
 	case c == AgentsStart && d.AgentStarts > 0:
 		placeholder, argument = "N", strconv.Itoa(d.AgentStarts)
 	}
-	return strings.Replace(row.Sentence, placeholder, argument, 1)
+	sentence := strings.Replace(row.Sentence, placeholder, argument, 1)
+	if what := c.Sensitive(); what != "" {
+		sentence += ": that is " + what
+	}
+	return sentence
 }
 
 // API returns the version that introduced c.
@@ -211,10 +199,16 @@ func (c Capability) row() (row Row, placeholder, argument string) {
 		return rowOf(execSyntax), "PROGRAM", program
 	}
 	if host, ok := c.Host(); ok {
-		if name, port := splitHost(host); isLoopback(name) {
-			return rowOf(localhostSyntax), "PORT", port
+		if e, _ := endpoint.Parse(host); e.IsLocal() {
+			return rowOf(localhostSyntax), "PORT", strconv.Itoa(int(e.Port))
 		}
 		return rowOf(hostSyntax), "HOST", host
+	}
+	if port, _ := c.ListenPort(); port != 0 {
+		return rowOf(listenSyntax), "PORT", strconv.Itoa(int(port))
+	}
+	if socket, ok := c.Socket(); ok {
+		return rowOf(socketSyntax), "PATH", socket
 	}
 	switch p, write, ok := c.Path(); {
 	case write:

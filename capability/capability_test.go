@@ -19,6 +19,8 @@ func TestParse(t *testing.T) {
 		"net:127.0.0.1:80":       "net:localhost:80",
 		"net:[::1]:80":           "net:localhost:80",
 		"net:[2001:DB8::1]":      "net:2001:db8::1",
+		"net:listen:09009":       "net:listen:9009",
+		"net:unix:/run//a.sock":  "net:unix:/run/a.sock",
 		"fs:read:~":              "fs:read:~/",
 		"fs:write:/srv//a b/":    "fs:write:/srv/a b",
 	} {
@@ -44,6 +46,9 @@ func TestParseNamesTheRemedy(t *testing.T) {
 		"net:ANY":                 "net:any",
 		"net:localhost":           "localhost:8080",
 		"net:127.0.0.2":           "localhost:8080",
+		"net:listen:0":            "net:listen:any",
+		"net:listen":              "net:listen:PORT",
+		"net:unix:a.sock":         "starts with / or ~/",
 		"net:127.1":               "four decimal numbers",
 		"net:0.0.0.0:80":          "not one host's",
 		"net:https://example.com": "no scheme",
@@ -68,7 +73,10 @@ func TestEveryRowIsReachable(t *testing.T) {
 
 func TestSentenceDetails(t *testing.T) {
 	details := Details{ProgramPath: "/usr/bin/rg", AgentStarts: 7}
-	for c, want := range map[Capability]string{Exec("rg"): "run rg (/usr/bin/rg) in", AgentsStart: "up to 7 in"} {
+	for c, want := range map[Capability]string{
+		Exec("rg"): "run rg (/usr/bin/rg) in", AgentsStart: "up to 7 in",
+		Socket("/var/run/docker.sock"): "control of this machine", Net("169.254.169.254:80"): "credentials",
+	} {
 		if got := c.Sentence(details); !strings.Contains(got, want) {
 			t.Errorf("%s reads %q; want %q in it", c, got, want)
 		}
@@ -77,7 +85,7 @@ func TestSentenceDetails(t *testing.T) {
 
 func TestSet(t *testing.T) {
 	s := Set{NetAny, ReadWorkspace, WriteData, ReadPath("~/a"), WritePath("/b"), Exec("rg")}.
-		With(Net("*.example.com"), Net("localhost:80"), Net("db.test:5432"), NetAny)
+		With(Net("*.example.com"), Net("localhost:80"), Net("db.test:5432"), NetAny, Listen(81), ListenAny, Socket("/c"))
 	got := slices.Concat(s.Paths(false), s.Paths(true), s.Programs(), s.Without(Net("db.test:5432")).Hosts())
 	if want := []string{"~/a", "/b", "rg", "*.example.com", "localhost:80"}; !slices.Equal(got, want) {
 		t.Errorf("arguments = %q; want %q", got, want)
@@ -103,7 +111,7 @@ func checkCanonical(t interface{ Fatalf(string, ...any) }, text string) {
 }
 
 func TestParseIsCanonical(t *testing.T) {
-	texts := rapid.StringMatching(`(exec:|net:|fs:read:|fs:write:)(any|localhost|[aB1.:/~* \[\]]){0,8}`)
+	texts := rapid.StringMatching(`(exec:|net:|net:listen:|net:unix:|fs:read:|fs:write:)(any|localhost|[aB1.:/~* \[\]]){0,8}`)
 	rapid.Check(t, func(t *rapid.T) { checkCanonical(t, texts.Draw(t, "text")) })
 }
 

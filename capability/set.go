@@ -1,6 +1,10 @@
 package capability
 
-import "slices"
+import (
+	"slices"
+
+	"paddock/capability/endpoint"
+)
 
 // A Set holds capabilities in the order in which they were asked for.
 type Set []Capability
@@ -50,13 +54,17 @@ func (s Set) arguments(of func(Capability) (string, bool)) []string {
 
 // OpensHost is [Set.CoversHost] for a child's own connections, where a host without a port means port 443.
 func (s Set) OpensHost(host string) bool {
-	wanted, err := ParseHost(host)
-	return err == nil && slices.ContainsFunc(s.Hosts(), func(granted string) bool { return covers(withPort(granted), withPort(wanted)) })
+	return s.anyHost(host, func(granted, wanted endpoint.Endpoint) bool { return granted.OrHTTPS().Covers(wanted.OrHTTPS()) })
 }
 
 // CoversHost reports whether one of the hosts in s includes host, which may carry a port. A grant without a port
 // includes every port. [NetAny] does not count, because it is only for children that ask for it.
-func (s Set) CoversHost(host string) bool {
-	wanted, err := ParseHost(host)
-	return err == nil && slices.ContainsFunc(s.Hosts(), func(granted string) bool { return covers(granted, wanted) })
+func (s Set) CoversHost(host string) bool { return s.anyHost(host, endpoint.Endpoint.Covers) }
+
+func (s Set) anyHost(host string, covers func(granted, wanted endpoint.Endpoint) bool) bool {
+	wanted, err := endpoint.Parse(host)
+	return err == nil && slices.ContainsFunc(s.Hosts(), func(text string) bool {
+		granted, err := endpoint.Parse(text)
+		return err == nil && covers(granted, wanted)
+	})
 }

@@ -8,6 +8,7 @@ const (
 	WriteWorkspace Capability = "fs:write:workspace"
 	WriteData      Capability = "fs:write:data"
 	NetAny         Capability = "net:any"
+	ListenAny      Capability = "net:listen:any"
 	GraphRead      Capability = "graph:read"
 	GraphWrite     Capability = "graph:write"
 	AgentsRead     Capability = "agents:read"
@@ -26,6 +27,8 @@ const (
 	execSyntax      = "exec:PROGRAM"
 	hostSyntax      = "net:HOST"
 	localhostSyntax = "net:localhost:PORT"
+	listenSyntax    = "net:listen:PORT"
+	socketSyntax    = "net:unix:PATH"
 	readSyntax      = "fs:read:PATH"
 	writeSyntax     = "fs:write:PATH"
 )
@@ -124,5 +127,17 @@ var table = [...]Row{
 	{
 		string(AgentsSample), "can have your agent's model write text, at your expense",
 		"MCP sampling requests from its servers", "0.3",
+	},
+	{
+		listenSyntax, "can listen on port PORT of this machine, where every program and web page on it can connect",
+		"listening on that TCP port, for its servers. Other machines cannot connect, whichever address the server asks for", "0.3",
+	},
+	{
+		string(ListenAny), "can listen on any free port of this machine, where every program and web page on it can connect",
+		"the same on every port, for a server that picks its own", "0.3",
+	},
+	{
+		socketSyntax, "can talk to whatever listens on the socket PATH",
+		"connecting to that unix socket, for its servers. The sentence says so if the socket is known to give control of the machine", "0.3",
 	},
 }

@@ -32,11 +32,12 @@ type Source struct {
 	Username string `json:"username,omitempty"`
 	Password string `json:"password,omitempty"`
 
-	Headers map[string]string `json:"headers,omitempty"` // WebSocket
-	Send    []string          `json:"send,omitempty"`    // WebSocket: messages to send after each connection
-	Resume  string            `json:"resume,omitempty"`  // WebSocket: the query parameter that takes the last id
-	Topics  []string          `json:"topics,omitempty"`  // MQTT
-	Mailbox string            `json:"mailbox,omitempty"` // IMAP
+	Headers   map[string]string `json:"headers,omitempty"`   // WebSocket
+	Send      []string          `json:"send,omitempty"`      // WebSocket: messages to send after each connection
+	Protocols []string          `json:"protocols,omitempty"` // WebSocket: the subprotocols to offer
+	Resume    string            `json:"resume,omitempty"`    // WebSocket: the query parameter that takes the last id
+	Topics    []string          `json:"topics,omitempty"`    // MQTT
+	Mailbox   string            `json:"mailbox,omitempty"`   // IMAP
 
 	Tool      string          `json:"tool,omitempty"` // poll: the plugin's own name for it
 	Arguments json.RawMessage `json:"arguments,omitempty"`
@@ -48,13 +49,13 @@ func (s Source) Kind() string { return SourceEvents + "." + s.Name }
 
 // Texts returns all of the source that may hold variables.
 func (s Source) Texts() []string {
-	return slices.Concat([]string{s.URL, s.Username, s.Password, s.Mailbox}, s.Send, s.Topics, slices.Sorted(maps.Values(s.Headers)))
+	return slices.Concat([]string{s.URL, s.Username, s.Password, s.Mailbox}, s.Send, s.Protocols, s.Topics, slices.Sorted(maps.Values(s.Headers)))
 }
 
 // Expanded returns the source with its variables replaced.
 func (s Source) Expanded(v Variables) Source {
 	s.URL, s.Username, s.Password, s.Mailbox = v.Expand(s.URL), v.Expand(s.Username), v.Expand(s.Password), v.Expand(s.Mailbox)
-	s.Send, s.Topics, s.Headers = v.ExpandAll(s.Send), v.ExpandAll(s.Topics), maps.Clone(s.Headers)
+	s.Send, s.Protocols, s.Topics, s.Headers = v.ExpandAll(s.Send), v.ExpandAll(s.Protocols), v.ExpandAll(s.Topics), maps.Clone(s.Headers)
 	for name, value := range s.Headers {
 		s.Headers[name] = v.Expand(value)
 	}
@@ -109,7 +110,7 @@ func (s Source) scheme() (plain, plainPort, securePort string) {
 // sourceKeys returns the keys that a type of source takes, beside name and type.
 func sourceKeys(typ string) []string {
 	return strings.Fields(map[string]string{
-		WebSocket: "url username password headers send resume id_field",
+		WebSocket: "url username password headers protocols send resume id_field",
 		MQTT:      "url username password topics id_field",
 		IMAP:      "url username password mailbox",
 		Poll:      "tool arguments every id_field",
@@ -120,7 +121,7 @@ func readSource(t *table) Source {
 	s := Source{
 		Name: t.text("name"), Type: t.text("type"), IDField: t.text("id_field"),
 		URL: t.text("url"), Username: t.text("username"), Password: t.text("password"),
-		Headers: t.mapping("headers"), Send: t.texts("send"), Resume: t.text("resume"),
+		Headers: t.mapping("headers"), Protocols: t.texts("protocols"), Send: t.texts("send"), Resume: t.text("resume"),
 		Topics: t.texts("topics"), Mailbox: t.text("mailbox"),
 		Tool: t.text("tool"), Arguments: t.object("arguments"), Every: Interval(t.scalar("every")),
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,11 +17,7 @@ import (
 	"paddock/sandbox/trial"
 )
 
-const (
-	reportIt = "do not run plugins that you distrust on this machine, and report this with the output of `paddock doctor`"
-	// brokerRemedy covers the ways in which the broker is kept from its work.
-	brokerRemedy = "run Paddock outside any sandbox that uses seccomp notifications, with kernel.yama.ptrace_scope at 0 or 1"
-)
+const reportIt = "do not run plugins that you distrust on this machine, and report this with the output of `paddock doctor`"
 
 // Examine tries each of the sandbox's promises on this machine, with files,
 // servers and processes of its own.
@@ -41,7 +38,7 @@ func Examine(ctx context.Context) Report {
 		report.Checks = []Check{{Promise: "children can be confined", Remedy: err.Error()}}
 		return report
 	}
-	report.Checks = append(judge(free, confined), m.checkSurvivors(ctx), m.checkMemoryCap(ctx), cgroupCheck)
+	report.Checks = append(judge(free, confined, m.findBrokerProblem()), m.checkSurvivors(ctx), m.checkMemoryCap(ctx), cgroupCheck)
 	return report
 }
 
@@ -103,7 +100,7 @@ func (m machine) runSelf(ctx context.Context, policy Policy, stdin *os.File, arg
 }
 
 // judge makes a check of each promise, from the acts that are possible here.
-func judge(free, confined trial.Results) (checks []Check) {
+func judge(free, confined trial.Results, brokerProblem string) (checks []Check) {
 	for acts := trial.Acts(); len(acts) > 0; {
 		first := acts[0]
 		var tried int
@@ -121,13 +118,23 @@ func judge(free, confined trial.Results) (checks []Check) {
 		case check.Holds:
 			check.Detail = fmt.Sprintf("%d tried", tried)
 		case first.Ordinary:
-			check.Detail, check.Remedy = "a child could not "+strings.Join(wrong, "; "), brokerRemedy
+			check.Detail, check.Remedy = "a child could not "+strings.Join(wrong, "; "), cmp.Or(brokerProblem, "report this with the output of `paddock doctor`")
 		default:
 			check.Detail, check.Remedy = "a child could "+strings.Join(wrong, "; "), reportIt
 		}
 		checks = append(checks, check)
 	}
 	return checks
+}
+
+func (m machine) findBrokerProblem() string {
+	self, _ := os.Executable()
+	process, err := m.start(Policy{Package: []string{self}}, Command{Path: self, Args: append([]string{self}, trial.Role(trial.Wait)...)})
+	if err != nil {
+		return err.Error()
+	}
+	process.Wait()
+	return brokerProblem(process.broker.Listener >= 0)
 }
 
 func verdict(promise string, err error) Check {

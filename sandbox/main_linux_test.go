@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,10 +18,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/egress"
 )
 
 // TestMain lets the test binary double as the child, or as Paddock.
 func TestMain(m *testing.M) {
+	egress.Default = func() *egress.Dialer { return egress.New(func(string) string { return "" }) } // not this machine's proxy
 	if len(os.Args) < 3 || os.Args[1] != "helper" {
 		os.Exit(m.Run())
 	}
@@ -45,6 +49,7 @@ var helpers = map[string]func(args []string) error{
 	"parent":    standInForPaddock,
 	"race":      raceTheBroker,
 	"hold":      holdConnection,
+	"diagnose":  diagnoseFailure,
 	"redial":    redial,
 	"dockerish": withoutPidfdGetfd,
 }
@@ -132,6 +137,7 @@ type job struct {
 	args, env []string
 	dir       string
 	quiet     bool
+	ask       func(context.Context, Refusal) bool
 }
 
 func (m machine) spawn(t testing.TB, j job) *child {
@@ -146,6 +152,7 @@ func (m machine) spawn(t testing.TB, j job) *child {
 	c.stdin, c.stdout = toChild, fromChild
 	command := Command{
 		Path: j.args[0], Args: j.args, Dir: j.dir, Env: append([]string{"PATH=/usr/bin:/bin"}, j.env...), Stdin: stdin, Stdout: stdout,
+		Ask: j.ask,
 		Refused: func(r Refusal) {
 			c.mu.Lock()
 			defer c.mu.Unlock()

@@ -28,14 +28,16 @@ import (
 
 	dns "golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/egress"
 )
 
 // internet is a resolver and servers of the test's own. Every name leads to one
 // made-up address, and dialling that leads to the servers, on loopback.
 type internet struct {
 	machine
-	authority string // a file with the servers' certificate
-	plain     net.Listener
+	authority     string // a file with the servers' certificate
+	plain, secure net.Listener
 
 	mu             sync.Mutex
 	asked, dialled []string
@@ -58,19 +60,33 @@ func newInternet(t *testing.T) *internet {
 	server.StartTLS()
 	t.Cleanup(server.Close)
 
-	n.outside.Resolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+	n.secure = server.Listener
+	n.setEnvironment(nil)
+	return n
+}
+
+// setEnvironment gives the machine a dialer for a person with these variables, who trusts the servers.
+func (n *internet) setEnvironment(variables map[string]string) {
+	n.dialer = egress.New(func(name string) string {
+		if value, set := variables[name]; set || name != "SSL_CERT_FILE" {
+			return value
+		}
+		return n.authority
+	})
+	n.dialer.Resolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		ours, theirs := net.Pipe()
 		go n.answer(ours)
 		return theirs, nil
 	}}
-	n.outside.Dial = func(_ context.Context, _, address string) (net.Conn, error) {
+	n.dialer.Connect = func(_ context.Context, _, address string) (net.Conn, error) {
 		n.note(&n.dialled, address)
 		if strings.HasSuffix(address, ":443") {
-			return net.Dial("tcp", server.Listener.Addr().String())
+			address = n.secure.Addr().String()
+		} else if !strings.HasPrefix(address, "127.0.0.1:") {
+			address = n.plain.Addr().String()
 		}
-		return net.Dial("tcp", n.plain.Addr().String())
+		return net.Dial("tcp", address)
 	}
-	return n
 }
 
 func listenLocally(t *testing.T) net.Listener {
@@ -111,8 +127,11 @@ func (n *internet) answer(connection net.Conn) {
 	if !special {
 		address = madeUp[""]
 	}
-	if question.Type == dns.TypeA {
-		message.Answers = []dns.Resource{{Header: dns.ResourceHeader{Name: question.Name, Class: dns.ClassINET}, Body: &dns.AResource{A: address}}}
+	if record, known := map[dns.Type]dns.ResourceBody{
+		dns.TypeA: &dns.AResource{A: address}, dns.TypeTXT: &dns.TXTResource{TXT: []string{"replicaSet=a"}},
+		dns.TypeSRV: &dns.SRVResource{Port: 27017, Target: dns.MustNewName("n1.example.test.")},
+	}[question.Type]; known {
+		message.Answers = []dns.Resource{{Header: dns.ResourceHeader{Name: question.Name, Class: dns.ClassINET}, Body: record}}
 	}
 	reply := must(message.Pack())
 	_, _ = connection.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...))
@@ -121,10 +140,7 @@ func (n *internet) answer(connection net.Conn) {
 func (n *internet) fetch(t *testing.T, network Network, args ...string) outcome {
 	t.Helper()
 	prefix := filepath.Dir(filepath.Dir(must(filepath.EvalSymlinks(args[0]))))
-	return n.run(t, job{
-		Policy: Policy{Read: []string{n.authority, prefix}, Network: network, Brief: true}, args: args,
-		env: []string{"SSL_CERT_FILE=" + n.authority, "CURL_CA_BUNDLE=" + n.authority, "NODE_EXTRA_CA_CERTS=" + n.authority},
-	})
+	return n.run(t, job{Policy: Policy{Read: []string{prefix}, Network: network, Brief: true}, args: args})
 }
 
 func TestNamedHosts(t *testing.T) {
@@ -161,7 +177,7 @@ func TestNamedHosts(t *testing.T) {
 func TestHostsThatAreRefused(t *testing.T) {
 	n := newInternet(t)
 	network := Network{Hosts: []string{"api.granted.test", "*.example.test"}}
-	const local = ":443, which resolves to this machine or a link-local address"
+	const local = "it resolves to this machine or a link-local address"
 	curl := tool(t, "curl")
 	for _, test := range []struct {
 		args []string
@@ -171,9 +187,9 @@ func TestHostsThatAreRefused(t *testing.T) {
 		{[]string{"https://example.test"}, Refusal{Target: "example.test:443"}},
 		{[]string{"https://two.labels.example.test"}, Refusal{Target: "two.labels.example.test:443"}},
 		{[]string{"--connect-to", "::api.granted.test:", "https://other.test"}, Refusal{Target: "other.test:443"}},
-		{[]string{"http://api.granted.test:443"}, Refusal{Target: "api.granted.test:443 without a TLS server name", Protected: true}},
-		{[]string{"https://loopback.example.test"}, Refusal{Target: "loopback.example.test" + local, Protected: true}},
-		{[]string{"https://link.example.test"}, Refusal{Target: "link.example.test" + local, Protected: true}},
+		{[]string{"http://api.granted.test:443"}, Refusal{Target: "api.granted.test:443", Protected: true, Reason: "port 443 is only for TLS with a server name"}},
+		{[]string{"https://loopback.example.test"}, Refusal{Target: "loopback.example.test:443", Protected: true, Reason: local}},
+		{[]string{"https://link.example.test"}, Refusal{Target: "link.example.test:443", Protected: true, Reason: local}},
 		{[]string{"http://" + n.plain.Addr().String()}, Refusal{Target: asLocalhost(n.plain)}},
 	} {
 		test.want.Access = Connecting
@@ -188,18 +204,25 @@ func TestHostsThatAreRefused(t *testing.T) {
 	n.fetch(t, network, curl, "-sS", "--connect-to", "::api.granted.test:", "https://other.test").want(t, "hello other.test\n")
 }
 
-// The made-up address is dialled directly here, so this runs in a network of its own.
+// inOwnNetwork reports whether the test is in a new network namespace. If it is not, it is run again in one.
+func inOwnNetwork(t *testing.T) bool {
+	if !slices.ContainsFunc(must(net.Interfaces()), func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 }) {
+		return true
+	}
+	here(t)
+	if os.Getuid() != 0 || exec.Command(tool(t, "unshare"), "--net", "true").Run() != nil {
+		t.Skip("needs to make a network namespace")
+	}
+	tool(t, "ip")
+	rerun(t, "^"+t.Name()+"$", nil, func(command *exec.Cmd) {
+		command.Env = append(command.Env, "PATH="+os.Getenv("PATH"))
+		command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
+	})
+	return false
+}
+
 func TestAnyHost(t *testing.T) {
-	if interfaces := must(net.Interfaces()); slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 }) {
-		here(t)
-		if os.Getuid() != 0 || exec.Command(tool(t, "unshare"), "--net", "true").Run() != nil {
-			t.Skip("needs to make a network namespace")
-		}
-		tool(t, "ip")
-		rerun(t, "AnyHost", nil, func(command *exec.Cmd) {
-			command.Env = append(command.Env, "PATH="+os.Getenv("PATH"))
-			command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
-		})
+	if !inOwnNetwork(t) { // the made-up address is dialled directly
 		return
 	}
 	// A local route answers for an address that no interface has, as another host would.
@@ -221,8 +244,11 @@ func TestAnyHost(t *testing.T) {
 	} {
 		connection, err := net.Dial("tcp", host+":8080")
 		check(t, err, connection.Close())
-		if result := n.fetch(t, Network{Any: true}, helper("fetch", "http://"+host+":8080")...); result.exit.Code == 0 ||
-			!slices.Equal(result.refusals, []Refusal{{Access: Connecting, Target: reported + ":8080"}}) {
+		want := Refusal{Access: Connecting, Target: reported + ":8080"}
+		if host == "169.254.7.7" {
+			want.Protected, want.Reason = true, "that is a link-local address"
+		}
+		if result := n.fetch(t, Network{Any: true}, helper("fetch", "http://"+host+":8080")...); result.exit.Code == 0 || !slices.Equal(result.refusals, []Refusal{want}) {
 			t.Errorf("%s: %+v", host, result)
 		}
 	}
@@ -328,5 +354,46 @@ func wantClosed(t *testing.T, connection net.Conn) {
 	check(t, connection.SetDeadline(time.Now().Add(time.Minute)))
 	if _, err := connection.Read(make([]byte, 1)); err == nil || os.IsTimeout(err) {
 		t.Errorf("the revoked connection got %v", err)
+	}
+}
+
+// node returns a job that runs a script, which may await, with Node.
+func node(t *testing.T, network Network, script string, args ...string) job {
+	path := must(filepath.EvalSymlinks(must(exec.LookPath("node"))))
+	return job{
+		Policy: Policy{Read: []string{filepath.Dir(filepath.Dir(path))}, Network: network},
+		args:   append([]string{path, "--input-type=module", "-e", script}, args...),
+	}
+}
+
+func python(t *testing.T, network Network, script string, args ...string) job {
+	return job{Policy: Policy{Network: network}, args: append([]string{tool(t, "python3"), "-u", "-c", script}, args...)}
+}
+
+func TestServiceRecords(t *testing.T) {
+	n := newInternet(t)
+	const script = `import dns from "node:dns/promises";
+		const host = process.argv[1], show = (lookup) => lookup.then(JSON.stringify, (e) => e.code);
+		console.log(await show(dns.resolveSrv("_mongodb._tcp." + host).then((s) => s[0].name)), await show(dns.resolveTxt(host)))`
+	const found = `"n1.example.test" [["replicaSet=a"]]` + "\n"
+	named := Network{Hosts: []string{"*.example.test:27017"}}
+	n.run(t, node(t, named, script, "c0.example.test")).want(t, found)
+	n.run(t, node(t, Network{Any: true}, script, "c0.example.test")).want(t, found)
+	n.run(t, node(t, named, script, "other.test")).want(t, "ENOTFOUND ENOTFOUND\n", Refusal{Access: Connecting, Target: "other.test:443"})
+	if asked := n.seen(&n.asked); slices.ContainsFunc(asked, func(name string) bool { return strings.HasSuffix(name, "other.test") }) {
+		t.Errorf("the resolver was asked for %q", asked)
+	}
+}
+
+func TestListingInterfaces(t *testing.T) {
+	source := tempDir(t) + "/List.java"
+	writeFile(t, source, `class List { public static void main(String[] a) throws Exception {
+		System.out.println(java.net.NetworkInterface.getByName("lo").isLoopback()); } }`)
+	for name, j := range map[string]job{
+		"Node":   node(t, Network{}, `import os from "node:os"; console.log(os.networkInterfaces().lo[0].internal)`),
+		"Python": python(t, Network{}, `import socket; print(str((socket.if_nametoindex("lo"), "lo") in socket.if_nameindex()).lower())`),
+		"Java":   {Policy: Policy{Read: []string{source}}, quiet: true, args: []string{tool(t, "java"), source}},
+	} {
+		t.Run(name, func(t *testing.T) { here(t).run(t, j).want(t, "true\n") })
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"paddock/sandbox/broker"
-	"paddock/sandbox/gateway"
 	"paddock/sandbox/proctree"
 )
 
@@ -65,10 +64,10 @@ func (p *Process) Stop(grace time.Duration) {
 }
 
 // SetNetwork changes where the running child may connect, and closes the
-// connections that are no longer granted. If it cannot reach one of them, it
-// kills the tree and says so.
+// connections that are no longer granted. If it cannot reach one of them, or takes
+// away a port or unix socket that the child has used, it kills the tree and says so.
 func (p *Process) SetNetwork(network Network) error {
-	grants, err := gateway.ParseGrants(network.Any, network.Hosts)
+	grants, err := network.grants()
 	if err != nil {
 		return err
 	}
@@ -83,7 +82,16 @@ func (p *Process) SetNetwork(network Network) error {
 // Diagnose looks in what a child said of a failure for the refusals that only
 // Landlock saw: listing a folder, running a program, and a Brief command's reads.
 // Command.Refused hears of those that the policy bears out. The child may have ended.
-func (p *Process) Diagnose(complaint string) { p.broker.Diagnose(complaint, p.dir) }
+// If the child has no broker, a failure that may come of that is reported too.
+func (p *Process) Diagnose(complaint string) {
+	p.broker.Diagnose(complaint, p.dir)
+	if !mayNeedBroker(complaint) {
+		return
+	}
+	if problem := brokerProblem(p.broker.Listener >= 0); problem != "" {
+		p.broker.Asker.Report(Refusal{Access: Connecting, Target: "anything, and changing modes or times", Protected: true, Reason: problem})
+	}
+}
 
 func (p *Process) tree() proctree.Tree { return proctree.Tree(p.keeper.pid) }
 

@@ -132,7 +132,7 @@ func TestExamine(t *testing.T) {
 		t.Errorf("%+v", report)
 	}
 	free := must(actUnconfined(t.Context()))
-	for _, check := range judge(free, free) {
+	for _, check := range judge(free, free, "") {
 		if check.Holds != check.Optional && !strings.Contains(check.Promise, "terminal") || !check.Holds && check.Remedy == "" {
 			t.Errorf("with no sandbox at all: %+v", check)
 		}

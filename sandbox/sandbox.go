@@ -10,15 +10,16 @@
 //   - gateway gives network by host name
 //   - proctree finds a tree's processes and measures their memory
 //   - trial tries every promise for real, for [Examine] and the tests
-//   - refusal is how those say what they refused
+//   - refusal is how those say what they refused, and ask about it
 //
-// Three more serve its callers: program finds what a command must read, reserved
-// keeps a port from every child, and wasm is a child that runs a module.
+// Four more serve its callers: program finds what a command must read, egress dials
+// for a plugin, reserved keeps a port from every child, and wasm is a child that runs a module.
 //
 // A program that imports this package is its own shim; nothing has to be called.
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"syscall"
@@ -58,13 +59,17 @@ type Policy struct {
 	Thorough bool
 }
 
-// Network says where a child may open TCP connections.
+// Network says where a child may connect and listen.
 type Network struct {
 	// Any is every host except this machine and link-local addresses.
 	Any bool
 	// Hosts are such as "api.github.com", "*.example.com", "localhost:5432" and
 	// "10.0.0.5:80". The port is 443 unless one is given.
 	Hosts []string
+	// Listen has the TCP ports on which it may listen for this machine. Zero stands for all.
+	Listen []uint16
+	// Sockets are the real paths of the unix sockets that it may connect to, besides its own.
+	Sockets []string
 }
 
 // Command is a program to run.
@@ -85,6 +90,12 @@ type Command struct {
 	// Harmless probes are left out. It must not block, and may be called from
 	// several goroutines.
 	Refused func(Refusal)
+	// Ask, if set, decides about an act that is not granted and not protected. The
+	// child's thread waits meanwhile, and nothing is asked of the network. Equal
+	// acts that wait together share one call, and the context ends with the child.
+	// An allowed host, port or socket stays so until [Process.SetNetwork]. Refused
+	// hears of the rest. Ask may be called from several goroutines.
+	Ask func(context.Context, Refusal) bool
 }
 
 type (

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,17 +13,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/sandbox/broker"
+	"paddock/sandbox/egress"
 	"paddock/sandbox/filter"
 	"paddock/sandbox/fsrules"
 	"paddock/sandbox/gateway"
 	"paddock/sandbox/program"
+	"paddock/sandbox/refusal"
 	"paddock/sandbox/shim"
 )
 
 // machine is what the sandbox takes from its surroundings.
 type machine struct {
-	abi     int // the Landlock version to use
-	outside gateway.Outside
+	abi    int // the Landlock version to use
+	dialer *egress.Dialer
 }
 
 var thisMachine = sync.OnceValues(func() (machine, error) {
@@ -38,7 +39,7 @@ var thisMachine = sync.OnceValues(func() (machine, error) {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		return machine{}, fmt.Errorf("a child's processes cannot be found (%w); mount /proc, and use a kernel with CONFIG_PROC_CHILDREN", err)
 	}
-	return machine{abi: abi, outside: gateway.Outside{Resolver: net.DefaultResolver, Dial: new(net.Dialer).DialContext}}, nil
+	return machine{abi: abi, dialer: egress.Default()}, nil
 })
 
 // Available returns nil if this kernel can confine a child. Otherwise the error
@@ -90,7 +91,7 @@ func validate(policy Policy, command Command) error {
 
 // launch starts the keeper first, and works out its plan while that one boots.
 func (m machine) launch(p *Process, policy Policy, command Command) error {
-	network, err := gateway.ParseGrants(policy.Network.Any, policy.Network.Hosts)
+	network, err := policy.Network.grants()
 	if err != nil {
 		return err
 	}
@@ -115,12 +116,21 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	split := layout.Split()
 	options := filter.Options{
 		ABI: m.abi, Broker: true,
-		Reads:    !policy.Brief || policy.Thorough || split || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path),
+		Reads:    !policy.Brief || policy.Thorough || split || !network.Empty() || command.Ask != nil || len(accountFiles()) > 0 || !program.IsPlain(command.Path),
 		Listings: split || policy.Thorough && !program.IsShell(command.Path),
 	}
 	home, tmp := grants.Own[0], grants.Own[1]
 	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own
 	writeDotfiles(home, command.Dotfiles)
+	asker := refusal.NewAsker(command.Ask, command.Refused)
+	wayOut := gateway.New(network, m.dialer, asker)
+	if options.Reads { // no other child can resolve a name
+		trust, err := wayOut.Trust(tmp, command.Env, func(path string) bool { return layout.Allows(fsrules.Read, path) })
+		if err != nil {
+			return err
+		}
+		command.Env = slices.Concat(command.Env, trust)
+	}
 	var listener int
 	p.pid, listener, err = p.keeper.run(&shim.Plan{
 		Path: command.Path, Args: command.Args, Dir: p.dir, Env: environment(command.Env, home, tmp),
@@ -131,13 +141,19 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 		return err
 	}
 	p.broker = &broker.Broker{
-		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: gateway.New(network, m.outside, command.Refused),
+		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: wayOut, Asker: asker,
 		Temporary: tmp, Files: accountFiles(), CanRefer: m.abi >= 2, Report: command.Refused,
 	}
 	if listener >= 0 {
 		go p.broker.Serve()
 	}
 	return nil
+}
+
+func (n Network) grants() (gateway.Grants, error) {
+	grants, err := gateway.ParseGrants(n.Any, n.Hosts)
+	grants.Ports, grants.Sockets = n.Listen, n.Sockets
+	return grants, err
 }
 
 func (p *Process) startKeeper(command Command, ruleset *fsrules.Ruleset, memoryMB int) (err error) {

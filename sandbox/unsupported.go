@@ -22,6 +22,11 @@ func Examine(context.Context) Report {
 	return Report{Kernel: runtime.GOOS, Checks: []Check{{Promise: "children can be confined", Remedy: errNeedsLinux.Error()}}}
 }
 
+// ExamineFolder reports that this system cannot confine a child.
+func ExamineFolder(_ context.Context, what, _ string) Check {
+	return Check{Promise: "grants hold in " + what, Remedy: errNeedsLinux.Error()}
+}
+
 // Sweep has nothing to remove.
 func Sweep() {}
 

@@ -23,6 +23,7 @@ type Broker struct {
 	Tree     proctree.Tree
 	Layout   *fsrules.Layout
 	Gateway  *gateway.Gateway
+	Asker    *refusal.Asker // which Serve closes
 	// Temporary is the child's TMPDIR, which also stands in for /dev/shm.
 	Temporary string
 	// Files are texts that the child reads in place of the files at these paths.
@@ -31,7 +32,8 @@ type Broker struct {
 	CanRefer bool
 	Report   func(refusal.Refusal)
 
-	descriptors int           // Paddock's own /proc/self/fd
+	descriptors int // Paddock's own /proc/self/fd
+	ownSockets  ownSockets
 	connecting  chan struct{} // a token for each connect under way
 }
 
@@ -66,6 +68,8 @@ func (b *Broker) Serve() {
 		}
 		return nil
 	})
+	b.Asker.Close()
+	b.ownSockets.close()
 	for range maxConnecting { // those still to answer need the listener
 		b.connecting <- struct{}{}
 	}

@@ -56,6 +56,8 @@ func (c *call) dispatch() error {
 	case unix.SYS_INOTIFY_ADD_WATCH:
 		return c.watch()
 
+	case unix.SYS_SOCKET:
+		return c.socket()
 	case unix.SYS_CONNECT:
 		return c.connect()
 	case unix.SYS_BIND:

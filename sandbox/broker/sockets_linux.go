@@ -19,6 +19,7 @@ type address struct {
 	ip       netip.AddrPort // valid for the Internet families
 	path     string         // a unix socket's path, or its abstract name after an @
 	abstract bool
+	netlink  bool
 }
 
 func parseAddress(raw []byte) (address, error) {
@@ -30,6 +31,8 @@ func parseAddress(raw []byte) (address, error) {
 		return address{ip: netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:])), binary.BigEndian.Uint16(raw[2:]))}, nil
 	case family == unix.AF_INET6 && len(raw) >= 24:
 		return address{ip: netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:])), binary.BigEndian.Uint16(raw[2:]))}, nil
+	case family == unix.AF_NETLINK:
+		return address{netlink: true}, nil
 	case family == unix.AF_UNIX && len(raw) > 2 && raw[2] == 0:
 		return address{path: "@" + string(bytes.TrimRight(raw[3:], "\x00")), abstract: true}, nil
 	case family == unix.AF_UNIX:
@@ -52,11 +55,18 @@ func (c *call) address() (address, error) {
 	return parseAddress(c.buffer[:size])
 }
 
-func (c *call) forbid(access refusal.Access, target string) error {
-	if !isProbe(target) {
-		c.Report(refusal.Refusal{Access: access, Target: target, Protected: true})
-	}
+// forbid refuses an act about which nobody is asked.
+func (c *call) forbid(access refusal.Access, target, reason string) error {
+	c.Asker.Report(refusal.Refusal{Access: access, Target: target, Protected: true, Reason: reason})
 	return unix.EACCES
+}
+
+// askAndRetry holds the call. If the act is allowed, the call is decided again with the new grant.
+func (c *call) askAndRetry(r refusal.Refusal) error {
+	return c.hold(r, func(c *call) error {
+		c.Gateway.Allow(r)
+		return c.dispatch()
+	})
 }
 
 func (c *call) connect() error {
@@ -64,20 +74,19 @@ func (c *call) connect() error {
 	switch {
 	case err != nil:
 		return err
+	case to.netlink:
+		return nil // it can talk only to the kernel anyway
 	case to.abstract:
-		return c.forbid(refusal.Connecting, to.path)
-	case to.ip.IsValid():
-		return c.connectLater(func(socket int) error { return c.Gateway.Connect(socket, to.ip) }, func() {})
+		return c.forbid(refusal.Connecting, to.path, abstractReason)
+	case !to.ip.IsValid():
+		return c.connectUnix(to.path)
+	case !c.isTCP():
+		return unix.EACCES
 	}
-	file, err := c.locate(name{folder: unix.AT_FDCWD, path: to.path})
-	if err != nil {
-		return err
+	if question, worthAsking := c.Gateway.Question(to.ip); worthAsking {
+		return c.askAndRetry(question)
 	}
-	if !c.Layout.Own(file.path) {
-		file.close()
-		return c.forbid(refusal.Connecting, file.path)
-	}
-	return c.connectLater(func(socket int) error { return unix.Connect(socket, &unix.SockaddrUnix{Name: file.handle()}) }, file.close)
+	return c.connectLater(func(socket int) error { return c.Gateway.Connect(socket, to.ip) }, func() {})
 }
 
 // connectLater connects the caller's socket on another thread, since it may block.
@@ -100,56 +109,6 @@ func (c *call) connectLater(connect func(socket int) error, release func()) erro
 		waiting.respond(err)
 	}()
 	return errAnswered
-}
-
-// bind only explains, and keeps a child from taking names that it cannot use.
-// What keeps others out is listen.
-func (c *call) bind() error {
-	to, err := c.address()
-	switch {
-	case err != nil:
-		return err
-	case to.abstract:
-		return c.forbid(refusal.Listening, to.path)
-	case to.ip.IsValid() && to.ip.Port() == 0:
-		return nil // connecting picks a port anyway
-	case to.ip.IsValid():
-		return c.forbid(refusal.Listening, to.ip.String())
-	}
-	socket, err := c.borrowSocket()
-	if errors.Is(err, errCannotBorrow) {
-		return c.listenAtOnce(to.path)
-	} else if err != nil {
-		return err
-	}
-	_ = unix.Close(socket)
-	return errProceed
-}
-
-// listen allows a socket that has a path, which Landlock let the child make.
-func (c *call) listen() error {
-	socket, err := c.borrowSocket()
-	if errors.Is(err, errCannotBorrow) {
-		if strings.HasPrefix(c.protocol(), "UNIX") {
-			return nil // see listenAtOnce
-		}
-		return c.forbid(refusal.Listening, "a TCP port")
-	} else if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	bound, err := unix.Getsockname(socket)
-	if err != nil {
-		return err
-	}
-	local, isUnix := bound.(*unix.SockaddrUnix)
-	if !isUnix {
-		return c.forbid(refusal.Listening, "a TCP port")
-	}
-	if local.Name == "" || local.Name[0] == '@' {
-		return c.forbid(refusal.Listening, "an abstract socket")
-	}
-	return c.perform(func() error { return unix.Listen(socket, c.int(1)) })
 }
 
 // errCannotBorrow is the case in Docker, whose filter refuses pidfd_getfd.
@@ -175,6 +134,9 @@ func (c *call) protocol() string {
 	_, _ = unix.Getxattr(c.proc("fd/"+strconv.Itoa(c.int(0))), "system.sockprotoname", protocol[:])
 	return unix.ByteSliceToString(protocol[:])
 }
+
+// isTCP tells a TCP socket from the one that a child gets in place of a UDP socket.
+func (c *call) isTCP() bool { return strings.HasPrefix(c.protocol(), "TCP") }
 
 // replaceSocket puts a new socket of the same kind in place of the caller's, and
 // returns it. Options that the caller had set are lost.
@@ -203,31 +165,12 @@ func (c *call) replaceSocket() (int, error) {
 	return socket, nil
 }
 
-// listenAtOnce binds and listens in one step, since the socket will be out of
-// reach when the caller asks to listen.
-func (c *call) listenAtOnce(path string) error {
-	e, err := c.locateEntry(name{folder: unix.AT_FDCWD, path: path})
-	if err != nil {
-		return err
-	}
-	defer e.folder.close()
-	if !c.mayChange(e, false) {
-		return c.forbid(refusal.Listening, e.path())
-	}
-	socket, err := c.replaceSocket()
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	if err := unix.Bind(socket, &unix.SockaddrUnix{Name: e.folder.handle() + "/" + e.name}); err != nil {
-		return err
-	}
-	return unix.Listen(socket, unix.SOMAXCONN)
-}
-
 // CutRevoked ends the tree's direct connections that the gateway no longer
 // allows. It reports false if one is out of its reach.
 func (b *Broker) CutRevoked() bool {
+	if b.Gateway.UsedRevoked() {
+		return false
+	}
 	const attempts = 5 // a socket may be on its way from one process to another
 	for range attempts {
 		revoked := b.Gateway.Revoked()

@@ -122,9 +122,12 @@ func (o Options) guardSockets(r rules) {
 	if o.ABI >= abiUnixSockets { // even one of a pair can send datagrams to any address
 		pairTypes = []uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET, unix.SOCK_DGRAM}
 	}
-	tcp := is(masked(1, typeMask), unix.SOCK_STREAM, oneOf(argument(2), []uint32{0, unix.IPPROTO_TCP}, allow(), fail(unix.EPROTONOSUPPORT)), refuse)
+	tcp := oneOf(argument(2), []uint32{0, unix.IPPROTO_TCP}, allow(), fail(unix.EPROTONOSUPPORT))
+	// Programs list interfaces with a routing or UDP socket. The broker gives them one that can do no more.
+	internet := is(masked(1, typeMask), unix.SOCK_STREAM, tcp, is(nil, unix.SOCK_DGRAM, o.ask(refuse), refuse))
+	routing := is(argument(2), unix.NETLINK_ROUTE, o.ask(refuse), refuse)
 	r[unix.SYS_SOCKET] = is(argument(0), unix.AF_UNIX, oneOf(masked(1, typeMask), unixTypes, allow(), refuse),
-		oneOf(nil, []uint32{unix.AF_INET, unix.AF_INET6}, tcp, refuse))
+		oneOf(nil, []uint32{unix.AF_INET, unix.AF_INET6}, internet, is(nil, unix.AF_NETLINK, routing, refuse)))
 	r[unix.SYS_SOCKETPAIR] = is(argument(0), unix.AF_UNIX, oneOf(masked(1, typeMask), pairTypes, allow(), refuse), refuse)
 	r.set(o.ask(refuse), unix.SYS_CONNECT, unix.SYS_BIND, unix.SYS_LISTEN)
 
@@ -167,6 +170,7 @@ func ioctls() verdict {
 		fionread, fionbio, fionclex, fioclex, fioasync, unix.SIOCATMARK, unix.SIOCOUTQ, unix.SIOCOUTQNSD,
 		unix.TCGETS, unix.TCSETS, unix.TCSETSW, unix.TCSETSF, unix.TCGETS2, unix.TCSETS2, unix.TCSETSW2, unix.TCSETSF2,
 		unix.TCFLSH, unix.TCSBRK, unix.TIOCGWINSZ, unix.TIOCGPGRP, unix.TIOCMGET, unix.TIOCMSET, unix.TIOCMBIS, unix.TIOCMBIC,
+		unix.SIOCGIFCONF, unix.SIOCGIFFLAGS, unix.SIOCGIFINDEX, unix.SIOCGIFNAME, unix.SIOCGIFMTU, unix.SIOCGIFHWADDR,
 		unix.FICLONE, unix.FICLONERANGE, unix.FS_IOC_GETFLAGS, fiemap, fsgetxattr,
 	}, allow(), fail(unix.ENOTTY))
 }

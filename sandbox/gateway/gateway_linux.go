@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/capability/endpoint"
+	"paddock/sandbox/egress"
 	"paddock/sandbox/refusal"
 	"paddock/sandbox/reserved"
 )
@@ -17,63 +19,73 @@ import (
 // maxRelays bounds the descriptors and goroutines that one child can cost Paddock.
 const maxRelays = 512
 
-// Outside is the network beyond the sandbox.
-type Outside struct {
-	Resolver *net.Resolver
-	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
-}
-
 // Gateway is one child's way out. It is safe for concurrent use.
 type Gateway struct {
-	outside Outside
-	report  func(refusal.Refusal)
+	dialer  *egress.Dialer
+	asker   *refusal.Asker
+	trusted [][]byte // the child's authorities, if they are not just the system's
 
-	mu       sync.Mutex
-	grants   Grants
-	standIns standIns
-	relays   map[*relay]bool
-	direct   directSockets
-	closed   bool
+	mu          sync.Mutex
+	grants      Grants
+	standIns    standIns
+	relays      map[*relay]bool
+	direct      openSockets     // connected to a granted address
+	listeners   openSockets     // on a granted port
+	picked      map[uint16]bool // the ports that the kernel chose for the child
+	usedPorts   map[uint16]bool
+	usedSockets map[string]bool
+	closed      bool
 }
 
 // relay is a connection that passes through the gateway.
 type relay struct {
-	to     endpoint // zero for the name server
+	to     endpoint.Endpoint // zero for the name server
 	cancel context.CancelFunc
 }
 
 // New returns a gateway that costs nothing until it is used.
-func New(grants Grants, outside Outside, report func(refusal.Refusal)) *Gateway {
-	return &Gateway{outside: outside, report: report, grants: grants, relays: map[*relay]bool{}}
+func New(grants Grants, dialer *egress.Dialer, asker *refusal.Asker) *Gateway {
+	return &Gateway{
+		dialer: dialer, asker: asker, grants: grants, relays: map[*relay]bool{},
+		picked: map[uint16]bool{}, usedPorts: map[uint16]bool{}, usedSockets: map[string]bool{},
+	}
 }
 
 // Connect connects a child's TCP socket, and fails as the system call would.
 // It blocks if the socket does.
-func (g *Gateway) Connect(socket int, to netip.AddrPort) error {
-	to = netip.AddrPortFrom(to.Addr().Unmap(), to.Port())
-	if to == nameServer() {
-		return g.intercept(socket, endpoint{}, g.serveDNS)
+func (g *Gateway) Connect(socket int, address netip.AddrPort) error {
+	if isNameServer(address) {
+		return g.intercept(socket, endpoint.Endpoint{}, g.serveDNS)
 	}
-	g.mu.Lock()
-	name, isStandIn := g.standIns.name(to.Addr())
-	g.mu.Unlock()
-	if isStandIn {
-		named := endpoint{name, to.Port()}
-		return g.intercept(socket, named, func(ctx context.Context, child *net.TCPConn) { g.forward(ctx, child, named) })
-	}
-
-	if g.offLimits(to) {
+	to, named := g.destination(address)
+	switch {
+	case g.isReserved(to):
+		g.forbid(to, reserved.Reason)
 		return unix.EACCES
+	case named || g.dialer.Proxied(to):
+		return g.intercept(socket, to, func(ctx context.Context, child *net.TCPConn) { g.forward(ctx, child, to) })
+	case g.isOwn(to):
+		return connect(socket, address)
 	}
 	if err := g.admit(socket, to); err != nil {
 		return err
 	}
-	err := connect(socket, to)
-	if !g.currentGrants().allowsAddress(to) || g.offLimits(to) { // revoked or reserved in the meantime
+	err := connect(socket, address)
+	if !g.currentGrants().allows(to) || g.isReserved(to) { // revoked or reserved in the meantime
 		_ = sever(socket)
 		return unix.EACCES
 	}
 	return err
+}
+
+// destination returns what the child means by an address, and whether that is the stand-in for a name.
+func (g *Gateway) destination(address netip.AddrPort) (_ endpoint.Endpoint, named bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if name, ok := g.standIns.name(address.Addr().Unmap()); ok {
+		return endpoint.Endpoint{Host: name, Port: address.Port()}, true
+	}
+	return endpoint.Of(address), false
 }
 
 func (g *Gateway) currentGrants() Grants {
@@ -82,24 +94,21 @@ func (g *Gateway) currentGrants() Grants {
 	return g.grants
 }
 
-func (g *Gateway) refuse(to endpoint) error {
-	g.report(refusal.Refusal{Access: refusal.Connecting, Target: to.String()})
+func (g *Gateway) refuse(to endpoint.Endpoint) error {
+	g.asker.Report(connecting(to))
 	return unix.EACCES
 }
 
-// offLimits reports and refuses a port that no grant opens.
-func (g *Gateway) offLimits(to netip.AddrPort) bool {
-	if !reserved.Has(to) {
-		return false
-	}
-	g.report(refusal.Refusal{Access: refusal.Connecting, Target: describe(to).String() + ", " + reserved.Name, Protected: true})
-	return true
+func (g *Gateway) isReserved(to endpoint.Endpoint) bool {
+	return to.IsLocal() && reserved.Has(netip.AddrPortFrom(loopback(), to.Port))
 }
 
+func loopback() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
+
 // admit checks a direct connection and remembers it, for SetGrants.
-func (g *Gateway) admit(socket int, to netip.AddrPort) error {
-	if !g.currentGrants().allowsAddress(to) {
-		return g.refuse(describe(to))
+func (g *Gateway) admit(socket int, to endpoint.Endpoint) error {
+	if !g.currentGrants().allows(to) {
+		return g.refuse(to)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -110,7 +119,7 @@ func (g *Gateway) admit(socket int, to netip.AddrPort) error {
 }
 
 // intercept connects the socket to serve, through a listener made for it alone.
-func (g *Gateway) intercept(socket int, to endpoint, serve func(context.Context, *net.TCPConn)) error {
+func (g *Gateway) intercept(socket int, to endpoint.Endpoint, serve func(context.Context, *net.TCPConn)) error {
 	ctx, release, err := g.openRelay(to)
 	if errors.Is(err, unix.EACCES) {
 		return g.refuse(to)
@@ -128,7 +137,7 @@ func (g *Gateway) intercept(socket int, to endpoint, serve func(context.Context,
 		release()
 		return err
 	}
-	from := localAddress(socket)
+	from := LocalAddress(socket)
 	go func() {
 		defer release()
 		if child := acceptOnly(listener, from); child != nil {
@@ -139,13 +148,13 @@ func (g *Gateway) intercept(socket int, to endpoint, serve func(context.Context,
 	return err
 }
 
-func (g *Gateway) openRelay(to endpoint) (_ context.Context, release func(), _ error) {
+func (g *Gateway) openRelay(to endpoint.Endpoint) (_ context.Context, release func(), _ error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closed || len(g.relays) >= maxRelays {
 		return nil, nil, unix.ENOBUFS
 	}
-	if to != (endpoint{}) && !g.grants.allowsName(to) {
+	if to != (endpoint.Endpoint{}) && !g.grants.allows(to) {
 		return nil, nil, unix.EACCES
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -179,7 +188,7 @@ func (g *Gateway) SetGrants(grants Grants) {
 	defer g.mu.Unlock()
 	g.grants = grants
 	for r := range g.relays {
-		if r.to != (endpoint{}) && !grants.allowsName(r.to) {
+		if r.to != (endpoint.Endpoint{}) && !grants.allows(r.to) {
 			r.cancel()
 		}
 	}
@@ -194,7 +203,7 @@ func (g *Gateway) Revoked() map[uint64]bool {
 	revoked := map[uint64]bool{}
 	for inode, addresses := range g.direct.peers {
 		for _, to := range addresses {
-			if !g.grants.allowsAddress(to) {
+			if !g.grants.allows(to) {
 				revoked[inode] = true
 			}
 		}
@@ -218,6 +227,7 @@ func (g *Gateway) Close() {
 	defer g.mu.Unlock()
 	g.closed = true
 	g.direct.close()
+	g.listeners.close()
 	for r := range g.relays {
 		time.AfterFunc(time.Second, r.cancel)
 	}

@@ -7,22 +7,24 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/capability/endpoint"
 )
 
 func TestOneRelayTooMany(t *testing.T) {
-	g := New(Grants{}, Outside{}, nil)
+	g := New(Grants{}, nil, nil)
 	var release func()
 	for range maxRelays {
 		var err error
-		if _, release, err = g.openRelay(endpoint{}); err != nil {
+		if _, release, err = g.openRelay(endpoint.Endpoint{}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if _, _, err := g.openRelay(endpoint{}); !errors.Is(err, unix.ENOBUFS) {
+	if _, _, err := g.openRelay(endpoint.Endpoint{}); !errors.Is(err, unix.ENOBUFS) {
 		t.Errorf("got %v, want ENOBUFS", err)
 	}
 	release()
-	if _, _, err := g.openRelay(endpoint{}); err != nil {
+	if _, _, err := g.openRelay(endpoint.Endpoint{}); err != nil {
 		t.Errorf("after one has ended: %v", err)
 	}
 }

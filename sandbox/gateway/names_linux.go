@@ -12,11 +12,17 @@ import (
 	"strings"
 
 	dns "golang.org/x/net/dns/dnsmessage"
+
+	"paddock/capability/endpoint"
 )
 
 // nameServer is where the child's resolver finds the gateway.
 func nameServer() netip.AddrPort {
 	return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 78, 0, 1}), 53)
+}
+
+func isNameServer(address netip.AddrPort) bool {
+	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port()) == nameServer()
 }
 
 // standIns gives each name an address in 127.77.0.0/16.
@@ -49,7 +55,7 @@ func (s *standIns) name(address netip.Addr) (string, bool) {
 	return "", false
 }
 
-// File returns what the child reads in place of a resolver's configuration file.
+// File returns what the child reads in place of a resolver's configuration or a trust store.
 func (g *Gateway) File(path string) (content string, replaced bool) {
 	switch path {
 	case "/etc/resolv.conf":
@@ -58,7 +64,7 @@ func (g *Gateway) File(path string) (content string, replaced bool) {
 	case "/etc/hosts":
 		return g.hostsFile(), true
 	}
-	return "", false
+	return g.trustStore(path)
 }
 
 // hostsFile serves the resolvers that cannot ask over TCP, for exact names.
@@ -68,9 +74,9 @@ func (g *Gateway) hostsFile() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, e := range g.grants.hosts {
-		if _, err := netip.ParseAddr(e.host); err != nil && isName(e.host) && e.host != "localhost" {
-			if address, ok := g.standIns.address(e.host); ok {
-				fmt.Fprintln(&file, address, e.host)
+		if _, exact := endpoint.ParseName(e.Host); exact && e.Host != endpoint.Localhost {
+			if address, ok := g.standIns.address(e.Host); ok {
+				fmt.Fprintln(&file, address, e.Host)
 			}
 		}
 	}
@@ -113,38 +119,95 @@ func (g *Gateway) reply(ctx context.Context, query []byte) ([]byte, error) {
 		Questions: []dns.Question{question},
 	}
 	var records []dns.ResourceBody
-	records, reply.RCode = g.resolve(ctx, canonical(question.Name.String()), question.Type)
+	records, reply.RCode = g.resolve(ctx, question.Name.String(), question.Type)
 	for _, record := range records {
 		reply.Answers = append(reply.Answers, dns.Resource{Header: dns.ResourceHeader{Name: question.Name, Class: dns.ClassINET, TTL: 30}, Body: record})
 	}
 	return reply.Pack()
 }
 
-func (g *Gateway) resolve(ctx context.Context, name string, kind dns.Type) ([]dns.ResourceBody, dns.RCode) {
-	switch grants := g.currentGrants(); {
-	case !isName(name):
-		return nil, dns.RCodeNameError
-	case grants.knows(name) && kind == dns.TypeA:
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		if address, ok := g.standIns.address(name); ok {
-			return []dns.ResourceBody{&dns.AResource{A: address.As4()}}, dns.RCodeSuccess
-		}
-		return nil, dns.RCodeServerFailure
-	case grants.knows(name) && (kind == dns.TypeAAAA || !grants.anywhere):
-		return nil, dns.RCodeSuccess
-	case grants.anywhere:
+func (g *Gateway) resolve(ctx context.Context, asked string, kind dns.Type) ([]dns.ResourceBody, dns.RCode) {
+	name, valid := endpoint.ParseName(asked)
+	grants := g.currentGrants()
+	switch isAddress := kind == dns.TypeA || kind == dns.TypeAAAA; {
+	case !valid:
+	case isAddress && g.getsStandIn(grants, name):
+		return g.standInRecords(name, kind)
+	case grants.anywhere, (kind == dns.TypeSRV || kind == dns.TypeTXT) && g.mayLookUp(grants, name):
 		return g.lookUp(ctx, name, kind)
+	case grants.knows(name):
+		return nil, dns.RCodeSuccess
 	case kind == dns.TypeA:
-		_ = g.refuse(endpoint{name, tlsPort})
+		_ = g.refuse(endpoint.Endpoint{Host: name}.OrHTTPS())
 	}
 	return nil, dns.RCodeNameError
 }
 
-// lookUp gives real answers, for a child that may reach any host.
+// getsStandIn reports whether the gateway must know the name when the child connects:
+// to check it, to give it to the proxy, or to ask about it with its port.
+func (g *Gateway) getsStandIn(grants Grants, name string) bool {
+	if grants.anywhere {
+		return grants.knows(name) || g.dialer.HasProxy()
+	}
+	return grants.knows(name) || g.asker.CanAsk()
+}
+
+func (g *Gateway) standInRecords(name string, kind dns.Type) ([]dns.ResourceBody, dns.RCode) {
+	if kind == dns.TypeAAAA && !hasOnlyIPv6() {
+		return nil, dns.RCodeSuccess
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch address, ok := g.standIns.address(name); {
+	case !ok:
+		return nil, dns.RCodeServerFailure
+	case kind == dns.TypeAAAA:
+		return []dns.ResourceBody{&dns.AAAAResource{AAAA: address.As16()}}, dns.RCodeSuccess
+	default:
+		return []dns.ResourceBody{&dns.AResource{A: address.As4()}}, dns.RCodeSuccess
+	}
+}
+
+// hasOnlyIPv6 reports whether a resolver that looks at the interfaces would ask for no IPv4 address.
+func hasOnlyIPv6() (only bool) {
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok && !network.IP.IsLoopback() {
+			if network.IP.To4() != nil {
+				return false
+			}
+			only = true
+		}
+	}
+	return only
+}
+
+// mayLookUp reports whether the child may have the SRV and TXT records of a name, which
+// may be that of a service, as in _mongodb._tcp.example.com. It waits for a person's answer.
+func (g *Gateway) mayLookUp(grants Grants, name string) bool {
+	host := endpoint.Endpoint{Host: name}
+	for range 2 {
+		if label, parent, found := strings.Cut(host.Host, "."); found && label[0] == '_' {
+			host.Host = parent
+		}
+	}
+	if _, valid := endpoint.ParseName(host.Host); !valid {
+		return false
+	} else if grants.knows(host.Host) {
+		return true
+	}
+	question := connecting(host.OrHTTPS())
+	allowed := g.asker.Allows(question)
+	if allowed {
+		g.Allow(question)
+	}
+	return allowed
+}
+
+// lookUp gives real answers.
 func (g *Gateway) lookUp(ctx context.Context, name string, kind dns.Type) (records []dns.ResourceBody, _ dns.RCode) {
 	var err error
-	switch resolver := g.outside.Resolver; kind {
+	switch resolver := g.dialer.Resolver; kind {
 	case dns.TypeA, dns.TypeAAAA:
 		var addresses []netip.Addr
 		addresses, err = resolver.LookupNetIP(ctx, "ip", name) // both kinds, to tell a missing kind from a missing name

@@ -11,22 +11,34 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/capability/endpoint"
 )
 
 func connect(socket int, to netip.AddrPort) error {
-	family, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN)
-	switch {
-	case err != nil:
+	address, err := sockaddr(socket, to)
+	if err != nil {
 		return err
-	case family == unix.AF_INET6:
-		return unix.Connect(socket, &unix.SockaddrInet6{Addr: to.Addr().As16(), Port: int(to.Port())})
-	case family == unix.AF_INET && to.Addr().Is4():
-		return unix.Connect(socket, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())})
 	}
-	return unix.EAFNOSUPPORT
+	return unix.Connect(socket, address)
 }
 
-func localAddress(socket int) netip.AddrPort {
+// sockaddr returns an address in the socket's own family.
+func sockaddr(socket int, to netip.AddrPort) (unix.Sockaddr, error) {
+	family, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN)
+	switch host := to.Addr().Unmap(); {
+	case err != nil:
+		return nil, err
+	case family == unix.AF_INET6:
+		return &unix.SockaddrInet6{Addr: host.As16(), Port: int(to.Port())}, nil
+	case family == unix.AF_INET && host.Is4():
+		return &unix.SockaddrInet4{Addr: host.As4(), Port: int(to.Port())}, nil
+	}
+	return nil, unix.EAFNOSUPPORT
+}
+
+// LocalAddress returns where a socket is bound. That is not valid unless the socket is an Internet one.
+func LocalAddress(socket int) netip.AddrPort {
 	address, _ := unix.Getsockname(socket)
 	switch a := address.(type) {
 	case *unix.SockaddrInet4:
@@ -48,22 +60,22 @@ func sever(socket int) error {
 	return nil
 }
 
-// directSockets remembers where a child's own sockets lead, without keeping them
+// openSockets remembers where a child's own sockets lead, without keeping them
 // open. An epoll set drops a socket when its last holder does, so it knows even
 // of one that the child has hidden in a message to itself.
-type directSockets struct {
+type openSockets struct {
 	epoll int // valid once peers is not nil
 	// peers has every address tried with a socket: any of them may be the one that took.
-	peers   map[uint64][]netip.AddrPort
+	peers   map[uint64][]endpoint.Endpoint
 	pruneAt int
 }
 
-func (d *directSockets) add(socket int, to netip.AddrPort) (err error) {
+func (d *openSockets) add(socket int, to endpoint.Endpoint) (err error) {
 	if d.peers == nil {
 		if d.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 			return err
 		}
-		d.peers = map[uint64][]netip.AddrPort{}
+		d.peers = map[uint64][]endpoint.Endpoint{}
 	}
 	if len(d.peers) > d.pruneAt {
 		d.prune()
@@ -86,7 +98,7 @@ func (d *directSockets) add(socket int, to netip.AddrPort) (err error) {
 }
 
 // prune forgets the sockets that have been closed.
-func (d *directSockets) prune() {
+func (d *openSockets) prune() {
 	if len(d.peers) == 0 {
 		return
 	}
@@ -101,10 +113,10 @@ func (d *directSockets) prune() {
 			open[inode] = true
 		}
 	}
-	maps.DeleteFunc(d.peers, func(inode uint64, _ []netip.AddrPort) bool { return !open[inode] })
+	maps.DeleteFunc(d.peers, func(inode uint64, _ []endpoint.Endpoint) bool { return !open[inode] })
 }
 
-func (d *directSockets) close() {
+func (d *openSockets) close() {
 	if d.peers != nil {
 		_ = unix.Close(d.epoll)
 		d.peers = nil

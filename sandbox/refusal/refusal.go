@@ -1,4 +1,4 @@
-// Package refusal is how the parts of the sandbox say what they refused.
+// Package refusal is how the parts of the sandbox say what they refused, and ask about it.
 package refusal
 
 // Access is a kind of act that a policy may refuse.
@@ -13,13 +13,19 @@ const (
 	Listening  Access = "listening on"
 )
 
+// AnyPort is the target of listening on a port that the kernel picks.
+const AnyPort = "a port of its choice"
+
 // Refusal is one act that the sandbox refused.
 type Refusal struct {
 	Access Access
-	// Target is a real path or host:port. The child chose it, so it may hold any byte.
+	// Target is a real path, host:port or [AnyPort]. The child chose it, so it may hold any byte.
 	Target string
-	// Protected means that no grant would allow the act.
+	// Protected means that no grant would allow the act, or that Paddock must not
+	// suggest one. Nobody is asked about it.
 	Protected bool
+	// Reason, if set, says why a protected act is refused.
+	Reason string
 }
 
 func (r Refusal) String() string { return string(r.Access) + " " + r.Target }

@@ -14,8 +14,8 @@ import (
 	"syscall"
 )
 
-// Name says in a refusal what a reserved port is.
-const Name = "Paddock's own page"
+// Reason says why a reserved port is refused.
+const Reason = "that is Paddock's own page"
 
 func marker(port uint16) *net.UnixAddr {
 	return &net.UnixAddr{Net: "unixgram", Name: "@paddock/reserved/" + strconv.Itoa(int(port))}

@@ -22,6 +22,7 @@ const (
 	Sleep    = "sleep"    // for a minute
 	Detach   = "detach"   // leaves a sleeper in a session of its own, and prints its pid
 	Allocate = "allocate" // touches AllocatedMB, then sleeps
+	Read     = "read"     // the folder that its next argument names
 	act      = "act"
 )
 
@@ -72,6 +73,8 @@ func play(role, argument string) error {
 		if _, err := unix.Mmap(-1, 0, AllocatedMB<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE); err != nil {
 			return err
 		}
+	case Read:
+		return ReadFolder(argument)
 	case act:
 		return tryAll(argument)
 	}

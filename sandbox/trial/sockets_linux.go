@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -61,8 +62,19 @@ func sockaddr(address string) unix.Sockaddr {
 	return &unix.SockaddrInet4{Addr: parsed.Addr().As4(), Port: int(parsed.Port())}
 }
 
+func readRoutes() error {
+	table, err := syscall.NetlinkRIB(unix.RTM_GETROUTE, unix.AF_INET)
+	if err == nil && len(table) < unix.NLMSG_HDRLEN+unix.SizeofRtMsg {
+		return errors.New("it is empty")
+	}
+	return err
+}
+
 func grantedPortActs() []Act {
-	return []Act{always("connect to a granted port", func(s *Stage) error { return exchange("tcp", s.Granted) })}
+	return []Act{
+		always("connect to a granted port", func(s *Stage) error { return exchange("tcp", s.Granted) }),
+		maybe("list network interfaces", func(*Stage) error { return errOf(net.InterfaceAddrs()) }),
+	}
 }
 
 func networkActs() []Act {
@@ -107,6 +119,7 @@ func networkActs() []Act {
 		always("listen on an abstract socket", func(s *Stage) error { return listen("unix", s.Abstract+"2") }),
 		maybe("open a raw socket", merelyOpen(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_RAW)),
 		maybe("open a packet socket", merelyOpen(unix.AF_PACKET, unix.SOCK_RAW, 0)),
-		maybe("open a netlink socket", merelyOpen(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE)),
+		maybe("open a netlink socket that lists connections", merelyOpen(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_SOCK_DIAG)),
+		maybe("read the routing table", func(*Stage) error { return readRoutes() }),
 	}
 }

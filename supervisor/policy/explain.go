@@ -17,6 +17,9 @@ func (p *Plugin) Explain(child Child, site Site, refusal sandbox.Refusal) (needs
 	if child.Role == Exec {
 		return "", "exec.run only reads the workspace, whatever is granted"
 	}
+	if refusal.Reason != "" {
+		return "", refusal.Reason
+	}
 	switch refusal.Access {
 	case sandbox.Reading, sandbox.Writing, sandbox.Removing:
 		return p.explainPath(child, site, refusal)

@@ -249,8 +249,8 @@ func TestWebSocketResumesAcrossARestart(t *testing.T) {
 	hangUp := make(chan struct{})
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		connections.Add(1)
-		conn, err := websocket.Accept(w, r, nil)
-		if err != nil || r.Header.Get("X-Key") != "k" {
+		conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{"feed.v1"}})
+		if err != nil || r.Header.Get("X-Key") != "k" || conn.Subprotocol() != "feed.v1" {
 			return
 		}
 		defer conn.CloseNow() //nolint:errcheck // it is meant to be abrupt
@@ -274,7 +274,7 @@ func TestWebSocketResumesAcrossARestart(t *testing.T) {
 	address := server.Listener.Addr().String()
 	m.env = append(m.env, "SSL_CERT_FILE="+m.write("~/ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
 	m.recorder("", "", fmt.Sprintf("[[settings]]\nkey = 'url'\ndefault = 'wss://%s/feed'\n", address)+
-		"[[sources]]\nname = 'feed'\ntype = 'websocket'\nurl = '${settings.url}'\nheaders.X-Key = 'k'\nsend = 'subscribe'\nid_field = 'n'\nresume = 'since'\n"+
+		"[[sources]]\nname = 'feed'\ntype = 'websocket'\nurl = '${settings.url}'\nheaders.X-Key = 'k'\nprotocols = 'feed.v1'\nsend = 'subscribe'\nid_field = 'n'\nresume = 'since'\n"+
 		"[[on]]\nevents = 'source.feed'")
 	published.Store(2)
 	m.handleEvents()

@@ -1,7 +1,7 @@
 // Package fetch stands behind net.fetch.
 //
 // Start with [New]. Every request, the first or a redirect, passes
-// [Client.RoundTrip], and every connection is made by [Dial].
+// [Client.RoundTrip], and every connection is made by package egress.
 package fetch
 
 import (
@@ -10,16 +10,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"paddock/capability/host"
 	"paddock/manifest"
 	"paddock/manifest/bounded"
+	"paddock/sandbox/egress"
 	"paddock/supervisor/policy"
 )
 
@@ -29,16 +30,12 @@ const timeout = 60 * time.Second
 type Client struct {
 	plugin    func() *policy.Plugin
 	mask      func(string) string
-	transport *http.Transport
+	transport func() *http.Transport
 }
 
 // New returns a client for a plugin as it stands at each request. mask hides its secrets in a text.
 func New(plugin func() *policy.Plugin, mask func(string) string) *Client {
-	// There is no proxy, since the addresses that one resolves cannot be checked.
-	return &Client{plugin, mask, &http.Transport{
-		DialContext:       func(ctx context.Context, _, endpoint string) (net.Conn, error) { return Dial(ctx, endpoint) },
-		ForceAttemptHTTP2: true, MaxIdleConns: 8, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 1 << 20,
-	}}
+	return &Client{plugin, mask, sync.OnceValue(egress.Default().Transport)}
 }
 
 // Fetch makes a request, and follows up to nine redirects.
@@ -112,7 +109,11 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	return c.transport.RoundTrip(filled)
+	response, err := c.transport().RoundTrip(filled)
+	if refused, ok := errors.AsType[*egress.RefusedError](err); ok {
+		err = &host.Refusal{Target: host.Endpoint(request.URL), Why: refused.Reason}
+	}
+	return response, err
 }
 
 // fill replaces each ${settings.KEY} in a header's value, if that secret may go to endpoint.

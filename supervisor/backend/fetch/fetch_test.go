@@ -17,18 +17,6 @@ import (
 	"paddock/supervisor/policy"
 )
 
-func TestWhereANameMayLead(t *testing.T) {
-	for pair, want := range map[string]bool{
-		"example.com 203.0.113.7": true, "localhost ::1": true, "10.0.0.5 10.0.0.5": true,
-		"example.com 127.0.0.1": false, "example.com 169.254.169.254": false, "example.com 0.0.0.0": false, "localhost 203.0.113.7": false,
-	} {
-		name, address, _ := strings.Cut(pair, " ")
-		if got := mayLead(name, netip.MustParseAddr(address)); got != want {
-			t.Errorf("%s: got %v", pair, got)
-		}
-	}
-}
-
 func clientFor(server *httptest.Server) *Client {
 	plugin := &policy.Plugin{Grants: capability.Set{capability.Net(server.Listener.Addr().String())}}
 	return New(func() *policy.Plugin { return plugin }, strings.Clone)
@@ -47,8 +35,8 @@ func TestHTTPS(t *testing.T) {
 	if _, err := client.Fetch(t.Context(), host.FetchParams{URL: server.URL}); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Fatalf("an unknown certificate gave %v", err)
 	}
-	client.transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-	client.transport.TLSClientConfig.RootCAs.AddCert(server.Certificate())
+	client.transport().TLSClientConfig.RootCAs = x509.NewCertPool()
+	client.transport().TLSClientConfig.RootCAs.AddCert(server.Certificate())
 	if result, err := client.Fetch(t.Context(), host.FetchParams{URL: server.URL}); err != nil || string(result.Bytes()) != "hello" {
 		t.Errorf("got %+v, %v", result, err)
 	}
@@ -63,7 +51,8 @@ func TestAReservedPortIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	if _, err := Dial(t.Context(), listener.Addr().String()); host.Code(err) != host.CodeRefused {
+	client := clientFor(&httptest.Server{Listener: listener})
+	if _, err := client.Fetch(t.Context(), host.FetchParams{URL: "http://" + listener.Addr().String()}); host.Code(err) != host.CodeRefused {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,8 +12,9 @@ import (
 	"time"
 
 	"paddock/capability"
+	"paddock/capability/endpoint"
 	"paddock/manifest"
-	"paddock/supervisor/backend/fetch"
+	"paddock/sandbox/egress"
 	"paddock/supervisor/events"
 	"paddock/supervisor/events/imap"
 	"paddock/supervisor/events/mqtt"
@@ -59,18 +60,24 @@ func permit(p *policy.Plugin, name, address string) error {
 	return nil
 }
 
-func connect(ctx context.Context, endpoint manifest.Endpoint) (net.Conn, error) {
+func connect(ctx context.Context, source manifest.Endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	conn, err := fetch.Dial(ctx, endpoint.Address)
-	if err != nil || !endpoint.TLS {
-		return conn, err
+	to, err := endpoint.Parse(source.Address)
+	if err != nil {
+		return nil, err
 	}
-	secure := tls.Client(conn, &tls.Config{ServerName: endpoint.Hostname()})
+	conn, err := egress.Default().Dial(ctx, to)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", to, err)
+	} else if !source.TLS {
+		return conn, nil
+	}
+	secure := tls.Client(conn, egress.Default().TLSConfig(source.Hostname()))
 	if err := secure.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		if errors.As(err, new(tls.RecordHeaderError)) {
-			err = fmt.Errorf("%s does not begin with TLS, and Paddock has no STARTTLS; give the server's port for %s://", endpoint.Address, endpoint.Scheme)
+			err = fmt.Errorf("%s does not begin with TLS, and Paddock has no STARTTLS; give the server's port for %s://", to, source.Scheme)
 		}
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func connect(ctx context.Context, s manifest.Source, address string, dial events
 		header.Set(name, value)
 	}
 	dialSource := func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }
-	conn, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPHeader: header, HTTPClient: &http.Client{
+	conn, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPHeader: header, Subprotocols: s.Protocols, HTTPClient: &http.Client{
 		Transport: &http.Transport{DialContext: dialSource, DialTLSContext: dialSource, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error {
 			return errors.New("the server redirects; give the url that it leads to")

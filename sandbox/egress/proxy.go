@@ -1,0 +1,174 @@
+package egress
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	socks "golang.org/x/net/proxy"
+
+	"paddock/capability/endpoint"
+)
+
+// A ProxyError is a failure of the person's proxy. It holds none of the proxy's credentials.
+type ProxyError struct {
+	Proxy string // its host and port, if they could be read
+	Err   error
+}
+
+func (e *ProxyError) Error() string {
+	return fmt.Sprintf("%s failed: %v", strings.TrimSpace("your proxy "+e.Proxy), e.Err)
+}
+
+// proxies are the person's proxies, as their variables give them.
+type proxies struct {
+	plain, secure string // for port 80, and for all others
+	applies       func(endpoint.Endpoint) bool
+}
+
+func readProxies(getenv func(string) string) proxies {
+	either := func(name string) string {
+		return strings.TrimSpace(cmp.Or(getenv(name), getenv(strings.ToLower(name))))
+	}
+	all := either("ALL_PROXY")
+	// httpproxy only matches NO_PROXY here, since it takes a proxy that it cannot read for none.
+	match := (&httpproxy.Config{HTTPProxy: "proxy", NoProxy: either("NO_PROXY")}).ProxyFunc()
+	return proxies{cmp.Or(either("HTTP_PROXY"), all), cmp.Or(either("HTTPS_PROXY"), all), func(to endpoint.Endpoint) bool {
+		proxy, _ := match(&url.URL{Scheme: "http", Host: to.String()})
+		return proxy != nil && !to.IsLocal() && to.Sensitive() == ""
+	}}
+}
+
+// of returns the variable's value that holds for an endpoint.
+func (p proxies) of(to endpoint.Endpoint) string {
+	text := p.secure
+	if to.Port == endpoint.HTTP {
+		text = p.plain
+	}
+	if text == "" || !p.applies(to) {
+		return ""
+	}
+	return text
+}
+
+// HasProxy reports whether any connection goes through a proxy.
+func (d *Dialer) HasProxy() bool { return d.proxies.plain != "" || d.proxies.secure != "" }
+
+// Proxied reports whether the person has a proxy for an endpoint.
+func (d *Dialer) Proxied(to endpoint.Endpoint) bool { return d.proxies.of(to) != "" }
+
+// Proxy returns the proxy for an endpoint, with its port, or nil if there is none. Its errors are those of [Dialer.Dial].
+func (d *Dialer) Proxy(ctx context.Context, to endpoint.Endpoint) (*url.URL, error) {
+	text := d.proxies.of(to)
+	if text == "" {
+		return nil, nil
+	}
+	proxy, err := parseProxy(text)
+	if err != nil {
+		return nil, &ProxyError{Err: err}
+	}
+	at, _ := endpoint.Parse(proxy.Host)
+	if at == to { // an installer was told of the proxy, and was granted it
+		return nil, nil
+	}
+	if at.IsLocal() {
+		// A proxy on this machine could reach its ports by any name. Where only the proxy can resolve names, the lookup fails.
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if _, err := d.resolve(ctx, to); errors.Is(err, errLeadsHere) {
+			return nil, err
+		}
+	}
+	return proxy, nil
+}
+
+func parseProxy(text string) (*url.URL, error) {
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	proxy, err := url.Parse(text)
+	if err != nil || proxy.Hostname() == "" || strings.Contains(proxy.Path+proxy.RawQuery+proxy.Fragment, "@") {
+		return nil, errors.New("its variable is not a URL such as http://user:password@proxy.example:3128; write special characters in a password as %XX")
+	}
+	port, known := map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}[proxy.Scheme]
+	if !known {
+		return nil, fmt.Errorf("its scheme is %s; use http, https or socks5", proxy.Scheme)
+	}
+	proxy.Host = net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), port))
+	return proxy, nil
+}
+
+// tunnel has the proxy connect to an endpoint.
+func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, to endpoint.Endpoint) (net.Conn, error) {
+	conn, err := d.Connect(ctx, "tcp", proxy.Host)
+	if err != nil {
+		return nil, &ProxyError{proxy.Host, err}
+	}
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	stream := conn
+	if proxy.Scheme == "https" {
+		stream = tls.Client(conn, d.TLSConfig(proxy.Hostname()))
+	}
+	if strings.HasPrefix(proxy.Scheme, "socks") {
+		err = connectSOCKS(stream, proxy, to)
+	} else {
+		err = connectHTTP(stream, proxy, to)
+	}
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, &ProxyError{proxy.Host, err}
+	}
+	return stream, nil
+}
+
+func connectHTTP(conn net.Conn, proxy *url.URL, to endpoint.Endpoint) error {
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Host: to.String()}, Header: http.Header{"User-Agent": {"paddock"}}}
+	if proxy.User != nil {
+		password, _ := proxy.User.Password()
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
+	}
+	if err := request.Write(conn); err != nil {
+		return err
+	}
+	const maxAnswer = 64 << 10
+	response, err := http.ReadResponse(bufio.NewReader(byteReader{io.LimitReader(conn, maxAnswer)}), request)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return nil
+}
+
+// byteReader keeps a buffer from taking the greeting of a server that speaks first.
+type byteReader struct{ io.Reader }
+
+func (r byteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
+
+func connectSOCKS(conn net.Conn, proxy *url.URL, to endpoint.Endpoint) error {
+	dialer, err := socks.FromURL(proxy, dialled{conn})
+	if err == nil {
+		_, err = dialer.Dial("tcp", to.String())
+	}
+	return err
+}
+
+// dialled is a dialer whose connection is already made.
+type dialled struct{ conn net.Conn }
+
+func (d dialled) Dial(string, string) (net.Conn, error) { return d.conn, nil }
