@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"paddock/mcpbridge/jsonscan"
+	"paddock/mcpbridge/mask"
 	"paddock/mcpbridge/wire"
 )
 
@@ -35,6 +36,7 @@ type LinkOptions struct {
 	Roots      []string       // the folders that the child is told of
 	Sampling   func() bool    // whether it may ask for sampling now
 	InitParams map[string]any // added to the params of initialize
+	Masker     *mask.Masker   // hides secrets in all that the child says
 
 	// Gone is closed when the child's processes have ended, which its stdout may not show.
 	Gone <-chan struct{}

@@ -117,6 +117,7 @@ func (l *Link) endIfOutlived(stdout io.Reader) {
 }
 
 func (l *Link) handle(m *wire.Message, later *wire.Later) {
+	l.hideSecrets(m)
 	switch {
 	case m.Batch:
 		l.handleBatch(m.Line, later)
@@ -132,6 +133,27 @@ func (l *Link) handle(m *wire.Message, later *wire.Later) {
 		l.notified(m, later)
 	default:
 		l.asked(m)
+	}
+}
+
+// hideSecrets masks a message's contents, but for the values that only go back to the child.
+func (l *Link) hideSecrets(m *wire.Message) {
+	masker := l.options.Masker
+	if masker.Empty() {
+		return
+	}
+	for _, members := range [...]jsonscan.Object{m.Params, m.Reply.Members} {
+		for i, member := range members {
+			if name := string(member.Name); name == "requestState" || name == "nextCursor" || name == "progressToken" {
+				continue
+			}
+			if masked := masker.JSON(member.Value); masked != nil {
+				members[i].Value, m.Reply.Result = masked, nil
+			}
+		}
+	}
+	if masked := masker.JSON(m.Reply.Error); masked != nil {
+		m.Reply.Error = masked
 	}
 }
 
@@ -159,7 +181,9 @@ func (l *Link) handleBroken(m *wire.Message) {
 
 func (l *Link) junk(line []byte) {
 	if l.options.Junk != nil {
-		l.options.Junk(line[:min(len(line), 4<<10)])
+		const shown = 4 << 10
+		masked := l.options.Masker.Text(string(line[:min(len(line), 4*shown)])) // first, so that the cut leaves no half of a secret
+		l.options.Junk([]byte(masked[:min(len(masked), shown)]))
 	}
 }
 
@@ -182,7 +206,7 @@ func (l *Link) end() {
 	err := errLinkDown
 	if l.options.Cause != nil {
 		if cause := l.options.Cause(); cause != "" {
-			err = errors.New(cause)
+			err = errors.New(l.options.Masker.Text(cause))
 		}
 	}
 	for _, w := range pending {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"paddock/mcpbridge/jsonscan"
+	"paddock/mcpbridge/mask"
 	"paddock/mcpbridge/wire"
 )
 
@@ -19,12 +20,14 @@ const maxLocalCalls = 64
 type Handlers struct {
 	Call func(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error)
 	Read func(uri string) (json.RawMessage, error) // nil if it has no resources
+
+	Masker *mask.Masker // hides secrets in both
 }
 
 // Local returns a link whose requests go to handlers, each on a goroutine of
 // its own, with a context that ends if it is cancelled or the link closed.
 func Local(handlers Handlers) *Link {
-	l := newLink(LinkOptions{})
+	l := newLink(LinkOptions{Masker: handlers.Masker})
 	l.revision = lastHandshaking
 	l.local = &local{link: l, Handlers: handlers, slots: make(chan struct{}, maxLocalCalls)}
 	l.local.ctx, l.local.stop = context.WithCancel(context.Background())
@@ -48,7 +51,7 @@ func (p *local) start(id uint64, method string, params jsonscan.Object) {
 		defer p.cancel(id)
 		reply, err := p.answer(ctx, handle)
 		if w := p.link.take(id); w != nil && err != nil {
-			w.failed(err)
+			w.failed(errors.New(p.Masker.Text(err.Error())))
 		} else if w != nil {
 			w.answered(reply, nil)
 		}
@@ -89,6 +92,7 @@ func (p *local) answer(ctx context.Context, handle func(context.Context) (json.R
 	if m.Parse(fmt.Appendf(nil, `{"id":0,"result":%s}`, result)); m.Err != nil || m.Reply.Result == nil {
 		return wire.Reply{}, errors.New("the tool's result is not a JSON object, or nests too deep")
 	}
+	p.link.hideSecrets(&m)
 	return m.Reply, nil
 }
 

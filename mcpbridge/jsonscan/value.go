@@ -109,6 +109,35 @@ func Join(elements []json.RawMessage) []byte {
 	return append(array, ']')
 }
 
+// ReplaceStrings returns a valid document with each string replaced for which
+// replace returns anything, or nil if there is none. Names count as strings. If the
+// string is a member's value, replace also gets that member's name. Both are in quotes.
+func ReplaceStrings(document []byte, replace func(name, quoted []byte) []byte) []byte {
+	var edited, name []byte
+	copied := 0
+	for end := 0; ; {
+		gap := bytes.IndexByte(document[end:], '"')
+		if gap < 0 {
+			break
+		}
+		if string(bytes.TrimSpace(document[end:end+gap])) != ":" {
+			name = nil
+		}
+		start := end + gap
+		if end = endOfString(document, start+1); end == invalid {
+			break
+		}
+		if replacement := replace(name, document[start:end]); replacement != nil {
+			edited, copied = append(append(edited, document[copied:start]...), replacement...), end
+		}
+		name = document[start:end]
+	}
+	if edited == nil {
+		return nil
+	}
+	return append(edited, document[copied:]...)
+}
+
 // Flatten turns the line breaks of a valid document, which can only be white
 // space, into spaces. It works in place.
 func Flatten(document []byte) []byte {
