@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/schema"
@@ -110,14 +113,14 @@ func (e *examination) readInputSchema(s *jsonscan.Scanner) {
 		}
 		return
 	}
-	start := s.Mark()
-	declared, flaw := schema.Inspect(s)
-	e.inputSchema = s.Since(start)
-	switch {
-	case flaw != nil:
-		e.err = fmt.Errorf("its input schema is not valid JSON Schema: %w", flaw)
+	mended, flaw := schema.Mend(s.Value())
+	e.inputSchema = mended
+	if flaw != nil {
+		e.repairs = append(e.repairs, repair{"inputSchema", mended, "its input schema is not valid JSON Schema: " + flaw.Error()})
+	}
+	switch declared := typeOf(mended); {
 	case declared == nil:
-		typed := jsonscan.Parse(e.inputSchema).SetText("type", "object").JSON()
+		typed := jsonscan.Parse(mended).SetText("type", "object").JSON()
 		e.repairs = append(e.repairs, repair{"inputSchema", typed, `its input schema lacks "type": "object", which is supplied`})
 	case string(jsonscan.Text(declared)) != "object":
 		e.err = fmt.Errorf(`its input schema is of type %.100s; it must be "object"`, declared)
@@ -129,11 +132,16 @@ func (e *examination) readOutputSchema(s *jsonscan.Scanner) {
 		e.drop("outputSchema", "is not a JSON object")
 		return
 	}
-	declared, flaw := schema.Inspect(s)
-	if flaw != nil {
-		e.drop("outputSchema", "is not valid JSON Schema: "+flaw.Error())
+	text := s.Value()
+	if flaw := schema.Doubt(text); flaw != nil {
+		e.drop("outputSchema", "might make a harness refuse every tool: "+flaw.Error())
 	}
-	e.looseOutput = string(jsonscan.Text(declared)) != "object"
+	e.looseOutput = string(jsonscan.Text(typeOf(text))) != "object"
+}
+
+func typeOf(schema []byte) []byte {
+	var room [8]jsonscan.Member
+	return jsonscan.ParseInto(room[:], schema).Get("type")
 }
 
 func (e *examination) drop(member, why string) {
@@ -148,32 +156,58 @@ func wellTyped(s *jsonscan.Scanner, member []byte) bool {
 		return s.Kind() == jsonscan.KindString
 	case "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "required":
 		return s.Kind() == jsonscan.KindBool
-	case "size", "priority":
+	case "size":
 		return s.Kind() == jsonscan.KindNumber
-	case "_meta", "execution":
+	case "priority":
+		priority, err := strconv.ParseFloat(string(s.Value()), 64)
+		return err == nil && 0 <= priority && priority <= 1
+	case "lastModified":
+		text := string(jsonscan.Text(s.Value()))
+		_, err := time.Parse(time.RFC3339, text)
+		return err == nil && text[len("2006-01-02T15")] == ':' && !strings.Contains(text, ",") // Go is lenient about both
+	case "taskSupport":
+		return isOneOf(s, "required", "optional", "forbidden")
+	case "theme":
+		return isOneOf(s, "light", "dark")
+	case "audience":
+		return eachElement(s, func() bool { return isOneOf(s, "user", "assistant") })
+	case "sizes":
+		return eachElement(s, func() bool { return s.Kind() == jsonscan.KindString })
+	case "_meta":
 		return s.Kind() == jsonscan.KindObject
-	case "annotations":
-		return membersWellTyped(s)
-	case "icons", "arguments":
-		ok := s.Kind() == jsonscan.KindArray
-		if ok {
-			for range s.Elements() {
-				ok = membersWellTyped(s) && ok
-			}
-		}
-		return ok
+	case "annotations", "execution":
+		return membersWellTyped(s, "")
+	case "icons":
+		return eachElement(s, func() bool { return membersWellTyped(s, "src") })
+	case "arguments":
+		return eachElement(s, func() bool { return membersWellTyped(s, "name") })
 	}
 	return true
 }
 
-func membersWellTyped(s *jsonscan.Scanner) bool {
-	ok := s.Kind() == jsonscan.KindObject
+func isOneOf(s *jsonscan.Scanner, choices ...string) bool {
+	return slices.Contains(choices, string(jsonscan.Text(s.Value())))
+}
+
+func eachElement(s *jsonscan.Scanner, holds func() bool) bool {
+	ok := s.Kind() == jsonscan.KindArray
 	if ok {
-		for member := range s.Members() {
-			ok = wellTyped(s, member) && ok
+		for range s.Elements() {
+			ok = holds() && ok
 		}
 	}
 	return ok
+}
+
+// membersWellTyped also wants the member that is named, if any is.
+func membersWellTyped(s *jsonscan.Scanner, needed string) bool {
+	ok, found := s.Kind() == jsonscan.KindObject, needed == ""
+	if ok {
+		for member := range s.Members() {
+			ok, found = wellTyped(s, member) && ok, found || string(member) == needed
+		}
+	}
+	return ok && found
 }
 
 // vetResource returns a resource or template fit to be listed, and its address,

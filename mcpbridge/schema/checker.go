@@ -15,7 +15,7 @@ import (
 // A Checker checks arguments against one schema, which it compiles when first
 // needed. It is safe for concurrent use, and must not be copied.
 type Checker struct {
-	Schema []byte // valid, by [Inspect]
+	Schema []byte // valid, by [Mend]
 
 	quickOnce, fullOnce sync.Once
 	quick               *rule
@@ -132,8 +132,4 @@ func shorten(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:keep]+"…"+text[len(text)-keep:], "")
-}
-
-func unescapePointer(step string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
 }

@@ -181,3 +181,10 @@ func number(value []byte) float64 {
 	n, _ := strconv.ParseFloat(string(value), 64) // out of range gives an infinity
 	return max(-math.MaxFloat64, min(n, math.MaxFloat64))
 }
+
+const kindInteger = jsonscan.KindObject << 1
+
+func typeNamed(value []byte) jsonscan.Kind {
+	return map[string]jsonscan.Kind{"null": jsonscan.KindNull, "boolean": jsonscan.KindBool, "number": jsonscan.KindNumber, "integer": kindInteger,
+		"string": jsonscan.KindString, "array": jsonscan.KindArray, "object": jsonscan.KindObject}[string(jsonscan.Text(value))]
+}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -17,25 +18,49 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestInspect(t *testing.T) {
-	for schema, want := range map[string]string{
-		`{"type":["object","null"],"properties":{"type":true,"required":{"items":[{}]}},"x":{"type":5}}`: "",
-		`{"$ref":"https://example.com/s","pattern":"(?<=a)","exclusiveMinimum":true}`:                    "",
-		`{"default":{"type":"nonsense"}}`:          "",
-		`{"properties":{"a":{"type":"text"}}}`:     "/properties/a/type must be one of",
-		`{"properties":{"a":{"required":true}}}`:   "/properties/a/required must be an array",
-		`{"properties":{"a":"string"}}`:            "/properties/a must be a schema",
-		`{"properties":[]}`:                        "/properties must be an object",
-		`{"anyOf":[{},{"items":{"minItems":-1}}]}`: "/anyOf/1/items/minItems must be a count",
-		`{"$defs":{"a":{"maximum":"9"}}}`:          "/$defs/a/maximum must be a number",
-		`{"required":[1],"enum":1}`:                "/required/0 must be a string",
+func TestMend(t *testing.T) {
+	for _, c := range []struct{ schema, mended, flaw string }{
+		{`{"type":["object","null"], "properties":{"type":{"properties":{"a":true}}},"x":{"type":5},"default":{"type":"nonsense"}}`, "", ""},
+		{`{"$ref":"https://example.com/s","pattern":"(?<=a)","not":{"$ref":"#/$defs/a~1b/anyOf/0"},"$defs":{"a/b":{"anyOf":[{}]}}}`, "", ""},
+		{`{"properties":{"a":{"type":"text"},"A":{"required":true,"title":"t"}}}`, `{"properties":{"a":{},"A":{"title":"t"}}}`, "/properties/a/type must be one of"},
+		{`{"properties":{"a":"string","b":true,"c":false}}`, `{"properties":{"a":{},"b":{}}}`, "/properties/a must be a schema"},
+		{`{"properties":[]}`, `{}`, "/properties must be an object"},
+		{`{"anyOf":[{},{"items":{"minItems":-1}}]}`, `{"anyOf":[{},{"items":{}}]}`, "/anyOf/1/items/minItems must be a count"},
+		{`{"exclusiveMinimum":true,"minimum":1.50,"exclusiveMaximum":false}`, `{"exclusiveMinimum":1.50,"minimum":1.50}`, "/exclusiveMinimum must be a number"},
+		{`{"items":[{"type":"string"},true]}`, `{"items":{"anyOf":[{"type":"string"},true]}}`, "/items must be one schema"},
+		{`{"not":{"$ref":"#/$defs/Missing","title":"t"}}`, `{"not":{"title":"t"}}`, "/not/$ref must be a pointer"},
+		{`{"required":[1],"enum":[ ],"oneOf":[],"type":[]}`, `{}`, "/required must be an array of names"},
 	} {
-		s := jsonscan.New([]byte(schema))
-		_, flaw := Inspect(&s)
-		if s.Finish() != nil || (flaw == nil) != (want == "") || flaw != nil && !strings.HasPrefix(flaw.Error(), want) {
-			t.Errorf("%s: %v, %v; want %q", schema, flaw, s.Finish(), want)
+		mended, flaw := Mend([]byte(c.schema))
+		if string(mended) != cmp.Or(c.mended, c.schema) || (flaw == nil) != (c.flaw == "") || flaw != nil && !strings.HasPrefix(flaw.Error(), c.flaw) {
+			t.Errorf("%s: %s, %v; want %s, %q", c.schema, mended, flaw, c.mended, c.flaw)
 		}
 	}
+}
+
+func TestCommonOutputSchemasAreNotDoubted(t *testing.T) {
+	for _, schema := range []string{
+		`{"$schema":"http://json-schema.org/draft-07/schema#","type":"object","properties":{"id":{"type":"string","nullable":true}},"additionalProperties":false}`,
+		`{"properties":{"kids":{"items":{"$ref":"#/$defs/Node"}}},"$defs":{"Node":{"properties":{"next":{"anyOf":[{"$ref":"#/$defs/Node"},{"type":"null"}]}}}}}`,
+		`{"pattern":"^(?:[0-9a-fA-F]{8}-\\d+|[\\w.+-]+@[^\\s@]+\\.\\p{L}{2,})$"}`,
+	} {
+		if flaw := Doubt([]byte(schema)); flaw != nil {
+			t.Errorf("%s: %v", schema, flaw)
+		}
+	}
+}
+
+func FuzzMend(f *testing.F) {
+	f.Add(`{"items":[1,{"exclusiveMinimum":true,"minimum":0}],"properties":{"a":{"$ref":"#/items/1"},"b":true}}`)
+	f.Fuzz(func(t *testing.T, schema string) {
+		if jsonscan.Validate([]byte(schema)) != nil {
+			return
+		}
+		mended, flaw := Mend([]byte(schema))
+		if jsonscan.Validate(mended) != nil || flaw != nil && Doubt([]byte(schema)) == nil {
+			t.Errorf("%s became %s, for %v", schema, mended, flaw)
+		}
+	})
 }
 
 func TestCheck(t *testing.T) {
@@ -138,11 +163,11 @@ func FuzzChecker(f *testing.F) {
 	f.Add(`{"type":"object","additionalProperties":{"anyOf":[{"enum":[1]},{"items":{"maximum":2}}]}}`, `{"a":[1]}`)
 	f.Add(fanOut(3), `{}`)
 	f.Fuzz(func(t *testing.T, schema, arguments string) {
-		s := jsonscan.New([]byte(schema))
-		if _, flaw := Inspect(&s); flaw != nil || s.Finish() != nil || jsonscan.Validate([]byte(arguments)) != nil {
+		if jsonscan.Validate([]byte(schema)) != nil || jsonscan.Validate([]byte(arguments)) != nil {
 			return
 		}
-		c := Checker{Schema: []byte(schema)}
+		var c Checker
+		c.Schema, _ = Mend([]byte(schema))
 		c.Passes([]byte(arguments))
 		if err := c.Check([]byte(arguments)); err != nil && len(err.Error()) > 4000 {
 			t.Errorf("the error is %d bytes long", len(err.Error()))
