@@ -55,10 +55,14 @@ func (a *auditor) read(line string) {
 		a.check(spec, "JSONRPCMessage", message)
 		result := member(message, "result")
 		switch method := member(message, "method"); {
+		case a.revision.stateless() && strings.HasPrefix(method, `"tasks/`):
 		case method != "":
 			a.check(spec, spec.byMethod[strings.Trim(method, `"`)], message)
 		case member(result, "resultType") == `"input_required"`:
 			a.check(spec, "InputRequiredResult", result)
+		case member(result, "task") != "":
+			a.check(spec, "CreateTaskResult", result)
+		case member(result, "resultType") == `"task"`: // the extension has a schema of its own
 		case result != "":
 			name := strings.TrimSuffix(spec.byMethod[a.methods[member(message, "id")]], "Request") + "Result"
 			if spec.definitions[name] == nil {

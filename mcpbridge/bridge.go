@@ -11,8 +11,8 @@
 // link.go, which reads the child, and back. While the child is running, those
 // two reading goroutines do all the work. Whatever has to wait does so in the
 // child's own queue, in route.go. Everything that differs between revisions of
-// the protocol is in revision.go. Below this package, scan reads JSON, wire
-// frames messages, and schema checks arguments.
+// the protocol is in revision.go. Below this package, jsonscan reads JSON, wire
+// frames messages, mask hides secrets, and schema mends schemas and checks arguments.
 package mcpbridge
 
 import (
@@ -97,11 +97,13 @@ type Options struct {
 
 // A Bridge serves the servers of its last Update. It is safe for concurrent use.
 type Bridge struct {
-	options Options
-	catalog atomic.Pointer[catalog]
-	harness atomic.Pointer[session] // nil unless serving
+	options  Options
+	catalog  atomic.Pointer[catalog]
+	harness  atomic.Pointer[session] // nil unless serving
+	declared atomic.Pointer[string]  // the harness's capabilities, once known
 
 	updating sync.Mutex
+	servers  []Server // of the last update
 }
 
 // New returns a Bridge with nothing to serve yet.
@@ -120,8 +122,14 @@ func New(options Options) *Bridge {
 func (b *Bridge) Update(servers []Server) {
 	b.updating.Lock()
 	defer b.updating.Unlock()
+	b.servers = slices.Clone(servers)
+	b.rebuild()
+}
+
+// rebuild is called with b.updating held.
+func (b *Bridge) rebuild() {
 	old := b.catalog.Load()
-	fresh := b.newCatalog(servers, old)
+	fresh := b.newCatalog(b.servers, old)
 	b.catalog.Store(fresh)
 	news := map[string][]string{}
 	for _, n := range fresh.notices {
@@ -218,6 +226,9 @@ func (b *Bridge) CallTool(ctx context.Context, name string, arguments json.RawMe
 			return nil, fmt.Errorf("the arguments are %w", err)
 		}
 		params = params.Set("arguments", jsonscan.Flatten(bytes.Clone(arguments)))
+	}
+	if b.declared.Load() == nil {
+		b.declare([]byte(NoCapabilities))
 	}
 	replies, out := io.Pipe()
 	s := b.newSession(ctx, out)

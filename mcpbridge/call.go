@@ -35,7 +35,6 @@ type callState struct {
 	caller     caller
 	childToken wire.Key // by which the child reports progress
 	began      time.Time
-	checked    bool // its arguments need no more checking
 	repeated   bool // it came with answers to an earlier attempt's questions
 	searching  bool // it asks several children for a resource that none has claimed
 
@@ -46,16 +45,18 @@ type callState struct {
 	rounds int             // how often a stateless child has asked for input
 
 	// Guarded by mu.
-	to      address
-	loan    loan
-	serial  uint64 // its id on the link
-	over    bool
-	ctx     context.Context // made when first needed; ends with the call
-	stop    context.CancelFunc
-	parking *parking // set while the harness is away finding answers
-	asking  chan struct{}
-	dialogs map[*Dialog]bool
-	held    *heldResult
+	to         address
+	loan       loan
+	serial     uint64 // its id on the link
+	over       bool
+	ctx        context.Context // made when first needed; ends with the call
+	stop       context.CancelFunc
+	parking    *parking // set while the harness is away finding answers
+	asking     chan struct{}
+	dialogs    map[*Dialog]bool
+	held       *heldResult
+	awaitsTask bool            // the bridge, not the harness, has asked for a task
+	task       jsonscan.Object // that task's id, as params
 }
 
 // Calls that went straight to a child and back are used again.
@@ -64,7 +65,7 @@ var spareCalls = sync.Pool{New: func() any { return new(call) }}
 func (s *session) newCall(req *request, r *route, about *entry) *call {
 	c := spareCalls.Get().(*call)
 	c.callState = callState{
-		session: s, method: req.method, caller: req.caller, route: r, entry: about, began: time.Now(), checked: true,
+		session: s, method: req.method, caller: req.caller, route: r, entry: about, began: time.Now(),
 		childToken: wire.KeyOf(req.meta.Get("progressToken")), repeated: req.params.Get("inputResponses") != nil,
 	}
 	c.answerTo(req)
@@ -110,18 +111,21 @@ func argumentsOf(params jsonscan.Object) []byte {
 	return noArguments
 }
 
+func (c *call) needsCheck() bool { return c.entry != nil && c.entry.checker != nil }
+
+// check makes the kept arguments fit the tool's schema, or says why they do not.
 func (c *call) check() error {
-	if c.checked {
+	if !c.needsCheck() {
 		return nil
 	}
-	arguments := argumentsOf(c.params)
-	err := errors.New("they must be a JSON object")
+	arguments, err := argumentsOf(c.params), errors.New("they must be a JSON object")
 	if jsonscan.KindOf(arguments) == jsonscan.KindObject {
-		err = c.entry.checker.Check(arguments)
+		arguments, err = c.entry.checker.Check(arguments)
 	}
 	if err != nil {
 		return fmt.Errorf("invalid arguments for %s: %w", c.entry.exposed, err)
 	}
+	c.params = c.params.Set("arguments", arguments) // the child must find no others
 	return nil
 }
 
@@ -139,18 +143,37 @@ func (c *call) send(loan loan, params jsonscan.Object, later *wire.Later) error 
 	} else if l.revision.stateless() || len(c.others) > 0 {
 		c.keep(params)
 	}
+	method := c.method
+	if c.task != nil {
+		method, params = methodTaskResult, slices.Clone(c.task)
+	} else if method == methodCallTool {
+		params = c.askForTask(l, params)
+	}
 	serial, err := l.expect(c)
 	if err != nil {
 		return err
 	}
 	c.loan, c.serial = loan, serial
-	l.send(serial, c.method, l.translateRequest(params, c.caller, &c.scratch), later)
+	l.send(serial, method, l.translateRequest(params, c.caller, &c.scratch), later)
 	return nil
+}
+
+// sendAgain sends the kept params to the child that has just answered the call.
+func (c *call) sendAgain() error {
+	held := c.takeLoan()
+	if held.link == nil {
+		return errCancelled
+	}
+	err := c.send(held, nil, nil)
+	if err != nil {
+		held.giveBack()
+	}
+	return err
 }
 
 func (c *call) answered(reply wire.Reply, later *wire.Later) {
 	c.mu.Lock()
-	l := c.loan.link
+	l, awaitsTask := c.loan.link, c.awaitsTask
 	c.mu.Unlock()
 	switch {
 	case l == nil: // cancelled meanwhile
@@ -160,15 +183,28 @@ func (c *call) answered(reply wire.Reply, later *wire.Later) {
 		c.finish(noResource(c.params.Text("uri"), c.caller.revision), true, later)
 	case reply.Error != nil:
 		c.finish(c.translateError(reply, l.revision), true, later)
+	case awaitsTask && reply.Members.Get("task") != nil:
+		c.awaitTask(jsonscan.Parse(reply.Members.Get("task")))
+	case l.revision.stateless() && c.method == methodGetTask && reply.Members.Get("taskId") != nil: // its questions are the task's
+		c.succeeded(l, reply, later)
 	case l.revision.stateless() && needsInput(reply):
 		go c.gatherInput(c.context(), l, reply.Clone().Members)
 	case hasQuestions(reply): // a lenient harness would answer them, and none has been vetted
 		c.failed(fmt.Errorf("%s asked for input in its result, which revision %s does not allow", c.route.label(), l.revision))
 	default:
-		translateResult(&reply, c.method, l.revision, c.caller.revision)
-		if c.finish(reply, string(reply.Members.Get("isError")) == "true", later) {
-			c.recycle()
-		}
+		c.succeeded(l, reply, later)
+	}
+}
+
+// succeeded passes on the child's result.
+func (c *call) succeeded(l *Link, reply wire.Reply, later *wire.Later) {
+	if err := c.relayTask(l, &reply); err != nil {
+		c.failed(err)
+		return
+	}
+	translateResult(&reply, c.method, l.revision, c.caller.revision)
+	if c.finish(reply, string(reply.Members.Get("isError")) == "true", later) {
+		c.recycle()
 	}
 }
 
@@ -213,6 +249,7 @@ type ending struct {
 	loan    loan
 	serial  uint64
 	parking *parking
+	task    jsonscan.Object
 }
 
 // end takes the call's loan and marks the call over. It is not ok if the call is
@@ -223,7 +260,7 @@ func (c *call) end(reply wire.Reply, outcome Call) (e ending, ok bool) {
 	if c.over {
 		return ending{}, false
 	}
-	e, c.loan = ending{c.to, c.loan, c.serial, c.parking}, loan{}
+	e, c.loan = ending{c.to, c.loan, c.serial, c.parking, c.task}, loan{}
 	if len(c.dialogs) > 0 && !outcome.Cancelled {
 		c.holdResult(reply, outcome)
 		return e, false
@@ -278,6 +315,9 @@ func (c *call) cancel(reason []byte) (address, bool) {
 	}
 	if e.loan.link != nil {
 		e.loan.link.withdraw(e.serial, reason)
+		if e.task != nil {
+			e.loan.link.post(methodCancelTask, e.task)
+		}
 	}
 	c.report(outcome)
 	e.loan.giveBack()

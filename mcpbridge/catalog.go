@@ -32,7 +32,7 @@ type entry struct {
 	definition
 	exposed string
 	route   *route
-	checker schema.Checker
+	checker *schema.Checker // nil if the child checks its own arguments
 
 	namesake, withheld bool // see Tool and Server
 }
@@ -52,6 +52,7 @@ func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 	}
 	c := &catalog{noticed: map[notice]bool{}}
 	c.tools.byName, c.prompts.byName = make(map[string]*entry, tools), map[string]*entry{}
+	can := abilitiesOf([]byte(b.Capabilities()))
 	routes := map[[2]string]*route{}
 	for _, r := range old.routes {
 		routes[[2]string{r.plugin, r.name}] = r
@@ -62,6 +63,7 @@ func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 		if delete(routes, identity); r == nil {
 			r = b.newRoute(server.Plugin, server.Name)
 		}
+		server.Offer = server.Offer.suitedTo(can)
 		r.server.Store(&server)
 		c.add(r, &server, &b.options)
 	}
@@ -82,7 +84,10 @@ func (c *catalog) add(r *route, server *Server, options *Options) {
 	entries := make([]entry, len(tools))
 	for i, tool := range tools {
 		e := &entries[i]
-		e.definition, e.route, e.checker.Schema, e.withheld = tool, r, tool.inputSchema, server.Withheld[tool.name]
+		e.definition, e.route, e.withheld = tool, r, server.Withheld[tool.name]
+		if slices.Contains(offer.Checked, tool.name) {
+			e.checker = &schema.Checker{Schema: tool.inputSchema}
+		}
 		if c.tools.add(e, options) && !e.withheld {
 			c.note(r, "tool %q is served as %s, since another has its name", e.name, e.exposed)
 		}
@@ -170,7 +175,7 @@ func (c *catalog) claimants(uri string) []*route {
 	}
 	if strings.HasPrefix(uri, "ui://") {
 		for _, tool := range c.tools.entries {
-			if jsonscan.Parse(jsonscan.Parse(jsonscan.Parse(tool.text).Get("_meta")).Get("ui")).Text("resourceUri") == uri {
+			if appOf(tool.text).Text("resourceUri") == uri {
 				claim(tool.route)
 			}
 		}
@@ -231,20 +236,4 @@ func (c *catalog) differences(old *catalog) (changed lists) {
 
 func sameTexts(a, b []json.RawMessage) bool {
 	return slices.EqualFunc(a, b, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
-}
-
-// instructions returns the children's instructions, each under its label.
-func (c *catalog) instructions(options *Options) string {
-	var sections []string
-	for _, r := range c.routes {
-		switch text := r.server.Load().Offer.Instructions; {
-		case text == "":
-		case options.Only:
-			sections = append(sections, text)
-		default:
-			prefix := options.fullName(r.plugin, "")
-			sections = append(sections, fmt.Sprintf("# From plugin %s, whose tools begin %s\n\n%s", r.plugin, prefix, text))
-		}
-	}
-	return strings.Join(sections, "\n\n")
 }

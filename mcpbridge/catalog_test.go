@@ -53,6 +53,15 @@ func TestToolNames(t *testing.T) {
 	}
 }
 
+func TestALongPluginNameGivesWayToToolNames(t *testing.T) {
+	const plugin = "io-github-chromedevtools-chrome-devtools-mcp"
+	b, got := exposedNames(Options{}, offering(plugin, "main", "click", "performance_analyze_insight"), offering("x-"+plugin, "main", "click"))
+	want := `^plugin_chrome-devtools--\w{4}_click plugin_devtools--\w{4}_performance_analyze_insight plugin_chrome-devtools--\w{4}_click$`
+	if !regexp.MustCompile(want).MatchString(strings.Join(got, " ")) || got[0] == got[2] || b.catalog.Load().tools.byName["plugin_"+plugin+"_click"] == nil {
+		t.Errorf("names are %q", got)
+	}
+}
+
 func TestNamesAreSafeUniqueAndStable(t *testing.T) {
 	owns := rapid.SliceOfDistinct(rapid.StringMatching(`(a|b|_|\.|é|s_|a{30}){1,4}`), rapid.ID)
 	rapid.Check(t, func(t *rapid.T) {

@@ -31,12 +31,13 @@ var ErrProbeFatal = errors.New("the server ended when sent server/discover")
 
 // LinkOptions say how to talk to a child. Any may be left out.
 type LinkOptions struct {
-	Protocol   string         // from [Bridge.Protocol]; if empty, the child is asked
-	Version    string         // Paddock's own
-	Roots      []string       // the folders that the child is told of
-	Sampling   func() bool    // whether it may ask for sampling now
-	InitParams map[string]any // added to the params of initialize
-	Masker     *mask.Masker   // hides secrets in all that the child says
+	Protocol     string         // from [Bridge.Protocol]; if empty, the child is asked
+	Capabilities string         // the harness's, from [Bridge.Capabilities]; [AllCapabilities] if empty
+	Version      string         // Paddock's own
+	Roots        []string       // the folders that the child is told of
+	Sampling     func() bool    // whether it may ask for sampling now
+	InitParams   map[string]any // added to the params of initialize
+	Masker       *mask.Masker   // hides secrets in all that the child says
 
 	// Gone is closed when the child's processes have ended, which its stdout may not show.
 	Gone <-chan struct{}
@@ -81,14 +82,7 @@ func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (
 
 // handshake lends the link to an SDK client for as long as it takes to connect.
 func (l *Link) handshake(ctx context.Context, opening revision) error {
-	capabilities := &mcp.ClientCapabilities{
-		RootsV2:     &mcp.RootCapabilities{}, //nolint:staticcheck // deprecated, and what servers use
-		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
-	}
-	if l.maySample() {
-		capabilities.Sampling = &mcp.SamplingCapabilities{} //nolint:staticcheck // likewise
-	}
-	client := mcp.NewClient(implementation(l.options.Version), &mcp.ClientOptions{Capabilities: capabilities})
+	client := mcp.NewClient(implementation(l.options.Version), nil)
 	g := &greeter{link: l, ctx: ctx}
 	tap := newTap(g.write)
 	g.tap = tap
@@ -100,11 +94,12 @@ func (l *Link) handshake(ctx context.Context, opening revision) error {
 		return err
 	}
 	defer session.Close()
-	l.settle(session.InitializeResult(), g.supported)
+	l.settle(session.InitializeResult(), g.result)
 	return nil
 }
 
-func (l *Link) settle(agreed *mcp.InitializeResult, supported []json.RawMessage) {
+func (l *Link) settle(agreed *mcp.InitializeResult, result jsonscan.Object) {
+	supported := jsonscan.Split(result.Get("supportedVersions"))
 	l.revision = revision(agreed.ProtocolVersion)
 	if agreed.Capabilities != nil {
 		l.capabilities = *agreed.Capabilities
@@ -115,6 +110,7 @@ func (l *Link) settle(agreed *mcp.InitializeResult, supported []json.RawMessage)
 		Subscribe:   resources != nil && resources.Subscribe,
 		Completions: l.capabilities.Completions != nil || l.revision < withAudio, // not declared before then
 		Logging:     l.capabilities.Logging != nil,                               //nolint:staticcheck // deprecated, and what servers use
+		Tasks:       takesTasks(jsonscan.Parse(result.Get("capabilities")), l.revision),
 		Initialize: l.revision.stateless() && slices.ContainsFunc(supported, func(version json.RawMessage) bool {
 			return !revision(jsonscan.Text(version)).stateless()
 		}),
@@ -130,11 +126,11 @@ func implementation(version string) *mcp.Implementation {
 
 // A greeter carries an SDK client's handshake over a link.
 type greeter struct {
-	ctx       context.Context
-	link      *Link
-	tap       *tap
-	supported []json.RawMessage // the revisions that a stateless child named
-	err       error             // why the child gave no answer
+	ctx    context.Context
+	link   *Link
+	tap    *tap
+	result jsonscan.Object // the child's answer, with what the SDK does not know
+	err    error           // why the child gave no answer
 }
 
 func (g *greeter) write(message jsonrpc.Message) {
@@ -160,8 +156,9 @@ func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
 	params := jsonscan.Parse(request.Params)
 	var silence <-chan time.Time
 	if request.Method == methodDiscover {
-		g.link.identity, silence = identify(request.Params), time.After(probeTimeout)
-	} else if params, g.err = withExtras(params, g.link.options.InitParams); g.err != nil {
+		params = withMeta(params, mcp.MetaKeyClientCapabilities, g.link.capabilitiesToTell())
+		g.link.identity, silence = jsonscan.Parse(params.Get("_meta")), time.After(probeTimeout)
+	} else if params, g.err = withExtras(params.Set("capabilities", g.link.capabilitiesToTell()), g.link.options.InitParams); g.err != nil {
 		return wire.Fail(codeInternal, "%v", g.err)
 	}
 	id, box := g.link.post(request.Method, params)
@@ -169,7 +166,7 @@ func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
 	select {
 	case o := <-box:
 		if g.err = o.err; o.err == nil {
-			g.supported = jsonscan.Split(o.reply.Members.Get("supportedVersions"))
+			g.result = o.reply.Members
 			return o.reply
 		}
 	case <-g.ctx.Done():

@@ -23,6 +23,7 @@ type definition struct {
 	nameAt      int
 	inputSchema []byte
 	looseOutput bool // it has an output schema that is not of an object
+	taskOnly    bool // its server runs it only as a task
 }
 
 // A repair sets one member of a definition, or with no value drops it.
@@ -91,6 +92,8 @@ func examine(text []byte, isTool bool) examination {
 			e.readInputSchema(&s)
 		case isTool && string(member) == "outputSchema":
 			e.readOutputSchema(&s)
+		case isTool && string(member) == "execution":
+			e.readExecution(s.Value())
 		case !wellTyped(&s, member):
 			e.drop(string(member), "is of the wrong type")
 		}
@@ -139,6 +142,13 @@ func (e *examination) readOutputSchema(s *jsonscan.Scanner) {
 	e.looseOutput = string(jsonscan.Text(typeOf(text))) != "object"
 }
 
+func (e *examination) readExecution(value []byte) {
+	if s := jsonscan.New(value); !membersWellTyped(&s, "") {
+		e.drop("execution", "is of the wrong type")
+	}
+	e.taskOnly = bytes.Contains(value, []byte("required")) && jsonscan.Parse(value).Text("taskSupport") == "required"
+}
+
 func typeOf(schema []byte) []byte {
 	var room [8]jsonscan.Member
 	return jsonscan.ParseInto(room[:], schema).Get("type")
@@ -175,7 +185,7 @@ func wellTyped(s *jsonscan.Scanner, member []byte) bool {
 		return eachElement(s, func() bool { return s.Kind() == jsonscan.KindString })
 	case "_meta":
 		return s.Kind() == jsonscan.KindObject
-	case "annotations", "execution":
+	case "annotations":
 		return membersWellTyped(s, "")
 	case "icons":
 		return eachElement(s, func() bool { return membersWellTyped(s, "src") })

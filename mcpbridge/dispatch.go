@@ -50,6 +50,10 @@ func handlerFor(method []byte) (string, func(*session, *request)) {
 		return methodSubscribe, (*session).subscribe
 	case methodUnsubscribe:
 		return methodUnsubscribe, (*session).unsubscribe
+	case methodGetTask, methodCancelTask, methodTaskResult, methodUpdateTask:
+		return string(method), (*session).forwardTask
+	case methodListTasks:
+		return methodListTasks, (*session).listTasks
 	case methodListen:
 		return methodListen, (*session).listen
 	}
@@ -65,7 +69,7 @@ func (s *session) dispatch(m *wire.Message, to address) {
 
 	var supported bool
 	if req.caller, supported = statelessCaller(req.meta); !supported {
-		s.respond(to, s.bridge.askSDK(s.ctx, req.method, req.params.JSON()), &s.later)
+		s.respond(to, s.bridge.askSDK(s.ctx, req.method, req.params.JSON(), ""), &s.later)
 		return
 	}
 	if req.caller.revision == "" {
@@ -77,7 +81,10 @@ func (s *session) dispatch(m *wire.Message, to address) {
 	}
 	if req.method != methodInitialize && req.method != methodDiscover && req.method != methodPing {
 		s.markInitialized()
-		s.greet(req.meta.Get(mcp.MetaKeyClientInfo))
+		if !s.greeted {
+			s.bridge.declare(req.meta.Get(mcp.MetaKeyClientCapabilities))
+			s.greet(req.meta.Get(mcp.MetaKeyClientInfo))
+		}
 	}
 	handler(s, req)
 }
@@ -110,19 +117,23 @@ func (s *session) compose(reply wire.Reply, method string, to revision) wire.Rep
 }
 
 func (s *session) callTool(req *request) {
-	tool := s.bridge.catalog.Load().tools.byName[string(jsonscan.Text(req.params.Get("name")))]
-	if s.resume(req, tool) || s.hold(req, tool == nil) {
-		return
-	} else if tool == nil {
-		s.answer(req, wire.Fail(codeInvalidParams, "unknown tool %.200q", req.params.Text("name")))
-		return
+	catalog := s.bridge.catalog.Load()
+	tool := catalog.tools.byName[string(jsonscan.Text(req.params.Get("name")))]
+	var meant []*entry
+	if tool == nil && req.caller.can&canShowApps != 0 {
+		if meant = catalog.appTools(req.params.Text("name")); len(meant) == 1 {
+			tool = meant[0]
+		}
 	}
-	c := s.newCall(req, tool.route, tool)
-	// The child must find no name or arguments but those that are checked.
-	params := req.params.Set("name", tool.quotedName)
-	params = params.Set("arguments", params.Get("arguments")).Delete("task")
-	c.checked = tool.checker.Passes(argumentsOf(params))
-	tool.route.forward(c, params, &s.later)
+	switch {
+	case s.resume(req, tool) || s.hold(req, tool == nil):
+	case len(meant) > 1: // a guess could give one app's data to another plugin
+		s.answer(req, wire.Fail(codeInvalidParams, "an app's call of %.200q could mean %s or %s; disable one of those tools", meant[0].name, meant[0].exposed, meant[1].exposed))
+	case tool == nil:
+		s.answer(req, wire.Fail(codeInvalidParams, "unknown tool %.200q", req.params.Text("name")))
+	default:
+		tool.route.forward(s.newCall(req, tool.route, tool), req.params.Set("name", tool.quotedName), &s.later)
+	}
 }
 
 func (s *session) getPrompt(req *request) {
@@ -139,6 +150,10 @@ func (s *session) getPrompt(req *request) {
 
 func (s *session) readResource(req *request) {
 	uri := req.params.Text("uri")
+	if reply, ours := s.bridge.readInstructions(uri); ours {
+		s.answer(req, reply)
+		return
+	}
 	catalog := s.bridge.catalog.Load()
 	if s.resume(req, nil) || s.hold(req, catalog.resources.owners[uri] == nil) {
 		return

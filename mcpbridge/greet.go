@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -17,18 +18,21 @@ import (
 // time, so a caller that has an idle CPU can spare the harness that wait.
 func Rehearse() {
 	params := `{"protocolVersion":"` + lastHandshaking + `","capabilities":{},"clientInfo":{"name":"paddock"}}`
-	New(Options{}).askSDK(context.Background(), methodInitialize, []byte(params))
+	New(Options{}).askSDK(context.Background(), methodInitialize, []byte(params), "")
 }
 
 // shakeHands answers initialize and server/discover. Harnesses send them in
 // either order and more than once, so each gets an SDK session of its own.
 func (s *session) shakeHands(req *request) {
-	reply := s.bridge.askSDK(s.ctx, req.method, req.params.JSON())
-	info := req.meta.Get(mcp.MetaKeyClientInfo)
+	info, capabilities := req.meta.Get(mcp.MetaKeyClientInfo), req.meta.Get(mcp.MetaKeyClientCapabilities)
+	if req.method == methodInitialize {
+		info, capabilities = req.params.Get("clientInfo"), req.params.Get("capabilities")
+	}
+	s.bridge.declare(capabilities)
+	reply := s.bridge.askSDK(s.ctx, req.method, req.params.JSON(), s.bridge.instructions(jsonscan.Parse(info).Text("name")))
 	if reply.Error == nil && req.method == methodInitialize {
 		agreed := revision(reply.Members.Text("protocolVersion"))
-		s.handshake.Store(&caller{revision: agreed, can: abilitiesOf(req.params.Get("capabilities"))})
-		info = req.params.Get("clientInfo")
+		s.handshake.Store(&caller{revision: agreed, can: abilitiesOf(capabilities)})
 	}
 	s.respond(req.to, reply, nil)
 	if reply.Error == nil {
@@ -47,10 +51,10 @@ func (s *session) handshakeCaller() caller {
 
 // askSDK returns the SDK's answer to a handshake, or its refusal of a request
 // in a revision that is not supported.
-func (b *Bridge) askSDK(ctx context.Context, method string, params []byte) wire.Reply {
+func (b *Bridge) askSDK(ctx context.Context, method string, params []byte, instructions string) wire.Reply {
 	catalog, options := b.catalog.Load(), &b.options
 	server := mcp.NewServer(implementation(options.Version), &mcp.ServerOptions{
-		Instructions: catalog.instructions(options),
+		Instructions: instructions,
 		Capabilities: catalog.capabilities(options),
 	})
 	responses := make(chan *jsonrpc.Response, 1)
@@ -73,8 +77,13 @@ func (b *Bridge) askSDK(ctx context.Context, method string, params []byte) wire.
 		return wire.Fail(codeInvalidParams, "%v", response.Error)
 	}
 	reply := wire.Reply{Members: jsonscan.Parse(response.Result)}
+	agreed := revision(reply.Members.Text("protocolVersion"))
 	if method == methodDiscover {
+		agreed = latest
 		reply.Set("cacheScope", privateCache.Value)
+	}
+	if !options.Only || slices.ContainsFunc(catalog.routes, func(r *route) bool { return r.features().Tasks }) { // the SDK knows no tasks
+		reply.Set("capabilities", withTasks(jsonscan.Parse(reply.Members.Get("capabilities")), agreed).JSON())
 	}
 	return reply
 }

@@ -68,7 +68,7 @@ func TestACutNameIsNotTakenForAnotherPlugins(t *testing.T) {
 		plugin, b := strings.Repeat("p", length), New(Options{})
 		b.Update([]Server{{Plugin: plugin, Offer: Offer{Tools: []json.RawMessage{tool("search", `{"type":"object"}`)}}}})
 		name := b.Tools()[0].Name
-		if got := PluginOf(name, DefaultMaxToolName); got != plugin && (got != "" || len(name) < DefaultMaxToolName) {
+		if got := PluginOf(name, DefaultMaxToolName); got != plugin && (got != "" || name == "plugin_"+plugin+"_search" && len(name) < DefaultMaxToolName) {
 			t.Errorf("%s is taken for a tool of %q", name, got)
 		}
 	}

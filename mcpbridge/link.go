@@ -51,6 +51,7 @@ type Link struct {
 	pending   map[uint64]waiter // nil once the child has ended
 	byToken   map[wire.Key]*call
 	questions map[wire.Key]context.CancelFunc // the child's requests, being answered
+	tasks     map[string]childTask            // by the child's own id
 }
 
 // A waiter awaits the answer to one request. Whoever takes it out of
@@ -67,6 +68,7 @@ func newLink(options LinkOptions) *Link {
 		done:      make(chan struct{}),
 		changed:   make(chan struct{}, 1),
 		pending:   map[uint64]waiter{},
+		tasks:     map[string]childTask{},
 		byToken:   map[wire.Key]*call{},
 		questions: map[wire.Key]context.CancelFunc{},
 	}

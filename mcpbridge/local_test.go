@@ -25,6 +25,7 @@ func localServer(t *testing.T, waiting, cancelled chan bool) Server {
 	t.Cleanup(func() { link.Close() })
 	server := Server{Plugin: "run", Peer: fixedPeer{link}}
 	for _, name := range []string{"wait", "echo", "garble", "fail"} {
+		server.Offer.Checked = append(server.Offer.Checked, name)
 		server.Offer.Tools = append(server.Offer.Tools, tool(name, `{"type":"object","properties":{"n":{"type":"integer"}}}`))
 	}
 	return server
@@ -44,6 +45,7 @@ func TestCallTool(t *testing.T) {
 		{"echo", "{\n\"n\": 9223372036854775807}", `{ "content":[], "structuredContent":{ "n": 9223372036854775807}}`},
 		{"echo", "", `"structuredContent":{}`},
 		{"echo", `{"n":"x"}`, `invalid arguments for plugin_run_echo: field \"n\": type: x has type \"string\", want \"integer\""}],"isError":true`},
+		{"echo", `{"n":"5"}`, `"structuredContent":{"n":5}`},
 		{"echo", `[]`, `they must be a JSON object`},
 		{"echo", `{`, `error: the arguments are not valid JSON`},
 		{"fail", "", `{"content":[{"type":"text","text":"it broke"},{"type":"text","text":"a note"}],"isError":true}`},

@@ -19,11 +19,11 @@ func (l *Link) notified(m *wire.Message, later *wire.Later) {
 	r, s := l.audience()
 	switch string(m.Method) {
 	case notifyProgress:
-		l.mu.Lock()
-		c := l.byToken[wire.KeyOf(m.Params.Get("progressToken"))]
-		l.mu.Unlock()
-		if c != nil && l.allowance.admits(m, later) {
-			c.progressed(m.Params, later)
+		l.progressed(r, s, m, later)
+	case notifyTaskStatus:
+		if s != nil && l.knowsTask(m.Params.Text("taskId")) {
+			l.allowance.await(m, later)
+			s.notify(notifyTaskStatus, r.renameTask(r.relateToTask(l, m.Params)), later)
 		}
 	case notifyCancelled:
 		l.cancelled(m.Params.Get("requestId"))
@@ -43,8 +43,21 @@ func (l *Link) notified(m *wire.Message, later *wire.Later) {
 	case notifyElicited:
 		if s != nil && s.handshakeCaller().can&canOpenURL != 0 {
 			l.allowance.await(m, later)
-			s.notify(notifyElicited, m.Params.SetText("elicitationId", r.elicitationID(m.Params.Text("elicitationId"))), later)
+			s.notify(notifyElicited, m.Params.SetText("elicitationId", r.qualify(m.Params.Text("elicitationId"))), later)
 		}
+	}
+}
+
+// progressed passes on progress with a call, or with the task that a call became.
+func (l *Link) progressed(r *route, s *session, m *wire.Message, later *wire.Later) {
+	token := wire.KeyOf(m.Params.Get("progressToken"))
+	l.mu.Lock()
+	c := l.byToken[token]
+	l.mu.Unlock()
+	if c != nil && l.allowance.admits(m, later) {
+		c.progressed(r.relateToTask(l, m.Params), later)
+	} else if c == nil && s != nil && !l.revision.stateless() && l.reportsOnTask(token) && l.allowance.admits(m, later) {
+		s.notify(notifyProgress, r.relateToTask(l, m.Params), later)
 	}
 }
 
@@ -90,7 +103,7 @@ func (l *Link) wanted(s *session, severity level) bool {
 
 func (l *Link) relayLog(r *route, s *session, m *wire.Message, later *wire.Later) {
 	if l.allowance.admits(m, later) {
-		s.notify(notifyMessage, r.labelLog(m.Params), later)
+		s.notify(notifyMessage, r.labelLog(r.relateToTask(l, m.Params)), later)
 	} else if notice := l.allowance.lossNotice(m.Params.Get("level")); notice != nil {
 		s.notify(notifyMessage, r.labelLog(notice), later)
 	}

@@ -15,6 +15,10 @@ type Offer struct {
 	Instructions string            `json:"instructions,omitempty"`
 	Protocol     string            `json:"protocol,omitempty"` // the revision that it agreed to
 	Features     Features          `json:"features,omitzero"`
+	// Fallback is what it offers to a harness with no capabilities, if that differs. See [Offer.WithFallback].
+	Fallback *Offer `json:"fallback,omitempty"`
+	// Checked names the tools whose schemas come from a manifest. Their code leaves it to Paddock to check arguments.
+	Checked []string `json:"-"`
 }
 
 // Features are what a child can do beside answering for its definitions.
@@ -23,6 +27,7 @@ type Features struct {
 	Subscribe   bool `json:"subscribe,omitempty"`
 	Completions bool `json:"completions,omitempty"`
 	Logging     bool `json:"logging,omitempty"`
+	Tasks       bool `json:"tasks,omitempty"`
 	Initialize  bool `json:"initialize,omitempty"` // it is stateless, but takes a handshake too
 }
 

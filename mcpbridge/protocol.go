@@ -29,6 +29,12 @@ const (
 	methodListen      = "subscriptions/listen"
 	methodSetLevel    = "logging/setLevel"
 
+	methodGetTask    = "tasks/get"
+	methodCancelTask = "tasks/cancel"
+	methodTaskResult = "tasks/result"
+	methodListTasks  = "tasks/list"
+	methodUpdateTask = "tasks/update"
+
 	methodListRoots = "roots/list"
 	methodElicit    = "elicitation/create"
 	methodSample    = "sampling/createMessage"
@@ -39,6 +45,7 @@ const (
 	notifyMessage          = "notifications/message"
 	notifyUpdated          = "notifications/resources/updated"
 	notifyElicited         = "notifications/elicitation/complete"
+	notifyTaskStatus       = "notifications/tasks/status"
 	notifyAcknowledged     = "notifications/subscriptions/acknowledged"
 	notifyToolsChanged     = "notifications/tools/list_changed"
 	notifyPromptsChanged   = "notifications/prompts/list_changed"
@@ -68,50 +75,6 @@ func levelOf(quoted []byte) level {
 }
 
 func (l level) String() string { return levelNames[l] }
-
-// abilities are the kinds of question that a harness can take.
-type abilities uint8
-
-const (
-	canListRoots abilities = 1 << iota
-	canFillForm
-	canOpenURL
-	canSample
-)
-
-// abilitiesOf reads a client's capabilities.
-func abilitiesOf(capabilities []byte) (can abilities) {
-	s := jsonscan.New(capabilities)
-	for name := range s.Members() {
-		if s.Kind() != jsonscan.KindObject {
-			continue
-		}
-		switch string(name) {
-		case "roots":
-			can |= canListRoots
-		case "sampling":
-			can |= canSample
-		case "elicitation":
-			can |= elicitationModes(&s)
-		}
-	}
-	return can
-}
-
-func elicitationModes(s *jsonscan.Scanner) (can abilities) {
-	for mode := range s.Members() {
-		switch string(mode) {
-		case "form":
-			can |= canFillForm
-		case "url":
-			can |= canOpenURL
-		}
-	}
-	if can == 0 { // from before there were modes
-		return canFillForm
-	}
-	return can
-}
 
 // withMeta returns params with one member of its _meta set, or if value is nil, deleted.
 func withMeta(params jsonscan.Object, name string, value []byte) jsonscan.Object {

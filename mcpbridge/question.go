@@ -139,7 +139,7 @@ func (r *route) vet(l *Link, q question, to caller) (question, error) {
 	default:
 		return q, fmt.Errorf("method %.100q is not supported", q.method)
 	}
-	q.params = q.params.Delete("task")
+	q.params = r.relateToTask(l, q.params.Delete("task"))
 	return q, nil
 }
 
@@ -161,8 +161,6 @@ func (r *route) vetPages(array []byte, to revision) []json.RawMessage {
 	}
 	return pages
 }
-
-func (r *route) elicitationID(own string) string { return r.plugin + "/" + r.name + "/" + own }
 
 // An inquiry is a request that the bridge has sent to a harness of the older era.
 type inquiry struct {

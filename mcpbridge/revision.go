@@ -55,9 +55,9 @@ func statelessCaller(meta jsonscan.Object) (from caller, ok bool) {
 // has reports whether a harness may send method in this revision.
 func (r revision) has(method string) bool {
 	switch method {
-	case methodPing, methodSetLevel, methodSubscribe, methodUnsubscribe:
+	case methodPing, methodSetLevel, methodSubscribe, methodUnsubscribe, methodTaskResult, methodListTasks:
 		return !r.stateless()
-	case methodListen:
+	case methodListen, methodUpdateTask:
 		return r.stateless()
 	}
 	return true
@@ -107,21 +107,6 @@ func (l *Link) translateRequest(params jsonscan.Object, from caller, room *scrat
 		return params.Delete("_meta")
 	}
 	return params.Set("_meta", room.text)
-}
-
-// grantedCapabilities adds to a harness's capabilities the roots that the bridge
-// answers itself, and takes away sampling unless the child may ask for it.
-func (l *Link) grantedCapabilities(declared []byte) []byte {
-	capabilities := jsonscan.Parse(declared).Set("roots", []byte("{}"))
-	if !l.maySample() {
-		capabilities = capabilities.Delete("sampling")
-	}
-	return capabilities.JSON()
-}
-
-// identify returns the _meta by which a stateless child knows the bridge.
-func identify(discoverParams []byte) jsonscan.Object {
-	return jsonscan.Parse(jsonscan.Parse(discoverParams).Get("_meta"))
 }
 
 var (
@@ -285,14 +270,23 @@ func (r *route) translateElicitation(params jsonscan.Object, to revision) jsonsc
 	if id == "" {
 		id = rand.Text()
 	}
-	return params.SetText("elicitationId", r.elicitationID(id))
+	return params.SetText("elicitationId", r.qualify(id))
 }
 
 // translateTool drops an output schema that is not of an object, which only the
-// stateless era allows. It returns nil if the definition can stay as it is.
+// stateless era allows, and lifts the demand for a task, since the bridge can
+// wait for one. It returns nil if the definition can stay as it is.
 func translateTool(d *definition, to revision) jsonscan.Object {
-	if !d.looseOutput || to.stateless() {
+	loose := d.looseOutput && !to.stateless()
+	if !loose && !d.taskOnly {
 		return nil
 	}
-	return jsonscan.Parse(d.text).Delete("outputSchema")
+	members := jsonscan.Parse(d.text)
+	if loose {
+		members = members.Delete("outputSchema")
+	}
+	if d.taskOnly {
+		members = members.Set("execution", jsonscan.Parse(members.Get("execution")).SetText("taskSupport", "optional").JSON())
+	}
+	return members
 }

@@ -121,7 +121,8 @@ type child struct {
 
 func newChild(t testing.TB, plugin string, protocol revision, tools ...string) *child {
 	c := &child{t: t, starting: make(chan struct{}, 1), capabilities: `{"tools":{}}`}
-	c.options = LinkOptions{Protocol: string(protocol), Roots: []string{"/work space"}, Cause: func() string { return plugin + " crashed: boom" }}
+	c.options = LinkOptions{Protocol: string(protocol), Capabilities: `{"elicitation":{"form":{},"url":{}},"sampling":{}}`,
+		Roots: []string{"/work space"}, Cause: func() string { return plugin + " crashed: boom" }}
 	c.server = Server{Plugin: plugin, Name: "main", Peer: c, Offer: Offer{Protocol: string(protocol)}}
 	for _, name := range tools {
 		c.server.Offer.Tools = append(c.server.Offer.Tools, tool(name, `{"type":"object"}`))

@@ -22,7 +22,10 @@ const (
 	parkTime = 15 * time.Minute
 )
 
-var errNoAnswer = errors.New("the client gave no answer")
+var (
+	errNoAnswer         = errors.New("the client gave no answer")
+	errTooManyQuestions = fmt.Errorf("it asks too often: a call may have %d rounds of %d questions", maxRounds, maxQuestions)
+)
 
 // gatherInput handles a stateless child's request for input.
 func (c *call) gatherInput(ctx context.Context, l *Link, result jsonscan.Object) {
@@ -32,19 +35,12 @@ func (c *call) gatherInput(ctx context.Context, l *Link, result jsonscan.Object)
 }
 
 func (c *call) playRound(ctx context.Context, l *Link, result jsonscan.Object) error {
-	asked := jsonscan.Parse(result.Get("inputRequests"))
-	if c.rounds++; c.rounds > maxRounds || len(asked) > maxQuestions {
-		return fmt.Errorf("it asks too often: a call may have %d rounds of %d questions", maxRounds, maxQuestions)
+	if c.rounds++; c.rounds > maxRounds {
+		return errTooManyQuestions
 	}
-	var questions, answers jsonscan.Object
-	for _, m := range asked {
-		if q := questionFrom(m.Value); q.method == methodListRoots {
-			answers = append(answers, jsonscan.Member{Name: m.Name, Value: l.roots()})
-		} else if q, err := c.route.vet(l, q, c.caller); err != nil {
-			return err
-		} else {
-			questions = append(questions, jsonscan.Member{Name: m.Name, Value: q.JSON()})
-		}
+	questions, answers, err := c.sortQuestions(l, jsonscan.Parse(result.Get("inputRequests")))
+	if err != nil {
+		return err
 	}
 	state := result.Get("requestState")
 	if c.caller.revision.stateless() && answers == nil {
@@ -61,14 +57,24 @@ func (c *call) playRound(ctx context.Context, l *Link, result jsonscan.Object) e
 	if answers = append(answers, given...); len(answers) > 0 {
 		c.params = c.params.Set("inputResponses", answers.JSON())
 	}
-	held := c.takeLoan()
-	if err = errCancelled; held.link != nil {
-		err = c.send(held, nil, nil)
+	return c.sendAgain()
+}
+
+// sortQuestions answers those for roots, and vets the rest for the harness.
+func (c *call) sortQuestions(l *Link, asked jsonscan.Object) (questions, answers jsonscan.Object, err error) {
+	if len(asked) > maxQuestions {
+		return nil, nil, errTooManyQuestions
 	}
-	if err != nil {
-		held.giveBack()
+	for _, m := range asked {
+		if q := questionFrom(m.Value); q.method == methodListRoots {
+			answers = append(answers, jsonscan.Member{Name: m.Name, Value: l.roots()})
+		} else if q, err := c.route.vet(l, q, c.caller); err != nil {
+			return nil, nil, err
+		} else {
+			questions = append(questions, jsonscan.Member{Name: m.Name, Value: q.JSON()})
+		}
 	}
-	return err
+	return questions, answers, nil
 }
 
 // askAll returns the harness's answers to vetted questions, under the same names.

@@ -50,6 +50,9 @@ func (b *Bridge) newRoute(plugin, name string) *route {
 
 func (r *route) label() string { return "plugin " + r.plugin }
 
+// qualify makes an id that the child chose one that no other child can have.
+func (r *route) qualify(own string) string { return r.plugin + "/" + r.name + "/" + own }
+
 func (r *route) features() Features { return r.server.Load().Offer.Features }
 
 // A loan is a borrowed link.
@@ -100,7 +103,7 @@ func (r *route) borrow(ctx context.Context) (loan, error) {
 // forward sends c to the child: at once if it can, else through the queue.
 // params last only during this call.
 func (r *route) forward(c *call, params jsonscan.Object, later *wire.Later) {
-	if c.checked && !r.busy.Load() {
+	if !c.needsCheck() && !r.busy.Load() {
 		loan := r.tryBorrow()
 		if l := loan.link; l != nil && l.owner.Load() == r && l.logsFor(c.caller) && c.send(loan, params, later) == nil {
 			return

@@ -280,14 +280,14 @@ func (s *session) notify(method string, params jsonscan.Object, later *wire.Late
 	later.Flush(s.out)
 }
 
-// A task is a job that the bridge works on itself, on a goroutine.
-type task struct {
+// A backgroundJob is a job that the bridge works on itself, on a goroutine.
+type backgroundJob struct {
 	to   address
 	stop context.CancelFunc
 	over atomic.Bool
 }
 
-func (t *task) cancel([]byte) (address, bool) {
+func (t *backgroundJob) cancel([]byte) (address, bool) {
 	defer t.stop()
 	return t.to, !t.over.Swap(true)
 }
@@ -299,7 +299,7 @@ func (s *session) background(req *request, work func(context.Context) wire.Reply
 		return
 	}
 	ctx, stop := context.WithCancel(s.ctx)
-	t, method, revision := &task{to: req.to.clone(), stop: stop}, req.method, req.caller.revision
+	t, method, revision := &backgroundJob{to: req.to.clone(), stop: stop}, req.method, req.caller.revision
 	s.track(t.to.key, t)
 	go func() {
 		reply := s.compose(work(ctx), method, revision)

@@ -14,7 +14,7 @@ import (
 // TestTranscripts plays the conversations in testdata, byte for byte.
 //
 // Each file but the last describes a child: its Offer, with "capabilities" for
-// its handshake and "sampling" for that grant. The last is the script:
+// its handshake, "checked" for that list and "sampling" for that grant. The last is the script:
 //
 //	NAME> LINE   the harness or child NAME writes this
 //	NAME< LINE   it must read this next
@@ -23,7 +23,7 @@ import (
 //
 // In a line, {"jsonrpc":"2.0", is written {{ and the protocol's _meta prefix ~/.
 // $name matches a string or number, and stands for it from then on. … matches
-// anything. $old and $new are the params by which a harness introduces itself,
+// anything. $old, $new and $tasks are the params by which a harness introduces itself,
 // and $paddock those by which the bridge does. At the end nobody may have
 // anything left to read.
 func TestTranscripts(t *testing.T) {
@@ -57,8 +57,9 @@ func newPlay(t *testing.T, archive *txtar.Archive) *play {
 	last := len(archive.Files) - 1
 	p := &play{t: t, script: string(archive.Files[last].Data), children: map[string]*child{}, auditors: map[string]*auditor{}}
 	p.variables = map[string]string{
-		"$old": `"capabilities":{"roots":{},"sampling":{},"elicitation":{"form":{},"url":{}}},"clientInfo":{"name":"test","version":"1"}`,
-		"$new": `"~/protocolVersion":"2026-07-28","~/clientCapabilities":{"roots":{},"elicitation":{"form":{},"url":{}}}`,
+		"$old":   `"capabilities":{"roots":{},"sampling":{},"elicitation":{"form":{},"url":{}}},"clientInfo":{"name":"test","version":"1"}`,
+		"$new":   `"~/protocolVersion":"2026-07-28","~/clientCapabilities":{"roots":{},"elicitation":{"form":{},"url":{}}}`,
+		"$tasks": `"~/protocolVersion":"2026-07-28","~/clientCapabilities":{"roots":{},"elicitation":{},"extensions":{"~/tasks":{}}}`,
 		"$paddock": `"~/clientCapabilities":{"elicitation":{"form":{},"url":{}},"roots":{}},` +
 			`"~/clientInfo":{"name":"paddock","version":"devel"},"~/protocolVersion":"2026-07-28"`,
 	}
@@ -68,10 +69,12 @@ func newPlay(t *testing.T, archive *txtar.Archive) *play {
 			Offer
 			Capabilities json.RawMessage
 			Sampling     bool
+			Checks       []string `json:"checked"`
 		}
 		if err := json.Unmarshal(file.Data, &spec); err != nil {
 			t.Fatalf("%s: %v", file.Name, err)
 		}
+		spec.Checked = spec.Checks
 		c := newChild(t, file.Name, revision(spec.Protocol))
 		c.server.Offer, c.options.Sampling = spec.Offer, func() bool { return spec.Sampling }
 		if spec.Capabilities != nil {

@@ -129,8 +129,12 @@ func (r *route) holdSubscription(ctx context.Context, uri string, accepted func(
 	return nil
 }
 
-// Subscribed reports whether the harness follows a resource of the child, which is then not idle.
-func (l *Link) Subscribed() bool { return l.subscriptions.Load() > 0 }
+// Subscribed reports whether the harness follows a resource or a task of the child, which is then not idle.
+func (l *Link) Subscribed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.subscriptions.Load() > 0 || l.liveTasks() > 0
+}
 
 func (l *Link) subscribe(ctx context.Context, uri string) (lost <-chan struct{}, unsubscribe func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, subscribeTime)

@@ -71,7 +71,7 @@ func largeMessages(f fleet, contenders []string) experiment {
 		})
 	}
 	for _, size := range []int{1, 8} {
-		e.add(row{title: fmt.Sprintf("%d MiB argument, checked, ms", size), atMost: 2}, func(t *trial, metric string) error {
+		e.add(row{title: fmt.Sprintf("%d MiB argument, ms", size), atMost: 2}, func(t *trial, metric string) error {
 			return t.largeArgument(metric, size*mebibyte)
 		})
 	}

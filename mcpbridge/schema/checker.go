@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -17,26 +19,29 @@ import (
 type Checker struct {
 	Schema []byte // valid, by [Mend]
 
-	quickOnce, fullOnce sync.Once
-	quick               *rule
-	full                *jsonschema.Resolved // nil if the schema cannot be enforced
-	deepest             int                  // how deep a value full can check in bounded time
+	once    sync.Once
+	full    *jsonschema.Resolved // nil if the schema cannot be enforced
+	deepest int                  // how deep a value full can check in bounded time
 }
 
-// Passes reports, without allocating, whether arguments are certainly valid.
-// If not, [Checker.Check] decides.
-func (c *Checker) Passes(arguments []byte) bool {
-	c.quickOnce.Do(func() {
-		s := jsonscan.New(c.Schema)
-		c.quick = compileRule(&s)
-	})
-	return c.quick.passesBytes(arguments)
+// Check returns the arguments for the tool: as they are if they fit the schema,
+// and else without what harnesses add or misspell. The error names the field at
+// fault. A schema that cannot be compiled, or would take without end to apply, finds no fault.
+func (c *Checker) Check(arguments []byte) ([]byte, error) {
+	if c.validate(arguments) == nil {
+		return arguments, nil
+	}
+	schema := jsonscan.Parse(c.Schema)
+	members := jsonscan.Parse(arguments)
+	if members.Get(harnessArgument) != nil && jsonscan.Parse(schema.Get("properties")).Get(harnessArgument) == nil {
+		arguments = members.Delete(harnessArgument).JSON()
+	}
+	arguments = adapt(arguments, schema)
+	return arguments, c.validate(arguments)
 }
 
-// Check returns an error that names the field at fault. A schema that cannot
-// be compiled, or would take without end to apply, finds no fault.
-func (c *Checker) Check(arguments []byte) error {
-	c.fullOnce.Do(c.compile)
+func (c *Checker) validate(arguments []byte) error {
+	c.once.Do(c.compile)
 	if c.full == nil {
 		return nil
 	}
@@ -99,7 +104,8 @@ func decode(s *jsonscan.Scanner) (value any, depth int) {
 	case jsonscan.KindString:
 		return string(jsonscan.Text(s.Value())), 0
 	case jsonscan.KindNumber:
-		return number(s.Value()), 0
+		n, _ := strconv.ParseFloat(string(s.Value()), 64) // one that is too large becomes infinite
+		return min(max(n, -math.MaxFloat64), math.MaxFloat64), 0
 	case jsonscan.KindBool:
 		return string(s.Value()) == "true", 0
 	default:

@@ -69,7 +69,7 @@ func TestCheck(t *testing.T) {
 		{tree, `{"kids":[{"age":3}]}`, ""},
 		{tree, `{"kids":[{"age":-3}]}`, `field "kids.age": minimum`},
 		{`{"properties":{"a/b":{"enum":["x"]}}}`, `{"a/b":"y"}`, `field "a/b": enum`},
-		{`{"properties":{"a":{"type":"string"}}}`, `{"a":null}`, `field "a": type: null has type "null"`},
+		{`{"properties":{"a":{"type":"string"}},"required":["a"]}`, `{"a":null}`, `field "a": type: null has type "null"`},
 		{`{"properties":{"a":{"type":"integer"}}}`, `{"a":1e999}`, ""},
 		{`{"properties":{"a":{"maxLength":1}}}`, `{"a":"` + strings.Repeat("é", 9999) + `"}`, "9999 Unicode code points, more than 1"},
 		{`{"additionalProperties":false}`, `{"b":1}`, `unexpected additional properties ["b"]`},
@@ -87,7 +87,7 @@ func TestCheck(t *testing.T) {
 		{fanOut(60), `{}`, ""},
 		{`{"allOf":[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}]}`, strings.Repeat("[", 60) + strings.Repeat("]", 60), ""},
 	} {
-		err := (&Checker{Schema: []byte(c.schema)}).Check([]byte(c.arguments))
+		_, err := (&Checker{Schema: []byte(c.schema)}).Check([]byte(c.arguments))
 		if (err == nil) != (c.want == "") || err != nil && (!strings.Contains(err.Error(), c.want) || len(err.Error()) > 1000) {
 			t.Errorf("%.99s with %.99s: %v; want %q", c.schema, c.arguments, err, c.want)
 		}
@@ -131,30 +131,44 @@ func schemas(depth int) *rapid.Generator[any] {
 var names = rapid.SampledFrom([]string{"a", "b", "c"})
 
 func values(depth int) *rapid.Generator[any] {
-	scalars := rapid.SampledFrom([]any{nil, true, "", "a", -1, 1, 1.5, 3})
+	scalars := rapid.SampledFrom([]any{nil, true, "", "a", "1", "[1]", -1, 1, 1.5, 3})
 	if depth == 0 {
 		return scalars
 	}
 	return rapid.OneOf(scalars, rapid.SliceOfN(values(depth-1), 0, 2).AsAny(), rapid.MapOf(names, values(depth-1)).AsAny())
 }
 
-func TestWhatPassesQuicklyIsValid(t *testing.T) {
-	passed := 0
+func TestWhatHarnessesAddIsUndone(t *testing.T) {
+	c := Checker{Schema: []byte(`{"additionalProperties":false,"required":["kind"],"properties":{"kind":{"enum":["png","5"],"default":"png"},
+		"n":{"type":"integer"},"s":{"type":"string"},"maybe":{"type":["string","null"]},
+		"rows":{"type":"array","items":{"type":"object","properties":{"on":{"type":"boolean"}}}}}}`)}
+	for arguments, want := range map[string]string{
+		`{ "kind":"5", "n":1.0 }`:               `{ "kind":"5", "n":1.0 }`,
+		`{}`:                                    `{"kind":"png"}`,
+		`{"kind":"5","wait_for_previous":true}`: `{"kind":"5"}`,
+		`{"kind":"5","n":"9007199254740993","s":"5"}`:               `{"kind":"5","n":9007199254740993,"s":"5"}`,
+		`{"kind":"5","n":null,"maybe":null}`:                        `{"kind":"5","maybe":null}`,
+		`{"kind":"5","rows":"[{\"on\":\"true\"},\n{\"on\":null}]"}`: `{"kind":"5","rows":[{"on":true},{}]}`,
+		`{"n":"five"}`: `field "n": type`,
+		`{"typo":1}`:   `unexpected additional properties ["typo"]`,
+	} {
+		if got, err := c.Check([]byte(arguments)); err == nil && string(got) != want || err != nil && !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s: %s, %v; want %s", arguments, got, err, want)
+		}
+	}
+}
+
+func TestCheckedArgumentsFitTheirSchema(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		schema, _ := json.Marshal(schemas(2).Draw(t, "schema"))
 		c := Checker{Schema: schema}
 		for _, value := range rapid.SliceOfN(values(2), 20, 20).Draw(t, "values") {
-			if arguments, _ := json.Marshal(value); c.Passes(arguments) {
-				passed++
-				if err := c.Check(arguments); err != nil {
-					t.Fatalf("%s passes %s, but: %v", arguments, schema, err)
-				}
+			arguments, _ := json.Marshal(value)
+			if checked, err := c.Check(arguments); err == nil && (!json.Valid(checked) || c.validate(checked) != nil) {
+				t.Fatalf("%s became %s under %s", arguments, checked, schema)
 			}
 		}
 	})
-	if passed == 0 {
-		t.Error("nothing passed, so nothing was compared")
-	}
 }
 
 // No schema that is served can crash or hang the check, or make it say too much.
@@ -168,8 +182,7 @@ func FuzzChecker(f *testing.F) {
 		}
 		var c Checker
 		c.Schema, _ = Mend([]byte(schema))
-		c.Passes([]byte(arguments))
-		if err := c.Check([]byte(arguments)); err != nil && len(err.Error()) > 4000 {
+		if _, err := c.Check([]byte(arguments)); err != nil && len(err.Error()) > 4000 {
 			t.Errorf("the error is %d bytes long", len(err.Error()))
 		}
 	})

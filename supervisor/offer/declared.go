@@ -13,7 +13,7 @@ func OfRunTools(tools []manifest.Tool) mcpbridge.Offer {
 	var o mcpbridge.Offer
 	for _, tool := range tools {
 		if len(tool.Run) > 0 {
-			o.Tools = append(o.Tools, definition(tool))
+			o.Tools, o.Checked = append(o.Tools, definition(tool)), append(o.Checked, tool.Name)
 		}
 	}
 	return o
@@ -32,6 +32,9 @@ func OfMain(listed mcpbridge.Offer, tools []manifest.Tool) mcpbridge.Offer {
 			listed.Tools = append(listed.Tools, definition(tool))
 		} else if tool.Parameters != nil {
 			listed.Tools[i] = definition(tool)
+		}
+		if tool.Parameters != nil {
+			listed.Checked = append(slices.Clip(listed.Checked), tool.Name)
 		}
 	}
 	return listed

@@ -10,7 +10,7 @@ import (
 
 // scriptedServer is a Python server. The body sets LISTS by member, and may replace call.
 const scriptedServer = `import json, os, sys
-LISTS, HELLO = {}, {}
+LISTS, HELLO, INSTRUCTIONS = {}, {}, ""
 def text(t): return {"content": [{"type": "text", "text": t if isinstance(t, str) else json.dumps(t)}]}
 def call(name, arguments): return text(arguments)
 def lists(): return LISTS
@@ -20,7 +20,7 @@ for line in sys.stdin:
     method, params, reply = r.get("method", ""), r.get("params") or {}, {"error": {"code": -32601, "message": "unknown"}}
     if method == "initialize":
         HELLO.update(params["capabilities"])
-        reply = {"result": {"protocolVersion": "2025-11-25", "capabilities": {k: {} for k in lists()}, "serverInfo": {"name": "s", "version": "1"}}}
+        reply = {"result": {"protocolVersion": "2025-11-25", "capabilities": {k: {} for k in lists()}, "instructions": INSTRUCTIONS, "serverInfo": {"name": "s", "version": "1"}}}
     elif method.endswith("/list"): reply = {"result": lists()}
     elif method == "tools/call": reply = {"result": call(params["name"], params.get("arguments"))}
     if method and "id" in r: print(json.dumps({"jsonrpc": "2.0", "id": r["id"], **reply}), flush=True)
@@ -60,6 +60,16 @@ func TestNoDefinitionCostsTheTypeScriptClientItsList(t *testing.T) {
 		t.Log(got)
 		wantText(t, got, fmt.Sprintf("%d tools, %[1]d prompts, %[1]d resources", count))
 		wantNoText(t, got, " 0 output schemas")
+	})
+}
+
+func TestAToolThatRunsOnlyAsATask(t *testing.T) {
+	t.Parallel()
+	everything := need(t, "mcp-server-everything")
+	offline(t, func() {
+		m := newMachine(t)
+		m.add("everything", "--", everything)
+		m.serve().call("plugin_everything_simulate-research-query", object{"topic": "horses"}).wantSuccess(t, "Research Report: horses")
 	})
 }
 

@@ -14,24 +14,44 @@ func TestHarnessCallsThroughPaddock(t *testing.T) {
 	if testing.Short() {
 		t.Skip("real harnesses are slow to start")
 	}
-	adder := model{
-		tool:      regexp.MustCompile(`plugin_everything_get.sum$`),
-		arguments: object{"a": 2, "b": 40},
-		answer:    regexp.MustCompile(`The sum of [^"\\]*`),
-	}
 	for program, configure := range map[string]recipe{"claude": claudeCode, "codex": codex, "gemini": geminiCLI, "opencode": opencode} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			harness, everything := need(t, program), need(t, "mcp-server-everything")
+			harness, playwright, chromium := need(t, program), need(t, "playwright-mcp"), need(t, "chromium")
+			// The tool's schema is strict, and requires fields that its server fills in.
+			photographer := model{
+				tool:      regexp.MustCompile(`plugin_browser_browser_take_screenshot$`),
+				arguments: object{},
+				answer:    regexp.MustCompile(`Screenshot of viewport`),
+			}
+			if program == "gemini" { // it refuses a call without them itself, and offers the model one more
+				photographer.arguments = object{"type": "png", "scale": "css", "wait_for_previous": true}
+			}
 			offline(t, func() {
 				m := newMachine(t)
-				m.add("everything", "--", everything)
-				args := configure(m, m.serveCommand(), adder.start(t))
+				m.add("browser", "--", playwright, "--headless", "--isolated", "--no-sandbox", "--executable-path", chromium, "--output-dir", "${data}/out")
+				args := configure(m, m.serveCommand(), photographer.start(t))
 				// A harness exits 0 even if it never saw the tool.
-				wantText(t, m.run(harness, args...), "RESULT: The sum of 2 and 40 is 42.")
+				wantText(t, m.run(harness, args...), "RESULT: Screenshot of viewport")
 			})
 		})
 	}
+}
+
+func TestClaudeCodeSeesInstructionsOfEveryPlugin(t *testing.T) {
+	if testing.Short() {
+		t.Skip("real harnesses are slow to start")
+	}
+	t.Parallel()
+	claude := need(t, "claude")
+	offline(t, func() {
+		m := newMachine(t)
+		for _, name := range []string{"first", "last"} {
+			m.add(name, append([]string{"--"}, m.scripted(name, `LISTS, INSTRUCTIONS = {"tools": []}, "Mind the gap. " * 400`)...)...)
+		}
+		reader := model{tool: regexp.MustCompile(`^$^`), answer: regexp.MustCompile(`paddock://instructions/last]`)}
+		wantText(t, m.run(claude, claudeCode(m, m.serveCommand(), reader.start(t))...), "RESULT: paddock://instructions/last]")
+	})
 }
 
 func claudeCode(m *machine, server []string, modelURL string) []string {

@@ -1,0 +1,169 @@
+package mcpbridge
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"paddock/mcpbridge/jsonscan"
+)
+
+// The extensions that the bridge has a part in. Others pass as they are.
+const (
+	extensionApps  = "io.modelcontextprotocol/ui"
+	extensionTasks = "io.modelcontextprotocol/tasks"
+)
+
+// The [LinkOptions.Capabilities] of the most able harness, and of the least.
+const (
+	AllCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{},"extensions":{"` + extensionApps + `":{"mimeTypes":["text/html;profile=mcp-app"]}}}`
+	NoCapabilities  = `{}`
+)
+
+// Capabilities returns the [LinkOptions.Capabilities] to start a child with:
+// the harness's own, or all while it has yet to introduce itself.
+func (b *Bridge) Capabilities() string {
+	if declared := b.declared.Load(); declared != nil {
+		return *declared
+	}
+	return AllCapabilities
+}
+
+// declare records the harness's capabilities, on which some definitions depend.
+func (b *Bridge) declare(capabilities []byte) {
+	b.declared.Store(new(string(jsonscan.Parse(capabilities).JSON())))
+	b.updating.Lock()
+	defer b.updating.Unlock()
+	for _, server := range b.servers {
+		if server.Offer.Fallback != nil {
+			b.rebuild()
+			return
+		}
+	}
+}
+
+// capabilitiesToTell returns what a child is told in its handshake. The bridge
+// runs no task for a child, and a child's tasks reach only a harness of its own
+// era, which declares them with each request.
+func (l *Link) capabilitiesToTell() []byte {
+	capabilities := jsonscan.Parse([]byte(cmp.Or(l.options.Capabilities, AllCapabilities))).Delete("tasks")
+	if extensions := jsonscan.Parse(capabilities.Get("extensions")); extensions != nil {
+		capabilities = capabilities.Set("extensions", extensions.Delete(extensionTasks).JSON())
+	}
+	return l.grantedCapabilities(capabilities.JSON())
+}
+
+// grantedCapabilities adds to a harness's capabilities the roots that the bridge
+// answers itself, and takes away sampling unless the child may ask for it.
+func (l *Link) grantedCapabilities(declared []byte) []byte {
+	capabilities := jsonscan.Parse(declared).Set("roots", []byte("{}"))
+	if !l.maySample() {
+		capabilities = capabilities.Delete("sampling")
+	}
+	return capabilities.JSON()
+}
+
+// abilities are the capabilities of a harness that the bridge acts on.
+type abilities uint8
+
+const (
+	canListRoots abilities = 1 << iota
+	canFillForm
+	canOpenURL
+	canSample
+	canShowApps
+	canPollTasks // those of the stateless era
+)
+
+// abilitiesOf reads a client's capabilities.
+func abilitiesOf(capabilities []byte) (can abilities) {
+	s := jsonscan.New(capabilities)
+	for name := range s.Members() {
+		if s.Kind() != jsonscan.KindObject {
+			continue
+		}
+		switch string(name) {
+		case "roots":
+			can |= canListRoots
+		case "sampling":
+			can |= canSample
+		case "elicitation":
+			can |= cmp.Or(abilitiesAmong(&s), canFillForm) // at first there were no modes
+		case "extensions":
+			can |= abilitiesAmong(&s)
+		}
+	}
+	return can
+}
+
+// abilitiesAmong consumes the modes of elicitation, or the extensions.
+func abilitiesAmong(s *jsonscan.Scanner) (can abilities) {
+	for name := range s.Members() {
+		switch string(name) {
+		case "form":
+			can |= canFillForm
+		case "url":
+			can |= canOpenURL
+		case extensionApps:
+			can |= canShowApps
+		case extensionTasks:
+			can |= canPollTasks
+		}
+	}
+	return can
+}
+
+// WithFallback returns the offer of a child that offered o to the most able harness,
+// and plain to the least able. Its lists name all that is in either.
+func (o Offer) WithFallback(plain Offer) Offer {
+	same := o.Instructions == plain.Instructions
+	for i, list := range o.definitions() {
+		others := *plain.definitions()[i]
+		same = same && sameTexts(*list, others)
+		known := byName(*list)
+		*list = slices.Concat(*list, slices.DeleteFunc(slices.Clone(others), func(d json.RawMessage) bool { return known[nameOf(d)] != nil }))
+	}
+	if !same {
+		o.Fallback = &Offer{Tools: plain.Tools, Prompts: plain.Prompts, Templates: plain.Templates, Instructions: plain.Instructions}
+	}
+	return o
+}
+
+// suitedTo returns what a child that has yet to run most likely offers to a harness.
+func (o Offer) suitedTo(can abilities) Offer {
+	if o.Fallback == nil {
+		return o
+	}
+	answers := can&(canFillForm|canOpenURL|canSample) != 0
+	if !answers && can&canShowApps == 0 {
+		o.Instructions = o.Fallback.Instructions
+	}
+	for i, list := range o.definitions() {
+		var suited []json.RawMessage
+		plain := byName(*o.Fallback.definitions()[i])
+		for _, definition := range *list {
+			if inApp := appOf(definition) != nil; inApp && can&canShowApps == 0 || !inApp && !answers {
+				definition = plain[nameOf(definition)]
+			}
+			if definition != nil {
+				suited = append(suited, definition)
+			}
+		}
+		*list = suited
+	}
+	return o
+}
+
+func (o *Offer) definitions() [3]*[]json.RawMessage {
+	return [...]*[]json.RawMessage{&o.Tools, &o.Prompts, &o.Templates}
+}
+
+func nameOf(definition []byte) string { return jsonscan.Parse(definition).Text("name") }
+
+func byName(definitions []json.RawMessage) map[string]json.RawMessage {
+	named := make(map[string]json.RawMessage, len(definitions))
+	for _, definition := range slices.Backward(definitions) {
+		named[nameOf(definition)] = definition
+	}
+	return named
+}
