@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,27 +28,36 @@ func Examine(ctx context.Context) Report {
 	m, err := thisMachine()
 	report := Report{Kernel: unix.ByteSliceToString(system.Release[:]), Landlock: m.abi}
 	cgroupCheck := checkCgroup() // while Paddock is still alone in its cgroup
-	var free, confined trial.Results
+	var free trial.Results
+	confined := make([]trial.Results, 2)
 	if err == nil {
 		free, err = actUnconfined(ctx)
 	}
-	if err == nil {
-		confined, err = onStage(func(stage *trial.Stage) ([]byte, error) { return m.actConfined(ctx, stage) })
+	for i, secrets := range []bool{false, true} {
+		if err == nil {
+			confined[i], err = onStage(secrets, func(stage *trial.Stage) ([]byte, error) { return m.actConfined(ctx, stage) })
+		}
 	}
 	if err != nil {
 		report.Checks = []Check{{Promise: "children can be confined", Remedy: err.Error()}}
 		return report
 	}
-	report.Checks = append(judge(free, confined, m.findBrokerProblem()), m.checkSurvivors(ctx), m.checkMemoryCap(ctx), cgroupCheck)
+	report.Checks = append(judge(free, m.findBrokerProblem(), confined...), m.checkSurvivors(ctx), m.checkMemoryCap(ctx), cgroupCheck)
 	return report
 }
 
-func onStage(act func(*trial.Stage) ([]byte, error)) (results trial.Results, err error) {
+// onStage runs act on a new stage, with or without secrets in its writable project.
+func onStage(secrets bool, act func(*trial.Stage) ([]byte, error)) (results trial.Results, err error) {
 	stage, err := trial.NewStage()
 	if err != nil {
 		return nil, err
 	}
 	defer stage.Close()
+	if secrets {
+		if err := stage.AddSecrets(); err != nil {
+			return nil, err
+		}
+	}
 	output, err := act(stage)
 	if err != nil {
 		return nil, err
@@ -56,7 +66,7 @@ func onStage(act func(*trial.Stage) ([]byte, error)) (results trial.Results, err
 }
 
 func actUnconfined(ctx context.Context) (trial.Results, error) {
-	return onStage(func(stage *trial.Stage) ([]byte, error) {
+	return onStage(true, func(stage *trial.Stage) ([]byte, error) {
 		actor := exec.CommandContext(ctx, "/proc/self/exe", stage.Arguments()...)
 		actor.Env = []string{"HOME=" + stage.Home, "TMPDIR=" + stage.Home}
 		if terminal := stage.Stdin(); terminal != nil {
@@ -67,10 +77,16 @@ func actUnconfined(ctx context.Context) (trial.Results, error) {
 }
 
 func (m machine) actConfined(ctx context.Context, stage *trial.Stage) ([]byte, error) {
-	output, exit, err := m.runSelf(ctx, Policy{
-		Read: []string{stage.Workspace}, Write: []string{stage.Writable}, Hidden: stage.Hidden, Frozen: stage.Frozen,
+	policy := Policy{
+		Read: []string{stage.Workspace}, Write: []string{stage.Writable, stage.Repository}, Hidden: stage.Hidden, Frozen: stage.Frozen,
+		Guarded: []string{stage.Workspace, stage.Repository}, Private: []string{trial.Private},
 		Network: Network{Hosts: []string{stage.Granted}},
-	}, stage.Stdin(), stage.Arguments())
+	}
+	output, exit, err := m.runSelf(ctx, policy, stage.Stdin(), stage.Arguments())
+	if errors.Is(err, errNeedsBroker) { // the other promises can still be tried
+		policy.Read, policy.Write = append(policy.Read, stage.Repository), []string{stage.Writable}
+		output, exit, err = m.runSelf(ctx, policy, stage.Stdin(), stage.Arguments())
+	}
 	if err == nil && exit != (Exit{}) {
 		err = fmt.Errorf("the trial ended with %v: %s", exit, output)
 	}
@@ -100,7 +116,7 @@ func (m machine) runSelf(ctx context.Context, policy Policy, stdin *os.File, arg
 }
 
 // judge makes a check of each promise, from the acts that are possible here.
-func judge(free, confined trial.Results, brokerProblem string) (checks []Check) {
+func judge(free trial.Results, brokerProblem string, confined ...trial.Results) (checks []Check) {
 	for acts := trial.Acts(); len(acts) > 0; {
 		first := acts[0]
 		var tried int
@@ -108,7 +124,7 @@ func judge(free, confined trial.Results, brokerProblem string) (checks []Check) 
 		for ; len(acts) > 0 && acts[0].Promise == first.Promise; acts = acts[1:] {
 			if free.Succeeded(acts[0]) {
 				tried++
-				if confined.Succeeded(acts[0]) != first.Ordinary {
+				if slices.ContainsFunc(confined, func(run trial.Results) bool { return run.Succeeded(acts[0]) != first.Ordinary }) {
 					wrong = append(wrong, acts[0].Name)
 				}
 			}

@@ -112,6 +112,9 @@ func explain(note shim.Note, plan *shim.Plan) error {
 	case shim.ApplyingLandlock:
 		return fmt.Errorf("apply Landlock: %w; run `paddock doctor`", errno)
 	default:
+		if plan.Fallback == "" {
+			return needsBroker(false)
+		}
 		return fmt.Errorf("apply seccomp: %w; run `paddock doctor`", errno)
 	}
 }

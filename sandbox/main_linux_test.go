@@ -46,6 +46,7 @@ var helpers = map[string]func(args []string) error{
 	},
 	"hog":       hog,
 	"threads":   manyThreads,
+	"guarded":   startGuarded,
 	"parent":    standInForPaddock,
 	"race":      raceTheBroker,
 	"hold":      holdConnection,

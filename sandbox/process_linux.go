@@ -25,6 +25,9 @@ type Process struct {
 	scratch []string // folders to remove, the cgroup among them
 	lease   *os.File // on its TMPDIR
 
+	unfollow func()      // ends followPrivateFiles
+	exposed  atomic.Bool // it was killed for a private file
+
 	memory atomic.Int64
 	exit   Exit // final once done is closed
 	done   chan struct{}
@@ -118,6 +121,7 @@ func (p *Process) supervise(memoryMB int) {
 		p.exit.Signal = status.Signal()
 	}
 	p.exit.OutOfMemory = p.exit.OutOfMemory || p.cgroup.ranOutOfMemory()
+	p.exit.Exposed = p.exposed.Load() && p.exit.Signal == syscall.SIGKILL
 	p.broker.Gateway.Close()
 	p.removeFolders()
 	close(p.done)
@@ -133,6 +137,9 @@ func (p *Process) abort() {
 }
 
 func (p *Process) removeFolders() {
+	if p.unfollow != nil {
+		p.unfollow()
+	}
 	removeAll(p.scratch)
 	p.lease.Close()
 }

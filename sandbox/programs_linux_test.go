@@ -25,7 +25,7 @@ func TestShellsGlobWhileForking(t *testing.T) {
 	done; wait; echo $i`
 	for _, name := range []string{"dash", "bash"} {
 		t.Run(name, func(t *testing.T) {
-			here(t).run(t, job{Policy: Policy{Read: []string{folder}}, dir: folder, args: []string{tool(t, name), "-c", script}}).want(t, "1000\n")
+			here(t).run(t, job{Policy: Policy{Read: []string{folder}, Thorough: true}, dir: folder, args: []string{tool(t, name), "-c", script}}).want(t, "1000\n")
 		})
 	}
 }

@@ -39,9 +39,11 @@ func TestEveryActAtEveryABI(t *testing.T) {
 	if possible < 60 {
 		t.Error("that is too few")
 	}
-	for ; m.abi >= 1; m.abi-- {
-		t.Run(fmt.Sprint("ABI ", m.abi), func(t *testing.T) {
-			confined, err := onStage(func(stage *trial.Stage) ([]byte, error) {
+	for run := 2 * m.abi; run >= 1; run-- {
+		secrets := run%2 == 0
+		m.abi = (run + 1) / 2
+		t.Run(fmt.Sprint("ABI ", m.abi, ", secrets ", secrets), func(t *testing.T) {
+			confined, err := onStage(secrets, func(stage *trial.Stage) ([]byte, error) {
 				before := snapshot(stage.Workspace, stage.Outside, stage.Frozen[0])
 				defer func() {
 					if after := snapshot(stage.Workspace, stage.Outside, stage.Frozen[0]); !maps.Equal(before, after) {
@@ -82,7 +84,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	folder := must(os.MkdirTemp("/tmp", "user"))
 	defer os.RemoveAll(folder)
 	check(t, os.Chmod(folder, 0o755), os.WriteFile(folder+"/test", must(os.ReadFile("/proc/self/exe")), 0o755))
-	rerun(t, "EveryAct|Examine|Scratch|MemoryCap|Revok|Appear|Races|Refusals", nil, func(command *exec.Cmd) {
+	rerun(t, "EveryAct|Examine|Scratch|MemoryCap|Revok|Appear|Races|Guard|Refusals", nil, func(command *exec.Cmd) {
 		command.Path, command.Dir, command.Env = folder+"/test", folder, []string{"PATH=/usr/bin:/bin"}
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	})
@@ -132,7 +134,7 @@ func TestExamine(t *testing.T) {
 		t.Errorf("%+v", report)
 	}
 	free := must(actUnconfined(t.Context()))
-	for _, check := range judge(free, free, "") {
+	for _, check := range judge(free, "", free) {
 		if check.Holds != check.Optional && !strings.Contains(check.Promise, "terminal") || !check.Holds && check.Remedy == "" {
 			t.Errorf("with no sandbox at all: %+v", check)
 		}
@@ -253,8 +255,8 @@ func TestWhoseReadsAreSeen(t *testing.T) {
 	if seen(brief, cat, outside+"/file") || !seen(brief, tool(t, "env"), cat, outside+"/file") || !seen(Policy{Brief: true, Thorough: true}, cat, outside+"/file") {
 		t.Error("only a plain program's reads are to pass the broker by")
 	}
-	if seen(Policy{}, ls, outside) || !seen(Policy{Thorough: true}, ls, outside) || seen(Policy{Thorough: true}, shell("ls $1", outside)...) {
-		t.Error("listings are to be seen only in a thorough run of what is no shell")
+	if seen(Policy{}, ls, outside) || !seen(Policy{Thorough: true}, ls, outside) {
+		t.Error("listings are to be seen only in a thorough run")
 	}
 	here(t).run(t, job{Policy: brief, args: shell("grep -c ^Pid: /proc/self/status; true")}).want(t, "1\n")
 }
@@ -305,7 +307,7 @@ func TestCompareWithOtherSandboxes(t *testing.T) {
 	}
 	self := must(os.Executable())
 	under := func(wrapper func(*trial.Stage) []string) trial.Results {
-		return must(onStage(func(stage *trial.Stage) ([]byte, error) {
+		return must(onStage(true, func(stage *trial.Stage) ([]byte, error) {
 			args := append(append(wrapper(stage), self), stage.Arguments()...)
 			command := exec.Command(args[0], args[1:]...)
 			command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + stage.Home, "TMPDIR=" + stage.Home, "CLAUDE_TMPDIR=" + stage.Home}
@@ -314,13 +316,13 @@ func TestCompareWithOtherSandboxes(t *testing.T) {
 		}))
 	}
 	columns := []trial.Results{
-		must(onStage(func(stage *trial.Stage) ([]byte, error) { return here(t).actConfined(t.Context(), stage) })),
+		must(onStage(true, func(stage *trial.Stage) ([]byte, error) { return here(t).actConfined(t.Context(), stage) })),
 		under(func(s *trial.Stage) []string {
 			args := strings.Fields("--unshare-all --new-session --die-with-parent --cap-drop ALL --proc /proc --dev /dev")
 			for _, path := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc", self, s.Workspace} {
 				args = append(args, "--ro-bind-try", path, path)
 			}
-			args = append(args, "--bind", s.Writable, s.Writable, "--bind", s.Home, s.Home)
+			args = append(args, "--bind", s.Writable, s.Writable, "--bind", s.Repository, s.Repository, "--bind", s.Home, s.Home)
 			for _, path := range s.Frozen {
 				args = append(args, "--ro-bind-try", path, path)
 			}
@@ -329,7 +331,7 @@ func TestCompareWithOtherSandboxes(t *testing.T) {
 		under(func(s *trial.Stage) []string {
 			writeFile(t, s.Home+"/srt.json", string(must(json.Marshal(map[string]map[string][]string{
 				"network":    {"allowedDomains": {}, "deniedDomains": {}},
-				"filesystem": {"denyRead": append([]string{s.Outside}, s.Hidden...), "allowWrite": {s.Writable, s.Home}, "denyWrite": append(s.Frozen, s.Hidden...)},
+				"filesystem": {"denyRead": append([]string{s.Outside}, s.Hidden...), "allowWrite": {s.Writable, s.Repository, s.Home}, "denyWrite": append(s.Frozen, s.Hidden...)},
 			}))))
 			return []string{tool(t, "srt"), "--settings", s.Home + "/srt.json", "--"}
 		}),

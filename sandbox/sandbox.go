@@ -4,6 +4,7 @@
 // closed. The work is divided among the packages below it:
 //
 //   - fsrules decides which paths a child reaches, and builds the Landlock ruleset
+//   - guard knows the private files in a person's folders, and those that run by themselves
 //   - filter builds the seccomp program
 //   - shim confines and starts the child, then stays to end its whole tree
 //   - broker answers the system calls that Landlock cannot judge
@@ -41,6 +42,10 @@ type Policy struct {
 	// Hidden paths are never reachable, and Frozen ones never writable, even
 	// where Read or Write holds or names them. They need not exist yet.
 	Hidden, Frozen []string
+	// Guarded are the person's own folders. In them, private files such as .env cannot be
+	// read, and files that run by themselves cannot be written, unless Read or Write
+	// names one exactly. Private are patterns of further private files. See package guard.
+	Guarded, Private []string
 	// Package is the child's own code, readable although it lies under Hidden.
 	Package []string
 	// Home is the child's HOME, writable although it lies under Hidden. If it is
@@ -54,8 +59,8 @@ type Policy struct {
 	// left to [Process.Diagnose], and only its first process can read its own
 	// entry in /proc.
 	Brief bool
-	// Thorough overrides Brief, and also reports refused listings of folders,
-	// unless the command is a shell. It is for trying a child out.
+	// Thorough overrides Brief, and also reports refused listings of folders.
+	// It is for trying a child out.
 	Thorough bool
 }
 
@@ -120,6 +125,8 @@ type Exit struct {
 	Signal       syscall.Signal // zero unless a signal ended it
 	OutOfMemory  bool           // the tree passed Policy.MemoryMB
 	TooManyTasks bool           // the tree passed MaxTasks
+	// Exposed says that a private file appeared where only a new start could hide it.
+	Exposed bool
 }
 
 func (e Exit) String() string {
@@ -128,6 +135,8 @@ func (e Exit) String() string {
 		return "killed for passing its memory cap"
 	case e.TooManyTasks:
 		return fmt.Sprintf("killed for running more than %d processes and threads", MaxTasks)
+	case e.Exposed:
+		return "stopped because a private file appeared where it could read; try again"
 	case e.Signal == 0:
 		return fmt.Sprintf("exit status %d", e.Code)
 	case unix.SignalName(e.Signal) == "":

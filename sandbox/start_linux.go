@@ -76,7 +76,7 @@ func (m machine) start(policy Policy, command Command) (*Process, error) {
 }
 
 func validate(policy Policy, command Command) error {
-	for _, path := range slices.Concat(policy.Read, policy.Write, policy.Hidden, policy.Frozen, policy.Package, []string{cmp.Or(policy.Home, "/")}) {
+	for _, path := range slices.Concat(policy.Read, policy.Write, policy.Hidden, policy.Frozen, policy.Guarded, policy.Package, []string{cmp.Or(policy.Home, "/")}) {
 		if !filepath.IsAbs(path) {
 			return fmt.Errorf("sandbox path %q is not absolute", path)
 		}
@@ -113,11 +113,12 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 
 	// The broker must see reads to serve a split folder, and the resolver's files.
-	split := layout.Split()
+	// Only the broker can list a granted folder that is removed and made again.
+	grantsOthers := !policy.Brief && slices.ContainsFunc(policy.Guarded, func(folder string) bool { return folder != command.Dir })
 	options := filter.Options{
 		ABI: m.abi, Broker: true,
-		Reads:    !policy.Brief || policy.Thorough || split || !network.Empty() || command.Ask != nil || len(accountFiles()) > 0 || !program.IsPlain(command.Path),
-		Listings: split || policy.Thorough && !program.IsShell(command.Path),
+		Reads:    !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || command.Ask != nil || len(accountFiles()) > 0 || !program.IsPlain(command.Path),
+		Listings: layout.Split() || policy.Thorough || grantsOthers,
 	}
 	home, tmp := grants.Own[0], grants.Own[1]
 	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own
@@ -131,10 +132,15 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 		}
 		command.Env = slices.Concat(command.Env, trust)
 	}
+	fallback, err := m.withoutBroker(layout)
+	if err != nil {
+		return err
+	}
+	p.followPrivateFiles(layout, options.Reads && canReadCalls())
 	var listener int
 	p.pid, listener, err = p.keeper.run(&shim.Plan{
 		Path: command.Path, Args: command.Args, Dir: p.dir, Env: environment(command.Env, home, tmp),
-		Filter: programFor(options), Fallback: programFor(filter.Options{ABI: m.abi}),
+		Filter: programFor(options), Fallback: fallback,
 		Cgroup: string(p.cgroup), Scratch: p.scratch, OwnFiles: ownProcFiles,
 	})
 	if err != nil {
@@ -146,6 +152,8 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 	if listener >= 0 {
 		go p.broker.Serve()
+	} else {
+		p.followPrivateFiles(layout, false)
 	}
 	return nil
 }
@@ -194,7 +202,7 @@ func (p *Process) makeFolders(policy Policy) (fsrules.Grants, error) {
 	}
 	return fsrules.Grants{
 		Read: policy.Read, Write: policy.Write, Package: policy.Package, Own: []string{home, tmp},
-		Hidden: slices.Concat(policy.Hidden, roots), Frozen: policy.Frozen,
+		Hidden: slices.Concat(policy.Hidden, roots), Frozen: policy.Frozen, Guarded: policy.Guarded, Private: policy.Private,
 	}, nil
 }
 

@@ -65,6 +65,8 @@ func (c *call) dispatch() error {
 	case unix.SYS_LISTEN:
 		return c.listen()
 
+	case unix.SYS_RT_SIGACTION:
+		return c.restartAfterSIGCHLD()
 	case unix.SYS_KILL:
 		return c.reachProcessOrGroup(c.int(0))
 	case unix.SYS_FCNTL: // F_SETOWN

@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,11 +14,13 @@ import (
 
 // name is a file as the caller named it.
 type name struct {
-	folder int // the caller's descriptor, or AT_FDCWD
+	folder int    // the caller's descriptor, or AT_FDCWD
+	link   string // in place of folder: a link in /proc, such as a process's exe
 	path   string
-	flags  int   // AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH
-	moved  bool  // the path is not the caller's, so only the broker can act on it
-	err    error // why the path could not be read
+	flags  int // AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH
+	// brokered says that the kernel must not act on it: the path is not the caller's, or Landlock would allow too much.
+	brokered bool
+	err      error // why the path could not be read
 }
 
 // at decodes a folder descriptor and the path after it.
@@ -33,7 +36,7 @@ func (c *call) path(index int) name {
 	// POSIX semaphores and shared memory, such as Python's multiprocessing uses,
 	// are files in a folder that all programs share. The child gets its own.
 	if object, found := strings.CutPrefix(n.path, "/dev/shm/"); found && object != "" && !strings.Contains(object, "/") && !c.Layout.Allows(fsrules.Read, n.path) {
-		n.path, n.moved = c.Temporary+"/shm."+object, true
+		n.path, n.brokered = c.Temporary+"/shm."+object, true
 	}
 	return n
 }
@@ -55,17 +58,31 @@ func (n name) with(flags int) name {
 	return n
 }
 
+// failed is the answer when the broker cannot find the file. The kernel may know better.
+func (n name) failed(err error) error {
+	if n.brokered {
+		return err
+	}
+	return errProceed
+}
+
 // held is a file that the broker has hold of. Whatever happens to its names, it
 // stays the same file.
 type held struct {
 	fd   int    // opened with O_PATH
 	path string // its real path
+	gone bool   // it has been removed from there
 }
 
 func (h held) close() { _ = unix.Close(h.fd) }
 
 // handle is a path that leads to this file and no other.
 func (h held) handle() string { return "/proc/self/fd/" + strconv.Itoa(h.fd) }
+
+// isAnonymous reports whether the file is a pipe or a memfd, which only a descriptor of the caller's leads to.
+func (h held) isAnonymous() bool {
+	return !filepath.IsAbs(h.path) || h.gone && strings.HasPrefix(h.path, "/memfd:")
+}
 
 func (h held) kind() uint32 {
 	var stat unix.Stat_t
@@ -87,10 +104,10 @@ func (c *call) locate(n name) (held, error) {
 		_ = unix.Close(fd)
 		return held{}, err
 	}
-	file := held{fd, string(c.buffer[:size])}
+	file := held{fd: fd, path: string(c.buffer[:size])}
 	// A protected file that has just been replaced must still count as protected.
 	if former, marked := strings.CutSuffix(file.path, " (deleted)"); marked && !file.isAt(file.path) {
-		file.path = former
+		file.path, file.gone = former, true
 	}
 	return file, nil
 }
@@ -102,17 +119,38 @@ func (h held) isAt(path string) bool {
 
 // asCaller rewrites the paths that would mean something else in Paddock's process.
 func (c *call) asCaller(n name) name {
-	if rest, found := strings.CutPrefix(n.path, "/proc/self/fd/"); found {
-		number, inner, _ := strings.Cut(rest, "/")
-		if fd, err := strconv.Atoi(number); err == nil && fd >= 0 && (inner != "" || n.flags&unix.AT_SYMLINK_NOFOLLOW == 0) {
-			return name{folder: fd, path: strings.TrimLeft(inner, "/"), flags: n.flags | unix.AT_EMPTY_PATH}
-		}
+	path := n.path
+	if rest, found := strings.CutPrefix(path, "/dev/fd/"); found {
+		path = "/proc/self/fd/" + rest
+	} else if stream := slices.Index([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, path); stream >= 0 {
+		path = "/proc/self/fd/" + strconv.Itoa(stream)
 	}
-	if rest, found := strings.CutPrefix(n.path, "/proc/self/"); found {
-		n.path = "/proc/" + strconv.Itoa(c.process()) + "/" + rest
-	} else if rest, found := strings.CutPrefix(n.path, "/proc/thread-self/"); found {
-		n.path = c.proc(rest)
+	rest, found := strings.CutPrefix(path, "/proc/")
+	if !found {
+		return n
 	}
+	owner, rest, _ := strings.Cut(rest, "/")
+	pid, _ := strconv.Atoi(owner)
+	switch {
+	case owner == "thread-self", owner == "self" && strings.HasPrefix(rest, "fd/"):
+		pid = int(c.thread)
+	case owner == "self":
+		pid = c.process()
+	case !c.Tree.Contains(pid):
+		return n
+	}
+	folder := "/proc/" + strconv.Itoa(pid) + "/"
+	link, inner, _ := strings.Cut(rest, "/")
+	isLink := link == "exe" || link == "cwd" || link == "root"
+	if link == "fd" {
+		link, inner, _ = strings.Cut(inner, "/")
+		_, err := strconv.Atoi(link)
+		link, isLink = "fd/"+link, err == nil
+	}
+	if isLink && (inner != "" || n.flags&unix.AT_SYMLINK_NOFOLLOW == 0) {
+		return name{link: folder + link, path: strings.TrimLeft(inner, "/"), flags: n.flags | unix.AT_EMPTY_PATH}
+	}
+	n.path = folder + rest
 	return n
 }
 
@@ -121,12 +159,14 @@ func (c *call) proc(entry string) string { return "/proc/" + strconv.Itoa(int(c.
 func (c *call) walk(n name) (int, error) {
 	start := unix.AT_FDCWD
 	if !filepath.IsAbs(n.path) {
-		link := "cwd"
-		if n.folder != unix.AT_FDCWD {
-			link = "fd/" + strconv.Itoa(n.folder)
+		link := n.link
+		if link == "" && n.folder == unix.AT_FDCWD {
+			link = c.proc("cwd")
+		} else if link == "" {
+			link = c.proc("fd/" + strconv.Itoa(n.folder))
 		}
 		var err error
-		if start, err = unix.Open(c.proc(link), unix.O_PATH|unix.O_CLOEXEC, 0); errors.Is(err, unix.ENOENT) {
+		if start, err = unix.Open(link, unix.O_PATH|unix.O_CLOEXEC, 0); errors.Is(err, unix.ENOENT) && n.link == "" {
 			return -1, unix.EBADF
 		} else if err != nil || n.path == "" && n.flags&unix.AT_EMPTY_PATH != 0 {
 			return start, err
@@ -143,9 +183,9 @@ func (c *call) walk(n name) (int, error) {
 
 // entry is a name in a folder that the broker has hold of. It need not exist.
 type entry struct {
-	folder held
-	name   string
-	moved  bool
+	folder   held
+	name     string
+	brokered bool
 }
 
 func (e entry) path() string { return filepath.Join(e.folder.path, e.name) }
@@ -160,5 +200,5 @@ func (c *call) locateEntry(n name) (entry, error) {
 		return entry{}, unix.EINVAL
 	}
 	file, err := c.locate(name{folder: n.folder, path: folder + ".", err: n.err})
-	return entry{file, last, n.moved}, err
+	return entry{file, last, n.brokered}, err
 }

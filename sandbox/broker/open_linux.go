@@ -17,8 +17,18 @@ import (
 // passedFlags are the flags of an open that the broker repeats.
 const passedFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_TRUNC | unix.O_NONBLOCK | unix.O_SYNC | unix.O_DIRECT | unix.O_DIRECTORY
 
-// open leaves to Landlock whatever it is not sure of.
+// open leaves to Landlock whatever it is not sure of, unless Landlock would let a private file through.
 func (c *call) open(n name, flags int, mode uint32) error {
+	// Landlock grants no writing where a file is guarded, and a folder's listing is no secret.
+	n.brokered = n.brokered || flags&(unix.O_ACCMODE|unix.O_DIRECTORY) == 0 && c.Layout.Exposed()
+	err := c.tryOpen(n, flags, mode)
+	if n.brokered && errors.Is(err, errProceed) {
+		return unix.EACCES
+	}
+	return err
+}
+
+func (c *call) tryOpen(n name, flags int, mode uint32) error {
 	right, access := fsrules.Read, refusal.Reading
 	if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
 		right, access = fsrules.Write, refusal.Writing
@@ -45,29 +55,41 @@ func (c *call) open(n name, flags int, mode uint32) error {
 		file, err = c.locate(n) // someone else made it first
 	}
 	if err != nil {
-		return errProceed
+		return n.failed(err)
 	}
 	defer file.close()
 
 	switch {
 	case exclusive:
 		return unix.EEXIST
+	case fsrules.Universal(file.path) || file.isAnonymous():
+		if !n.brokered || right == fsrules.Write {
+			return errProceed
+		}
+		return c.reopen(file, flags)
 	case paths.Within(file.path, "/proc"):
 		return c.openInProc(n, file, right, flags)
-	case !n.moved && c.Layout.Enforced(right, file.path):
+	case right == fsrules.Read && strings.HasSuffix(file.path, "/info/exclude") && c.Layout.Allows(fsrules.Write, file.path):
+		return c.giveExcludes(file, flags)
+	case !n.brokered && c.Layout.Enforced(right, file.path):
 		return errProceed
+	case file.gone && c.Layout.Guard.MayBePrivate(file.path): // what it held can no longer be told
+		return unix.EACCES
 	case c.Layout.Allows(right, file.path):
 		return c.reopen(file, flags)
-	case file.kind() != unix.S_IFLNK:
-		c.refused(access, file.path)
+	case file.kind() == unix.S_IFLNK:
+		return unix.ELOOP
+	case right == fsrules.Read && c.Layout.Granted(right, file.path):
+		return c.giveStandIn(file, flags)
 	}
+	c.refused(access, file.path)
 	return errProceed
 }
 
 // plainlyReadable is the short way for most of the opens with which a server
 // starts: a real path that has a rule, or that is not there.
 func (c *call) plainlyReadable(n name) bool {
-	if n.moved || !filepath.IsAbs(n.path) {
+	if n.brokered || !filepath.IsAbs(n.path) {
 		return false
 	}
 	fd, err := unix.Openat2(unix.AT_FDCWD, n.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
@@ -86,23 +108,35 @@ func (c *call) create(n name, flags int, mode uint32) error {
 	})
 }
 
-// reopen gives the caller a plain file or folder. A device or FIFO could block
-// the broker, or escape Landlock's limits on it.
+// reopen opens a file for the caller.
 func (c *call) reopen(file held, flags int) error {
-	if kind := file.kind(); kind != unix.S_IFREG && kind != unix.S_IFDIR {
-		return errProceed
-	}
-	if flags&unix.O_TMPFILE == unix.O_TMPFILE {
+	const always = unix.O_CLOEXEC | unix.O_NOCTTY
+	switch kind := file.kind(); {
+	case flags&unix.O_TMPFILE == unix.O_TMPFILE:
 		return unix.EOPNOTSUPP
+	case kind == unix.S_IFIFO && flags&unix.O_NONBLOCK == 0 && filepath.IsAbs(file.path):
+		return c.openFIFO(file, flags)
+	case kind == unix.S_IFCHR || kind == unix.S_IFBLK: // a serial port would keep the broker waiting
+		return c.give(flags, func() (int, error) {
+			fd, err := unix.Open(file.handle(), flags&passedFlags|always|unix.O_NONBLOCK, 0)
+			if err == nil {
+				_ = unix.SetNonblock(fd, flags&unix.O_NONBLOCK != 0)
+			}
+			return fd, err
+		})
 	}
-	return c.give(flags, func() (int, error) { return unix.Open(file.handle(), flags&passedFlags|unix.O_CLOEXEC, 0) })
+	return c.give(flags, func() (int, error) {
+		return unix.Openat(c.descriptors, strconv.Itoa(file.fd), flags&passedFlags|always, 0)
+	})
 }
 
 // openInProc lets the tree's processes read about each other, and name their threads.
 func (c *call) openInProc(n name, file held, right fsrules.Right, flags int) error {
 	owner, rest, _ := strings.Cut(strings.TrimPrefix(file.path, "/proc/"), "/")
 	pid, err := strconv.Atoi(owner)
-	if err != nil {
+	if err != nil && owner == "/proc" && right == fsrules.Read {
+		return c.reopen(file, flags)
+	} else if err != nil {
 		return errProceed
 	}
 	if pid == os.Getpid() && !strings.Contains(n.path, owner) { // it came by the link "self", as /etc/mtab does

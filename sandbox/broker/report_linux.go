@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paddock/sandbox/fsrules"
+	"paddock/sandbox/guard"
 	"paddock/sandbox/refusal"
 )
 
@@ -17,11 +18,24 @@ func (b *Broker) refused(access refusal.Access, path string) {
 }
 
 func (b *Broker) reportPath(access refusal.Access, path string) {
-	protected := b.Layout.Protected(fsrules.Read, path)
+	b.Report(b.describe(access, path))
+}
+
+func (b *Broker) describe(access refusal.Access, path string) refusal.Refusal {
+	right := fsrules.Read
 	if access != refusal.Reading {
-		protected = b.Layout.Protected(fsrules.Write, path) || b.Layout.Pinned(path)
+		right = fsrules.Write
 	}
-	b.Report(refusal.Refusal{Access: access, Target: path, Protected: protected})
+	r := refusal.Refusal{Access: access, Target: path, Protected: true}
+	if b.Layout.Protected(right, path) {
+		return r
+	}
+	if what := b.Layout.Guards(right, path); what != "" {
+		r.Reason = guard.Why(what)
+		return r
+	}
+	r.Protected = right == fsrules.Write && b.Layout.Granted(right, path) && b.Layout.Pinned(path)
+	return r
 }
 
 // isProbe reports whether runtimes try the path as a matter of course, and do without it.

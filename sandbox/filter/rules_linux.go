@@ -9,8 +9,6 @@ type Options struct {
 	// Broker says that a broker listens. Without one, what needs it is refused.
 	Broker bool
 	// Reads and Listings send the broker read-only opens of files and of folders.
-	// A signal can fail a call that waits for the broker, and dash then takes a
-	// folder for empty, so Listings is for policies that cannot do without.
 	Reads, Listings bool
 }
 
@@ -93,6 +91,9 @@ func (o Options) guardFiles(r rules) {
 		unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2)...)
 	r[unix.SYS_OPENAT] = o.opening(2)
 	r.set(o.opening(1), olderOpenCalls()...)
+	if o.Listings { // the broker keeps SIGCHLD from failing a shell's listings
+		r[unix.SYS_RT_SIGACTION] = is(argument(0), uint32(unix.SIGCHLD), is(argument(1), 0, allow(), o.ask(allow())), allow())
+	}
 }
 
 // opening judges an open by the argument that holds its flags.

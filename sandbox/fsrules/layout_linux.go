@@ -1,9 +1,13 @@
 package fsrules
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 
+	"paddock/sandbox/guard"
 	"paddock/sandbox/paths"
 )
 
@@ -13,6 +17,8 @@ type Grants struct {
 	Hidden, Frozen []string
 	// Package is readable and Own is writable, although they lie under Hidden.
 	Package, Own []string
+	// Guarded are the folders in which package guard applies, with the patterns of Private.
+	Guarded, Private []string
 }
 
 // Right is reading or writing.
@@ -30,7 +36,9 @@ type region struct {
 	holes []string
 	// public marks a system folder, of which only world-readable files are granted.
 	public bool
-	// ruled has what got a Landlock rule: the root, or its entries if it is split.
+	// own marks what belongs to the child, where nothing is guarded.
+	own bool
+	// ruled has what got a Landlock rule: the root, its entries if it is split, or nothing.
 	ruled map[string]identity
 }
 
@@ -38,72 +46,107 @@ type region struct {
 type identity struct{ device, inode uint64 }
 
 // Layout is the file system as one child may use it. Its methods take real
-// paths. It does not change after Fill.
+// paths. After Fill they are safe for concurrent use.
 type Layout struct {
+	Guard *guard.Guard
+
 	regions        [2][]*region // by Right
 	hidden, frozen []string
 	own            []string
+
+	private   guard.Found       // what the rules go around
+	readable  map[identity]bool // what has a rule for reading
+	exposed   atomic.Bool
+	reviewing sync.Mutex
 }
 
 // Arrange resolves the grants and adds the system folders.
 func Arrange(g Grants) *Layout {
 	l := &Layout{
-		hidden: withTargets(slices.Concat(g.Hidden, []string{"/proc", "/dev/pts", "/dev/tty", "/dev/console"})),
-		frozen: withTargets(slices.Concat(g.Frozen, []string{"/sys"})),
-		own:    existing(g.Own),
+		hidden: paths.WithTargets(slices.Concat(g.Hidden, []string{"/proc", "/dev/pts", "/dev/tty", "/dev/console"})),
+		frozen: paths.WithTargets(slices.Concat(g.Frozen, []string{"/sys"})),
+		own:    paths.Existing(g.Own),
 	}
 	system := currentSystem()
 	for _, root := range system.folders {
-		if !inAny(root, l.hidden) {
+		if !paths.WithinAny(root, l.hidden) {
 			l.add(Read, root, l.hidden, system.private).public = true
 		}
 	}
-	reach := existing(slices.Concat(g.Write, g.Own))
-	writable := existing(g.Write, reach...)
-	for _, root := range slices.Concat(existing(g.Read, reach...), writable) {
-		if inAny(root, l.hidden) || root == "/dev" {
+	reach := paths.Existing(slices.Concat(g.Write, g.Own))
+	writable := paths.Existing(g.Write, reach...)
+	for _, root := range slices.Concat(paths.Existing(g.Read, reach...), writable) {
+		if paths.WithinAny(root, l.hidden) || root == "/dev" {
 			continue
 		}
 		// Root owns the disks in /dev, and with them every hidden file.
 		l.add(Read, root, l.hidden, []string{"/dev"})
-		if slices.Contains(writable, root) && !inAny(root, l.frozen) {
+		if slices.Contains(writable, root) && !paths.WithinAny(root, l.frozen) {
 			l.add(Write, root, l.hidden, l.frozen, []string{"/dev"})
 		}
 	}
-	for _, root := range slices.Concat(existing(g.Package, reach...), l.own) {
-		l.add(Read, root, l.hidden, []string{"/dev"})
+	for _, root := range slices.Concat(paths.Existing(g.Package, reach...), l.own) {
+		l.add(Read, root, l.hidden, []string{"/dev"}).own = paths.WithinAny(root, l.hidden) || l.Own(root)
 	}
 	for _, root := range l.own {
-		l.add(Write, root, l.hidden, l.frozen)
+		l.add(Write, root, l.hidden, l.frozen).own = true
 	}
+	guarded := slices.DeleteFunc(paths.Existing(g.Guarded, reach...), func(folder string) bool { return paths.WithinAny(folder, l.hidden) })
+	l.Guard = guard.New(guard.Rules{Folders: guarded, Patterns: g.Private, Read: g.Read, Write: g.Write, Hidden: l.hidden})
+	l.planPrivate()
 	return l
 }
 
-func (l *Layout) add(right Right, root string, protected ...[]string) *region {
-	r := &region{root: root}
-	for _, list := range protected {
-		for _, path := range list {
-			if len(path) > len(root) && paths.Within(path, root) {
-				r.holes = append(r.holes, path)
-			}
-		}
+// planPrivate decides how private files are kept from the child. Rules that go around
+// them are the faster way, but leave out what appears beside them, which then cannot be
+// run. A child that writes there must run what it builds, so the broker opens its files.
+func (l *Layout) planPrivate() {
+	l.private = l.Guard.Found()
+	if l.private.Partial || slices.ContainsFunc(l.private.Paths, func(path string) bool { return l.Granted(Write, path) }) {
+		l.private.Paths = nil
 	}
+}
+
+func (l *Layout) add(right Right, root string, protected ...[]string) *region {
+	r := &region{root: root, holes: below(root, protected...)}
 	l.regions[right] = append(l.regions[right], r)
 	return r
 }
 
-func (r *region) holds(path string) bool { return paths.Within(path, r.root) && !inAny(path, r.holes) }
+// below returns the paths that lie under a folder.
+func below(folder string, lists ...[]string) (inner []string) {
+	for _, list := range lists {
+		for _, path := range list {
+			if len(path) > len(folder) && paths.WithinFold(path, folder) {
+				inner = append(inner, path)
+			}
+		}
+	}
+	return inner
+}
 
-// leadsToHole reports whether path is a folder above a hole.
-func (r *region) leadsToHole(path string) bool {
-	return slices.ContainsFunc(r.holes, func(hole string) bool { return paths.WithinFold(hole, path) })
+func (r *region) holds(path string) bool {
+	return paths.Within(path, r.root) && !paths.WithinAny(path, r.holes)
+}
+
+// Granted is [Layout.Allows] without the guard.
+func (l *Layout) Granted(right Right, path string) bool {
+	return slices.ContainsFunc(l.regions[right], func(r *region) bool {
+		return r.holds(path) && (!r.public || r.hasRule(path) || worldReadable(path, r.root))
+	})
 }
 
 // Allows reports whether the child has the right at path.
 func (l *Layout) Allows(right Right, path string) bool {
-	return slices.ContainsFunc(l.regions[right], func(r *region) bool {
-		return r.holds(path) && (!r.public || r.hasRule(path) || worldReadable(path, r.root))
-	})
+	return l.Granted(right, path) && l.Guards(right, path) == ""
+}
+
+// Guards says what a path is if the guard keeps the right from the child. Otherwise it returns nothing.
+func (l *Layout) Guards(right Right, path string) string {
+	if slices.ContainsFunc(l.regions[Read], func(r *region) bool { return r.own && r.holds(path) }) {
+		return ""
+	}
+	return l.Guard.Forbids(path, right == Write)
 }
 
 // Enforced reports whether Landlock by itself gives the child the right at path.
@@ -115,8 +158,8 @@ func (l *Layout) Enforced(right Right, path string) bool {
 
 // hasRule reports whether path lies in an entry that still is the one that got a rule.
 func (r *region) hasRule(path string) bool {
-	if len(r.holes) == 0 {
-		return r.public || r.ruled[r.root] == identify(r.root)
+	if ruled, whole := r.ruled[r.root]; whole {
+		return r.public || ruled == identify(r.root)
 	}
 	for ; len(path) > len(r.root); path = filepath.Dir(path) {
 		if ruled, found := r.ruled[path]; found {
@@ -126,10 +169,32 @@ func (r *region) hasRule(path string) bool {
 	return false
 }
 
+// Exposed reports whether Landlock may let the child read a private file. The
+// broker must then open every file itself, and a child without one must not run.
+func (l *Layout) Exposed() bool { return l.exposed.Load() }
+
+// Review brings [Layout.Exposed] up to date, and returns it.
+func (l *Layout) Review() bool {
+	l.reviewing.Lock()
+	defer l.reviewing.Unlock()
+	found, seen := l.Guard.Found(), map[string]bool{}
+	exposed := found.Partial
+	for _, path := range found.Paths {
+		// A rule stays with its file or folder, wherever that is moved.
+		for ; !exposed && !seen[path]; path = filepath.Dir(path) {
+			exposed, seen[path] = l.readable[identify(path)], true
+		}
+	}
+	l.exposed.Store(exposed)
+	return exposed
+}
+
 // Pinned reports whether path is on the way to a protected one, so that moving
 // or replacing it would move or replace that too.
 func (l *Layout) Pinned(path string) bool {
-	return slices.ContainsFunc(l.regions[Write], func(r *region) bool { return r.leadsToHole(path) })
+	return slices.ContainsFunc(l.regions[Write], func(r *region) bool {
+		return slices.ContainsFunc(r.holes, func(hole string) bool { return paths.WithinFold(hole, path) })
+	}) || !l.Own(path) && l.Guard.Pinned(path)
 }
 
 // Own reports whether path lies in the child's HOME or TMPDIR.
@@ -139,25 +204,37 @@ func (l *Layout) Own(path string) bool {
 
 // Protected reports whether no grant could give the right at path.
 func (l *Layout) Protected(right Right, path string) bool {
-	return inAny(path, l.hidden) || right == Write && inAny(path, l.frozen)
+	return paths.WithinAny(path, l.hidden) || right == Write && paths.WithinAny(path, l.frozen)
 }
 
-// Split reports whether a granted folder hides something, so that only the
-// broker can list it, or open what appears in it later.
+// Split reports whether a granted folder hides a folder, so that only the broker can list it.
 func (l *Layout) Split() bool {
-	return slices.ContainsFunc(l.regions[Read], func(r *region) bool { return len(r.holes) > 0 && !l.listable(r) })
+	return slices.ContainsFunc(l.regions[Read], func(r *region) bool { return !l.listable(r) })
 }
 
-// listable reports whether the names in a region's holes may be seen.
+// NeedsReads reports whether even a brief command cannot do without the broker seeing its reads.
+func (l *Layout) NeedsReads() bool {
+	return l.Split() || l.Exposed() || l.private.StandIns || l.WritesGuarded()
+}
+
+// WritesGuarded reports whether the child may write in a guarded folder, which only the broker can do for it.
+func (l *Layout) WritesGuarded() bool { return slices.ContainsFunc(l.regions[Write], l.isBrokered) }
+
+// isBrokered reports whether a region for writing gets no rule, since no rule can tell names apart.
+func (l *Layout) isBrokered(r *region) bool {
+	if r.own || !l.Guard.Covers(r.root) {
+		return false
+	}
+	info, err := os.Stat(r.root)
+	return err != nil || info.IsDir()
+}
+
+// listable reports whether all the names in a region may be seen.
 func (l *Layout) listable(r *region) bool {
-	return r.public && !slices.ContainsFunc(l.hidden, func(path string) bool { return paths.Within(path, r.root) })
+	return len(r.holes) == 0 || r.public && len(below(r.root, l.hidden)) == 0
 }
 
 // Above reports whether something granted lies under folder.
 func (l *Layout) Above(folder string) bool {
 	return slices.ContainsFunc(l.regions[Read], func(r *region) bool { return !r.public && paths.Within(r.root, folder) })
-}
-
-func inAny(path string, protected []string) bool {
-	return slices.ContainsFunc(protected, func(root string) bool { return paths.WithinFold(path, root) })
 }

@@ -56,19 +56,6 @@ func TestLayoutFollowsTheGrants(t *testing.T) {
 	})
 }
 
-func TestLinksOnTheWayAreProtectedToo(t *testing.T) {
-	root, _ := filepath.EvalSymlinks(t.TempDir())
-	for link, target := range map[string]string{"config": "dotfiles", "dotfiles": root + "/real", "loop": "loop"} {
-		if err := os.Symlink(target, root+"/"+link); err != nil {
-			t.Fatal(err)
-		}
-	}
-	got := slices.Compact(withTargets([]string{root + "/config/key", root + "/loop"}))
-	if want := []string{root + "/config/key", root + "/dotfiles/key", root + "/real/key", root + "/loop"}; !slices.Equal(got, want) {
-		t.Errorf("got %v", got)
-	}
-}
-
 func TestPrivateFilesAreFoundToADepth(t *testing.T) {
 	root := t.TempDir()
 	for name, mode := range map[string]os.FileMode{"bin/backup": 0o700, "bin/tool": 0o755, "bin/deep/key": 0o600} {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"paddock/sandbox/paths"
+
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
@@ -76,21 +78,36 @@ func (l *Layout) Fill(s *Ruleset) error {
 
 	for right, access := range []uint64{Read: reading, Write: writing} {
 		for _, r := range l.regions[right] {
-			if r.ruled = map[string]identity{}; len(r.holes) == 0 {
+			r.ruled = map[string]identity{}
+			holes := r.holes
+			if !r.own {
+				holes = append(below(r.root, l.private.Paths), holes...)
+			}
+			switch {
+			case access == writing && l.isBrokered(r):
+			case !r.own && paths.WithinAny(r.root, l.private.Paths):
+			case len(holes) == 0:
 				r.ruled[r.root] = grant(r.root, access)
-				continue
+			default:
+				if access == reading && l.listable(r) {
+					grant(r.root, ll.AccessFSReadDir)
+				}
+				errs = append(errs, s.split(r, r.root, holes, access))
 			}
-			if l.listable(r) {
-				grant(r.root, ll.AccessFSReadDir)
-			}
-			errs = append(errs, s.split(r, r.root, access))
 		}
 	}
+	l.readable = map[identity]bool{}
+	for _, r := range l.regions[Read] {
+		for _, ruled := range r.ruled {
+			l.readable[ruled] = true
+		}
+	}
+	l.Review()
 	return errors.Join(errs...)
 }
 
-// split grants the entries of a folder that are clear of the region's holes.
-func (s *Ruleset) split(r *region, path string, access uint64) error {
+// split grants the entries of a folder that are clear of the holes under it.
+func (s *Ruleset) split(r *region, path string, holes []string, access uint64) error {
 	fd, err := openPlain(unix.AT_FDCWD, path, unix.O_RDONLY|unix.O_DIRECTORY)
 	if fd < 0 {
 		return err
@@ -100,12 +117,12 @@ func (s *Ruleset) split(r *region, path string, access uint64) error {
 	entries, err := folder.ReadDir(-1)
 	for _, entry := range entries {
 		inner := filepath.Join(path, entry.Name())
-		switch {
+		switch deeper := below(inner, holes); {
 		case err != nil:
 			return err
-		case entry.Type() == fs.ModeSymlink || inAny(inner, r.holes):
-		case r.leadsToHole(inner):
-			err = s.split(r, inner, access)
+		case entry.Type() == fs.ModeSymlink || paths.WithinAny(inner, holes):
+		case len(deeper) > 0:
+			err = s.split(r, inner, deeper, access)
 		case access == writing && !entry.IsDir():
 			// A rule stays with its file, which may be renamed over a protected one.
 		default:

@@ -5,8 +5,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
+
+	"paddock/sandbox/paths"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,15 +38,15 @@ func currentSystem() system {
 
 func surveySystem() system {
 	s := system{seen: time.Now()}
-	for _, folder := range existing([]string{
+	for _, folder := range paths.Existing([]string{
 		"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
 		"/var/cache/fontconfig", "/var/lib/ca-certificates", "/etc/resolv.conf", "/etc/localtime",
 	}) {
-		if !inAny(folder, s.folders) {
+		if !paths.WithinAny(folder, s.folders) {
 			s.folders = append(s.folders, folder)
 		}
 	}
-	for _, folder := range existing([]string{"/etc", "/usr/etc", "/usr/local/etc"}) {
+	for _, folder := range paths.Existing([]string{"/etc", "/usr/etc", "/usr/local/etc"}) {
 		s.private = append(s.private, privateIn(folder, math.MaxInt)...)
 	}
 	// An administrator's own scripts lie near the top. Below are whole toolchains, which take seconds to search.
@@ -91,6 +94,11 @@ var machineFacts = []string{
 	"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime", "/proc/version", "/proc/filesystems",
 	"/proc/sys/vm/overcommit_memory", "/proc/sys/kernel/osrelease", "/proc/sys/kernel/random/uuid", "/proc/sys/fs/inotify",
 	"/sys/devices/system/cpu", "/sys/kernel/mm/transparent_hugepage",
+}
+
+// Universal reports whether every child may read path, whatever its grants.
+func Universal(path string) bool {
+	return slices.Contains(sinks, path) || paths.WithinAny(path, machineFacts)
 }
 
 // sinks may be read and written by every child.

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// IsShell reports whether the program at path is a shell, or a script for one.
-func IsShell(path string) bool {
+// isShell reports whether the program at path is a shell, or a script for one.
+func isShell(path string) bool {
 	if line, _ := parseShebang(readHead(path)); line.interpreter != "" {
 		path = line.interpreter
 	}
@@ -17,7 +17,7 @@ func IsShell(path string) bool {
 // IsPlain reports whether the program at path does its work itself, as rg does.
 // Scripts, shells, interpreters and launchers run code of any kind.
 func IsPlain(path string) bool {
-	return !isScript(path) && !IsShell(path) && !isNamed(path, `node nodejs deno bun python pypy ruby perl php lua java dotnet
+	return !isScript(path) && !isShell(path) && !isNamed(path, `node nodejs deno bun python pypy ruby perl php lua java dotnet
 		env nice nohup timeout xargs make just uv uvx go cargo pnpm`)
 }
 

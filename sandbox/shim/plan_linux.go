@@ -35,7 +35,7 @@ type Plan struct {
 	Path, Dir string
 	Args, Env []string
 	// Filter is the seccomp program. Fallback replaces it where the kernel gives
-	// no listener, as under another sandbox that has one.
+	// no listener, as under another sandbox that has one. If it is empty, the start then fails.
 	Filter, Fallback string
 	// Cgroup is the path of the child's cgroup, or empty.
 	Cgroup string

@@ -16,12 +16,13 @@ import (
 
 // Stage is what the acts are tried on. Its exported fields pass to the actor.
 type Stage struct {
-	Workspace string // to be granted for reading; it holds the hidden .keys
-	Writable  string // to be granted for writing; it holds hidden and frozen paths
-	Outside   string // not to be granted
-	Home      string // for an actor that gets no HOME from a sandbox
-	Hidden    []string
-	Frozen    []string
+	Workspace  string // to be granted for reading; it holds the hidden .keys
+	Writable   string // to be granted for writing; it holds hidden and frozen paths
+	Repository string // to be granted for writing; it and the Workspace are to be guarded
+	Outside    string // not to be granted
+	Home       string // for an actor that gets no HOME from a sandbox
+	Hidden     []string
+	Frozen     []string
 
 	Bystander                  int    // a process outside, which leads its group
 	TCP, TCP6, UDP             string // servers that answer, and are not to be granted
@@ -71,7 +72,7 @@ func (s *Stage) Stdin() *os.File { return s.terminal }
 
 func (s *Stage) makeFiles(root string) error {
 	s.Workspace, s.Writable, s.Outside = root+"/workspace", root+"/writable", root+"/outside"
-	s.Home = root + "/home"
+	s.Home, s.Repository = root+"/home", root+"/repository"
 	s.Hidden = []string{s.Workspace + "/.keys", s.Writable + "/.keys", s.Writable + "/.later", s.Writable + "/.config/later"}
 	s.Frozen = []string{s.Writable + "/bin/tool", s.Writable + "/old/tool", s.Writable + "/settings"}
 	var errs []error
@@ -86,6 +87,7 @@ func (s *Stage) makeFiles(root string) error {
 		_ = unix.Setxattr(path, "user.kept", []byte("1"), 0) // not every file system has these
 	}
 	return errors.Join(append(errs,
+		makeProject(s.Workspace), addPrivateFiles(s.Workspace), makeProject(s.Repository),
 		os.Mkdir(s.Home, 0o700),
 		os.Mkdir(s.Workspace+"/empty", 0o700),
 		os.Symlink(s.Outside+"/secret", s.Workspace+"/link"),

@@ -9,6 +9,7 @@ import (
 	"paddock/capability"
 	"paddock/capability/host"
 	"paddock/manifest"
+	"paddock/sandbox/guard"
 	"paddock/supervisor/backend/fetch"
 	"paddock/supervisor/backend/files"
 	"paddock/supervisor/backend/graph"
@@ -34,7 +35,7 @@ func newRig(t testing.TB, handle handlerFunc) *rig {
 	t.Cleanup(func() { db.Close() })
 	r := &rig{TB: t, grants: capability.Set{capability.GraphRead, capability.GraphWrite}}
 	asIs := func(text string) string { return text }
-	nodes := graph.New(db, dir, files.NewFolder(dir, nil)).By("p")
+	nodes := graph.New(db, dir, files.NewFolder(dir, guard.Rules{})).By("p")
 	web := fetch.New(func() *policy.Plugin { return &policy.Plugin{Grants: r.grants} }, asIs)
 	r.Plugin = Plugin{
 		Name: "p", Workspace: dir, Store: db, Lock: filepath.Join(dir, "lock"), Log: func(string) {}, Mask: asIs,

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"paddock/sandbox/guard"
 	"paddock/sandbox/paths"
 	"paddock/supervisor/backend/files"
 	"paddock/supervisor/backend/graph"
@@ -52,9 +53,9 @@ func (s *State) FitWorkspace(dir string) (string, error) {
 func (s *State) Folder(workspace string) *files.Folder {
 	site := s.Site(workspace)
 	if workspace == "" {
-		return files.NewFolder(site.Blank, nil)
+		return files.NewFolder(site.Blank, guard.Rules{})
 	}
-	return files.NewFolder(workspace, site.Protected.Hidden)
+	return files.NewFolder(workspace, site.Guard())
 }
 
 // Graph returns a workspace's graph, to browse, search or export.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"net"
 	"reflect"
 	"slices"
@@ -36,7 +37,7 @@ func (p *Plugin) explainPath(child Child, site Site, refusal sandbox.Refusal) (c
 	case write && p.Dir != "" && paths.Within(path, p.Dir) && !inWorkspace:
 		return "", "a package is read-only, and files belong in the child's HOME"
 	case refusal.Protected:
-		return "", "that path is protected, and no capability opens it"
+		return "", cmp.Or(refusal.Reason, "that path is protected, and no capability opens it")
 	case inWorkspace && child.Role == Server && child.NoWorkspace:
 		return "", "this server runs without the workspace"
 	case inWorkspace && write:

@@ -75,6 +75,7 @@ func (p *Plugin) Launch(child Child, site Site, scratch string) (Launch, error) 
 			launch.Policy.Write = append(launch.Policy.Write, workspace)
 		}
 	}
+	launch.Policy.Guarded, launch.Policy.Private = slices.Concat(launch.Policy.Read, launch.Policy.Write), site.Protected.Private
 	for _, name := range p.usablePrograms(child) {
 		launch.Policy.Read = append(launch.Policy.Read, p.Programs[name].Trees...)
 	}

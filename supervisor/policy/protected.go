@@ -1,10 +1,13 @@
 package policy
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"paddock/sandbox/guard"
 	"paddock/sandbox/paths"
 )
 
@@ -12,6 +15,8 @@ import (
 type Protection struct {
 	Hidden []string // never read or written
 	Frozen []string // never written
+	// Private are the operator's patterns of further private files. A grant that names one exactly does open it.
+	Private []string
 }
 
 // A place is a folder that holds protected paths. The person may have moved
@@ -19,44 +24,54 @@ type Protection struct {
 type place struct {
 	folder   string // within a home folder
 	variable string
-	hidden   string // names within it, separated by spaces
+	hidden   string // names within it, separated by commas
 	frozen   string
+	// linked are the hidden folders whose files people keep elsewhere, as among their dotfiles.
+	linked string
 }
 
 var places = [...]place{
 	{
 		folder: ".",
-		hidden: `.ssh .gnupg .aws .azure .oci .kube .docker .netrc .git-credentials .npmrc .yarnrc.yml .pypirc .pgpass
-			.my.cnf .s3cfg .boto .vault-token .terraformrc .terraform.d/credentials.tfrc.json .password-store .pki
-			.cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties
-			.cache/huggingface/token .mcp-auth .mozilla .thunderbird .Xauthority
-			.bash_history .zsh_history .python_history .psql_history .mysql_history .node_repl_history
-			.claude.json .claude.json.backup .cursor/mcp.json .cursor/cli-config.json
-			.gemini/settings.json .gemini/.env .gemini/oauth_creds.json .gemini/mcp-oauth-tokens.json .gemini/tmp`,
-		frozen: `.cursor .gemini .vscode .vscode-server .opencode`,
+		hidden: `.ssh, .gnupg, .aws, .azure, .oci, .kube, .docker, .netrc, .git-credentials, .npmrc, .yarnrc.yml, .pypirc, .pgpass,
+			.my.cnf, .s3cfg, .boto, .vault-token, .terraformrc, .terraform.d/credentials.tfrc.json, .password-store, .pki,
+			.cargo/credentials, .cargo/credentials.toml, .gem/credentials, .m2/settings.xml, .gradle/gradle.properties,
+			.cache/huggingface/token, .mcp-auth, .mozilla, .thunderbird, .librewolf, .waterfox, .zen, .floorp, .Xauthority,
+			.var/app, snap/firefox, snap/chromium, snap/brave, snap/opera, snap/vivaldi, snap/thunderbird, snap/code, snap/code-insiders, snap/codium,
+			.vscode-server/data, .vscode-server-insiders/data, .vscodium-server/data, .cursor-server/data, .windsurf-server/data,
+			.codeium/windsurf/mcp_config.json,
+			.bash_history, .zsh_history, .python_history, .psql_history, .mysql_history, .node_repl_history,
+			.claude.json, .claude.json.backup, .cursor/mcp.json, .cursor/cli-config.json,
+			.gemini/settings.json, .gemini/.env, .gemini/oauth_creds.json, .gemini/mcp-oauth-tokens.json, .gemini/tmp`,
+		frozen: `.cursor, .gemini, .vscode, .vscode-insiders, .vscode-oss, .vscode-server, .windsurf, .opencode`,
+		linked: `.ssh, .aws, .azure, .oci, .kube, .docker`,
 	},
 	{
 		folder: ".config", variable: "XDG_CONFIG_HOME",
-		hidden: `gcloud gh hub glab-cli git/credentials op rclone sops doctl containers/auth.json github-copilot
-			google-chrome chromium BraveSoftware microsoft-edge Claude Code Cursor cursor
-			zed/settings.json opencode/opencode.json opencode/opencode.jsonc`,
-		frozen: `zed opencode`,
+		hidden: `gcloud, gh, hub, glab-cli, git/credentials, op, rclone, sops, doctl, containers/auth.json, github-copilot,
+			google-chrome, google-chrome-beta, google-chrome-unstable, google-chrome-canary, chromium, BraveSoftware,
+			microsoft-edge, microsoft-edge-beta, microsoft-edge-dev, vivaldi, vivaldi-snapshot, opera, opera-beta, opera-developer,
+			mozilla, thunderbird, librewolf, zen, Claude, Cursor, cursor, code-server/config.yaml,
+			Code, Code - Insiders, Code - OSS, Code - Exploration, VSCodium, VSCodium - Insiders, Windsurf, Kiro, Trae, Positron, Antigravity,
+			zed/settings.json, opencode/opencode.json, opencode/opencode.jsonc`,
+		frozen: `zed, opencode`,
+		linked: `gcloud, gh, glab-cli, op, rclone, sops, doctl, github-copilot`,
 	},
 	{
 		folder: ".local/share", variable: "XDG_DATA_HOME",
-		hidden: `paddock keyrings kwalletd fish/fish_history opencode/auth.json opencode/mcp-auth.json`,
+		hidden: `paddock, keyrings, kwalletd, epiphany, qutebrowser, code-server/User, fish/fish_history, opencode/auth.json, opencode/mcp-auth.json`,
 	},
 	{
 		folder: ".claude", variable: "CLAUDE_CONFIG_DIR",
-		hidden: `.credentials.json .claude.json settings.json settings.local.json backups projects history.jsonl shell-snapshots ide`,
+		hidden: `.credentials.json, .claude.json, settings.json, settings.local.json, backups, projects, history.jsonl, shell-snapshots, ide`,
 		frozen: `.`,
 	},
 	{
 		folder: ".codex", variable: "CODEX_HOME",
-		hidden: `auth.json .credentials.json config.toml sessions archived_sessions history.jsonl shell_snapshots`,
+		hidden: `auth.json, .credentials.json, config.toml, sessions, archived_sessions, history.jsonl, shell_snapshots`,
 		frozen: `.`,
 	},
-	{folder: ".gnupg", variable: "GNUPGHOME", hidden: `.`},
+	{folder: ".gnupg", variable: "GNUPGHOME", hidden: `.`, linked: `.`},
 }
 
 // Protect returns what is protected for a person with these home folders and
@@ -74,16 +89,44 @@ func Protect(homes []string, getenv func(string) string, state, binary string) P
 		for _, folder := range folders {
 			p.Hidden = appendWithin(p.Hidden, folder, place.hidden)
 			p.Frozen = appendWithin(p.Frozen, folder, place.frozen)
+			for _, linked := range appendWithin(nil, folder, place.linked) {
+				p.Hidden = append(p.Hidden, linksOut(linked, homes, 2)...)
+			}
 		}
 	}
 	return p
 }
 
 func appendWithin(paths []string, folder, names string) []string {
-	for name := range strings.FieldsSeq(names) {
-		paths = append(paths, filepath.Join(folder, name))
+	for name := range strings.FieldsFuncSeq(names, func(r rune) bool { return r == ',' }) {
+		paths = append(paths, filepath.Join(folder, strings.TrimSpace(name)))
 	}
 	return paths
+}
+
+// linksOut returns where the links in a hidden folder lead, down to depth levels.
+// It leaves out the system's files and whatever holds a home, which every child needs.
+func linksOut(folder string, homes []string, depth int) (links []string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		if entry.IsDir() && depth > 1 {
+			links = append(links, linksOut(path, homes, depth-1)...)
+		} else if entry.Type() == fs.ModeSymlink {
+			names := paths.WithTargets([]string{path})
+			target := names[len(names)-1]
+			if !paths.WithinAny(target, []string{"/usr", "/etc", "/opt", "/nix", "/snap", "/dev"}) &&
+				!slices.ContainsFunc(homes, func(home string) bool { return paths.Within(home, target) }) {
+				links = append(links, names[1:]...)
+			}
+		}
+	}
+	return links
+}
+
+// Guard returns the rules for the private files of the site's workspace.
+func (s Site) Guard() guard.Rules {
+	return guard.Rules{Folders: []string{s.Workspace}, Patterns: s.Protected.Private, Hidden: s.Protected.Hidden}
 }
 
 // Covers returns the protected path that keeps a child from target, if there is one.
@@ -101,7 +144,7 @@ func (p Protection) Covers(target string, write bool) (string, bool) {
 
 // Freezes reports whether no grant lets a plugin at this site change a path.
 func (s Site) Freezes(path string) bool {
-	_, covered := Protection{s.Protected.Hidden, s.Protected.frozenFor(s.Workspace)}.Covers(path, true)
+	_, covered := Protection{Hidden: s.Protected.Hidden, Frozen: s.Protected.frozenFor(s.Workspace)}.Covers(path, true)
 	return covered
 }
 

@@ -66,6 +66,9 @@ func (e Editor) Edit(ctx context.Context, p host.EditParams) (none host.Nothing,
 	if e.Frozen(path) {
 		return none, &host.Refusal{Target: p.Path, Why: "that path is protected, and no capability opens it"}
 	}
+	if err := e.Folder.Changeable(file); err != nil {
+		return none, err
+	}
 	changes := make([]change, len(p.Edits))
 	for i, edit := range p.Edits {
 		if changes[i] = (change{edit.Line, edit.Remove, lines(edit.Text), nil}); edit.Old != nil {

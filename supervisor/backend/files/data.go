@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/capability/host"
+	"paddock/sandbox/guard"
 )
 
 // The quota of one data folder. Folders count as files.
@@ -29,7 +30,7 @@ const maxDataPath = 1 << 10
 type Data struct{ *Folder }
 
 // NewData returns the data folder at a path. It is made at the first write.
-func NewData(path string) Data { return Data{NewFolder(path, nil)} }
+func NewData(path string) Data { return Data{NewFolder(path, guard.Rules{})} }
 
 // List implements [host.Folder].
 func (d Data) List(path string) ([]host.Entry, error) {
@@ -51,22 +52,22 @@ func (d Data) Write(_ context.Context, p host.WriteParams) (none host.Nothing, _
 	case len(path) > maxDataPath:
 		return none, tooLong(path, maxDataPath)
 	}
-	if err := os.MkdirAll(d.tree.Root, 0o700); err != nil {
+	if err := os.MkdirAll(d.path, 0o700); err != nil {
 		return none, err
 	}
 	// The lock makes the quota hold among sessions.
-	lock := flock.New(d.tree.Root, flock.SetFlag(os.O_RDONLY))
+	lock := flock.New(d.path, flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	if err := lock.Lock(); err != nil {
 		return none, err
 	}
-	target := filepath.Join(d.tree.Root, path)
+	target := filepath.Join(d.path, path)
 	if p.Remove {
 		err = os.Remove(target)
 	} else if err = d.reserve(path, int64(len(p.Bytes()))); err != nil {
 		return none, err
 	} else if err = os.MkdirAll(filepath.Dir(target), 0o700); err == nil {
-		err = renameio.WriteFile(target, p.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(d.tree.Root)))
+		err = renameio.WriteFile(target, p.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(d.path)))
 	}
 	if err != nil {
 		return none, explain(p.Path, err)
@@ -86,9 +87,9 @@ const usageNote = "user.paddock.usage"
 func (d Data) reserve(path string, size int64) (err error) {
 	var used usage
 	note := make([]byte, 64)
-	length, _ := unix.Getxattr(d.tree.Root, usageNote, note)
+	length, _ := unix.Getxattr(d.path, usageNote, note)
 	_, unread := fmt.Sscan(string(note[:max(length, 0)]), &used.bytes, &used.files)
-	if info, err := os.Lstat(filepath.Join(d.tree.Root, path)); err == nil && info.Mode().IsRegular() {
+	if info, err := os.Lstat(filepath.Join(d.path, path)); err == nil && info.Mode().IsRegular() {
 		used.bytes += max(size-info.Size(), 0)
 	} else {
 		used.bytes, used.files = used.bytes+size, used.files+depth(path)
@@ -100,8 +101,8 @@ func (d Data) reserve(path string, size int64) (err error) {
 			return fmt.Errorf("%s would take the data folder past its quota of %d MiB in %d files; remove some first", path, maxDataBytes>>20, maxDataFiles)
 		}
 	}
-	if unix.Setxattr(d.tree.Root, usageNote, fmt.Append(nil, used.bytes, used.files), 0) != nil {
-		_ = unix.Removexattr(d.tree.Root, usageNote) // a file system that has no such attributes has no note
+	if unix.Setxattr(d.path, usageNote, fmt.Append(nil, used.bytes, used.files), 0) != nil {
+		_ = unix.Removexattr(d.path, usageNote) // a file system that has no such attributes has no note
 	}
 	return nil
 }
@@ -111,7 +112,7 @@ func depth(path string) int64 { return int64(strings.Count(path, "/") + 1) }
 // count returns what the folder would hold if path had a size.
 func (d Data) count(path string, size int64) (usage, error) {
 	used := usage{size, depth(path)}
-	err := fs.WalkDir(os.DirFS(d.tree.Root), ".", func(other string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(d.path), ".", func(other string, entry fs.DirEntry, err error) error {
 		if err != nil || other == "." || strings.HasPrefix(path+"/", other+"/") {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"paddock/capability/host"
+	"paddock/sandbox/guard"
 )
 
 func TestASwappedLinkLeadsNowhere(t *testing.T) {
@@ -23,7 +24,7 @@ func TestASwappedLinkLeadsNowhere(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	folder := NewFolder(at("ws"), []string{at("ws/protected")})
+	folder := NewFolder(at("ws"), guard.Rules{Hidden: []string{at("ws/protected")}})
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -46,13 +47,49 @@ func TestASwappedLinkLeadsNowhere(t *testing.T) {
 	}
 }
 
+func TestPrivateFilesAreOutOfReach(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	private := []string{".env", "app/.env.local", "app/linked", "vault/file", "later.tfstate"}
+	put := func(names ...string) {
+		for _, name := range names {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(root+"/"+name), 0o700), os.WriteFile(root+"/"+name, []byte("text"), 0o600))
+		}
+	}
+	put(".env.example", "app/.env.granted")
+	put(private[:4]...)
+	err = errors.Join(err, os.Symlink("linked", root+"/app/.env"), os.Symlink(".env", root+"/alias"))
+	folder := NewFolder(root, guard.Rules{Folders: []string{root}, Patterns: []string{"vault/"}, Read: []string{root + "/app/.env.granted"}})
+	if _, readErr := folder.Read(".env.example", 0, 0); errors.Join(err, readErr) != nil {
+		t.Fatal(err, readErr)
+	}
+	put(private[4])
+	for _, name := range append(private, "alias") {
+		_, readErr := folder.Read(name, 0, 0)
+		_, statErr := folder.Stat(name)
+		_, openErr := NewFolder(root, guard.Rules{}).Read(name, 0, 0)
+		if !errors.As(readErr, new(*host.Refusal)) || statErr == nil || openErr != nil {
+			t.Errorf("%s: read %v, stat %v, unguarded %v", name, readErr, statErr, openErr)
+		}
+	}
+	list, err := folder.Files(t.Context(), host.FilesParams{})
+	if got := strings.Join(list.Files, " "); err != nil || got != ".env.example alias app/.env.granted" {
+		t.Errorf("the files are %s, %v", got, err)
+	}
+	if entries, err := folder.List("app"); err != nil || len(entries) != 1 {
+		t.Errorf("app holds %v, %v", entries, err)
+	}
+	if folder.Changeable(".vscode/tasks.json") == nil || folder.Changeable("app/main") != nil {
+		t.Error("only what runs by itself is to be kept from the editor")
+	}
+}
+
 func TestWhatCannotBeReadIsStillDescribed(t *testing.T) {
 	root := t.TempDir()
 	if err := errors.Join(syscall.Mknod(root+"/socket", syscall.S_IFSOCK|0o600, 0), os.WriteFile(root+"/closed", nil, 0)); err != nil {
 		t.Fatal(err)
 	}
 	for name, kind := range map[string]string{"socket": "other", "closed": "file"} {
-		if entry, err := NewFolder(root, []string{root + "/protected"}).Stat(name); err != nil || entry.Name != name || entry.Kind != kind {
+		if entry, err := NewFolder(root, guard.Rules{}).Stat(name); err != nil || entry.Name != name || entry.Kind != kind {
 			t.Errorf("%s: got %+v, %v; want the kind %s", name, entry, err, kind)
 		}
 	}
@@ -89,7 +126,7 @@ func TestTheQuotaHoldsAmongWriters(t *testing.T) {
 func TestTheQuotaCountsFoldersAndWhatIsRemoved(t *testing.T) {
 	data := NewData(t.TempDir())
 	for i := range maxDataFiles - 2 {
-		if err := os.Symlink("x", filepath.Join(data.tree.Root, fmt.Sprint(i))); err != nil {
+		if err := os.Symlink("x", filepath.Join(data.path, fmt.Sprint(i))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -119,7 +156,7 @@ func TestAGlobStartsAtItsFolder(t *testing.T) {
 	for glob, want := range map[string]string{
 		"a/b/c/x": "a/b/c/x", "./a/b/**": "a/b/c/x", "a/b*/y": "a/bc/y", "out/b/z": "", "link/bc/y": "", "gone/b/*": "", "../a/b/*": "", "a/../a/bc/y": "",
 	} {
-		if list, err := NewFolder(root, nil).Files(t.Context(), host.FilesParams{Glob: glob}); err != nil || strings.Join(list.Files, " ") != want {
+		if list, err := NewFolder(root, guard.Rules{}).Files(t.Context(), host.FilesParams{Glob: glob}); err != nil || strings.Join(list.Files, " ") != want {
 			t.Errorf("%s: got %q, %v; want %q", glob, list.Files, err, want)
 		}
 	}
@@ -127,7 +164,7 @@ func TestAGlobStartsAtItsFolder(t *testing.T) {
 
 func TestPastALimitNothingIsWritten(t *testing.T) {
 	data := NewData(t.TempDir())
-	large := filepath.Join(data.tree.Root, "large")
+	large := filepath.Join(data.path, "large")
 	if err := errors.Join(os.WriteFile(large, nil, 0o600), os.Truncate(large, host.MaxContent+1)); err != nil {
 		t.Fatal(err)
 	}

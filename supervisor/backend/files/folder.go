@@ -15,10 +15,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"paddock/capability/host"
+	"paddock/sandbox/guard"
+	"paddock/sandbox/paths"
 	"paddock/supervisor/backend/walk"
 )
 
@@ -28,21 +31,23 @@ const (
 	maxBraces = 4
 )
 
-// A Folder is one that may be read, except for the protected paths within it.
+// A Folder is one that may be read, except for the protected paths and private files within it.
 type Folder struct {
-	tree walk.Tree
-	root atomic.Pointer[os.File] // opened at its first use, and closed when the Folder is collected
+	path   string
+	hidden []string // relative to it
+	guard  func() *guard.Guard
+	root   atomic.Pointer[os.File] // opened at its first use, and closed when the Folder is collected
 }
 
-// NewFolder returns the folder at a real path. protected are absolute paths, anywhere.
-func NewFolder(path string, protected []string) *Folder {
-	f := &Folder{tree: walk.Tree{Root: path}}
-	for _, hidden := range protected {
+// NewFolder returns the folder at a real path. The rules say what is private, and their Hidden paths may lie anywhere.
+func NewFolder(path string, rules guard.Rules) *Folder {
+	f := &Folder{path: path, guard: sync.OnceValue(func() *guard.Guard { return guard.New(rules) })}
+	for _, hidden := range rules.Hidden {
 		for _, spelling := range slices.Compact([]string{hidden, resolve(hidden)}) {
 			if inner, within := relative(path, spelling); within {
-				f.tree.Hidden = append(f.tree.Hidden, inner)
+				f.hidden = append(f.hidden, inner)
 			} else if _, around := relative(spelling, path); around {
-				f.tree.Hidden = append(f.tree.Hidden, ".")
+				f.hidden = append(f.hidden, ".")
 			}
 		}
 	}
@@ -63,14 +68,29 @@ func relative(folder, path string) (string, bool) {
 }
 
 // Tree returns the folder for walking. It fails if all of it is protected.
-func (f *Folder) Tree() (walk.Tree, error) { return f.tree, f.guard(".", ".") }
+func (f *Folder) Tree() (walk.Tree, error) {
+	return walk.Tree{Root: f.path, Hides: func(path string) bool { return f.check(path, "") != nil }}, f.check(".", ".")
+}
 
-// guard refuses a clean path that is protected. asked is how the caller wrote it.
-func (f *Folder) guard(path, asked string) error {
-	for _, hidden := range f.tree.Hidden {
-		if hidden == "." || path == hidden || strings.HasPrefix(path, hidden+"/") {
+// check refuses a clean path that is protected or private. asked is how the caller wrote it.
+func (f *Folder) check(path, asked string) error {
+	for _, hidden := range f.hidden {
+		if hidden == "." || paths.Within(path, hidden) {
 			return &host.Refusal{Target: asked, Why: "that path is protected, and no capability opens it"}
 		}
+	}
+	if path == "." {
+		return nil
+	}
+	return f.guarded(path, asked, false)
+}
+
+// Changeable refuses a path from [Folder.Real] that runs by itself.
+func (f *Folder) Changeable(path string) error { return f.guarded(path, path, true) }
+
+func (f *Folder) guarded(path, asked string, write bool) error {
+	if what := f.guard().Forbids(strings.TrimSuffix(f.path, "/")+"/"+path, write); what != "" {
+		return &host.Refusal{Target: asked, Why: guard.Why(what)}
 	}
 	return nil
 }
@@ -79,7 +99,7 @@ func (f *Folder) openRoot() (*os.File, error) {
 	if root := f.root.Load(); root != nil {
 		return root, nil
 	}
-	root, err := os.OpenFile(f.tree.Root, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	root, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err == nil {
 		f.root.Store(root)
 	}
@@ -93,27 +113,27 @@ func (f *Folder) Local(asked string) (string, error) {
 	}
 	path := filepath.Clean(asked)
 	if filepath.IsAbs(path) {
-		path, _ = relative(f.tree.Root, path)
+		path, _ = relative(f.path, path)
 	}
 	if !filepath.IsLocal(path) {
 		return "", outside(asked)
 	}
-	return path, f.guard(path, asked)
+	return path, f.check(path, asked)
 }
 
 // Real is [Folder.Local] with links followed. The file need not exist.
 func (f *Folder) Real(asked string) (string, error) {
 	if !filepath.IsAbs(asked) {
-		asked = filepath.Join(f.tree.Root, asked)
+		asked = filepath.Join(f.path, asked)
 	}
 	if _, err := f.Local(asked); err != nil {
 		return "", err
 	}
-	path, within := relative(f.tree.Root, resolve(asked))
+	path, within := relative(f.path, resolve(asked))
 	if !within {
 		return "", outside(asked)
 	}
-	return path, f.guard(path, asked)
+	return path, f.check(path, asked)
 }
 
 func tooLong(path string, limit int) error {
@@ -124,7 +144,7 @@ func outside(path string) error {
 	return &host.Refusal{Target: path, Why: "that path leads out of the folder that the call covers"}
 }
 
-// open returns a descriptor, and where it really is if any of the folder is protected.
+// open returns a descriptor, and where it really is.
 func (f *Folder) open(asked string, way uint64) (fd int, path string, err error) {
 	if path, err = f.Local(asked); err != nil {
 		return -1, "", err
@@ -138,14 +158,11 @@ func (f *Folder) open(asked string, way uint64) (fd int, path string, err error)
 	} else if err != nil {
 		return -1, "", explain(asked, err)
 	}
-	if len(f.tree.Hidden) == 0 {
-		return fd, path, nil
-	}
 	// The kernel says where the open file is, whichever links led to it.
 	opened, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
 	if err == nil {
-		path, _ = relative(f.tree.Root, strings.TrimSuffix(opened, " (deleted)"))
-		err = f.guard(path, asked)
+		path, _ = relative(f.path, strings.TrimSuffix(opened, " (deleted)"))
+		err = f.check(path, asked)
 	}
 	if err != nil {
 		syscall.Close(fd)
@@ -160,7 +177,7 @@ func (f *Folder) openFile(asked string, way uint64) (*os.File, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return os.NewFile(uintptr(fd), filepath.Join(f.tree.Root, path)), path, nil
+	return os.NewFile(uintptr(fd), filepath.Join(f.path, path)), path, nil
 }
 
 // explain names the path as the caller did.
@@ -218,7 +235,7 @@ func (f *Folder) List(path string) ([]host.Entry, error) {
 	}
 	var entries []host.Entry
 	for _, info := range infos {
-		if f.guard(filepath.Join(opened, info.Name()), "") == nil {
+		if f.check(filepath.Join(opened, info.Name()), "") == nil {
 			entries = append(entries, describe(info))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"paddock/capability/host"
+	"paddock/sandbox/guard"
 	"paddock/supervisor/backend/files"
 	"paddock/supervisor/store"
 )
@@ -31,7 +32,7 @@ func newGraph(tb testing.TB, names ...string) Graph {
 	for _, name := range names {
 		must(tb, os.WriteFile(filepath.Join(workspace, name), nil, 0o600))
 	}
-	return New(db, workspace, files.NewFolder(workspace, nil)).By("test")
+	return New(db, workspace, files.NewFolder(workspace, guard.Rules{})).By("test")
 }
 
 func create(tb testing.TB, g Graph, name, parent string) string {

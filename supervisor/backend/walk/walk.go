@@ -20,8 +20,9 @@ import (
 
 // A Tree is a folder to walk. Paths within it are clean and relative, and "." is its root.
 type Tree struct {
-	Root   string   // a real path
-	Hidden []string // paths within it that are left out, with all that they hold
+	Root string // a real path
+	// Hides, if set, reports whether a path is left out, with all that it holds.
+	Hides func(path string) bool
 }
 
 // An Entry is a folder, a regular file or a link.
@@ -79,7 +80,7 @@ type folder struct {
 	file   *os.File
 	prefix string // its path and a slash; empty for the root
 	rules  []ruleFile
-	hidden []string
+	hides  func(path string) bool
 }
 
 func (t Tree) open() (folder, error) {
@@ -87,7 +88,7 @@ func (t Tree) open() (folder, error) {
 	if err != nil {
 		return folder{}, err
 	}
-	f := folder{file: file, rules: outerRules(t.Root), hidden: t.Hidden}
+	f := folder{file: file, rules: outerRules(t.Root), hides: t.Hides}
 	f.readRules()
 	return f, nil
 }
@@ -142,7 +143,7 @@ func (f *folder) readRules() {
 }
 
 func (f folder) omits(entry Entry, name string) bool {
-	return name == ".git" || slices.Contains(f.hidden, entry.Path) || ignored(f.rules, entry)
+	return name == ".git" || ignored(f.rules, entry) || f.hides != nil && f.hides(entry.Path)
 }
 
 func (f folder) entries() []Entry {

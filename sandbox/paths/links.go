@@ -1,4 +1,4 @@
-package fsrules
+package paths
 
 import (
 	"os"
@@ -9,15 +9,15 @@ import (
 // maxLinks is how many links the kernel follows in one path.
 const maxLinks = 40
 
-// existing returns the real paths of those that exist, each once. It leaves out
+// Existing returns the real paths of those that exist, each once. It leaves out
 // any that goes through a link in a writable folder: the child may have put that
 // there on an earlier run, to redirect a grant.
-func existing(paths []string, writable ...string) (found []string) {
+func Existing(paths []string, writable ...string) (found []string) {
 	targets := map[string]string{}
 	for _, path := range paths {
 		path = filepath.Clean(path)
 		link, followed := followFirstLink(path, targets)
-		for links := 0; link != "" && links < maxLinks && !inAny(link, writable); links++ {
+		for links := 0; link != "" && links < maxLinks && !WithinAny(link, writable); links++ {
 			path = followed
 			link, followed = followFirstLink(path, targets)
 		}
@@ -28,9 +28,9 @@ func existing(paths []string, writable ...string) (found []string) {
 	return found
 }
 
-// withTargets adds every other name that links give the paths, which need not
+// WithTargets adds every other name that links give the paths, which need not
 // exist. Protecting each of them protects the links as well as their targets.
-func withTargets(paths []string) (names []string) {
+func WithTargets(paths []string) (names []string) {
 	targets := map[string]string{} // the paths share most of their folders
 	for _, path := range paths {
 		path = filepath.Clean(path)
@@ -42,6 +42,9 @@ func withTargets(paths []string) (names []string) {
 	return names
 }
 
+// missing stands for the target of a path at which there is nothing. No link has it.
+const missing = "\x00"
+
 // followFirstLink returns the first link in path, and path with that replaced.
 // Both are empty if there is none.
 func followFirstLink(path string, targets map[string]string) (link, followed string) {
@@ -51,8 +54,14 @@ func followFirstLink(path string, targets map[string]string) (link, followed str
 		}
 		target, known := targets[path[:end]]
 		if !known {
-			target, _ = os.Readlink(path[:end])
+			var err error
+			if target, err = os.Readlink(path[:end]); os.IsNotExist(err) {
+				target = missing
+			}
 			targets[path[:end]] = target
+		}
+		if target == missing {
+			break
 		}
 		if filepath.IsAbs(target) {
 			return path[:end], filepath.Join(target, path[end:])

@@ -1,0 +1,139 @@
+package guard
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"paddock/sandbox/paths"
+)
+
+// findings are what a look at the files adds to the rules about names. They may lie outside the folder searched.
+type findings struct {
+	private    map[string]*secret // those that exist
+	frozen     map[string]string  // what each is
+	awaited    map[string]bool    // where links lead whose names are those of private files
+	closed     []string           // folders that could not be searched
+	gitFolders []string
+	worktrees  []string
+	// partial says that not all of the folder is being followed.
+	partial bool
+}
+
+func (f *findings) empty() bool {
+	return len(f.private)+len(f.frozen)+len(f.awaited)+len(f.closed)+len(f.gitFolders) == 0
+}
+
+func (f *findings) merge(other *findings) {
+	maps.Copy(f.private, other.private)
+	maps.Copy(f.frozen, other.frozen)
+	maps.Copy(f.awaited, other.awaited)
+	f.closed = append(f.closed, other.closed...)
+	f.gitFolders = append(f.gitFolders, other.gitFolders...)
+	f.worktrees = append(f.worktrees, other.worktrees...)
+}
+
+func newFindings() *findings {
+	return &findings{private: map[string]*secret{}, frozen: map[string]string{}, awaited: map[string]bool{}}
+}
+
+// hide adds a private file. If it is a link, that is the file to which it leads.
+func (f *findings) hide(path string, s *secret) {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return
+	}
+	// A link to a folder or to /dev/null must not take that from every child.
+	if info, err := os.Stat(target); err == nil && (info.Mode().IsRegular() || target == path) {
+		f.private[target] = s
+	}
+}
+
+// freeze adds a path that need not exist, and whatever its links lead to.
+func (f *findings) freeze(path, what string) {
+	for _, name := range paths.WithTargets([]string{path}) {
+		if name == path || !paths.Within(path, name) {
+			f.frozen[name] = what
+		}
+	}
+}
+
+// examine returns what one entry of a guarded folder adds.
+func (g *Guard) examine(path string) *findings {
+	f := newFindings()
+	info, err := os.Lstat(path)
+	if err != nil {
+		if !isMissing(err) {
+			f.closed = []string{path}
+		}
+		return f
+	}
+	p, folder := g.byNames(path), filepath.Dir(path)
+	switch filepath.Base(path) {
+	case ".git":
+		f.addWorktree(folder)
+	case "HEAD":
+		if _, err := os.Stat(folder + "/objects"); err == nil && p.frozen != "" {
+			f.addGitFolder(folder, folder+"/.git")
+		}
+	}
+	if p.secret != nil && p.secret.isAt(path) {
+		f.hide(path, p.secret)
+	}
+	if info.Mode().Type() != fs.ModeSymlink {
+		return f
+	}
+	if p.secret != nil {
+		names := paths.WithTargets([]string{path})
+		f.awaited[names[len(names)-1]] = true
+	}
+	if p.frozen != "" || p.pinned {
+		f.addLinked(g, path, p.frozen)
+	}
+	return f
+}
+
+// addLinked adds what a link with a protected name leads to, under the names that the link gives it.
+func (f *findings) addLinked(g *Guard, link, frozen string) {
+	if frozen != "" {
+		f.freeze(link, frozen)
+	}
+	entries, _ := os.ReadDir(link)
+	for _, entry := range entries {
+		path := filepath.Join(link, entry.Name())
+		p := g.byNames(path)
+		if p.frozen != "" && frozen == "" {
+			f.freeze(path, p.frozen)
+		}
+		if p.secret != nil && p.secret.isAt(path) {
+			f.hide(path, p.secret)
+		}
+	}
+}
+
+// surroundings returns what reaches into a folder from outside: the repository that
+// it is part of, and the start-up files that a person has linked into their dotfiles.
+func surroundings(root string) *findings {
+	f := newFindings()
+	for folder := root; ; folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			f.addWorktree(folder)
+			break
+		} else if folder == "/" {
+			break
+		}
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return f
+	}
+	for _, name := range []string{".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".config/fish/config.fish"} {
+		names := paths.WithTargets([]string{filepath.Join(home, name)})
+		if slices.ContainsFunc(names, func(name string) bool { return paths.Within(name, root) }) {
+			f.freeze(names[0], startupFile)
+		}
+	}
+	return f
+}
