@@ -22,6 +22,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -39,6 +40,8 @@ type internet struct {
 	authority     string // a file with the servers' certificate
 	plain, secure net.Listener
 
+	handler atomic.Value // the secure server's http.HandlerFunc
+
 	mu             sync.Mutex
 	asked, dialled []string
 }
@@ -54,7 +57,8 @@ func newInternet(t *testing.T) *internet {
 	}
 	certificate := must(x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key))
 	writeFile(t, n.authority, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, "hello", r.Host) }))
+	n.handler.Store(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, "hello", r.Host) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { n.handler.Load().(http.HandlerFunc)(w, r) }))
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()

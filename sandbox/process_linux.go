@@ -75,6 +75,10 @@ func (p *Process) SetNetwork(network Network) error {
 		return err
 	}
 	p.broker.Gateway.SetGrants(grants)
+	if err := p.broker.Gateway.ReplaceSecrets(network.Secrets); err != nil {
+		p.Stop(0)
+		return err
+	}
 	if !p.broker.CutRevoked() {
 		p.Stop(0)
 		return errors.New("the child was killed, since a connection that is no longer granted could not be closed")

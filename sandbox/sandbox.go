@@ -27,6 +27,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/sandbox/gateway/secrets"
 	"paddock/sandbox/refusal"
 )
 
@@ -75,6 +76,9 @@ type Network struct {
 	Listen []uint16
 	// Sockets are the real paths of the unix sockets that it may connect to, besides its own.
 	Sockets []string
+	// Secrets are swapped in for their stand-ins at their own hosts, which must be granted
+	// too. [Process.SetNetwork] can change their values, but cannot bind a new host.
+	Secrets []Secret
 }
 
 // Command is a program to run.
@@ -101,6 +105,8 @@ type Command struct {
 	// An allowed host, port or socket stays so until [Process.SetNetwork]. Refused
 	// hears of the rest. Ask may be called from several goroutines.
 	Ask func(context.Context, Refusal) bool
+	// Requested, if set, hears of each request to a host that a secret is bound to. It must not block.
+	Requested func(Request)
 }
 
 type (
@@ -108,6 +114,10 @@ type (
 	Refusal = refusal.Refusal
 	// Access is a kind of act that a policy may refuse.
 	Access = refusal.Access
+	// Secret is a token that a child uses and never holds.
+	Secret = secrets.Secret
+	// Request is the host and method of one request.
+	Request = secrets.Request
 )
 
 // The kinds of access that are reported.
@@ -117,6 +127,7 @@ const (
 	Removing   = refusal.Removing
 	Connecting = refusal.Connecting
 	Listening  = refusal.Listening
+	Sending    = refusal.Sending
 )
 
 // Exit is how a child's first process ended.

@@ -66,6 +66,9 @@ func (m machine) start(policy Policy, command Command) (*Process, error) {
 	if command.Refused == nil {
 		command.Refused = func(Refusal) {}
 	}
+	if command.Requested == nil {
+		command.Requested = func(Request) {}
+	}
 	p := &Process{done: make(chan struct{})}
 	if err := m.launch(p, policy, command); err != nil {
 		p.abort()
@@ -125,6 +128,9 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	writeDotfiles(home, command.Dotfiles)
 	asker := refusal.NewAsker(command.Ask, command.Refused)
 	wayOut := gateway.New(network, m.dialer, asker)
+	if err := wayOut.BindSecrets(policy.Network.Secrets, command.Requested); err != nil {
+		return err
+	}
 	if options.Reads { // no other child can resolve a name
 		trust, err := wayOut.Trust(tmp, command.Env, func(path string) bool { return layout.Allows(fsrules.Read, path) })
 		if err != nil {

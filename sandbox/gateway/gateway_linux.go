@@ -12,6 +12,7 @@ import (
 
 	"paddock/capability/endpoint"
 	"paddock/sandbox/egress"
+	"paddock/sandbox/gateway/secrets"
 	"paddock/sandbox/refusal"
 	"paddock/sandbox/reserved"
 )
@@ -23,7 +24,8 @@ const maxRelays = 512
 type Gateway struct {
 	dialer  *egress.Dialer
 	asker   *refusal.Asker
-	trusted [][]byte // the child's authorities, if they are not just the system's
+	secrets *secrets.Proxy // nil unless the child has a bound secret
+	trusted [][]byte       // the child's authorities, if they are not just the system's
 
 	mu          sync.Mutex
 	grants      Grants
@@ -62,10 +64,12 @@ func (g *Gateway) Connect(socket int, address netip.AddrPort) error {
 	case g.isReserved(to):
 		g.forbid(to, reserved.Reason)
 		return unix.EACCES
-	case named || g.dialer.Proxied(to):
-		return g.intercept(socket, to, func(ctx context.Context, child *net.TCPConn) { g.forward(ctx, child, to) })
-	case g.isOwn(to):
+	case !named && g.isOwn(to):
 		return connect(socket, address)
+	case !named && g.watches(to) && to.IsLocal() && g.whoListens(to.Port) == nobody && g.currentGrants().allows(to):
+		return unix.ECONNREFUSED // a relay would accept, and then reset
+	case named || g.dialer.Proxied(to) || g.watches(to):
+		return g.intercept(socket, to, func(ctx context.Context, child *net.TCPConn) { g.forward(ctx, child, to) })
 	}
 	if err := g.admit(socket, to); err != nil {
 		return err
@@ -228,6 +232,9 @@ func (g *Gateway) Close() {
 	g.closed = true
 	g.direct.close()
 	g.listeners.close()
+	if g.secrets != nil {
+		time.AfterFunc(2*time.Second, g.secrets.Close)
+	}
 	for r := range g.relays {
 		time.AfterFunc(time.Second, r.cancel)
 	}

@@ -128,6 +128,9 @@ func (g *Gateway) reply(ctx context.Context, query []byte) ([]byte, error) {
 
 func (g *Gateway) resolve(ctx context.Context, asked string, kind dns.Type) ([]dns.ResourceBody, dns.RCode) {
 	name, valid := endpoint.ParseName(asked)
+	if g.secrets != nil {
+		g.secrets.WatchName(asked)
+	}
 	grants := g.currentGrants()
 	switch isAddress := kind == dns.TypeA || kind == dns.TypeAAAA; {
 	case !valid:
@@ -144,10 +147,10 @@ func (g *Gateway) resolve(ctx context.Context, asked string, kind dns.Type) ([]d
 }
 
 // getsStandIn reports whether the gateway must know the name when the child connects:
-// to check it, to give it to the proxy, or to ask about it with its port.
+// to check it, to swap a secret, to give it to the proxy, or to ask about it with its port.
 func (g *Gateway) getsStandIn(grants Grants, name string) bool {
 	if grants.anywhere {
-		return grants.knows(name) || g.dialer.HasProxy()
+		return grants.knows(name) || g.dialer.HasProxy() || g.secrets != nil && g.secrets.Knows(name)
 	}
 	return grants.knows(name) || g.asker.CanAsk()
 }

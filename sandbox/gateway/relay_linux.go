@@ -14,13 +14,16 @@ import (
 
 // forward relays a child's connection to a granted host.
 func (g *Gateway) forward(ctx context.Context, child *net.TCPConn, to endpoint.Endpoint) {
-	if to.Port == endpoint.HTTP && g.dialer.Proxied(to) {
-		g.forwardPlainHTTP(ctx, child, to)
+	fromChild, served := g.serveBound(ctx, child, to)
+	if served {
+		return
+	} else if to.Port == endpoint.HTTP && g.dialer.Proxied(to) {
+		g.forwardPlainHTTP(ctx, fromChild, to)
 		return
 	}
 	_ = child.SetLinger(0) // until there is a server, closing resets, so that it reads as a failure
 	var hello bytes.Buffer
-	if _, isAddress := to.Address(); to.Port == endpoint.HTTPS && !isAddress && !g.currentGrants().anywhere && !g.checkServerName(child, &hello, to) {
+	if _, isAddress := to.Address(); to.Port == endpoint.HTTPS && !isAddress && !g.currentGrants().anywhere && !g.checkServerName(fromChild, &hello, to) {
 		return
 	}
 	server, err := g.dialer.Dial(ctx, to)
@@ -38,7 +41,7 @@ func (g *Gateway) forward(ctx context.Context, child *net.TCPConn, to endpoint.E
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		if !pour(server, child) {
+		if !pour(server, fromChild) {
 			_ = server.Close()
 		}
 	}()
@@ -64,7 +67,7 @@ func (g *Gateway) checkServerName(child net.Conn, seen *bytes.Buffer, to endpoin
 	const maxHello = 128 << 10
 	var name string
 	var isName bool
-	_ = tls.Server(readOnly{child, io.TeeReader(io.LimitReader(child, maxHello), seen)}, &tls.Config{
+	_ = tls.Server(readOnly{readingFrom{child, io.TeeReader(io.LimitReader(child, maxHello), seen)}}, &tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			name, isName = endpoint.ParseName(hello.ServerName)
 			return nil, io.EOF
@@ -82,13 +85,9 @@ func (g *Gateway) checkServerName(child net.Conn, seen *bytes.Buffer, to endpoin
 }
 
 // readOnly lets package tls parse a hello and answer nothing.
-type readOnly struct {
-	net.Conn
-	reader io.Reader
-}
+type readOnly struct{ net.Conn }
 
-func (r readOnly) Read(p []byte) (int, error) { return r.reader.Read(p) }
-func (readOnly) Write([]byte) (int, error)    { return 0, io.ErrClosedPipe }
+func (readOnly) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
 
 // explain reports a failure to connect that is Paddock's doing or the proxy's. The child only sees a reset.
 func (g *Gateway) explain(to endpoint.Endpoint, err error) {

@@ -14,12 +14,15 @@ import (
 	"paddock/sandbox/egress"
 )
 
-// Trust has the child trust the person's certificate authorities. It writes them to a folder of the
-// child's, and returns the variables that name the files. Those replace the child's own, in env,
+// Trust has the child trust the person's certificate authorities, and that of its bound secrets. It writes them to
+// a folder of the child's, and returns the variables that name the files. Those replace the child's own, in env,
 // and keep what these named if the child may read it. Call Trust before the child starts.
 func (g *Gateway) Trust(folder string, env []string, readable func(path string) bool) ([]string, error) {
 	person := g.dialer.Authorities()
 	extra := person.Extra
+	if g.secrets != nil {
+		extra = append(slices.Clip(extra), g.secrets.Authority())
+	}
 	if len(extra) == 0 {
 		return nil, nil
 	}

@@ -11,6 +11,7 @@ const (
 	Removing   Access = "removing" // or replacing; both take a right to the folder
 	Connecting Access = "connecting to"
 	Listening  Access = "listening on"
+	Sending    Access = "sending the secret" // a bound one, whose stand-in was not swapped
 )
 
 // AnyPort is the target of listening on a port that the kernel picks.
@@ -26,6 +27,9 @@ type Refusal struct {
 	Protected bool
 	// Reason, if set, says why a protected act is refused.
 	Reason string
+	// Secret names the bound secret that was not sent, and Alarm says that the child tried it at another host.
+	Secret string
+	Alarm  bool
 }
 
 func (r Refusal) String() string { return string(r.Access) + " " + r.Target }
