@@ -103,15 +103,27 @@ linters:
         store:
           list-mode: lax
           files: ["${config-path}/supervisor/store/**"]
-          allow: [paddock/supervisor/store]
+          allow: [paddock/supervisor/store, paddock/supervisor/plugin$, paddock/supervisor/project, paddock/supervisor/nilmap]
           deny:
-            - { pkg: paddock/supervisor, desc: store is a leaf and imports no sibling }
+            - { pkg: paddock/supervisor, desc: store imports only the model }
+        model:
+          list-mode: lax
+          files: ["${config-path}/supervisor/plugin/**", "!$test"]
+          allow: [paddock/supervisor/definitions, paddock/supervisor/project, paddock/supervisor/nilmap, paddock/supervisor/pluginlog]
+          deny:
+            - { pkg: paddock/supervisor, desc: the model knows nothing of storage or processes }
+            - { pkg: os, desc: the model is pure }
+        serving:
+          list-mode: lax
+          files: ["${config-path}/supervisor/session/*.go", "${config-path}/supervisor/runner/**", "${config-path}/supervisor/state/**", "!$test"]
+          deny:
+            - { pkg: paddock/supervisor/ops, desc: what serves plugins does not change them }
         policy:
           list-mode: lax
           files: ["${config-path}/supervisor/policy/**"]
-          allow: [paddock/capability, paddock/manifest, paddock/sandbox, paddock/supervisor/policy]
+          allow: [paddock/capability, paddock/manifest, paddock/sandbox, paddock/supervisor/policy, paddock/supervisor/plugin$, paddock/supervisor/project]
           deny:
-            - { pkg: paddock/, desc: "policy imports only capability, manifest and sandbox" }
+            - { pkg: paddock/, desc: "policy imports only the model, capability, manifest and sandbox" }
         session:
           list-mode: lax
           files: [$all, "!${config-path}/cmd/**", "!${config-path}/supervisor/session/**"]

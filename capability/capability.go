@@ -26,6 +26,22 @@ const (
 	writePrefix = "fs:write:"
 )
 
+// Project starts a path or program that is relative to the top of a project's checkout.
+const Project = "${project}"
+
+// InProject reports whether c names a path or program that is relative to a project.
+func (c Capability) InProject() bool { return strings.Contains(string(c), Project) }
+
+// withoutProject returns a relative path as if the project were the root folder.
+func withoutProject(p string) string {
+	if p == Project {
+		return "/"
+	} else if rest, ok := strings.CutPrefix(p, Project+"/"); ok {
+		return "/" + rest
+	}
+	return p
+}
+
 // Parse reads a capability as people write it: "key:value", or "terminal".
 func Parse(text string) (Capability, error) {
 	c, err := parse(strings.TrimSpace(text))
@@ -44,16 +60,16 @@ func parse(text string) (Capability, error) {
 		return Capability(text), nil
 	}
 	if program, ok := strings.CutPrefix(text, execPrefix); ok {
-		return Exec(program), checkProgram(ProgramName(program))
+		return Exec(program), checkProgram(withoutProject(ProgramName(program)))
 	}
 	if strings.HasPrefix(text, netPrefix) {
 		return parseNet(text)
 	}
 	if p, ok := strings.CutPrefix(text, readPrefix); ok {
-		return ReadPath(p), checkPath(p, "workspace")
+		return ReadPath(p), checkPath(withoutProject(p), "workspace")
 	}
 	if p, ok := strings.CutPrefix(text, writePrefix); ok {
-		return WritePath(p), checkPath(p, "workspace, data")
+		return WritePath(p), checkPath(withoutProject(p), "workspace, data")
 	}
 	return "", unknown(text)
 }

@@ -11,13 +11,14 @@ import (
 
 const settingsPrefix = "settings."
 
-// Variables are the values of ${plugin}, ${workspace}, ${data} and ${settings.KEY}. Any other ${...} stays as it is,
-// for a shell's sake, and a value that the person gave is never expanded.
+// Variables are the values of ${plugin}, ${workspace}, ${project}, ${data} and ${settings.KEY}. Any other ${...} stays
+// as it is, for a shell's sake, and a value that the person gave is never expanded.
 //
 // ${settings.KEY?TEXT} is TEXT followed by the value, or nothing if the setting is empty: it carries an optional flag.
 // If TEXT ends in a space, it is an argument of its own.
 type Variables struct {
 	Plugin, Workspace, Data string
+	Project                 string            // empty for a plugin that is not approved for a project
 	Settings                map[string]string // a key that is absent is unset
 	// Declared is the plugin's Settings. It supplies defaults, and says which values are lists and paths.
 	Declared []Setting
@@ -33,6 +34,8 @@ func (v Variables) Expand(text string) string {
 			return v.Plugin, true
 		case "workspace":
 			return v.Workspace, true
+		case "project":
+			return v.Project, v.Project != ""
 		case "data":
 			return v.Data, true
 		}

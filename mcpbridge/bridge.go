@@ -66,6 +66,8 @@ type Call struct {
 	Began  time.Time
 	Took   time.Duration
 	Failed bool
+	// FromHarness is false for a call of [Bridge.CallTool].
+	FromHarness bool
 	// Cancelled means that nobody will read a note.
 	Cancelled bool
 	// Complaint is the text with which it failed, unless that is very long.
@@ -233,7 +235,7 @@ func (b *Bridge) CallTool(ctx context.Context, name string, arguments json.RawMe
 	replies, out := io.Pipe()
 	s := b.newSession(ctx, out)
 	s.ready.Store(true)
-	s.greeted = true
+	s.greeted, s.direct = true, true
 	defer s.close()
 	context.AfterFunc(s.ctx, func() { replies.Close() })
 	go s.call(params)

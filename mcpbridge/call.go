@@ -330,6 +330,7 @@ func (c *call) report(outcome Call) (note string) {
 	}
 	if finished := c.route.server.Load().Finished; finished != nil {
 		outcome.Tool, outcome.Began, outcome.Took = c.entry.name, c.began, time.Since(c.began)
+		outcome.FromHarness = !c.session.direct
 		return finished(outcome)
 	}
 	return ""

@@ -27,6 +27,7 @@ type session struct {
 	stop   context.CancelFunc
 	stream io.Writer
 	out    *wire.Writer
+	direct bool   // it serves one [Bridge.CallTool], and no harness
 	nonce  string // starts each requestState of the bridge's own
 
 	handshake   atomic.Pointer[caller] // nil unless the harness sent initialize

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
+	"paddock/manifest/plain"
 	"paddock/sandbox"
 )
 
@@ -86,11 +88,24 @@ func (p *Process) Err() error {
 func (p *Process) Mask(text string) string { return p.stderr.log.Mask(text) }
 
 // Failure returns an error of what happened and the last lines of stderr. Call it after Done.
-func (p *Process) Failure(what string) error {
-	if last := p.stderr.lastLines(); last != "" {
-		return fmt.Errorf("%s. The end of its stderr:\n%s", what, last)
+func (p *Process) Failure(what string) error { return &failure{what, p.stderr.lastLines()} }
+
+type failure struct{ what, stderr string }
+
+func (f *failure) Error() string {
+	if f.stderr == "" {
+		return f.what
 	}
-	return errors.New(what)
+	return f.what + ". The end of its stderr:\n" + f.stderr
+}
+
+// Summary returns an error's text on one line, without the stderr that a [Process.Failure] in it quotes.
+func Summary(err error) string {
+	text := err.Error()
+	if f, ok := errors.AsType[*failure](err); ok {
+		text = strings.Replace(text, f.Error(), f.what, 1)
+	}
+	return plain.Line(text)
 }
 
 // Stop ends a tree whose stdin has been closed: it waits a moment, then sends

@@ -62,7 +62,7 @@ func Unpack(ctx context.Context, file, to string) (hash string, err error) {
 		listing, err = tree.Write(ctx, entries, to)
 	}
 	if err != nil {
-		return "", fmt.Errorf("unpacking %s: %w", filepath.Base(file), err)
+		return "", err
 	}
 	return listing.Hash(), nil
 }

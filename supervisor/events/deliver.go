@@ -136,7 +136,7 @@ func (e *engine) flush() error {
 	if len(e.finished) == 0 {
 		return nil
 	}
-	e.unsaved = e.Store.Note(context.Background(), func(tx *store.Tx) error {
+	e.unsaved = e.Store.UpdateQuietly(context.Background(), func(tx *store.Tx) error {
 		queue := tx.Queue(e.queue)
 		return errors.Join(queue.Finish(e.finished), e.pruneIfDue(queue, len(e.finished)))
 	})

@@ -24,6 +24,7 @@ import (
 
 	"paddock/capability/host"
 	"paddock/manifest"
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/store"
 )
 
@@ -120,7 +121,7 @@ func (e *engine) open(ctx context.Context) error {
 		feeds = append(feeds, feed.Name)
 	}
 	e.report, e.unpruned = store.QueueReport{PID: os.Getpid()}, pruneEvery
-	return e.Store.Note(ctx, func(tx *store.Tx) (err error) {
+	return e.Store.UpdateQuietly(ctx, func(tx *store.Tx) (err error) {
 		if e.queue, err = tx.OpenQueue(e.Name, e.Workspace, e.Epoch); err != nil {
 			return err
 		}
@@ -137,7 +138,7 @@ const pruneEvery = 1000
 func (e *engine) write(work func(store.Queue) error) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	return e.Store.Note(context.Background(), func(tx *store.Tx) error { return work(tx.Queue(e.queue)) })
+	return e.Store.UpdateQuietly(context.Background(), func(tx *store.Tx) error { return work(tx.Queue(e.queue)) })
 }
 
 func (e *engine) read(ctx context.Context, look func(store.Queue) error) error {
@@ -156,7 +157,7 @@ func (e *engine) tell(part string, problem error, listening bool) {
 	if r.Problems[part] == text && slices.Contains(r.Listening, part) == listening {
 		return
 	}
-	store.Set(&r.Problems, part, text)
+	nilmap.Set(&r.Problems, part, text)
 	maps.DeleteFunc(r.Problems, func(_, text string) bool { return text == "" })
 	r.Listening = slices.DeleteFunc(r.Listening, func(name string) bool { return name == part })
 	if listening {
@@ -168,5 +169,5 @@ func (e *engine) tell(part string, problem error, listening bool) {
 	} else if listening {
 		e.Log(part + ": listening")
 	}
-	_ = e.Store.Note(context.Background(), func(tx *store.Tx) error { return tx.Queue(e.queue).Report(*r) }) // the log has it
+	_ = e.Store.UpdateQuietly(context.Background(), func(tx *store.Tx) error { return tx.Queue(e.queue).Report(*r) }) // the log has it
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"paddock/manifest"
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/store"
 )
 
@@ -51,7 +52,7 @@ func Every(ctx context.Context, inbox *Inbox, every time.Duration, look func() (
 		if problem = err; ctx.Err() != nil {
 			break
 		}
-		store.Set((*map[string]string)(&marks), position, now.Format(time.RFC3339Nano))
+		nilmap.Set((*map[string]string)(&marks), position, now.Format(time.RFC3339Nano))
 		if err := inbox.Add(ctx, marks, messages...); err != nil {
 			return err
 		}

@@ -155,7 +155,7 @@ func (d *Delivery) changeStore(ctx context.Context, call store.EventCall, params
 	e := d.engine
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	err := e.Store.Jot(context.Background(), func(tx *store.Tx) (err error) {
+	err := e.Store.UpdateUnsynced(context.Background(), func(tx *store.Tx) (err error) {
 		if call.Answer, err = d.pass(ctx, tx, call.Method, params); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"paddock/supervisor/backend/fetch"
 	"paddock/supervisor/backend/files"
 	"paddock/supervisor/backend/graph"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/plugin"
 	"paddock/supervisor/store"
 )
 
@@ -36,7 +36,7 @@ func newRig(t testing.TB, handle handlerFunc) *rig {
 	r := &rig{TB: t, grants: capability.Set{capability.GraphRead, capability.GraphWrite}}
 	asIs := func(text string) string { return text }
 	nodes := graph.New(db, dir, files.NewFolder(dir, guard.Rules{})).By("p")
-	web := fetch.New(func() *policy.Plugin { return &policy.Plugin{Grants: r.grants} }, asIs)
+	web := fetch.New(func() *plugin.Plugin { return &plugin.Plugin{Grants: r.grants} }, asIs)
 	r.Plugin = Plugin{
 		Name: "p", Workspace: dir, Store: db, Lock: filepath.Join(dir, "lock"), Log: func(string) {}, Mask: asIs,
 		Room:          Size{Count: 1 << 30, Bytes: 1 << 30},
@@ -50,7 +50,7 @@ func newRig(t testing.TB, handle handlerFunc) *rig {
 			return caller.Call
 		},
 	}
-	r.note(func(tx *store.Tx) error { return tx.Put(&store.Plugin{Name: "p"}) })
+	r.note(func(tx *store.Tx) error { return tx.Put(&plugin.Record{Name: "p"}) })
 	return r
 }
 
@@ -61,7 +61,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func (r *rig) note(work func(*store.Tx) error) { check(r.TB, r.Store.Note(r.Context(), work)) }
+func (r *rig) note(work func(*store.Tx) error) { check(r.TB, r.Store.UpdateQuietly(r.Context(), work)) }
 
 // start runs the plugin with one feed, until the test ends.
 func (r *rig) start(feed Listen) {

@@ -13,7 +13,11 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/sandbox/program"
-	"paddock/supervisor/store"
+	"paddock/supervisor/nilmap"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 )
 
 // addedServer is the name of the one child of a plugin that was added as a command.
@@ -21,54 +25,76 @@ const addedServer = "server"
 
 // An Addition is an existing MCP server that is to become a plugin.
 type Addition struct {
-	Name      string
-	Server    manifest.Server    // its Name and Network are filled in
-	Allow     capability.Set     // beyond its tools, program and path arguments
-	Secrets   []string           // the environment names whose values are secrets
-	Settings  []manifest.Setting // others that the server's words refer to
-	Limits    manifest.Limits
-	Workspace string // enable it only there
-	From      string // the folder that relative paths start in, if not the current one
-	NoRecipe  bool
+	Name     string
+	Server   manifest.Server    // its Name and Network are filled in
+	Allow    capability.Set     // beyond its tools, program and path arguments
+	Secrets  []string           // the environment names whose values are secrets
+	Settings []manifest.Setting // others that the server's words refer to
+	Limits   manifest.Limits
+	For      project.Place // enable it only in this project
+	Imported string        // see [plugin.Record]
+	From     string        // the folder that relative paths start in, if not the current one
+	NoRecipe bool
 }
 
 // Add installs a server from its command line, and does not run it.
-func (s *State) Add(ctx context.Context, a Addition) (*Plugin, error) {
-	finder, recipe := FinderIn(a.From), a.Recipe()
+func Add(ctx context.Context, s *state.State, a Addition) (*plugin.Plugin, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	finder, recipe := state.FinderIn(a.From), a.Recipe()
 	server := a.Server
 	server.Name = addedServer
 	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
 	resolveNpx(finder, &server)
 	if strings.Contains(server.Command, "/") {
-		server.Command = AbsoluteFrom(finder.Dir, server.Command)
+		server.Command = state.AbsoluteFrom(finder.Dir, server.Command)
 	}
 	if _, err := finder.Find(server.Command); err != nil {
 		return nil, err
 	}
 	var paths capability.Set
-	server.Args, paths = s.pathArguments(finder, server.Args, a.Allow)
-	plugin := &manifest.Plugin{
+	server.Args, paths = pathArguments(s, finder, server.Args, a.Allow)
+	m := &manifest.Plugin{
 		Name: a.Name, Limits: a.Limits,
 		Allow:    capability.Set{capability.AgentsTools, capability.Exec(server.Command)}.With(paths...).With(a.Allow...),
 		Settings: append(declareSecrets(&server, a.Secrets), a.Settings...),
 	}
-	plugin.Servers = []manifest.Server{server}
+	m.Servers = []manifest.Server{server}
 	if recipe != nil {
 		if err := recipe.Check(server.Args); err != nil {
 			return nil, fmt.Errorf("%s: %w", a.Name, err)
 		}
-		recipe.Apply(plugin, machineFact)
-		plugin.Servers[0].Network.Hosts = plugin.Allow.Hosts()
+		recipe.Apply(m, machineFact)
+		m.Servers[0].Network.Hosts = m.Allow.Hosts()
 	}
-	if err := plugin.Validate(); err != nil {
+	if err := m.Validate(); err != nil {
 		return nil, err
 	}
 	for _, c := range a.Allow {
-		if err := s.checkGrantable(c); err != nil {
+		if err := checkGrantable(s, c, a.For); err != nil {
 			return nil, err
 		}
 	}
-	return s.register(ctx, &store.Version{Manifest: plugin}, InstallOptions{Workspace: a.Workspace}, nil)
+	return register(ctx, s, &plugin.Version{Manifest: InProject(m, a.For)}, InstallOptions{For: a.For, Imported: a.Imported}, nil)
+}
+
+// ErrBadCommand is in the error of an addition that was typed wrongly.
+var ErrBadCommand = errors.New("that is not a command to add")
+
+func (a Addition) check() error {
+	if source.IsURL(a.Server.Command) {
+		return fmt.Errorf("%w: only a server that runs on this machine can be confined; keep a remote one in your harness's own configuration", ErrBadCommand)
+	}
+	if key, _, assigns := strings.Cut(a.Server.Command, "="); assigns && !strings.ContainsAny(key, "/ -") {
+		return fmt.Errorf("%w: no shell runs the command; pass --env %s=VALUE or --secret %[2]s before the --", ErrBadCommand, key)
+	}
+	for _, key := range a.Secrets {
+		if key, _, valued := strings.Cut(key, "="); valued {
+			return fmt.Errorf("%w: a secret cannot be an argument, which other programs can read; give only the name, %s, and its value when asked", ErrBadCommand, key)
+		}
+	}
+	return nil
 }
 
 // declareSecrets makes a setting of each key, and passes it in the environment
@@ -80,7 +106,7 @@ func declareSecrets(server *manifest.Server, keys []string) []manifest.Setting {
 	for _, key := range keys {
 		settings = append(settings, manifest.Setting{Key: key, Type: manifest.TypeSecret, Required: true})
 		if !slices.Contains(placed, key) {
-			store.Set(&server.Env, key, manifest.SettingVariable(key))
+			nilmap.Set(&server.Env, key, manifest.SettingVariable(key))
 		}
 	}
 	return settings
@@ -89,7 +115,7 @@ func declareSecrets(server *manifest.Server, keys []string) []manifest.Setting {
 // pathArguments makes the paths among a command's arguments absolute, since it
 // will run in other folders, and proposes to let it read them. "." stays, and
 // means each workspace.
-func (s *State) pathArguments(finder program.Finder, args []string, allowed capability.Set) ([]string, capability.Set) {
+func pathArguments(s *state.State, finder program.Finder, args []string, allowed capability.Set) ([]string, capability.Set) {
 	var proposed capability.Set
 	args = slices.Clone(args)
 	first := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
@@ -98,7 +124,7 @@ func (s *State) pathArguments(finder program.Finder, args []string, allowed capa
 		if name, rest, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
 			flag, value = name+"=", rest
 		}
-		path := AbsoluteFrom(finder.Dir, value)
+		path := state.AbsoluteFrom(finder.Dir, value)
 		info, err := os.Stat(path)
 		isScript := err == nil && i == first && info.Mode().IsRegular()
 		if err != nil || !isScript && !looksLikePath(value) {
@@ -112,7 +138,7 @@ func (s *State) pathArguments(finder program.Finder, args []string, allowed capa
 			}
 		}
 		for _, path := range wanted {
-			if read := capability.ReadPath(path); !allowed.Has(capability.WritePath(path)) && s.checkGrantable(read) == nil {
+			if read := capability.ReadPath(path); !allowed.Has(capability.WritePath(path)) && checkGrantable(s, read, project.Place{}) == nil {
 				proposed = proposed.With(read)
 			}
 		}
@@ -141,13 +167,13 @@ func resolveNpx(finder program.Finder, server *manifest.Server) {
 }
 
 // AddAsIs installs a server that was added on another machine, with just the manifest that it had there.
-func (s *State) AddAsIs(ctx context.Context, plugin *manifest.Plugin, source string, options InstallOptions) error {
-	if plugin.Setup != nil || len(plugin.Main)+len(plugin.Tools) > 0 {
+func AddAsIs(ctx context.Context, s *state.State, m *manifest.Plugin, source string, options InstallOptions) error {
+	if m.Setup != nil || len(m.Main)+len(m.Tools) > 0 {
 		return errors.New("a server that was added has one command and nothing else; export it again")
 	}
-	if err := plugin.Validate(); err != nil {
+	if err := m.Validate(); err != nil {
 		return err
 	}
-	_, err := s.register(ctx, &store.Version{Manifest: plugin, Source: source}, options, nil)
+	_, err := register(ctx, s, &plugin.Version{Manifest: m, Source: source}, options, nil)
 	return err
 }

@@ -10,27 +10,28 @@ import (
 	"paddock/capability/host"
 	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/backend/terminal"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
 // Agents returns the harnesses that are connected to a workspace now.
-func (s *State) Agents(ctx context.Context, workspace string) ([]host.Agent, error) {
+func Agents(ctx context.Context, s *state.State, workspace string) ([]host.Agent, error) {
 	reports, err := s.Sessions(ctx)
 	return agents.Of(reports, workspace), err
 }
 
 // Terminals returns the terminals that plugins have open. They outlast their sessions.
-func (s *State) Terminals(ctx context.Context) ([]store.Terminal, error) {
+func Terminals(ctx context.Context, s *state.State) ([]store.Terminal, error) {
 	return terminal.List(ctx, s.Store)
 }
 
 // AgentCommand returns the command that agents.start runs, if the operator has given one.
-func (s *State) AgentCommand(ctx context.Context) ([]string, error) {
+func AgentCommand(ctx context.Context, s *state.State) ([]string, error) {
 	return store.Get(ctx, s.Store, (*store.Tx).AgentCommand)
 }
 
 // SetAgentCommand records that command, with the path at which its program is now. No words unsets it.
-func (s *State) SetAgentCommand(ctx context.Context, command []string) error {
+func SetAgentCommand(ctx context.Context, s *state.State, command []string) error {
 	if command = slices.Clone(command); len(command) > 0 {
 		path, err := exec.LookPath(command[0])
 		if err != nil {
@@ -40,5 +41,5 @@ func (s *State) SetAgentCommand(ctx context.Context, command []string) error {
 			return err
 		}
 	}
-	return s.Store.Note(ctx, func(tx *store.Tx) error { return tx.SetAgentCommand(command) })
+	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error { return tx.SetAgentCommand(command) })
 }

@@ -13,65 +13,68 @@ import (
 
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops/build"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
-// A Build is the step between installing a version and reviewing it: what its
+// A Build is the step of an approval that comes before the review: what its
 // npx and uv commands would fetch is installed once, and its [setup] is run.
 // That runs a stranger's code, confined, so a person agrees to it first.
 type Build struct {
-	Plugin *Plugin  `json:"-"`
-	Steps  []string `json:"steps"` // each follows "It will"
-	Hosts  []string `json:"hosts"` // all that it can reach; "any" is every host
+	Plugin *plugin.Plugin `json:"-"`
+	Steps  []string       `json:"steps"` // each follows "It will"
+	Hosts  []string       `json:"hosts"` // all that it can reach; "any" is every host
 	// Beyond are those of Hosts that the package asks for, and are not the person's own registries.
 	Beyond []string `json:"beyond,omitempty"`
 	Paths  []string `json:"paths,omitempty"` // what it reads of the person's files
 
-	state *State
-	plan  build.Plan
+	state   *state.State
+	request Request
+	plan    build.Plan
+	built   bool
 }
 
 // BuildOptions say how a build runs.
 type BuildOptions struct {
-	Locks map[string]string // from [Plugin.Locks], to install the very same packages
+	Locks map[string]string // from [Locks], to install the very same packages
 	Hosts []string          // what it may reach beyond its own, from [ParseHosts]
 	// Progress, if there is one, hears each step as it begins.
 	Progress func(step string)
 }
 
-// PlanBuild returns what must be built before a plugin's newest version can be reviewed, or nil if nothing must.
-func (s *State) PlanBuild(ctx context.Context, name string) (*Build, error) {
-	p, err := s.Newest(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := planFor(p.Version)
-	if err != nil || plan.Empty() {
-		return nil, err
-	}
-	if p.Untrusted != nil {
-		return nil, fmt.Errorf("%s %w", name, p.Untrusted)
-	}
+func newBuild(s *state.State, request Request, p *plugin.Plugin, plan build.Plan) *Build {
 	network := plan.Network(person())
-	b := &Build{Plugin: p, Hosts: network.Hosts, state: s, plan: plan}
+	b := &Build{Plugin: p, Hosts: network.Hosts, state: s, request: request, plan: plan}
 	for _, install := range plan.Installs {
 		b.Steps = append(b.Steps, fmt.Sprintf("install %s from %s, once, and start offline from then on", install.What(), install.Ecosystem))
 		b.Beyond = append(b.Beyond, install.Hosts...)
 	}
 	if plan.Setup != nil {
-		b.Steps, b.Beyond = append(b.Steps, "run its setup: "+setupLine(plan.Setup)), append(b.Beyond, plan.Setup.Network.Hosts...)
+		b.Steps, b.Beyond = append(b.Steps, "run its setup: "+plugin.SetupLine(plan.Setup)), append(b.Beyond, plan.Setup.Network.Hosts...)
 	}
 	if network.Any {
 		b.Hosts, b.Beyond = append(b.Hosts, "any"), append(b.Beyond, "any")
 	}
-	if p.IsAdded() { // only the person's own command may name their files
+	if p.Version.IsAdded() { // only the person's own command may name their files
 		b.Paths = plan.Paths()
 	}
-	return b, nil
+	return b
+}
+
+// AsksForHosts reports whether a package wants its build to reach more than the person's registries, which takes a grant of its own.
+func (b *Build) AsksForHosts() bool { return len(b.Beyond) > 0 && !b.Plugin.Version.IsAdded() }
+
+// Next follows [Build.Run], which is the answer to this step.
+func (b *Build) Next(ctx context.Context) (Step, error) {
+	if !b.built {
+		return nil, fmt.Errorf("%s must be built before it is reviewed; `paddock approve %[1]s` does both", b.Plugin.Name)
+	}
+	return BeginApproval(ctx, b.state, b.request)
 }
 
 // planFor returns what is left to build of a version. A linked folder is its author's to build.
-func planFor(v *store.Version) (build.Plan, error) {
+func planFor(v *plugin.Version) (build.Plan, error) {
 	if v.Build != nil {
 		return build.Plan{}, nil
 	}
@@ -85,13 +88,13 @@ func planFor(v *store.Version) (build.Plan, error) {
 	return build.Plan{}, err
 }
 
-func person() build.Person { return build.Person{Home: UserHome(), Environ: os.Environ()} }
+func person() build.Person { return build.Person{Home: state.UserHome(), Environ: os.Environ()} }
 
 // Run builds the version, and hashes the product with its package. It returns
 // the newest version, which is the approved one if the build changed nothing.
-func (b *Build) Run(ctx context.Context, options BuildOptions) (*Plugin, error) {
+func (b *Build) Run(ctx context.Context, options BuildOptions) (*plugin.Plugin, error) {
 	s, p := b.state, b.Plugin
-	area, err := s.stage()
+	area, err := s.Stage()
 	if err != nil {
 		return nil, err
 	}
@@ -102,14 +105,14 @@ func (b *Build) Run(ctx context.Context, options BuildOptions) (*Plugin, error) 
 	built := *p.Version
 	if built.Build, err = b.make(ctx, area, options); err == nil {
 		options.Progress("hashing the result")
-		built.Hash, err = tree.Seal(ctx, area.files())
+		built.Hash, err = tree.Seal(ctx, area.Files())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s was not built: %w", p.Name, err)
 	}
-	intact, same := s.verify(ctx, p.Name, &built) == nil, s.sameBuild(ctx, p.Record.Approved, &built, area.files())
-	err = s.edit(ctx, p.Name, func(e *edit) error {
-		if e.Pending == nil || e.Pending.ID != built.ID || !sameManifest(e.Pending.Manifest, built.Manifest) {
+	intact, same := s.Verify(ctx, p.Name, &built) == nil, sameBuild(ctx, s, p.Record.Approved, &built, area.Files())
+	err = change(ctx, s, p.Name, func(e *edit) error {
+		if e.Pending == nil || e.Pending.ID != built.ID {
 			return fmt.Errorf("%s was changed while it was built; run `paddock approve %[1]s` again", p.Name)
 		}
 		if same {
@@ -117,33 +120,34 @@ func (b *Build) Run(ctx context.Context, options BuildOptions) (*Plugin, error) 
 			return nil
 		}
 		e.Pending = &built
-		e.audit(store.Everywhere, "built", strings.Join(append(slices.Clone(built.Build.Packages), built.Hash), " "))
-		return s.shelve(area, built.Hash, intact)
+		e.audit(project.Everywhere, "built", strings.Join(append(slices.Clone(built.Build.Packages), built.Hash), " "))
+		return s.AddPackage(area, built.Hash, intact)
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.dropUnusedPackages(ctx)
-	return s.Newest(ctx, p.Name)
+	b.built = true
+	s.DropUnusedPackages(ctx)
+	return s.Newest(ctx, p.Name, project.Place{})
 }
 
-func (b *Build) make(ctx context.Context, area staging, options BuildOptions) (*store.Build, error) {
-	if err := copyForBuilding(ctx, b.Plugin, area.files()); err != nil {
+func (b *Build) make(ctx context.Context, area state.Staging, options BuildOptions) (*plugin.Build, error) {
+	if err := copyForBuilding(ctx, b.Plugin, area.Files()); err != nil {
 		return nil, err
 	}
-	protected := b.state.site().Protected
+	protected := b.state.Site("").Protected
 	site := build.Site{
-		Person: person(), Finder: newFinder(), Package: area.files(), Scratch: filepath.Join(area.Dir, "scratch"),
+		Person: person(), Finder: newFinder(), Package: area.Files(), Scratch: filepath.Join(area.Dir, "scratch"),
 		Hidden: protected.Hidden, Frozen: protected.Frozen, Hosts: options.Hosts, Locks: options.Locks, Progress: options.Progress,
 	}
 	for _, path := range b.Paths {
-		site.Read = append(site.Read, realPrefix(path))
+		site.Read = append(site.Read, project.RealPrefix(path))
 	}
 	product, err := b.plan.Run(ctx, site)
-	return &store.Build{From: b.Plugin.Version.Hash, Commands: product.Commands, Packages: product.Packages}, err
+	return &plugin.Build{From: b.Plugin.Version.Hash, Commands: product.Commands, Packages: product.Packages}, err
 }
 
-func copyForBuilding(ctx context.Context, p *Plugin, to string) error {
+func copyForBuilding(ctx context.Context, p *plugin.Plugin, to string) error {
 	if p.Dir == "" {
 		return os.Mkdir(to, 0o755)
 	}
@@ -155,20 +159,20 @@ func copyForBuilding(ctx context.Context, p *Plugin, to string) error {
 }
 
 // sameBuild goes by the lock files, because two installs of the same packages may differ in their bytes.
-func (s *State) sameBuild(ctx context.Context, approved, built *store.Version, dir string) bool {
-	if approved == nil || approved.Build == nil || !sameSource(approved, built) || s.verify(ctx, "", approved) != nil {
+func sameBuild(ctx context.Context, s *state.State, approved, built *plugin.Version, dir string) bool {
+	if approved == nil || approved.Build == nil || !plugin.SameSource(approved, built) || s.Verify(ctx, "", approved) != nil {
 		return false
 	}
-	before, beforeErr := locks(approved, s.packageDir(approved))
+	before, beforeErr := locks(approved, s.PackageDir(approved))
 	after, afterErr := locks(built, dir)
 	return beforeErr == nil && afterErr == nil && maps.Equal(before, after)
 }
 
 // Locks returns the lock files of what was installed for the plugin, by name.
 // They hold no credential and name no registry. It is nil if nothing was.
-func (p *Plugin) Locks() (map[string]string, error) { return locks(p.Version, p.Dir) }
+func Locks(p *plugin.Plugin) (map[string]string, error) { return locks(p.Version, p.Dir) }
 
-func locks(v *store.Version, dir string) (map[string]string, error) {
+func locks(v *plugin.Version, dir string) (map[string]string, error) {
 	if v.Build == nil || len(v.Build.Commands) == 0 {
 		return nil, nil
 	}

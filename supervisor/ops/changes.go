@@ -18,18 +18,20 @@ import (
 	"paddock/manifest/scan"
 	"paddock/manifest/signature"
 	"paddock/manifest/tree"
-	"paddock/supervisor/offer"
+	"paddock/supervisor/definitions"
 	"paddock/supervisor/ops/build"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
 // maxDiffed is the size of the largest file whose lines are compared.
 const maxDiffed = 256 << 10
 
 // Changes are how the version that waits for approval differs from the one
-// that is served. Its definitions are compared when it is started, by [Review.Try].
+// that is served. Its definitions are compared when it is started, in a [Trial].
 type Changes struct {
-	From, To *store.Version
+	From, To *plugin.Version
 	// Files are the package's own, but for its signature. They are not known until a version that has a setup is built.
 	Files []tree.Change
 	// Installed counts the files that differ in what was installed for it.
@@ -40,15 +42,15 @@ type Changes struct {
 	before, after string // folders
 }
 
-// Changes compares a plugin's waiting version with its approved one. It is nil unless it has both.
-func (s *State) Changes(ctx context.Context, name string) (*Changes, error) {
-	p, err := s.Newest(ctx, name)
+// Compare compares a plugin's waiting version with its approved one. It is nil unless it has both.
+func Compare(ctx context.Context, s *state.State, name string) (*Changes, error) {
+	p, err := s.Newest(ctx, name, project.Place{})
 	if err != nil || p.Record.Approved == nil || p.Record.Pending == nil {
 		return nil, err
 	}
 	from, to := p.Record.Approved, p.Record.Pending
 	c := &Changes{
-		From: from, To: to, before: s.packageDir(from), after: s.packageDir(to),
+		From: from, To: to, before: s.PackageDir(from), after: s.PackageDir(to),
 		Asks: to.Manifest.Allow.Without(from.Manifest.Allow...), Drops: from.Manifest.Allow.Without(to.Manifest.Allow...),
 	}
 	if from.Hash == "" || to.Hash == "" || to.Build == nil && to.Manifest.Setup != nil {
@@ -89,23 +91,23 @@ func readText(dir, path string) (text []byte, ok bool) {
 }
 
 // Scan looks through the plugin's files, with what was installed for it.
-func (p *Plugin) Scan(ctx context.Context) (scan.Findings, error) {
+func Scan(ctx context.Context, p *plugin.Plugin) (scan.Findings, error) {
 	if p.Dir == "" {
 		return nil, fmt.Errorf("%s has no package to scan, since its code is not Paddock's to hold or is not built yet", p.Name)
 	}
 	return scan.Package(ctx, p.Dir, p.Manifest)
 }
 
-// NewAlarms returns the alarms in the code of an update that the approved version does not raise.
-func (r *Review) NewAlarms(ctx context.Context) (scan.Findings, error) {
+// newAlarms returns the alarms in the code of an update that the approved version does not raise.
+func (r *Review) newAlarms(ctx context.Context) (scan.Findings, error) {
 	if r.Before == nil || !r.Plugin.Pinned() || r.Plugin.Version.Hash == r.Before.Version.Hash {
 		return nil, nil
 	}
-	findings, err := r.Plugin.Scan(ctx)
+	findings, err := Scan(ctx, r.Plugin)
 	if findings = findings.Alarms(); len(findings) == 0 {
 		return nil, err
 	}
-	known, _ := r.Before.Scan(ctx) // if that fails, every alarm is new
+	known, _ := Scan(ctx, r.Before) // if that fails, every alarm is new
 	known = known.Alarms()
 	return slices.DeleteFunc(findings, func(f scan.Finding) bool {
 		// Lines move, and so does the folder of an install.
@@ -116,9 +118,9 @@ func (r *Review) NewAlarms(ctx context.Context) (scan.Findings, error) {
 }
 
 // Findings scans the definitions that agents would newly read.
-func (s Survey) Findings() scan.Findings { return findingsIn(s.Changes...) }
+func (l Listing) Findings() scan.Findings { return findingsIn(l.Changes...) }
 
-func findingsIn(changes ...offer.Change) scan.Findings {
+func findingsIn(changes ...definitions.Change) scan.Findings {
 	var definitions []json.RawMessage
 	var findings scan.Findings
 	for _, change := range changes {

@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,10 +12,11 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/mcpbridge"
-	"paddock/supervisor/offer"
-	"paddock/supervisor/ops/source"
-	"paddock/supervisor/pluginlog"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/definitions"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -30,65 +30,63 @@ type Summary struct {
 	Linked      bool   `json:"linked"`
 	Approved    bool   `json:"approved"`
 	Enabled     bool   `json:"enabled"`
+	Off         string `json:"off,omitempty"` // why it is not served here; the text follows its name
 	// Update means that a newer version waits for approval.
 	Update bool `json:"update"`
-	// Workspaces are those that have decisions of their own.
+	// Workspaces are the projects that have decisions of their own.
 	Workspaces []string        `json:"workspaces,omitempty"`
 	Pages      []manifest.Page `json:"pages,omitempty"`
 }
 
 // List returns every installed plugin as it stands in a workspace.
-func (s *State) List(ctx context.Context, workspace string) ([]Summary, error) {
+func List(ctx context.Context, s *state.State, at project.Place) ([]Summary, error) {
 	summaries := []Summary{}
 	records, err := store.Get(ctx, s.Store, (*store.Tx).Plugins)
 	for _, record := range records {
-		summaries = append(summaries, summarize(record, workspace))
+		summaries = append(summaries, summarize(plugin.Resolve(record, record.Current(), plugin.Facts{Place: at})))
 	}
 	return summaries, err
 }
 
-func summarize(record *store.Plugin, workspace string) Summary {
-	version, scope := record.Current(), effectiveScope(record, workspace)
+func summarize(p *plugin.Plugin) Summary {
+	v := p.Version
 	return Summary{
-		Name: record.Name, Version: version.Manifest.Version, Description: version.Manifest.Description,
-		Source: source.Shown(version.Source), Hash: version.Hash, Linked: version.Linked,
-		Approved: scope.Approved, Enabled: *scope.Enabled, Update: record.Approved != nil && record.Pending != nil,
-		Pages: version.Manifest.Pages,
-		Workspaces: slices.DeleteFunc(slices.Sorted(maps.Keys(record.Scopes)), func(w string) bool {
-			own := record.Scopes[w]
-			return w == store.Everywhere || !own.Approved && own.Enabled == nil && len(own.Grants)+len(own.Tools) == 0
-		}),
+		Name: p.Name, Version: v.Manifest.Version, Description: v.Manifest.Description, Source: source.Shown(v.Source), Hash: v.Hash, Linked: v.Linked,
+		Approved: p.Approved, Enabled: p.Enabled, Off: p.Off, Update: p.Record.Approved != nil && p.Record.Pending != nil,
+		Pages: p.Manifest.Pages, Workspaces: p.Record.Projects(),
 	}
 }
 
 // A Description is one plugin whole, as it stands in one workspace. It holds no secret.
 type Description struct {
 	Summary
-	Workspace    string            `json:"workspace,omitempty"`
-	Package      string            `json:"package,omitempty"`
-	Signature    Signature         `json:"signature"`
-	Installed    []string          `json:"installed,omitempty"` // the packages that stand in for its launchers
-	InstalledAt  time.Time         `json:"installed_at"`
-	ApprovedAt   time.Time         `json:"approved_at,omitzero"`
-	Problem      string            `json:"problem,omitempty"`
-	Notes        []string          `json:"notes"`
-	Capabilities []CapabilityState `json:"capabilities"`
-	Children     []ChildState      `json:"children"`
-	Tools        []ToolState       `json:"tools"`
-	Settings     []SettingState    `json:"settings"`
-	Limits       manifest.Limits   `json:"limits"`
-	LimitKeys    []string          `json:"-"` // those that bind anything of it
-	Refusals     []RefusalState    `json:"refusals"`
-	Log          string            `json:"log"`
-	Actions      []manifest.Action `json:"actions,omitempty"`
-	SettingsPage string            `json:"settings_page,omitempty"`
+	Workspace    string                `json:"workspace,omitempty"`
+	Project      string                `json:"project,omitempty"`
+	Package      string                `json:"package,omitempty"`
+	Signature    state.Signature       `json:"signature"`
+	Installed    []string              `json:"installed,omitempty"` // the packages that stand in for its launchers
+	InstalledAt  time.Time             `json:"installed_at"`
+	ApprovedAt   time.Time             `json:"approved_at,omitzero"`
+	Problem      string                `json:"problem,omitempty"`
+	Notes        []string              `json:"notes"`
+	Capabilities []CapabilityState     `json:"capabilities"`
+	Children     []ChildState          `json:"children"`
+	OffParts     []plugin.Part         `json:"off_parts,omitempty"`
+	Tools        []plugin.ToolState    `json:"tools"`
+	Settings     []plugin.SettingState `json:"settings"`
+	Limits       manifest.Limits       `json:"limits"`
+	LimitKeys    []string              `json:"-"` // those that bind anything of it
+	Refusals     []RefusalState        `json:"refusals"`
+	Log          string                `json:"log"`
+	Actions      []manifest.Action     `json:"actions,omitempty"`
+	SettingsPage string                `json:"settings_page,omitempty"`
 	// Previous is the version that a rollback would serve again.
 	Previous string `json:"previous,omitempty"`
 }
 
 // A CapabilityState is a capability that a plugin asks for or was given.
 type CapabilityState struct {
-	Question
+	plugin.Question
 	Granted bool `json:"granted"`
 	Added   bool `json:"added,omitempty"` // the manifest did not ask for it
 }
@@ -100,15 +98,9 @@ type ChildState struct {
 	Home    string   `json:"home,omitempty"`    // in this workspace, if it lasts
 	Homes   []string `json:"homes,omitempty"`   // all that exist
 	// Off says why it is not served.
-	Off      string              `json:"off,omitempty"`
-	Held     []offer.Change      `json:"held,omitempty"`
-	Problems []mcpbridge.Problem `json:"problems,omitempty"`
-}
-
-// A SettingState is a setting with its value, which is masked for a secret.
-type SettingState struct {
-	manifest.Setting
-	Value *string `json:"value"` // nil while it is unset
+	Off      string               `json:"off,omitempty"`
+	Held     []definitions.Change `json:"held,omitempty"`
+	Problems []mcpbridge.Problem  `json:"problems,omitempty"`
 }
 
 // A RefusalState is a recent refusal, with the command that would allow it if one would.
@@ -118,20 +110,23 @@ type RefusalState struct {
 }
 
 // Describe returns all that is known of a plugin in a workspace.
-func (s *State) Describe(ctx context.Context, name, workspace string) (*Description, error) {
-	p, err := s.Plugin(ctx, name, workspace)
+func Describe(ctx context.Context, s *state.State, name string, at project.Place) (*Description, error) {
+	p, err := s.Plugin(ctx, name, at)
 	if err != nil {
 		return nil, err
 	}
 	d := &Description{
-		Summary: summarize(p.Record, workspace), Workspace: workspace, Package: p.Dir, Signature: s.Signature(p.Version),
+		Summary: summarize(p), Workspace: at.Workspace, Project: at.Project.String(), Package: p.Dir, Signature: s.Signature(p.Version),
 		InstalledAt: p.Version.InstalledAt, ApprovedAt: p.Version.ApprovedAt,
-		Notes: append([]string{}, p.Notes()...), Capabilities: p.capabilityStates(), Children: p.childStates(),
-		Tools: p.toolStates(), Settings: p.SettingStates(), Limits: p.Limits, LimitKeys: p.limitKeys(),
+		Notes: append([]string{}, p.Notes()...), Capabilities: capabilityStates(p), Children: childStates(p),
+		Tools: p.ToolStates(), Settings: p.SettingStates(), Limits: p.Limits, LimitKeys: limitKeys(p),
 		Refusals: []RefusalState{}, Log: s.LogPath(name),
 	}
 	if d.Pages, d.Actions = p.Manifest.Pages, p.Manifest.Actions; p.HasFile(manifest.SettingsPage) {
 		d.SettingsPage = manifest.SettingsPage
+	}
+	if p.Approved {
+		d.OffParts = p.OffParts()
 	}
 	if previous := p.Record.Previous; previous != nil {
 		d.Previous = cmp.Or(previous.Manifest.Version, "the version of "+previous.InstalledAt.Format("2 Jan 15:04"))
@@ -145,73 +140,44 @@ func (s *State) Describe(ctx context.Context, name, workspace string) (*Descript
 	refusals, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Refusal, error) { return tx.Refusals(name) })
 	for _, r := range refusals {
 		if !p.Grants.Has(r.Needs) || r.Why != "" {
-			d.Refusals = append(d.Refusals, RefusalState{r, p.GrantCommand(r)})
+			d.Refusals = append(d.Refusals, RefusalState{r, state.GrantCommand(p, r)})
 		}
 	}
 	return d, err
 }
 
-func (p *Plugin) limitKeys() []string {
+func limitKeys(p *plugin.Plugin) []string {
 	return slices.DeleteFunc(manifest.LimitKeys(), func(key string) bool {
 		return strings.HasPrefix(key, "wasm_") && !p.Manifest.HasModule() ||
 			key == "agent_starts" && !p.Manifest.Allow.Has(capability.AgentsStart) ||
-			key == "run_seconds" && p.IsAdded()
+			key == "run_seconds" && p.Version.IsAdded()
 	})
 }
 
-func (p *Plugin) capabilityStates() []CapabilityState {
+func capabilityStates(p *plugin.Plugin) []CapabilityState {
 	states := []CapabilityState{}
 	for _, c := range p.Manifest.Allow.With(p.Added...) {
-		states = append(states, CapabilityState{p.Question(c), p.Grants.Has(c), p.Added.Has(c)})
+		states = append(states, CapabilityState{Question(p, c), p.Grants.Has(c), p.Added.Has(c)})
 	}
 	return states
 }
 
-// Question words one capability for the plugin.
-func (p *Plugin) Question(c capability.Capability) Question {
-	return Question{Capability: c, Sentence: p.sentence(c), Details: p.details(c), Refused: p.decisions[c] == store.Refused}
-}
-
-func (p *Plugin) childStates() []ChildState {
+func childStates(p *plugin.Plugin) []ChildState {
 	states := []ChildState{}
-	if i := slices.IndexFunc(p.Manifest.Tools, func(t manifest.Tool) bool { return len(t.Run) > 0 }); i >= 0 {
-		state := p.childState(policy.RunChild(p.Manifest.Tools[i]))
-		state.Problems = p.RunEntry().Offer.Problems()
-		states = append(states, state)
-	}
-	for _, child := range p.Children() {
-		state := p.childState(child)
-		state.Command = child.CommandLine()
-		if p.Approved {
-			state.Off, state.Held, state.Problems = p.Off(child), p.Held(child, nil), p.Entry(child, nil).Offer.Problems()
+	for _, child := range p.Children {
+		c := ChildState{Name: child.Name}
+		if c.Home, _ = p.Home(child); child.Command != "" {
+			c.Command = child.CommandLine()
 		}
-		states = append(states, state)
-	}
-	return states
-}
-
-func (p *Plugin) childState(child policy.Child) ChildState {
-	state := ChildState{Name: child.Name}
-	state.Home, _ = p.Home(child, p.Workspace)
-	folder := filepath.Join(p.DataDir, child.Name)
-	entries, _ := os.ReadDir(folder) // there is none until it has run
-	for _, entry := range entries {
-		state.Homes = append(state.Homes, filepath.Join(folder, entry.Name()))
-	}
-	return state
-}
-
-// SettingStates returns the plugin's settings with their values.
-func (p *Plugin) SettingStates() []SettingState {
-	states := []SettingState{}
-	for _, setting := range p.Manifest.Settings {
-		state := SettingState{Setting: setting}
-		if value, set := p.Settings[setting.Key]; set && setting.Type == manifest.TypeSecret {
-			state.Value = new(pluginlog.Masked)
-		} else if set {
-			state.Value = &value
+		folder := filepath.Join(p.DataDir, child.Name)
+		entries, _ := os.ReadDir(folder) // there is none until it has run
+		for _, entry := range entries {
+			c.Homes = append(c.Homes, filepath.Join(folder, entry.Name()))
 		}
-		states = append(states, state)
+		if c.Problems = p.Entry(child, nil).Offer.Problems(); p.Approved {
+			c.Off, c.Held = child.Off, p.Held(child, nil)
+		}
+		states = append(states, c)
 	}
 	return states
 }

@@ -6,17 +6,20 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
 // Discover links each new folder in the state's plugins folder, unapproved.
 // The error names those that cannot be linked.
-func (s *State) Discover(ctx context.Context) error {
-	entries, err := os.ReadDir(s.path(droppedDir))
+func Discover(ctx context.Context, s *state.State) error {
+	entries, err := os.ReadDir(s.DroppedDir())
 	if errors.Is(err, fs.ErrNotExist) {
-		return os.MkdirAll(s.path(droppedDir), 0o700)
+		return os.MkdirAll(s.DroppedDir(), 0o700)
 	} else if err != nil || len(entries) == 0 {
 		return err
 	}
@@ -29,11 +32,11 @@ func (s *State) Discover(ctx context.Context) error {
 		return err
 	}
 	for _, entry := range entries {
-		dir := realPrefix(s.path(droppedDir, entry.Name()))
+		dir := project.RealPrefix(filepath.Join(s.DroppedDir(), entry.Name()))
 		if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() || known[dir] || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		if _, failure := s.Install(ctx, dir, InstallOptions{Link: true}); failure != nil {
+		if _, failure := Install(ctx, s, dir, InstallOptions{Link: true}); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s is not linked: %w", dir, failure))
 		}
 	}

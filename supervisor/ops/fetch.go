@@ -21,7 +21,10 @@ import (
 	"paddock/manifest/launcher"
 	"paddock/manifest/tree"
 	"paddock/sandbox/paths"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 )
 
 const catalogPrefix = "catalog:"
@@ -55,7 +58,7 @@ func (c *Candidate) fetch(ctx context.Context, from string) error {
 		c.Version.Source = source.Public(from)
 		return c.fromFile(ctx, from, c.options.SHA256)
 	case err == nil:
-		if c.Version.Source, err = realPath(from); err != nil {
+		if c.Version.Source, err = state.RealPath(from); err != nil {
 			return err
 		}
 		return c.fromFile(ctx, from, c.options.SHA256)
@@ -67,24 +70,24 @@ func (c *Candidate) fetch(ctx context.Context, from string) error {
 
 func (c *Candidate) fromFolder(ctx context.Context, from string) (err error) {
 	v := c.Version
-	if v.Source, err = c.state.sourceFolder(from); err != nil {
+	if v.Source, err = sourceFolder(c.state, from); err != nil {
 		return err
 	}
 	// Reading the original first refuses a folder that is no plugin before it is copied.
 	if v.Manifest, err = manifest.Load(from); err != nil || v.Linked {
 		return err
 	}
-	if v.Hash, err = tree.Copy(ctx, v.Source, c.area.files()); err != nil {
+	if v.Hash, err = tree.Copy(ctx, v.Source, c.area.Files()); err != nil {
 		return err
 	}
-	v.Manifest, err = manifest.Load(c.area.files()) // the one that counts is the one under the hash
+	v.Manifest, err = manifest.Load(c.area.Files()) // the one that counts is the one under the hash
 	return err
 }
 
-func (s *State) sourceFolder(from string) (string, error) {
-	dir, err := realPath(from)
+func sourceFolder(s *state.State, from string) (string, error) {
+	dir, err := state.RealPath(from)
 	switch {
-	case err != nil || filepath.Dir(dir) == s.path(droppedDir):
+	case err != nil || filepath.Dir(dir) == s.DroppedDir():
 		return dir, err
 	case paths.Within(s.Dir, dir):
 		return "", fmt.Errorf("%s holds Paddock's own state; give the plugin a folder of its own", from)
@@ -102,29 +105,18 @@ func (c *Candidate) fromFile(ctx context.Context, location, sum string) (err err
 		return err
 	}
 	defer os.Remove(file)
-	if c.Version.Hash, err = unpack(ctx, file, c.area.files()); err == nil {
+	if c.Version.Hash, err = unpack(ctx, file, c.area.Files()); err == nil {
 		c.Certificate = archive.HasCertificate(file)
-		c.Version.Manifest, err = manifest.Load(c.area.files())
+		c.Version.Manifest, err = manifest.Load(c.area.Files())
 	}
 	if errors.Is(err, manifest.ErrNoManifest) {
 		err = fmt.Errorf("%w at its top, or in one folder that holds everything; pack the plugin's own folder", manifest.ErrNoManifest)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", source.Shown(location), renamed{err, file})
+		return fmt.Errorf("%s: %w", cmp.Or(c.options.shown, source.Shown(location)), err)
 	}
 	return nil
 }
-
-// renamed keeps the name of a temporary file out of an error.
-type renamed struct {
-	error
-	file string
-}
-
-func (r renamed) Error() string {
-	return strings.NewReplacer("unpacking "+filepath.Base(r.file)+": ", "", r.file+": ", "", r.file, "it").Replace(r.error.Error())
-}
-func (r renamed) Unwrap() error { return r.error }
 
 func unpack(ctx context.Context, file, to string) (hash string, err error) {
 	text, err := bounded.ReadFile(file, manifest.MaxSize+1)
@@ -159,7 +151,7 @@ func (c *Candidate) follow(ctx context.Context) error {
 	case !strings.HasPrefix(pointer.Download.URL, "https://"):
 		return fmt.Errorf("its bundle is at %q, which is not an https:// address; ask its publisher for one", pointer.Download.URL)
 	}
-	if err := tree.Remove(c.area.files()); err != nil {
+	if err := tree.Remove(c.area.Files()); err != nil {
 		return err
 	}
 	if err := c.fromFile(ctx, pointer.Download.URL, pointer.Download.SHA256); err != nil {
@@ -202,7 +194,7 @@ func (c *Candidate) fromRegistry(ctx context.Context, ecosystem launcher.Ecosyst
 		server.Command, server.Args = "uvx", []string{spec}
 	}
 	from := string(ecosystem) + ":" + spec
-	name := unversioned(from)[len(ecosystem)+1:]
+	name := plugin.Unversioned(from)[len(ecosystem)+1:]
 	if name == "" || spec[0] == '-' {
 		return fmt.Errorf("%s names no package; write %s:PACKAGE or %[2]s:PACKAGE@VERSION", from, ecosystem)
 	}
@@ -215,9 +207,11 @@ func (c *Candidate) fromRegistry(ctx context.Context, ecosystem launcher.Ecosyst
 		m.Servers[0].Network.Hosts, m.AskHosts = m.Allow.Hosts(), false
 	}
 	// Another version of what is installed keeps the arguments and variables that the person has given it.
-	if p, err := c.state.Newest(ctx, cmp.Or(c.options.Name, m.Name)); err == nil && p.IsAdded() && unversioned(p.Version.Source) == unversioned(from) {
-		if i := slices.IndexFunc(p.Manifest.Servers[0].Args, func(arg string) bool { return unversioned(string(ecosystem)+":"+arg) == unversioned(from) }); i >= 0 {
-			m = cloneAdded(p.Manifest)
+	if p, err := c.state.Newest(ctx, cmp.Or(c.options.Name, m.Name), project.Place{}); err == nil && p.Version.IsAdded() && plugin.Unversioned(p.Version.Source) == plugin.Unversioned(from) {
+		if i := slices.IndexFunc(p.Version.Manifest.Servers[0].Args, func(arg string) bool {
+			return plugin.Unversioned(string(ecosystem)+":"+arg) == plugin.Unversioned(from)
+		}); i >= 0 {
+			m = plugin.CloneAdded(p.Version.Manifest)
 			m.Servers[0].Args = slices.Replace(slices.Clone(m.Servers[0].Args), i, i+1, spec)
 		}
 	}

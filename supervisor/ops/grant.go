@@ -1,139 +1,161 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"paddock/capability"
 	"paddock/sandbox/paths"
-	"paddock/supervisor/store"
+	"paddock/sandbox/program"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
-// Grant gives a plugin one capability, in one workspace or in all. It returns
-// the plugin as it then stands. Follow it with [State.Resurvey].
-func (s *State) Grant(ctx context.Context, name, workspace string, c capability.Capability) (p *Plugin, err error) {
-	if err := s.checkGrantable(c); err != nil {
-		return nil, err
-	}
-	err = s.edit(ctx, name, func(e *edit) error {
-		version := e.Current()
-		p = s.resolve(e.Plugin, version, workspace)
-		decision, err := s.prepareGrant(p, c)
+// Grant gives a plugin one capability, and returns the question that it answers. Follow it with [Reprobe].
+func Grant(ctx context.Context, s *state.State, name string, at project.Place, c capability.Capability) (q plugin.Question, _ error) {
+	return q, change(ctx, s, name, func(e *edit) error {
+		p := s.Resolve(e.Record, e.Current(), at)
+		c = relativeGrant(p, c)
+		g, err := prepareGrant(s, p, c)
 		if err != nil {
 			return err
 		}
-		if program, ok := c.Program(); ok {
-			found, err := p.findProgram(program)
-			if err != nil {
-				return err
-			}
-			store.Set(&version.Programs, program, found)
-		}
-		e.decide(p, c, decision)
-		p = s.resolve(e.Plugin, version, workspace)
+		e.Decide(at.Project, c, g)
+		e.auditGrant(at.Project, c, g)
+		q = Question(s.Resolve(e.Record, e.Current(), at), c)
 		return nil
 	})
-	return p, err
 }
 
-// Revoke takes one capability away, in one workspace or in all.
-func (s *State) Revoke(ctx context.Context, name, workspace string, c capability.Capability) error {
-	return s.edit(ctx, name, func(e *edit) error {
-		p := s.resolve(e.Plugin, e.Current(), workspace)
-		known := p.Manifest.Allow
-		for _, scope := range e.Scopes {
-			known = known.With(slices.Sorted(maps.Keys(scope.Grants))...)
-		}
-		matches := slices.DeleteFunc(slices.Clone(known), func(other capability.Capability) bool { return !p.sameCapability(other, c) })
-		if len(matches) == 0 && c == capability.ReadWorkspace && p.IsAdded() {
+// Revoke takes one capability away. It returns another grant that gives the same access, if there is one.
+func Revoke(ctx context.Context, s *state.State, name string, at project.Place, c capability.Capability) (covering capability.Capability, _ error) {
+	return covering, change(ctx, s, name, func(e *edit) error {
+		matches := spellings(e.Record, s.Resolve(e.Record, e.Current(), at).Manifest.Allow, c, at)
+		if len(matches) == 0 && c == capability.ReadWorkspace && e.Current().IsAdded() {
 			return fmt.Errorf("%s reads the workspace as every server does; to keep it out, run `paddock config %[1]s workspace false`", name)
 		} else if len(matches) == 0 {
 			return fmt.Errorf("%s was never granted %s; `paddock show %[1]s` lists its capabilities", name, c)
 		}
 		for _, match := range matches {
-			e.decide(p, match, store.Refused)
+			e.Decide(at.Project, match, plugin.Grant{Decision: plugin.Refused})
+			e.audit(at.Project, "revoked", string(match))
 		}
+		covering = stillCovers(s.Resolve(e.Record, e.Current(), at), c)
 		return nil
 	})
 }
 
-// StillCovers returns the grant that gives what c gives, if there is one. Revoking c then closes nothing.
-func (p *Plugin) StillCovers(c capability.Capability) (capability.Capability, bool) {
+func (e *edit) auditGrant(scope project.Scope, c capability.Capability, g plugin.Grant) {
+	if g.Decision == plugin.Refused {
+		e.audit(scope, "revoked", string(c))
+	} else {
+		e.audit(scope, "granted", string(c))
+	}
+}
+
+// spellings returns the capabilities of a record that a typed one means. A path may be typed
+// otherwise than it was granted: a shell expands "~", and a project's paths are kept relative to it.
+func spellings(r *plugin.Record, asked capability.Set, typed capability.Capability, at project.Place) (matches capability.Set) {
+	typedPath, write, _ := typed.Path()
+	consider := func(c capability.Capability, target project.Path, at project.Place) {
+		_, writes, isPath := c.Path()
+		if AbsoluteGrant(c, at) == AbsoluteGrant(typed, at) ||
+			isPath && typedPath != "" && writes == write && absoluteAt(string(target), at) == project.RealPrefix(absoluteAt(typedPath, at)) {
+			matches = matches.With(c)
+		}
+	}
+	for _, c := range asked {
+		consider(c, "", at)
+	}
+	for _, d := range r.Decisions {
+		for _, c := range slices.Sorted(maps.Keys(d.Grants)) {
+			consider(c, d.Grants[c].Target, project.Place{Checkout: cmp.Or(at.Checkout, d.Scope.String())})
+		}
+	}
+	return matches
+}
+
+func stillCovers(p *plugin.Plugin, c capability.Capability) capability.Capability {
 	path, write, isPath := c.Path()
 	host, isHost := c.Host()
 	if isPath {
-		path = realPrefix(absolute(path))
+		path = project.RealPrefix(p.Absolute(path))
 	}
 	for _, other := range p.Grants {
-		folder, writable, opensPath := other.Path()
-		if isPath && opensPath && (writable || !write) && paths.Within(path, p.Paths[folder]) ||
+		_, writable, _ := other.Path()
+		if isPath && p.Targets[other] != "" && (writable || !write) && paths.Within(path, p.Targets[other]) ||
 			isHost && (capability.Set{other}).OpensHost(host) ||
 			isHost && other == capability.NetAny && !strings.HasPrefix(host, "localhost:") ||
 			c == capability.ReadWorkspace && other == capability.WriteWorkspace {
-			return other, true
+			return other
 		}
 	}
-	return "", false
+	return ""
 }
 
-// sameCapability allows for a path being typed otherwise than it was granted: a shell expands "~".
-func (p *Plugin) sameCapability(decided, typed capability.Capability) bool {
-	decidedPath, decidedWrite, isPath := decided.Path()
-	typedPath, typedWrite, alsoPath := typed.Path()
-	if !isPath || !alsoPath {
-		return decided == typed
+// prepareGrant returns what granting c to a plugin now would record.
+func prepareGrant(s *state.State, p *plugin.Plugin, c capability.Capability) (plugin.Grant, error) {
+	if c.InProject() && p.Workspace == "" {
+		return plugin.Grant{}, fmt.Errorf("%s is relative to a project; pass --workspace to say which", c)
+	} else if err := checkGrantable(s, c, p.Place); err != nil {
+		return plugin.Grant{}, err
 	}
-	return decidedWrite == typedWrite &&
-		(absolute(decidedPath) == absolute(typedPath) || p.Paths[decidedPath] == realPrefix(absolute(typedPath)))
+	name, isProgram := c.Program()
+	if !isProgram {
+		return newGrant(p, c, nil)
+	}
+	found, err := findProgram(p, name)
+	if err != nil {
+		return plugin.Grant{}, err
+	}
+	return newGrant(p, c, &found)
 }
 
-// prepareGrant says how c would be granted to p, and notes in p where a path leads.
-func (s *State) prepareGrant(p *Plugin, c capability.Capability) (store.Decision, error) {
+// newGrant notes what a capability leads to. found is its program, if it has one that was found.
+func newGrant(p *plugin.Plugin, c capability.Capability, found *program.Program) (g plugin.Grant, err error) {
+	relative := func(path string) string {
+		if c.InProject() {
+			return project.Relative(path, p.Place.Checkout)
+		}
+		return path
+	}
 	if path, _, ok := c.Path(); ok {
-		p.Paths = maps.Clone(p.Paths)
-		store.Set(&p.Paths, path, realPrefix(absolute(path)))
+		g.Target = project.Path(relative(project.RealPrefix(absoluteAt(path, p.Place))))
+	} else if _, ok := c.Program(); ok {
+		g.NoWorkspace = !p.Version.SeesWorkspace()
 	}
-	if p.Manifest.Allow.Has(c) {
-		return store.Granted, nil
+	if found != nil {
+		g.Program = new(plugin.MovePaths(*found, relative))
 	}
-	if !p.MayAdd(c) {
-		return "", fmt.Errorf("%s does not ask for %s, and only access to files, programs, hosts and sampling can be added; "+
-			"`paddock show %[1]s` lists what it asks for", p.Name, c)
-	}
-	return store.Added, s.checkGrantable(c)
+	g.Decision, err = p.DecisionFor(c)
+	return g, err
 }
 
 // checkGrantable refuses a path grant that could give nothing.
-func (s *State) checkGrantable(c capability.Capability) error {
+func checkGrantable(s *state.State, c capability.Capability, at project.Place) error {
 	path, write, ok := c.Path()
 	if !ok {
 		return nil
 	}
-	for _, form := range []string{absolute(path), realPrefix(absolute(path))} {
-		if protected, ok := s.site().Protected.Covers(form, write); ok {
+	for _, form := range []string{absoluteAt(path, at), project.RealPrefix(absoluteAt(path, at))} {
+		if protected, ok := s.Site(at.Workspace).Protected.Covers(form, write); ok {
 			return fmt.Errorf("%s is protected, and no grant opens it; to pass one credential, use `paddock secret`", protected)
 		}
 	}
 	return nil
 }
 
-// decide records a decision for p's workspace. One for all workspaces replaces their own.
-func (e *edit) decide(p *Plugin, c capability.Capability, decision store.Decision) {
-	if p.Workspace == store.Everywhere {
-		for _, scope := range e.Scopes {
-			delete(scope.Grants, c)
-		}
+// Question words a capability for a plugin, and says so if its path does not exist.
+func Question(p *plugin.Plugin, c capability.Capability) plugin.Question {
+	q := p.Question(c)
+	if _, err := os.Stat(p.Targets[c]); p.Targets[c] != "" && os.IsNotExist(err) {
+		q.Details = append(q.Details, "that path does not exist; create it before the plugin starts")
 	}
-	store.Set(&e.Scope(p.Workspace).Grants, c, decision)
-	if path, _, ok := c.Path(); ok && decision != store.Refused {
-		store.Set(&e.Paths, path, p.Paths[path])
-	}
-	outcome := "granted"
-	if decision == store.Refused {
-		outcome = "revoked"
-	}
-	e.audit(p.Workspace, outcome, string(c))
+	return q
 }

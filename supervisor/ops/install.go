@@ -15,40 +15,48 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/scan"
 	"paddock/manifest/signature"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
 // InstallOptions say how a plugin is installed.
 type InstallOptions struct {
-	Name      string // instead of the manifest's
-	Link      bool   // use the folder in place
-	Workspace string // enable it only there
-	Settings  map[string]string
-	SHA256    string // that the source's file must have
-	Progress  source.Progress
+	Name     string        // instead of the manifest's
+	Link     bool          // use the folder in place
+	For      project.Place // enable it only in this project
+	Settings map[string]string
+	SHA256   string // that the source's file must have
+	Progress source.Progress
 	// Update means that the person named the plugin to replace, so it may come
 	// from another source, and what was installed for it is looked for afresh.
 	Update bool
+	// Exact drops the overrides of an added server, so that it runs just as given.
+	Exact    bool
+	Imported string // see [plugin.Record]
+
+	shown string // what errors call the source, if not its location
 }
 
 // A Candidate is a package that has been fetched, hashed and verified, and is
 // not installed yet. None of it has run. Close it, installed or not.
 type Candidate struct {
-	Name      string         `json:"name"`
-	Version   *store.Version `json:"version"`
-	Signature Signature      `json:"signature"`
+	Name      string          `json:"name"`
+	Version   *plugin.Version `json:"version"`
+	Signature state.Signature `json:"signature"`
 	// Certificate means that it has MCPB's own signature, which proves nothing here.
 	Certificate bool `json:"certificate,omitempty"`
 
-	state   *State
-	area    staging
+	state   *state.State
+	area    state.Staging
 	options InstallOptions
 }
 
-// Install is [State.Fetch] and [Candidate.Commit], with no look in between.
-func (s *State) Install(ctx context.Context, from string, options InstallOptions) (*Plugin, error) {
-	c, err := s.Fetch(ctx, from, options)
+// Install is [Fetch] and [Candidate.Commit], with no look in between.
+func Install(ctx context.Context, s *state.State, from string, options InstallOptions) (*plugin.Plugin, error) {
+	c, err := Fetch(ctx, s, from, options)
 	if err != nil {
 		return nil, err
 	}
@@ -56,38 +64,39 @@ func (s *State) Install(ctx context.Context, from string, options InstallOptions
 	return c.Commit(ctx)
 }
 
-// Upload is [State.Install] for a file that is not on this machine. Its name is only for people.
-func (s *State) Upload(ctx context.Context, name string, content io.Reader, options InstallOptions) (*Plugin, error) {
-	claim, err := s.Claim()
+// Upload is [Install] for a file that is not on this machine. Its name is only for people.
+func Upload(ctx context.Context, s *state.State, name string, content io.Reader, options InstallOptions) (*plugin.Plugin, error) {
+	work, err := s.NewWorkFolder()
 	if err != nil {
 		return nil, err
 	}
-	defer claim.Release()
-	file := filepath.Join(claim.Dir, filepath.Base(name))
+	defer work.Release()
+	file := filepath.Join(work.Dir, filepath.Base(name))
 	if err := writeNew(file, content); err != nil {
 		return nil, err
 	}
-	c, err := s.Fetch(ctx, file, options)
+	options.shown = name
+	c, err := Fetch(ctx, s, file, options)
 	if err != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), file, name))
+		return nil, err
 	}
 	defer c.Close()
-	c.Version.Source = "upload:" + name
+	c.Version.Source = plugin.UploadPrefix + name
 	return c.Commit(ctx)
 }
 
 // Fetch gets a package from a folder, an archive, a server.json, a URL,
 // "npm:PACKAGE", "pypi:PACKAGE" or a catalog. It refuses a bad signature.
-func (s *State) Fetch(ctx context.Context, from string, options InstallOptions) (_ *Candidate, err error) {
-	c := &Candidate{Version: &store.Version{Linked: options.Link}, state: s, options: options}
-	if c.area, err = s.stage(); err != nil {
+func Fetch(ctx context.Context, s *state.State, from string, options InstallOptions) (_ *Candidate, err error) {
+	c := &Candidate{Version: &plugin.Version{Linked: options.Link}, state: s, options: options}
+	if c.area, err = s.Stage(); err != nil {
 		return nil, err
 	}
 	if err = c.fetch(ctx, from); err == nil {
 		err = c.follow(ctx)
 	}
 	if err == nil && c.Version.Hash != "" {
-		c.Version.Publisher, err = signature.Verify(ctx, c.area.files())
+		c.Version.Publisher, err = signature.Verify(ctx, c.area.Files())
 	}
 	if errors.Is(err, syscall.ENOSPC) {
 		err = fmt.Errorf("the disk that holds %s has no room for %s, so nothing has changed; free some space", s.Dir, source.Shown(from))
@@ -106,7 +115,7 @@ func (c *Candidate) dir() string {
 	case c.Version.Linked:
 		return c.Version.Source
 	case c.Version.Hash != "":
-		return c.area.files()
+		return c.area.Files()
 	}
 	return ""
 }
@@ -120,7 +129,7 @@ func (c *Candidate) Scan(ctx context.Context) (scan.Findings, error) {
 }
 
 // Commit installs the candidate. It returns the new version, which waits for approval unless it is the approved one.
-func (c *Candidate) Commit(ctx context.Context) (*Plugin, error) {
+func (c *Candidate) Commit(ctx context.Context) (*plugin.Plugin, error) {
 	s, version := c.state, c.Version
 	if dir := c.dir(); dir != "" {
 		if err := checkLineEnds(dir, version.Manifest); err != nil {
@@ -128,37 +137,37 @@ func (c *Candidate) Commit(ctx context.Context) (*Plugin, error) {
 		}
 	}
 	if version.Hash == "" {
-		return s.register(ctx, version, c.options, nil)
+		return register(ctx, s, version, c.options, nil)
 	}
-	intact := s.verify(ctx, c.Name, version) == nil
-	return s.register(ctx, version, c.options, func() error { return s.shelve(c.area, version.Hash, intact) })
+	intact := s.Verify(ctx, c.Name, version) == nil
+	return register(ctx, s, version, c.options, func() error { return s.AddPackage(c.area, version.Hash, intact) })
 }
 
 // Close removes what was fetched and not installed.
 func (c *Candidate) Close() { c.area.Release() }
 
 // Update fetches a plugin again: from where it came, unless from names another source.
-func (s *State) Update(ctx context.Context, name, from string, options InstallOptions) (*Candidate, error) {
-	p, err := s.Newest(ctx, name)
+func Update(ctx context.Context, s *state.State, name, from string, options InstallOptions) (*Candidate, error) {
+	p, err := s.Newest(ctx, name, project.Place{})
 	if err != nil {
 		return nil, err
 	}
 	options.Name, options.Update, options.Link = name, true, p.Version.Linked && from == ""
-	if from != "" || !p.IsAdded() {
-		return s.Fetch(ctx, cmp.Or(from, p.Version.Source), options)
+	if from != "" || !p.Version.IsAdded() {
+		return Fetch(ctx, s, cmp.Or(from, p.Version.Source), options)
 	}
-	version := &store.Version{Source: p.Version.Source, Manifest: p.Manifest}
+	version := &plugin.Version{Source: p.Version.Source, Manifest: p.Version.Manifest}
 	if plan, err := planFor(version); err == nil && plan.Empty() {
 		return nil, fmt.Errorf("%s runs a program that Paddock did not install; update that yourself, then run `paddock approve %[1]s`", name)
 	}
-	area, err := s.stage()
+	area, err := s.Stage()
 	return &Candidate{Name: name, Version: version, state: s, area: area, options: options}, err
 }
 
-// register records a version as waiting for approval. shelve, if there is
+// register records a version as waiting for approval. addPackage, if there is
 // one, puts its files in place once nothing else can go wrong.
-func (s *State) register(ctx context.Context, version *store.Version, options InstallOptions, shelve func() error) (*Plugin, error) {
-	name := cmp.Or(options.Name, version.Manifest.Name)
+func register(ctx context.Context, s *state.State, version *plugin.Version, options InstallOptions, addPackage func() error) (*plugin.Plugin, error) {
+	name, scope := cmp.Or(options.Name, version.Manifest.Name), options.For.Project
 	if err := manifest.CheckName(name); err != nil {
 		return nil, err
 	}
@@ -167,56 +176,61 @@ func (s *State) register(ctx context.Context, version *store.Version, options In
 	if err != nil {
 		return nil, err
 	}
-	keep := (!options.Update || len(plan.Installs) == 0) && s.buildIntact(ctx, name)
-	var record *store.Plugin
-	err = s.Store.Change(ctx, func(tx *store.Tx) (err error) {
-		if record, err = recordFor(tx, name, version, options); err != nil {
+	again := options.Update && len(plan.Installs) > 0 || !buildIntact(ctx, s, name)
+	e := &edit{}
+	err = s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		e.tx = tx
+		if e.Record, err = recordFor(tx, name, version, options); err != nil {
+			return err
+		} else if err := e.Install(scope, version, again); err != nil {
 			return err
 		}
-		e := &edit{Plugin: record, tx: tx}
-		record.Pending = version
-		if keep && sameSource(record.Approved, version) {
-			record.Pending, record.Approved.Source = nil, version.Source
-		}
-		if options.Workspace != store.Everywhere {
-			if record.Pending != nil && version.Source == "" && servedBeyond(record, options.Workspace) {
-				return fmt.Errorf("%s is already added for other workspaces, and has one command in all of them; "+
-					"choose another name, or leave out --workspace to change it everywhere", name)
-			}
-			record.Scope(options.Workspace).Enabled = new(true)
+		if e.Imported = cmp.Or(options.Imported, e.Imported); options.Exact {
+			e.ResetServer(scope)
 		}
 		for key, value := range options.Settings {
-			if err := s.configure(e, key, value); err != nil {
+			if err := e.configure(s, project.Place{}, key, value); err != nil {
 				return err
 			}
 		}
-		e.audit(options.Workspace, "installed", strings.TrimSpace(version.Manifest.Version+" "+version.Hash))
-		if err := e.save(); err != nil || shelve == nil {
+		e.audit(scope, "installed", strings.TrimSpace(version.Manifest.Version+" "+version.Hash))
+		if err := e.save(); err != nil || addPackage == nil {
 			return err
 		}
-		return shelve()
+		return addPackage()
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.dropUnusedPackages(ctx)
-	return s.resolve(record, record.Newest(), options.Workspace), nil
+	s.DropUnusedPackages(ctx)
+	return s.Resolve(e.Record, e.Newest(), options.For), nil
 }
 
-// servedBeyond reports whether a plugin is approved anywhere but in one workspace.
-func servedBeyond(record *store.Plugin, workspace string) bool {
-	for other, scope := range record.Scopes {
-		if other != workspace && scope.Approved {
-			return true
+// recordFor returns the record that a version belongs to. A new one takes over the data that was kept for it.
+func recordFor(tx *store.Tx, name string, version *plugin.Version, options InstallOptions) (*plugin.Record, error) {
+	record, err := tx.Plugin(name)
+	if err == nil {
+		err = record.CheckSuccessor(version, options.Update)
+		if taken, ok := errors.AsType[*plugin.NameTakenError](err); ok {
+			taken.Source = source.Shown(taken.Source)
+		}
+		return record, err
+	} else if !errors.Is(err, store.ErrNotInstalled) {
+		return nil, err
+	}
+	kept, err := tx.Kept()
+	for _, k := range kept {
+		if k.Name == name && version.Inherits(k.Origin) {
+			return plugin.New(name, k.ID, options.For.Project), tx.ForgetKept(k.ID)
 		}
 	}
-	return false
+	return plugin.New(name, name+"-"+newID(), options.For.Project), err
 }
 
 // buildIntact is false if the approved version was built and has been damaged since, so that installing mends it.
-func (s *State) buildIntact(ctx context.Context, name string) bool {
-	p, err := s.Plugin(ctx, name, store.Everywhere)
-	return err != nil || p.Version.Build == nil || s.verify(ctx, name, p.Version) == nil
+func buildIntact(ctx context.Context, s *state.State, name string) bool {
+	record, err := s.Record(ctx, name)
+	return err != nil || record.Current().Build == nil || s.Verify(ctx, name, record.Current()) == nil
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:10]) }

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"paddock/capability"
+	"paddock/supervisor/state"
 )
 
 // ParseCapability reads a capability as typed in a shell, where a path may be relative.
 func ParseCapability(text string) (capability.Capability, error) {
 	for _, prefix := range []string{"fs:read:", "fs:write:"} {
 		if path, ok := strings.CutPrefix(text, prefix); ok && strings.HasPrefix(path, ".") {
-			return capability.Parse(prefix + absolute(path))
+			return capability.Parse(prefix + state.Absolute(path))
 		}
 	}
 	return capability.Parse(text)

@@ -1,9 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,159 +15,190 @@ import (
 	"paddock/sandbox"
 	"paddock/sandbox/paths"
 	"paddock/sandbox/program"
-	"paddock/supervisor/policy"
-	"paddock/supervisor/store"
+	"paddock/supervisor/nilmap"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
-// A Review is the first step of an approval: what a person reads and decides
-// before any of a plugin's code runs. Nothing is saved until [Trial.Accept].
+// A Review is the step of an approval at which a person decides what a plugin may do, before any of its code runs.
 type Review struct {
-	Plugin *Plugin // the version under review
+	Request
+	Plugin *plugin.Plugin // the version under review, as it would be with all granted
 	// Before is the version that is approved now, if there is one. Only what differs from it is asked.
-	Before    *Plugin
+	Before    *plugin.Plugin
 	Notes     []string // sentences that are not capabilities, to follow the plugin's name
-	Questions []Question
-	// AskHosts means that its format cannot say which hosts it needs. Those that the person names go to [Review.Try].
+	Questions []plugin.Question
+	// AskHosts means that its format cannot say which hosts it needs, so the person may add them to Granted.
 	AskHosts bool
 
-	state   *State
-	missing map[string]error // why a program was not found, by name
+	// Granted answers the questions. The others are refused.
+	Granted capability.Set
+
+	state   *state.State
+	record  *plugin.Record
+	version *plugin.Version                        // the newest, with what the review found
+	grants  map[capability.Capability]plugin.Grant // what granting each capability that it asks for would record
+	missing map[string]error                       // why a program was not found, by name
 }
 
-// A Question asks for one capability.
-type Question struct {
-	Capability capability.Capability `json:"capability"`
-	Sentence   string                `json:"sentence"`
-	Details    []string              `json:"details,omitempty"`
-	// Refused means that the person has refused it before, so it needs no new answer.
-	Refused bool `json:"refused,omitempty"`
-}
-
-// Review begins the approval of a plugin's newest version, for one workspace or for all.
-func (s *State) Review(ctx context.Context, name, workspace string) (*Review, error) {
+func newReview(ctx context.Context, s *state.State, request Request) (*Review, error) {
 	if err := sandbox.Available(); err != nil {
 		return nil, err
 	}
-	r := &Review{state: s, missing: map[string]error{}}
-	err := s.Store.Read(ctx, func(tx *store.Tx) error {
-		record, err := tx.Plugin(name)
-		if err != nil {
-			return err
-		}
-		r.Plugin = s.resolve(record, record.Newest(), workspace)
-		if record.Approved == nil || !effectiveScope(record, workspace).Approved {
-			return nil
-		}
-		r.Before = s.asApproved(record, workspace)
-		return r.Before.loadOffers(tx)
-	})
+	served, err := s.Plugin(ctx, request.Name, request.For)
 	if err != nil {
 		return nil, err
 	}
-	p := r.Plugin
+	r := &Review{Request: request, state: s, record: served.Record, grants: map[capability.Capability]plugin.Grant{}, missing: map[string]error{}}
+	if served.Approved {
+		facts := served.Facts
+		facts.Linked = nil // it is compared with the manifest that was approved
+		r.Before = plugin.Resolve(r.record, served.Version, facts)
+	}
+	p := s.Resolve(r.record, r.record.Newest(), request.For)
 	if p.Problem != nil {
-		return nil, fmt.Errorf("%s: %w", name, p.Problem)
-	}
-	if p.Untrusted != nil {
-		return nil, fmt.Errorf("%s %w", name, p.Untrusted)
-	}
-	if plan, err := planFor(p.Version); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	} else if !plan.Empty() {
-		return nil, fmt.Errorf("%s must be built before it is reviewed; `paddock approve %[1]s` does both", name)
-	}
-	if err := s.verify(ctx, name, p.Version); err != nil {
+		return nil, fmt.Errorf("%s: %w", p.Name, p.Problem)
+	} else if err := s.Verify(ctx, p.Name, p.Version); err != nil {
 		return nil, err
 	}
-	p.Limits = overlayLimits(p.Manifest.Limits, p.Record.Limits)
-	r.locate()
-	r.Notes = p.Notes()
-	if r.Before != nil {
-		r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return slices.Contains(r.Before.Notes(), note) })
+	proposed := slices.DeleteFunc(p.SettingGrants(), func(c capability.Capability) bool { return checkGrantable(s, c, r.For) != nil })
+	for i, c := range proposed {
+		proposed[i] = relativeGrant(p, c)
 	}
-	r.Notes = append(r.Notes, p.replacementNotes()...)
-	r.AskHosts = p.Manifest.AskHosts && r.Before == nil
-	for _, c := range r.asked() {
-		if r.open(c) {
-			r.Questions = append(r.Questions, r.question(c))
+	asked := p.Manifest.Allow.With(p.Added...).With(proposed...)
+	r.locate(p, asked)
+	r.Plugin = r.resolve(r.grants, r.For)
+	for _, c := range asked {
+		if r.isOpen(p, c) {
+			r.Questions = append(r.Questions, r.question(p, c, proposed.Has(c)))
 		}
 	}
-	for _, l := range r.lapses(p.Record) {
-		r.Notes = append(r.Notes, l.note(name))
-	}
+	r.Notes = slices.DeleteFunc(r.Plugin.Notes(), func(note string) bool { return r.Before != nil && slices.Contains(r.Before.Notes(), note) })
+	r.Notes = append(r.Notes, r.consequences()...)
+	r.AskHosts = p.Manifest.AskHosts && r.Before == nil
 	return r, nil
 }
 
-// asApproved returns the approved version with the manifest that was approved, whatever a linked folder holds now.
-func (s *State) asApproved(record *store.Plugin, workspace string) *Plugin {
-	p := s.resolve(record, record.Approved, workspace)
-	p.Manifest = record.Approved.Manifest
-	return p
-}
+// IsUpdate reports whether the version under review has not been approved anywhere yet.
+func (r *Review) IsUpdate() bool { return r.record.Pending != nil }
 
-// replacementNotes say what approving a waiting version does to the one that is served.
-func (p *Plugin) replacementNotes() (notes []string) {
-	served := p.Record.Approved
-	if served == nil || served == p.Version {
+// locate finds the programs and paths that the plugin names, as they are now.
+func (r *Review) locate(p *plugin.Plugin, asked capability.Set) {
+	version := *p.Version
+	version.Manifest, version.Programs, r.version = cmp.Or(p.Linked, version.Manifest), nil, &version
+	own := slices.DeleteFunc(asked.Programs(), func(name string) bool { return !p.HasFile(name) })
+	if main := p.Child(plugin.MainName); main.Kind == plugin.Main {
+		own = append(own, main.Command)
+	}
+	for _, words := range version.Installs() {
+		own = append(own, words[0])
+	}
+	find := func(name string, shared bool) *program.Program {
+		found, err := findProgram(p, name)
+		// This shell's PATH may be poorer than the first one's, and one project must not move what others run.
+		if old := cmp.Or(r.Before, p).Programs[name].Path; filepath.IsAbs(old) && (err != nil || shared) {
+			if again, gone := findProgram(p, old); gone == nil && !strings.HasPrefix(name, capability.Project) {
+				found, err = again, nil
+			}
+		}
+		if err == nil {
+			return &found
+		} else if len(p.StandIns(name)) == 0 {
+			r.missing[name] = err
+		}
 		return nil
 	}
-	if served.Source == "" && origin(served) != origin(p.Version) && served.Publisher == "" {
-		notes = append(notes, "takes over the grants, secrets and data of the command that it replaces: "+origin(served))
+	for _, name := range own {
+		if found := find(name, !r.IsUpdate() && r.For.Workspace != "" && r.record.ApprovedBeyond(r.For.Project)); found != nil {
+			nilmap.Set(&version.Programs, name, *found)
+		}
 	}
-	if p.Workspace != store.Everywhere && servedBeyond(p.Record, p.Workspace) {
-		notes = append(notes, "replaces the approved version in every workspace; only what you grant now is for this one alone")
+	for _, c := range asked {
+		var found *program.Program
+		if name, ok := c.Program(); ok {
+			found = find(name, false)
+		}
+		r.grants[c], _ = newGrant(p, c, found) // it asks for c, or was given it
+	}
+}
+
+// resolve returns the plugin as it would be in a place after an approval with these answers.
+func (r *Review) resolve(answers map[capability.Capability]plugin.Grant, at project.Place) *plugin.Plugin {
+	record := r.record.Clone()
+	record.Approve(r.For.Project, r.version, answers)
+	facts := r.state.Facts(record, r.version, at)
+	facts.Linked, facts.Trial = nil, true // what is tried is what was reviewed
+	return plugin.Resolve(record, r.version, facts)
+}
+
+// isOpen reports whether a capability is for the person to decide now.
+func (r *Review) isOpen(p *plugin.Plugin, c capability.Capability) bool {
+	before := r.Before
+	switch name, isProgram := c.Program(); {
+	case before == nil || p.Answer(c).Decision == "" || !before.Manifest.Allow.With(before.Added...).Has(c):
+		return true
+	case p.Answer(c).Decision == plugin.Refused:
+		return !r.IsUpdate() // approving the same version again is how one reconsiders
+	case isProgram:
+		return !p.Grants.Has(c) || r.missing[name] != nil && before.Programs[name].Path != "" || !r.Plugin.Programs[name].Equal(before.Programs[name])
+	}
+	return r.Plugin.Targets[c] != before.Targets[c]
+}
+
+func (r *Review) question(p *plugin.Plugin, c capability.Capability, proposed bool) plugin.Question {
+	q := Question(r.Plugin, c)
+	q.Refused = p.Answer(c).Decision == plugin.Refused
+	if name, ok := c.Program(); ok && r.missing[name] != nil {
+		q.Details = append(q.Details, r.missing[name].Error())
+	}
+	if proposed && !p.Manifest.Allow.Has(c) {
+		q.Details = append(q.Details, "one of its settings names that path")
+	}
+	if err := checkGrantable(r.state, c, r.For); err != nil {
+		q.Details = append(q.Details, err.Error())
+	}
+	if _, isHost := c.Host(); isHost || c == capability.NetAny {
+		if exposed := r.Plugin.ExposedBy(c); len(exposed) > 0 {
+			q.Details = append(q.Details, "with this, "+strings.Join(exposed, " and ")+" could both read your files and send them out")
+		}
+	}
+	return q
+}
+
+// consequences say what the approval does beyond its answers.
+func (r *Review) consequences() (notes []string) {
+	served, v := r.record.Approved, r.version
+	if _, err := os.Stat(r.Plugin.DataDir); served == nil && err == nil {
+		return []string{"takes over the data that was kept from an earlier plugin of this name"}
+	} else if served == nil || !r.IsUpdate() {
+		return nil
+	}
+	if served.Source == "" && served.Origin() != v.Origin() {
+		notes = append(notes, "takes over the grants, secrets and data of the command that it replaces: "+served.Origin())
+	}
+	if r.For.Workspace != "" && r.record.ApprovedBeyond(r.For.Project) {
+		notes = append(notes, "replaces the approved version in every project; only what you grant now is for this one alone")
+	}
+	for _, d := range r.Plugin.Record.Decisions {
+		for _, c := range slices.Sorted(maps.Keys(d.Grants)) {
+			if g := d.Grants[c]; g.NoWorkspace && g.Decision != plugin.Refused && r.Plugin.SeesWorkspace() {
+				where, command := "other projects", []string{"paddock", "grant", r.Name, string(c)}
+				if d.Scope != project.Everywhere {
+					where, command = d.Scope.String(), append(command, "--workspace", d.Scope.String())
+				}
+				notes = append(notes, fmt.Sprintf("loses %s in %s, since that would now read the workspace; `%s` grants it again", c, where, plugin.ShellLine(command...)))
+			}
+		}
 	}
 	return notes
 }
 
-// asked returns what the plugin asks for or was given, and the paths that its settings name.
-func (r *Review) asked() capability.Set {
-	proposed := slices.DeleteFunc(r.Plugin.SettingGrants(), func(c capability.Capability) bool { return r.state.checkGrantable(c) != nil })
-	return r.Plugin.Manifest.Allow.With(r.Plugin.Added...).With(proposed...)
-}
-
-// locate finds the programs and paths that the plugin names, as they are now.
-func (r *Review) locate() {
-	p := r.Plugin
-	asked := r.asked()
-	names := asked.Programs()
-	if len(p.Manifest.Main) > 0 && !p.Manifest.HasModule() {
-		names = append(names, p.Manifest.Main[0])
-	}
-	for _, words := range p.Installs {
-		names = append(names, words[0])
-	}
-	recorded := p.Programs
-	if r.Before != nil {
-		recorded = r.Before.Programs
-	}
-	p.Programs = map[string]program.Program{}
-	for _, name := range names {
-		found, err := p.findProgram(name)
-		if old, ok := recorded[name]; err != nil && ok && filepath.IsAbs(old.Path) {
-			found, err = newFinder().Find(old.Path) // this shell's PATH may be poorer than the first one's
-		}
-		if err == nil {
-			p.Programs[name] = found
-		} else if len(p.standIns(name)) == 0 {
-			r.missing[name] = err
-		}
-	}
-	p.Paths = maps.Clone(p.Paths)
-	for _, c := range asked {
-		if path, _, ok := c.Path(); ok {
-			store.Set(&p.Paths, path, realPrefix(absolute(path)))
-		}
-	}
-}
-
 // findProgram looks in the package first. What lies there is recorded relative to it.
-func (p *Plugin) findProgram(name string) (program.Program, error) {
+func findProgram(p *plugin.Plugin, name string) (program.Program, error) {
 	if !p.HasFile(name) {
-		if strings.Contains(name, "/") && !filepath.IsAbs(name) && !strings.HasPrefix(name, "~/") {
+		if name = absoluteAt(name, p.Place); strings.Contains(name, "/") && !filepath.IsAbs(name) {
 			return program.Program{}, errNotInPackage(name)
-		} else if strings.HasPrefix(name, "~/") {
-			name = absolute(name)
 		}
 		return newFinder().Find(name)
 	}
@@ -176,75 +209,6 @@ func (p *Plugin) findProgram(name string) (program.Program, error) {
 	found.Trees = slices.DeleteFunc(found.Trees, ofPackage)
 	found.PathDirs = slices.DeleteFunc(found.PathDirs, ofPackage)
 	return found, err
-}
-
-// open reports whether a capability is for the person to decide now.
-func (r *Review) open(c capability.Capability) bool {
-	p, before := r.Plugin, r.Before
-	if before == nil {
-		return true
-	}
-	if _, decided := p.decisions[c]; !decided || !before.Manifest.Allow.With(before.Added...).Has(c) {
-		return true
-	}
-	if !p.Grants.Has(c) {
-		return p.Record.Pending == nil // approving the same version again is how one reconsiders
-	}
-	if name, ok := c.Program(); ok && !p.Programs[name].Equal(before.Programs[name]) {
-		return true // it may be missing now
-	}
-	return p.meansMore(before, c)
-}
-
-func (r *Review) question(c capability.Capability) Question {
-	p := r.Plugin
-	q := p.Question(c)
-	if name, ok := c.Program(); ok && r.missing[name] != nil {
-		q.Details = append(q.Details, r.missing[name].Error())
-	}
-	if !p.Manifest.Allow.Has(c) && p.SettingGrants().Has(c) {
-		q.Details = append(q.Details, "one of its settings names that path")
-	}
-	if err := r.state.checkGrantable(c); err != nil {
-		q.Details = append(q.Details, err.Error())
-	}
-	if _, isHost := c.Host(); isHost || c == capability.NetAny {
-		if exposed := p.exposedBy(c); len(exposed) > 0 {
-			q.Details = append(q.Details, "with this, "+strings.Join(exposed, " and ")+" could both read your files and send them out")
-		}
-	}
-	return q
-}
-
-// exposedBy names what could both read files and reach the network, were c its one network grant.
-func (p *Plugin) exposedBy(c capability.Capability) []string {
-	trial := p.Plugin
-	trial.Grants = slices.DeleteFunc(p.Manifest.Allow.With(p.Added...), func(other capability.Capability) bool {
-		_, isHost := other.Host()
-		return other != c && (isHost || other == capability.NetAny)
-	})
-	trial.Added = slices.DeleteFunc(slices.Clone(p.Added), func(added capability.Capability) bool { return added != c })
-	var exposed []string
-	for _, child := range trial.Children() {
-		if trial.Exposed(child) {
-			exposed = append(exposed, p.Title(child.Name))
-		}
-	}
-	for _, tool := range trial.RunTools() {
-		if trial.Exposed(policy.RunChild(tool)) {
-			exposed = append(exposed, "its tool "+tool.Name)
-		}
-	}
-	for _, s := range trial.Manifest.On {
-		if len(s.Run) > 0 && trial.Exposed(policy.RunChild(s.Tool())) {
-			exposed = append(exposed, "its handler for "+s.Name)
-		}
-	}
-	const named = 2
-	if len(exposed) > named+1 {
-		exposed = append(exposed[:named], fmt.Sprintf("%d more", len(exposed)-named))
-	}
-	return exposed
 }
 
 func errNotInPackage(name string) error {

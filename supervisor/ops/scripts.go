@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"paddock/manifest"
+	"paddock/supervisor/plugin"
 )
 
 // checkLineEnds refuses a script of the package in dir that CRLF would make fail with no word of the cause:
@@ -28,7 +29,7 @@ func checkLineEnds(dir string, m *manifest.Plugin) error {
 		script = strings.TrimPrefix(script, "${plugin}/")
 		if line := firstLine(dir, script); bytes.HasSuffix(line, []byte("\r\n")) && (byShell || bytes.HasPrefix(line, []byte("#!"))) {
 			return fmt.Errorf("the script %s has Windows line ends (CRLF), with which Linux cannot run it; save it with LF, as by `%s`",
-				script, ShellLine("sed", "-i", `s/\r$//`, script))
+				script, plugin.ShellLine("sed", "-i", `s/\r$//`, script))
 		}
 	}
 	return nil

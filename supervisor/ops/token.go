@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"paddock/manifest"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -34,7 +36,7 @@ func ScopeAllows(held, needed string) bool {
 var ErrBadToken = errors.New("`paddock token create` makes a new one")
 
 // CreateToken makes a bearer token and returns its text, of which only a hash is kept.
-func (s *State) CreateToken(ctx context.Context, token store.Token) (string, error) {
+func CreateToken(ctx context.Context, s *state.State, token store.Token) (string, error) {
 	if err := manifest.CheckNameOf("token", token.Name); err != nil {
 		return "", err
 	}
@@ -52,33 +54,33 @@ func (s *State) CreateToken(ctx context.Context, token store.Token) (string, err
 		}
 	}
 	text := "paddock_" + rand.Text()
-	return text, s.Store.Note(ctx, func(tx *store.Tx) error {
+	return text, s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error {
 		added, err := tx.AddToken(token, hashToken(text))
 		if err == nil && !added {
 			err = fmt.Errorf("there is already a token named %s; choose another name, or run `paddock token revoke %[1]s`", token.Name)
 		}
-		return errors.Join(err, tx.AuditChange("", store.Everywhere, "token created", token.Name+": "+token.Scope))
+		return errors.Join(err, tx.AuditChange("", project.Everywhere, "token created", token.Name+": "+token.Scope))
 	})
 }
 
 // RevokeToken ends a token's access.
-func (s *State) RevokeToken(ctx context.Context, name string) error {
-	return s.Store.Note(ctx, func(tx *store.Tx) error {
+func RevokeToken(ctx context.Context, s *state.State, name string) error {
+	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error {
 		deleted, err := tx.DeleteToken(name)
 		if err == nil && !deleted {
 			err = fmt.Errorf("there is no token named %q; `paddock token list` shows them", name)
 		}
-		return errors.Join(err, tx.AuditChange("", store.Everywhere, "token revoked", name))
+		return errors.Join(err, tx.AuditChange("", project.Everywhere, "token revoked", name))
 	})
 }
 
 // Tokens returns every token, including any that has expired.
-func (s *State) Tokens(ctx context.Context) ([]store.Token, error) {
+func Tokens(ctx context.Context, s *state.State) ([]store.Token, error) {
 	return store.Get(ctx, s.Store, (*store.Tx).Tokens)
 }
 
 // Authenticate returns the token that has this text, if it holds now.
-func (s *State) Authenticate(ctx context.Context, text string) (*store.Token, error) {
+func Authenticate(ctx context.Context, s *state.State, text string) (*store.Token, error) {
 	token, err := store.Get(ctx, s.Store, func(tx *store.Tx) (*store.Token, error) { return tx.TokenByHash(hashToken(text)) })
 	switch {
 	case err != nil:

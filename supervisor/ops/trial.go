@@ -6,186 +6,257 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"paddock/capability"
+	"paddock/manifest/scan"
 	"paddock/mcpbridge"
-	"paddock/sandbox/program"
-	"paddock/supervisor/offer"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/definitions"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/runner"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
-// A Surveyor starts each of some children once, confined, in an empty
-// workspace and with a HOME that is thrown away, and reports on each in order.
-type Surveyor func(ctx context.Context, s *State, p *Plugin, children []policy.Child) []Survey
-
-// A Survey is what one child offered when it was started, or why it did not.
-type Survey struct {
-	Child policy.Child
-	Offer mcpbridge.Offer
-	Err   error
-	// Refusals are what the sandbox kept it from doing meanwhile.
-	Refusals []store.Refusal
-	// Changes is how the offer, with the tools that the manifest declares, differs from the accepted one.
-	Changes []offer.Change
-	// Alarming are the changes that [State.Resurvey] has left for an approval.
-	Alarming []offer.Change
-}
-
-// A Trial is the second step of an approval: what the plugin offers when it
-// runs with the capabilities that the person chose.
+// A Trial is the last step of an approval: what the plugin offers when it runs with the capabilities that the person chose.
 type Trial struct {
-	Plugin  *Plugin
-	Surveys []Survey
+	Plugin   *plugin.Plugin
+	Listings []Listing
+	// Failure says why it cannot be approved with these grants, if that is so.
+	Failure error
 
 	review  *Review
-	answers map[capability.Capability]store.Decision
+	answers map[capability.Capability]plugin.Grant
 }
 
-// Try starts the plugin once with granted, which answers every question: the
-// rest are refused. It fails if no part of the plugin works.
-func (r *Review) Try(ctx context.Context, granted capability.Set) (*Trial, error) {
-	p := *r.Plugin
-	t := &Trial{Plugin: &p, review: r, answers: map[capability.Capability]store.Decision{}}
+// A Listing is what one child listed when it was started to see.
+type Listing struct {
+	runner.Result
+	// Changes is how that, with the tools that the manifest declares, differs from what was accepted.
+	Changes []definitions.Change
+	// Alarming are the changes that [Reprobe] has left for an approval.
+	Alarming []definitions.Change
+}
+
+// Next starts the plugin once with what was granted. The step that it returns is a [*Trial].
+func (r *Review) Next(ctx context.Context) (Step, error) {
+	if r.Unwatched {
+		if alarms, err := r.newAlarms(ctx); err != nil || len(alarms) > 0 {
+			return nil, cmp.Or(err, error(&AlarmError{r.Name, alarms, true}))
+		}
+	}
+	t := &Trial{review: r, answers: map[capability.Capability]plugin.Grant{}}
 	for _, q := range r.Questions {
-		t.answers[q.Capability] = store.Refused
+		t.answers[q.Capability] = plugin.Grant{Decision: plugin.Refused}
 	}
-	for _, c := range granted {
-		decision, err := r.state.prepareGrant(&p, c)
-		if err != nil {
-			return nil, err
+	for _, c := range r.Granted {
+		c = relativeGrant(r.Plugin, c)
+		g, asked := r.grants[c]
+		if !asked {
+			var err error
+			if g, err = prepareGrant(r.state, r.Plugin, c); err != nil {
+				return nil, err
+			}
 		}
-		t.answers[c] = decision
+		t.answers[c] = g
 	}
-	decisions := maps.Clone(p.decisions)
-	maps.Copy(decisions, t.answers)
-	p.decide(decisions)
-	if err := p.CheckSettings(); err != nil {
-		return nil, fmt.Errorf("%s cannot start yet: %w", p.Name, err)
+	at, err := r.trialPlace(ctx)
+	if err != nil {
+		return nil, err
 	}
-	t.Surveys = r.state.surveyOffers(ctx, &p)
-	if len(p.RunTools()) > 0 && p.Grants.Has(capability.AgentsTools) {
-		t.Surveys = slices.Insert(t.Surveys, 0, t.runTools())
+	if t.Plugin = r.resolve(t.answers, at); r.For.Workspace == "" && (t.Plugin.Off != "" || narrowed(t.Plugin, r.resolve(t.answers, r.For))) {
+		t.Plugin = r.resolve(t.answers, r.For)
 	}
-	t.compare()
-	return t, errors.Join(ctx.Err(), t.failure())
+	if err := t.Plugin.CheckSettings(); err != nil {
+		return nil, fmt.Errorf("%s cannot start yet: %w", r.Name, err)
+	}
+	if t.Listings, err = probe(ctx, r.state, t.Plugin, !r.IsUpdate()); err != nil {
+		return nil, err
+	}
+	return t, t.compare(ctx)
 }
 
-// surveyOffers surveys the children whose offers may reach agents, and compiles a module.
-func (s *State) surveyOffers(ctx context.Context, p *Plugin) []Survey {
-	children := slices.DeleteFunc(p.Children(), func(child policy.Child) bool {
-		_, lacking := p.Lacks(child)
-		return lacking || !p.Grants.Has(capability.AgentsTools) && child.Role != policy.Module
-	})
-	if len(children) == 0 {
-		return nil
-	}
-	return s.survey(ctx, s, p, children)
+// narrowed reports whether a project has refused something that the plugin has elsewhere.
+func narrowed(here, everywhere *plugin.Plugin) bool {
+	return len(everywhere.Grants.Without(here.Grants...)) > 0
 }
 
-// runTools stands in for a survey of the run tools, which only a call may start.
-func (t *Trial) runTools() Survey {
-	tools := t.Plugin.RunTools()
-	survey := Survey{Child: policy.RunChild(tools[0]), Offer: offer.OfRunTools(tools)}
-	for _, tool := range tools {
-		if err := t.review.missing[tool.Run[0]]; err != nil {
-			survey.Child, survey.Err = policy.RunChild(tool), err
-		}
+// trialPlace chooses a workspace in which definitions are held, so that approving clears them, or else the person's own.
+func (r *Review) trialPlace(ctx context.Context) (project.Place, error) {
+	usual := r.For
+	if usual.Workspace == "" {
+		usual = r.Here
 	}
-	return survey
-}
-
-func (t *Trial) compare() {
-	for i, survey := range t.Surveys {
-		if missing := t.review.missing[t.Plugin.Installed(survey.Child).Command]; missing != nil {
-			t.Surveys[i].Err = missing
-		}
-		if survey.Err != nil {
+	recordings, err := store.Get(ctx, r.state.Store, func(tx *store.Tx) ([]plugin.Recording, error) { return tx.AllRecordings(r.Name, r.version.ID) })
+	chosen := usual
+	for _, seen := range recordings {
+		at, gone := state.NamedPlace(seen.Workspace)
+		if seen.Accepted || gone != nil || r.For.Workspace != "" && at.Project != r.For.Project {
 			continue
 		}
-		var before mcpbridge.Offer
-		if t.review.Before != nil {
-			before = t.review.Before.acceptedOffer(survey.Child)
+		if p, err := r.state.Plugin(ctx, r.Name, at); err == nil && len(p.Held(p.Child(seen.Child), nil)) > 0 {
+			if chosen = at; at.Workspace == usual.Workspace {
+				break
+			}
 		}
-		t.Surveys[i].Changes = offer.Diff(before, t.Plugin.declared(survey.Child, survey.Offer))
 	}
+	return chosen, err
 }
 
-// failure is nil if a child works. An update must also not lose one that worked before.
-func (t *Trial) failure() error {
+// probe starts a trial's children. Only a version that has been approved before gets the plugin's own HOMEs.
+func probe(ctx context.Context, s *state.State, p *plugin.Plugin, ownData bool) (listings []Listing, _ error) {
+	work, err := s.NewWorkFolder()
+	if err != nil {
+		return nil, err
+	}
+	defer work.Release()
+	facts := p.Facts
+	if facts.Trial = true; !ownData {
+		facts.DataDir = filepath.Join(work.Dir, "data")
+	}
+	for _, result := range runner.Probe(ctx, s, plugin.Resolve(p.Record, p.Version, facts), work) {
+		listings = append(listings, Listing{Result: result})
+	}
+	return listings, ctx.Err()
+}
+
+// compare works out each listing's changes, and whether the trial failed: no child works, or an update loses one that did.
+func (t *Trial) compare(ctx context.Context) error {
+	r, p := t.review, t.Plugin
+	before, err := r.state.Plugin(ctx, r.Name, p.Place)
+	if err != nil {
+		return err
+	}
 	var failures []error
 	regressed := false
-	for _, survey := range t.Surveys {
-		if survey.Err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", t.Plugin.Title(survey.Child.Name), survey.Err))
-			before := t.review.Before
-			regressed = regressed || before != nil && before.Version != t.Plugin.Version && before.offers[survey.Child.Name].accepted != nil
+	for i := range t.Listings {
+		listing := &t.Listings[i]
+		child := listing.Child
+		listing.Err = cmp.Or(r.missing[p.Installed(child).Command], listing.Err)
+		for _, tool := range p.RunTools() {
+			if err := r.missing[tool.Run[0]]; child.Kind == plugin.Run && err != nil {
+				listing.Child, listing.Err = plugin.RunChild(tool), err
+			}
+		}
+		var accepted mcpbridge.Offer
+		if old := before.Child(child.Name); r.Before != nil && old.Name != "" {
+			accepted = before.Accepted(old)
+			regressed = regressed || listing.Err != nil && r.IsUpdate() && !before.AcceptedAt(old).IsZero()
+		}
+		if listing.Err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", p.Title(child.Name), listing.Err))
+		} else {
+			listing.Changes = definitions.Diff(accepted, p.Declared(child, listing.Offer))
+			if !child.Lists {
+				listing.Offer = p.Declared(child, listing.Offer)
+			}
 		}
 	}
-	if len(failures) == 0 || len(failures) < len(t.Surveys) && !regressed {
-		return nil
+	if regressed || len(failures) > 0 && len(failures) == len(t.Listings) {
+		t.Failure = fmt.Errorf("%s was not approved, because it did not start:\n%w", p.Name, errors.Join(failures...))
 	}
-	return fmt.Errorf("%s was not approved, because it did not start:\n%w", t.Plugin.Name, errors.Join(failures...))
+	return nil
 }
 
-// Accept saves the approval. From here on the version is served.
-func (t *Trial) Accept(ctx context.Context) error {
-	p, state := t.Plugin, t.review.state
-	err := state.edit(ctx, p.Name, func(e *edit) error {
-		version := e.Newest()
-		if version.ID != p.Version.ID {
-			return fmt.Errorf("%s was replaced while you read about it; run `paddock approve %[1]s` again", p.Name)
+// Findings scans the definitions that agents would newly read.
+func (t *Trial) Findings() (findings scan.Findings) {
+	for _, listing := range t.Listings {
+		findings = append(findings, listing.Findings()...)
+	}
+	return findings
+}
+
+// For returns the project that the approval is for. The zero value is all.
+func (t *Trial) For() project.Place { return t.review.For }
+
+// Next saves the approval, in one transaction. From here on the version is served.
+func (t *Trial) Next(ctx context.Context) (Step, error) {
+	r := t.review
+	if t.Failure != nil {
+		return nil, t.Failure
+	} else if alarms := t.Findings().Alarms(); r.Unwatched && len(alarms) > 0 {
+		return nil, &AlarmError{r.Name, alarms, false}
+	}
+	err := change(ctx, r.state, r.Name, func(e *edit) error {
+		if e.Newest().ID != r.version.ID {
+			return fmt.Errorf("%s was replaced while you read about it; run `paddock approve %[1]s` again", r.Name)
 		}
-		for _, l := range t.review.lapses(e.Plugin) {
-			delete(e.Scope(l.workspace).Grants, l.capability)
-			e.audit(l.workspace, "revoked", string(l.capability))
-		}
-		programs := e.withProgramsAddedElsewhere(p.Programs)
-		if e.Pending != nil {
-			e.Previous, e.Approved, e.Pending = e.Approved, version, nil
-		}
-		e.Publisher = cmp.Or(e.Publisher, version.Publisher)
-		version.Manifest, version.Programs, version.ApprovedAt = p.Manifest, programs, time.Now()
-		e.Scope(p.Workspace).Approved = true
-		e.audit(p.Workspace, "approved", version.Hash)
+		version := *r.version
+		version.ApprovedAt = time.Now()
+		e.Approve(r.For.Project, &version, t.answers)
+		e.audit(r.For.Project, "approved", version.Hash)
 		for _, c := range slices.Sorted(maps.Keys(t.answers)) {
-			e.decide(p, c, t.answers[c])
+			e.auditGrant(r.For.Project, c, t.answers[c])
 		}
-		return e.accept(version, t.Surveys)
+		return e.accept(t.Plugin, t.Listings, false)
 	})
 	if err == nil {
-		state.dropUnusedPackages(ctx)
+		r.state.DropUnusedPackages(ctx)
+	}
+	return nil, err
+}
+
+// accept records the listings of the children that answered. What other workspaces accepted stays, unless it is the same.
+func (e *edit) accept(p *plugin.Plugin, listings []Listing, keepSeen bool) error {
+	known, err := e.tx.AllRecordings(e.Name, p.Version.ID)
+	for _, listing := range listings {
+		if listing.Err != nil || !listing.Child.Lists {
+			continue
+		}
+		for _, old := range known {
+			same := len(definitions.Diff(old.Offer, listing.Offer)) == 0
+			replaced := old.Workspace == p.Workspace || old.Workspace == "" || !p.Records(listing.Child)
+			if old.Child == listing.Child.Name && (same || replaced && (old.Accepted || !keepSeen || len(p.Held(listing.Child, &old.Offer)) == 0)) {
+				err = errors.Join(err, e.tx.DeleteRecording(old))
+			}
+		}
+		err = errors.Join(err, e.tx.PutRecording(plugin.Recording{
+			Plugin: e.Name, Version: p.Version.ID, Child: listing.Child.Name, Workspace: p.Workspace, Accepted: true, Time: time.Now(), Offer: listing.Offer,
+		}))
 	}
 	return err
 }
 
-// withProgramsAddedElsewhere keeps the paths of programs that a review did not cover, being granted for other workspaces.
-func (e *edit) withProgramsAddedElsewhere(reviewed map[string]program.Program) map[string]program.Program {
-	programs := maps.Clone(reviewed)
-	for name, recorded := range e.Current().Programs {
-		for _, scope := range e.Scopes {
-			if _, found := programs[name]; !found && scope.Grants[capability.Exec(name)] == store.Added {
-				programs[name] = recorded
-			}
-		}
+// Reprobe records again what a plugin lists, after a change of its grants or settings. Definitions that were already
+// waiting for approval go on waiting, as do those that raise an alarm, and a child that fails keeps its record.
+func Reprobe(ctx context.Context, s *state.State, name string, at, here project.Place) ([]Listing, error) {
+	p, err := s.Plugin(ctx, name, here)
+	if err != nil || p.Off != "" || at.Workspace != "" {
+		p, err = approvedSomewhere(ctx, s, name, at)
 	}
-	return programs
+	if err != nil || !p.Approved || p.CheckSettings() != nil {
+		return nil, err
+	}
+	listings, err := probe(ctx, s, p, true)
+	if listings = slices.DeleteFunc(listings, func(l Listing) bool { return l.Child.Kind == plugin.Run }); len(listings) == 0 || err != nil {
+		return nil, err
+	}
+	return listings, change(ctx, s, name, func(e *edit) error {
+		if e.Approved == nil || e.Approved.ID != p.Version.ID {
+			return nil // the approval that came in between has recorded its own
+		}
+		known, err := e.tx.AllRecordings(name, p.Version.ID)
+		for i := range listings {
+			listings[i].keepHeld(p, known)
+		}
+		return cmp.Or(err, e.accept(p, listings, true))
+	})
 }
 
-// accept records the offers of the children that answered.
-func (e *edit) accept(version *store.Version, surveys []Survey) error {
-	for _, survey := range surveys {
-		if survey.Err != nil || survey.Child.Role == policy.Run {
-			continue
-		}
-		err := errors.Join(
-			e.tx.ForgetOffers(e.Name, version.ID, survey.Child.Name),
-			e.tx.PutOffer(store.Offer{Plugin: e.Name, Version: version.ID, Child: survey.Child.Name, Recorded: time.Now(), Offer: survey.Offer}))
-		if err != nil {
-			return err
+// keepHeld takes out of a listing what is alarming, or held in any workspace.
+func (l *Listing) keepHeld(p *plugin.Plugin, known []plugin.Recording) {
+	if l.Err != nil {
+		return
+	}
+	for _, seen := range known {
+		if seen.Child == l.Child.Name {
+			l.Offer = definitions.Undo(l.Offer, p.Held(l.Child, &seen.Offer))
 		}
 	}
-	return nil
+	l.Alarming = slices.DeleteFunc(p.Held(l.Child, &l.Offer), func(c definitions.Change) bool { return len(findingsIn(c).Alarms()) == 0 })
+	l.Offer = definitions.Undo(l.Offer, l.Alarming)
+	l.Changes = definitions.Diff(p.Accepted(l.Child), p.Declared(l.Child, l.Offer))
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -10,7 +11,10 @@ import (
 	"slices"
 	"time"
 
-	"paddock/supervisor/pluginlog"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -22,10 +26,10 @@ type Belongings struct {
 	Secrets   []string `json:"secrets"`
 }
 
-// Belongings measures a plugin's data and names its secrets.
-func (p *Plugin) Belongings() Belongings {
-	b := Belongings{DataDir: p.DataDir, Secrets: slices.Sorted(maps.Keys(p.Record.Secrets))}
-	_ = filepath.WalkDir(p.DataDir, func(_ string, entry fs.DirEntry, err error) error {
+// BelongingsOf measures a plugin's data and names its secrets.
+func BelongingsOf(s *state.State, record *plugin.Record) Belongings {
+	b := Belongings{DataDir: s.DataDir(record.ID), Secrets: slices.Sorted(maps.Keys(record.Secrets))}
+	_ = filepath.WalkDir(b.DataDir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			if info, err := entry.Info(); err == nil {
 				b.DataFiles++
@@ -39,42 +43,33 @@ func (p *Plugin) Belongings() Belongings {
 
 // Uninstall removes a plugin with its secrets and log, and its data unless that
 // is kept for a later install from the same source. A linked folder is left alone.
-func (s *State) Uninstall(ctx context.Context, name string, keepData bool) error {
-	bin, err := s.Claim()
+func Uninstall(ctx context.Context, s *state.State, name string, keepData bool) error {
+	bin, err := s.NewWorkFolder()
 	if err != nil {
 		return err
 	}
 	defer bin.Release()
-	var id string
-	err = s.Store.Change(ctx, func(tx *store.Tx) error {
-		record, err := tx.Plugin(name)
-		if err != nil {
+	var record *plugin.Record
+	err = s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		if record, err = tx.Plugin(name); err != nil {
 			return err
 		}
-		if id = record.ID; keepData {
-			err = tx.Keep(name, origin(record.Current()), id)
+		if _, none := os.Stat(s.DataDir(record.ID)); keepData && none == nil {
+			err = tx.Keep(store.Kept{Name: name, Origin: record.Current().Origin(), ID: record.ID})
 		}
-		return errors.Join(err, tx.Delete(name), tx.AuditChange(name, store.Everywhere, "uninstalled", ""))
+		return errors.Join(err, tx.Delete(name), tx.AuditChange(name, project.Everywhere, "uninstalled", ""))
 	})
 	if err != nil {
 		return err
 	}
-	s.dropUnusedPackages(ctx)
-	err = bin.discard(s.path(secretsDir, id))
-	s.awaitStop(ctx, name)
-	err = errors.Join(err, bin.discard(s.path(compiledDir, id)))
-	if !keepData {
-		err = errors.Join(err, bin.discard(s.path(dataDir, id)))
-	}
-	for _, file := range pluginlog.Files(s.LogPath(name)) {
-		err = errors.Join(err, os.RemoveAll(file))
-	}
-	return err
+	s.DropUnusedPackages(ctx)
+	awaitStop(ctx, s, name)
+	return s.RemoveFiles(bin, record, keepData)
 }
 
 // awaitStop gives running sessions a moment to stop a plugin, so that it does
 // not write to its data and log as they are deleted.
-func (s *State) awaitStop(ctx context.Context, name string) {
+func awaitStop(ctx context.Context, s *state.State, name string) {
 	// A child that has only just started is in the log, and not yet in its session's report.
 	const reportLag = 300 * time.Millisecond
 	if log, err := os.Stat(s.LogPath(name)); err == nil {
@@ -88,4 +83,40 @@ func (s *State) awaitStop(ctx context.Context, name string) {
 			return
 		}
 	}
+}
+
+// KeptData is what an uninstalled plugin has left for a later one.
+type KeptData struct {
+	store.Kept
+	Belongings
+}
+
+// Kept returns the data that is kept.
+func Kept(ctx context.Context, s *state.State) ([]KeptData, error) {
+	kept, err := store.Get(ctx, s.Store, (*store.Tx).Kept)
+	all := []KeptData{}
+	for _, k := range kept {
+		k.Origin = source.Shown(k.Origin)
+		all = append(all, KeptData{k, BelongingsOf(s, &plugin.Record{ID: k.ID})})
+	}
+	return all, err
+}
+
+// DeleteKept deletes the kept data that has a plugin's name, or one id.
+func DeleteKept(ctx context.Context, s *state.State, name string) error {
+	bin, err := s.NewWorkFolder()
+	if err != nil {
+		return err
+	}
+	defer bin.Release()
+	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error {
+		kept, err := tx.Kept()
+		if kept = slices.DeleteFunc(kept, func(k store.Kept) bool { return k.Name != name && k.ID != name }); err == nil && len(kept) == 0 {
+			return fmt.Errorf("no data of %q is kept; `paddock data` lists what is", name)
+		}
+		for _, k := range kept {
+			err = errors.Join(err, tx.ForgetKept(k.ID), tx.AuditChange(k.Name, project.Everywhere, "data deleted", k.ID), bin.Discard(s.DataDir(k.ID)))
+		}
+		return err
+	})
 }

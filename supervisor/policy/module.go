@@ -3,9 +3,9 @@ package policy
 import (
 	"path/filepath"
 
-	"paddock/manifest"
 	"paddock/sandbox"
 	"paddock/sandbox/wasm"
+	"paddock/supervisor/plugin"
 )
 
 // workerMB is the resident memory that a worker may need beside its module's.
@@ -13,8 +13,9 @@ const workerMB = 256
 
 // worker says how to start the worker of a module. No grant widens what it reaches: its package,
 // and as its HOME the plugin's own compiled code. The module acts through host calls alone.
-func (p *Plugin) worker(child Child, site Site) Launch {
-	variables := manifest.Variables{Plugin: p.Dir, Workspace: site.Workspace, Settings: p.Settings, Declared: p.Manifest.Settings, Home: site.Home}
+func worker(p *plugin.Plugin, child plugin.Child, site Site) Launch {
+	variables := p.Variables()
+	variables.Home = site.Home
 	module := wasm.Module{
 		Path: filepath.Join(p.Dir, child.Command), Args: variables.ExpandAll(child.Args),
 		SizeMB: p.Limits.WasmModuleMB, MemoryMB: p.Limits.WasmMemoryMB,

@@ -11,6 +11,7 @@ import (
 	"paddock/manifest"
 	"paddock/sandbox"
 	"paddock/sandbox/program"
+	"paddock/supervisor/plugin"
 )
 
 var site = Site{
@@ -19,10 +20,10 @@ var site = Site{
 }
 
 // sample has main, a server that asks for a host and a secret file, and one that asks for nothing.
-func sample(grants ...capability.Capability) (p *Plugin, main, web, plain Child) {
-	p = &Plugin{
-		Name: "demo", Dir: "/state/package", DataDir: "/state/data",
-		Files: fstest.MapFS{"index.js": {}, "notes.txt": {}},
+func sample(grants ...capability.Capability) (p *plugin.Plugin, main, web, plain plugin.Child) {
+	p = &plugin.Plugin{
+		Name: "demo", Workspace: "/ws", Version: &plugin.Version{},
+		Facts: plugin.Facts{Dir: "/state/package", DataDir: "/state/data", Files: fstest.MapFS{"index.js": {}, "notes.txt": {}}},
 		Manifest: &manifest.Plugin{
 			Main:  []string{"node", "index.js"},
 			Allow: capability.Set{"exec:node", "net:*.example.com", capability.ReadWorkspace, capability.WriteData},
@@ -35,19 +36,18 @@ func sample(grants ...capability.Capability) (p *Plugin, main, web, plain Child)
 				{Name: "plain", Command: "node", SharedHome: true, NoWorkspace: true},
 			},
 		},
-		Grants:   capability.Set{"exec:node"}.With(grants...),
 		Programs: map[string]program.Program{"node": {Path: "/nvm/bin/node", Trees: []string{"/nvm"}, PathDirs: []string{"/nvm/bin"}}},
-		Paths:    map[string]string{"~/docs": "/mnt/docs"},
+		Targets:  map[capability.Capability]string{"fs:read:~/docs": "/mnt/docs"},
 		Settings: map[string]string{"key": "/state/secret"}, SecretFiles: map[string]bool{"key": true},
 	}
-	p.Added = p.Grants.Without(p.Manifest.Allow...)
-	children := p.Children()
+	p = p.With(capability.Set{"exec:node"}.With(grants...))
+	children := p.Children
 	return p, children[0], children[1], children[2]
 }
 
-func launch(t *testing.T, p *Plugin, child Child) Launch {
+func launch(t *testing.T, p *plugin.Plugin, child plugin.Child) Launch {
 	t.Helper()
-	l, err := p.Launch(child, site, "/scratch")
+	l, err := For(p, child, site, "/scratch")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,16 +109,16 @@ func TestNetwork(t *testing.T) {
 }
 
 func TestLaunchNamesWhatIsMissing(t *testing.T) {
-	for remedy, spoil := range map[string]func(*Plugin){
-		"exec:node":            func(p *Plugin) { p.Grants = nil },
-		"paddock approve demo": func(p *Plugin) { p.Programs = nil },
-		"paddock secret demo token": func(p *Plugin) {
+	for remedy, spoil := range map[string]func(*plugin.Plugin){
+		"exec:node":            func(p *plugin.Plugin) { p.Grants = nil },
+		"paddock approve demo": func(p *plugin.Plugin) { p.Programs = nil },
+		"paddock secret demo token": func(p *plugin.Plugin) {
 			p.Manifest.Settings = []manifest.Setting{{Key: "token", Type: manifest.TypeSecret, Required: true}}
 		},
 	} {
 		p, _, web, _ := sample()
 		spoil(p)
-		if _, err := p.Launch(web, site, ""); err == nil || !strings.Contains(err.Error(), remedy) {
+		if _, err := For(p, web, site, ""); err == nil || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("got %v, want %q in it", err, remedy)
 		}
 	}
@@ -127,7 +127,7 @@ func TestLaunchNamesWhatIsMissing(t *testing.T) {
 func TestExplain(t *testing.T) {
 	p, main, web, plain := sample()
 	for _, c := range []struct {
-		child   Child
+		child   plugin.Child
 		access  sandbox.Access
 		target  string
 		needs   capability.Capability
@@ -147,7 +147,7 @@ func TestExplain(t *testing.T) {
 		{child: main, access: sandbox.Connecting, target: "other.test:443", futile: true},
 		{child: web, access: sandbox.Listening, target: "127.0.0.1:80", futile: true},
 	} {
-		needs, why := p.Explain(c.child, site, sandbox.Refusal{Access: c.access, Target: c.target, Protected: c.guarded})
+		needs, why := Explain(p, c.child, site, sandbox.Refusal{Access: c.access, Target: c.target, Protected: c.guarded})
 		if needs != c.needs || (why != "") != c.futile {
 			t.Errorf("%s %s %q needs %q (%s), want %q", c.child.Name, c.access, c.target, needs, why, c.needs)
 		}
@@ -161,7 +161,7 @@ func TestAHostWithoutAPortOpensOnly443(t *testing.T) {
 
 	// A refused lookup has no port, and leads to the one that the manifest gives.
 	p.Manifest.Allow = p.Manifest.Allow.With("net:db.example.com:5432")
-	needs, _ := p.Explain(web, site, sandbox.Refusal{Access: sandbox.Connecting, Target: "db.example.com:443"})
+	needs, _ := Explain(p, web, site, sandbox.Refusal{Access: sandbox.Connecting, Target: "db.example.com:443"})
 	want(t, "needs", needs, "net:db.example.com:5432")
 }
 

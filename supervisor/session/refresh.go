@@ -13,7 +13,10 @@ import (
 	"time"
 
 	"paddock/mcpbridge"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/runner"
+	"paddock/supervisor/state"
 )
 
 const (
@@ -55,7 +58,7 @@ func (s *Session) suspend(cause error) {
 	defer s.refreshing.Unlock()
 	if s.ctx.Err() == nil {
 		s.options.Log("nothing is served, because grants cannot be followed: " + cause.Error())
-		s.adopt(nil)
+		s.serveOnly(nil)
 		s.stamp = stamp{revision: -1}
 	}
 }
@@ -63,8 +66,10 @@ func (s *Session) suspend(cause error) {
 // CatchUp takes in at once what has changed, for a caller that has just changed it.
 func (s *Session) CatchUp() error {
 	// The store of a deleted folder would go on answering as it last stood.
-	if claim, err := s.claim(); err == nil && !exists(claim.Dir) {
-		return fmt.Errorf("%s was deleted or replaced; start the harness again", s.state.Dir)
+	if work, err := s.workFolder(); err == nil {
+		if _, err := os.Stat(work.Dir); err != nil {
+			return fmt.Errorf("%s was deleted or replaced; start the harness again", s.state.Dir)
+		}
 	}
 	s.refreshing.Lock()
 	loaded := s.stamp
@@ -83,8 +88,8 @@ func (s *Session) currentStamp(ctx context.Context) (stamp, error) {
 
 func (s *Session) manifestTimes() string {
 	var times strings.Builder
-	for _, p := range s.currentPlugins() {
-		if current := p.current.Load(); current.Version.Linked {
+	for _, p := range s.currentGroups() {
+		if current := p.Plugin(); current.Version.Linked {
 			for _, name := range []string{"plugin.toml", "manifest.json"} {
 				if info, err := os.Stat(filepath.Join(current.Dir, name)); err == nil {
 					fmt.Fprintln(&times, info.ModTime().UnixNano(), info.Size())
@@ -95,10 +100,10 @@ func (s *Session) manifestTimes() string {
 	return times.String()
 }
 
-func (s *Session) currentPlugins() []*plugin {
+func (s *Session) currentGroups() []*runner.Group {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.plugins
+	return s.groups
 }
 
 var errWithdrawn = errors.New("was stopped because its plugin was disabled or removed")
@@ -116,49 +121,49 @@ func (s *Session) refresh(ctx context.Context) error {
 		return err
 	}
 	only := cmp.Or(s.options.Only, mcpbridge.PluginOf(s.options.Tool, s.options.MaxToolName))
-	served, err := s.state.Served(ctx, now.workspace, ops.Selection{Plugin: only, Profile: s.options.Profile})
+	served, err := s.state.Served(ctx, project.Find(now.workspace), state.Selection{Plugin: only, Profile: s.options.Profile})
 	if err != nil {
 		return err
 	}
-	s.adopt(served)
+	s.serveOnly(served)
 	s.stamp = now
 	return nil
 }
 
-// adopt serves these plugins and no others. The caller holds s.refreshing.
-func (s *Session) adopt(served []*ops.Plugin) {
-	withdrawn := map[string]*plugin{}
-	for _, p := range s.currentPlugins() {
-		withdrawn[p.id] = p
+// serveOnly serves these plugins and no others. The caller holds s.refreshing.
+func (s *Session) serveOnly(served []*plugin.Plugin) {
+	// A child that lists its tools at once must not publish before the others are there.
+	s.publishing.Lock()
+	withdrawn := map[string]*runner.Group{}
+	for _, p := range s.currentGroups() {
+		withdrawn[p.Plugin().Record.ID] = p
 	}
-	var plugins []*plugin
+	var groups []*runner.Group
 	for _, snapshot := range served {
 		p := withdrawn[snapshot.Record.ID]
 		if p == nil {
-			p = newPlugin(s, snapshot)
+			p = runner.NewGroup(s.env, snapshot)
 		}
-		delete(withdrawn, p.id)
-		p.apply(snapshot)
-		plugins = append(plugins, p)
+		delete(withdrawn, snapshot.Record.ID)
+		p.Apply(snapshot)
+		groups = append(groups, p)
 	}
 	s.mu.Lock()
-	s.plugins, s.leaving = plugins, slices.AppendSeq(s.leaving, maps.Values(withdrawn))
+	s.groups, s.leaving = groups, slices.AppendSeq(s.leaving, maps.Values(withdrawn))
 	s.mu.Unlock()
+	s.publishing.Unlock()
 	s.publish()
 	for _, p := range withdrawn {
 		s.background.Go(func() { s.withdraw(p) })
 	}
-	for _, p := range plugins {
-		p.learnUnrecorded()
-	}
 }
 
 // withdraw ends a plugin. Once it has left the report, an uninstall deletes its data and log.
-func (s *Session) withdraw(p *plugin) {
-	p.close(errWithdrawn)
-	_ = s.saveActivity(p) // the log has it, and the next report names the fault
+func (s *Session) withdraw(p *runner.Group) {
+	p.Close(errWithdrawn)
+	_ = runner.SaveActivity(s.state, p) // the log has it, and the next report names the fault
 	s.mu.Lock()
-	s.leaving = slices.DeleteFunc(s.leaving, func(other *plugin) bool { return other == p })
+	s.leaving = slices.DeleteFunc(s.leaving, func(other *runner.Group) bool { return other == p })
 	s.mu.Unlock()
 	s.reportSoon()
 }
@@ -168,8 +173,11 @@ func (s *Session) publish() {
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
 	var servers []mcpbridge.Server
-	for _, p := range s.currentPlugins() {
-		servers = append(servers, p.entries()...)
+	for _, p := range s.currentGroups() {
+		for _, entry := range p.Entries() {
+			entry.Finished = s.withMail(entry.Finished)
+			servers = append(servers, entry)
+		}
 	}
 	s.bridge.Update(servers)
 	s.reportSoon()

@@ -13,8 +13,9 @@ import (
 	"time"
 
 	"paddock/capability"
-	"paddock/supervisor/session"
-	"paddock/supervisor/store"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/peer"
+	"paddock/supervisor/project"
 )
 
 var plugins = flag.Int("plugins", 100, "how many plugins BenchmarkRevocation serves")
@@ -53,7 +54,7 @@ func BenchmarkRevocation(b *testing.B) {
 	start := func(i int) (process string) {
 		raw, err := s.Call(ctx, "plugin_"+name(i)+"_t0", nil)
 		must(b, err)
-		pid, err := strconv.Atoi(session.ReadResult(raw).Text)
+		pid, err := strconv.Atoi(peer.ReadResult(raw).Text)
 		must(b, err)
 		return fmt.Sprint("/proc/", pid)
 	}
@@ -64,19 +65,20 @@ func BenchmarkRevocation(b *testing.B) {
 	for last := *plugins - 1; b.Loop(); {
 		process := start(last)
 		time.Sleep(time.Second + time.Duration(len(times))*37*time.Millisecond) // to meet the session at each point of its round
-		must(b, state.Revoke(ctx, name(last), store.Everywhere, granted))
+		_, err := ops.Revoke(ctx, state, name(last), project.Place{}, granted)
+		must(b, err)
 		began := time.Now()
 		for _, err := os.Stat(process); err == nil; _, err = os.Stat(process) {
 			time.Sleep(time.Millisecond)
 		}
 		times = append(times, time.Since(began))
-		_, err := state.Grant(ctx, name(last), store.Everywhere, granted)
+		_, err = ops.Grant(ctx, state, name(last), project.Place{}, granted)
 		must(b, errors.Join(err, s.CatchUp()))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(slices.Max(times).Seconds()*1000, "ms-at-worst")
 	began := time.Now()
-	must(b, state.Restart(ctx, name(0)))
+	must(b, ops.Restart(ctx, state, name(0)))
 	must(b, s.CatchUp())
 	b.ReportMetric(time.Since(began).Seconds()*1000, "ms/refresh")
 }

@@ -9,41 +9,42 @@ import (
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/session"
-	"paddock/supervisor/store"
+	"paddock/supervisor/state"
 )
 
-func openState(b *testing.B) *ops.State {
-	b.Setenv("HOME", b.TempDir())
-	state, err := ops.Open(b.Context(), b.TempDir(), session.Survey)
-	must(b, err)
-	b.Cleanup(func() { must(b, errors.Join(state.Close(), tree.Remove(state.Dir))) })
-	state.Throwaway = true
-	return state
+func openState(t testing.TB) *state.State {
+	t.Setenv("HOME", t.TempDir())
+	st, err := state.Open(t.Context(), t.TempDir())
+	must(t, err)
+	t.Cleanup(func() { must(t, errors.Join(st.Close(), tree.Remove(st.Dir))) })
+	st.Throwaway = true
+	return st
 }
 
 // install gives the plugin in dir a manifest, and approves all that it asks for.
-func install(b *testing.B, state *ops.State, dir, manifest string) {
-	ctx := b.Context()
-	must(b, os.WriteFile(filepath.Join(dir, "plugin.toml"), []byte(manifest), 0o600))
-	installed, err := state.Install(ctx, dir, ops.InstallOptions{})
-	must(b, err)
-	review, err := state.Review(ctx, installed.Name, store.Everywhere)
-	must(b, err)
-	trial, err := review.Try(ctx, review.Plugin.Manifest.Allow)
-	must(b, err)
-	must(b, trial.Accept(ctx))
+func install(t testing.TB, st *state.State, dir, manifest string) {
+	ctx := t.Context()
+	must(t, os.WriteFile(filepath.Join(dir, "plugin.toml"), []byte(manifest), 0o600))
+	installed, err := ops.Install(ctx, st, dir, ops.InstallOptions{})
+	must(t, err)
+	must(t, ops.Approve(ctx, st, ops.Request{Name: installed.Name}, func(step ops.Step) error {
+		if review, ok := step.(*ops.Review); ok {
+			review.Granted = review.Plugin.Manifest.Allow
+		}
+		return nil
+	}))
 }
 
-func openSession(b *testing.B, state *ops.State) *session.Session {
-	s, err := session.Open(b.Context(), state, session.Options{Workspace: b.TempDir(), Log: func(text string) { b.Log(text) }})
-	must(b, err)
-	b.Cleanup(s.Close)
+func openSession(t testing.TB, st *state.State) *session.Session {
+	s, err := session.Open(t.Context(), st, session.Options{Workspace: t.TempDir(), Log: func(text string) { t.Log(text) }})
+	must(t, err)
+	t.Cleanup(s.Close)
 	return s
 }
 
-func must(b *testing.B, err error) {
-	b.Helper()
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
 }

@@ -2,10 +2,9 @@
 // approved plugins into supervised children, lends those to a bridge, and keeps
 // both in step with the store.
 //
-// Start with [Open] and [Session.Serve]. A call goes from the bridge to a
-// [server], or to a plugin's [runner] or [module], and from there to a confined
-// process. Changes come in from the store by refresh.go, and what has happened
-// goes out to it from each child's [journal] by report.go.
+// Start with [Open] and [Session.Serve]. A call goes from the bridge to one of a plugin's runners, and
+// from there to a confined process. Changes come in from the store by refresh.go, and what has
+// happened goes out to it by report.go.
 package session
 
 import (
@@ -18,10 +17,12 @@ import (
 	"sync"
 	"time"
 
+	"paddock/manifest"
 	"paddock/mcpbridge"
-	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/events"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
+	"paddock/supervisor/runner"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -47,29 +48,28 @@ type Options struct {
 
 // A Session serves the approved plugins in one workspace.
 type Session struct {
-	state   *ops.State
+	state   *state.State
 	options Options
 	bridge  *mcpbridge.Bridge
-	blame   *events.Blame
+	env     *runner.Env
 
-	claiming sync.Mutex
-	claimed  *ops.Claim
+	workMu sync.Mutex
+	work   *state.WorkFolder
 
 	ctx        context.Context // ends at Close
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	reportDue  chan struct{}
-	mailbox    agents.Mailbox // for the harness's next tool result
-	learning   tasks          // what a complete list waits for
+	learning   tasks // what a complete list waits for
 
 	publishing sync.Mutex // keeps updates of the bridge in order
 	refreshing sync.Mutex // one refresh at a time
 	stamp      stamp      // of what was loaded; guarded by refreshing
 
 	mu      sync.Mutex
-	report  store.Report // without its children
-	plugins []*plugin    // by name
-	leaving []*plugin    // no longer served, and reported until they are gone
+	report  store.Report    // without its children
+	groups  []*runner.Group // by name
+	leaving []*runner.Group // no longer served, and reported until they are gone
 	// locating is closed once the workspace is final. Children must not start before.
 	locating chan struct{}
 	settle   sync.Once
@@ -77,8 +77,12 @@ type Session struct {
 
 // Open loads the approved plugins and follows the store until Close. It starts
 // only the children whose offers are not recorded.
-func Open(ctx context.Context, state *ops.State, options Options) (*Session, error) {
-	s := newSession(state, options)
+func Open(ctx context.Context, st *state.State, options Options) (*Session, error) {
+	s := &Session{
+		state: st, options: options, reportDue: make(chan struct{}, 1), locating: make(chan struct{}),
+		report: store.Report{PID: os.Getpid(), Started: time.Now()},
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
 	if err := s.chooseWorkspace(); err != nil {
 		return nil, err
 	}
@@ -86,7 +90,7 @@ func Open(ctx context.Context, state *ops.State, options Options) (*Session, err
 		return nil, err
 	}
 	if options.Profile != "" {
-		if _, err := state.Profile(ctx, options.Profile); err != nil {
+		if _, err := st.Profile(ctx, options.Profile); err != nil {
 			return nil, err
 		}
 	}
@@ -94,6 +98,15 @@ func Open(ctx context.Context, state *ops.State, options Options) (*Session, err
 		Version: options.Version, MaxToolName: options.MaxToolName, Only: options.Only != "",
 		Greeted: s.greeted, Log: s.log, Ready: s.awaitListBriefly,
 	})
+	s.env = &runner.Env{
+		State: st, Version: options.Version, Context: s.ctx, WorkFolder: s.workFolder, Go: s.background.Go, Learn: s.learning.run,
+		AwaitWorkspace: s.awaitWorkspace, Protocol: s.bridge.Protocol, Sessions: s.sessions, Refused: options.Refused,
+		StatusChanged: s.reportSoon, Publish: s.publish,
+		Flush: func(g *runner.Group) { _ = runner.SaveActivity(st, g) }, // the next report names the fault
+	}
+	if options.Events {
+		s.env.Poll, s.env.Blame = s.poll, events.NewBlame()
+	}
 	if err := s.refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -102,29 +115,19 @@ func Open(ctx context.Context, state *ops.State, options Options) (*Session, err
 	return s, nil
 }
 
-func newSession(state *ops.State, options Options) *Session {
-	s := &Session{
-		state: state, options: options, blame: events.NewBlame(),
-		reportDue: make(chan struct{}, 1), locating: make(chan struct{}),
-		report: store.Report{PID: os.Getpid(), Started: time.Now()},
-	}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
-	return s
-}
-
-// claim returns the folder that holds throw-away HOMEs, and shows that the session lives.
+// workFolder returns the folder that holds throw-away HOMEs, and shows that the session lives.
 // A failure is not remembered, since a full disk may be emptied.
-func (s *Session) claim() (*ops.Claim, error) {
-	s.claiming.Lock()
-	defer s.claiming.Unlock()
-	if s.claimed == nil {
-		claim, err := s.state.Claim()
+func (s *Session) workFolder() (*state.WorkFolder, error) {
+	s.workMu.Lock()
+	defer s.workMu.Unlock()
+	if s.work == nil {
+		work, err := s.state.NewWorkFolder()
 		if err != nil {
 			return nil, err
 		}
-		s.claimed = claim
+		s.work = work
 	}
-	return s.claimed, nil
+	return s.work, nil
 }
 
 func (s *Session) checkOnly(ctx context.Context) error {
@@ -132,15 +135,13 @@ func (s *Session) checkOnly(ctx context.Context) error {
 	if name == "" {
 		return nil
 	}
-	p, err := s.state.Plugin(ctx, name, s.report.Workspace)
+	p, err := s.state.Plugin(ctx, name, project.Find(s.report.Workspace))
 	switch {
 	case err != nil:
 		return err
 	case s.report.Notice != "": // the harness's root may yet be a workspace where it is served
-	case !p.Approved:
-		return fmt.Errorf("%s is not approved for this workspace; run `paddock approve %[1]s`", name)
-	case !p.Enabled:
-		return fmt.Errorf("%s is disabled in this workspace; run `paddock enable %[1]s`", name)
+	case p.Off != "":
+		return fmt.Errorf("%s %s", name, p.Off)
 	}
 	return nil
 }
@@ -182,15 +183,15 @@ func (s *Session) Close() {
 	s.cancel()
 	s.refreshing.Lock()
 	s.mu.Lock()
-	plugins := s.plugins
+	groups := s.groups
 	s.mu.Unlock()
-	for _, p := range plugins {
-		s.background.Go(func() { p.close(errClosing) })
+	for _, p := range groups {
+		s.background.Go(func() { p.Close(errClosing) })
 	}
 	s.refreshing.Unlock()
 	s.background.Wait()
 	s.learning.wait(context.Background())
-	s.saveLastReport(plugins)
+	s.saveLastReport(groups)
 }
 
 // log writes to a plugin's log, or to the session's own if there is no such plugin.
@@ -200,5 +201,18 @@ func (s *Session) log(name, text string) {
 		s.options.Log(text)
 		return
 	}
-	s.state.Log(name).PrintNews(ownSource, text)
+	s.state.Log(name).PrintNews(runner.LogSource, text)
+}
+
+// poll calls a source's tool along the path that an agent's call takes.
+func (s *Session) poll(ctx context.Context, name string, from manifest.Source) ([]byte, error) {
+	if err := s.CatchUp(); err != nil { // the refresh that started this feed may have yet to tell the bridge
+		return nil, err
+	}
+	for _, tool := range s.Tools(ctx) {
+		if tool.Plugin == name && tool.Answers(from.Tool) {
+			return s.Call(ctx, tool.Name, from.Arguments)
+		}
+	}
+	return nil, errors.New("it is not served; `paddock show " + name + "` lists the tools")
 }

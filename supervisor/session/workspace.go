@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"paddock/mcpbridge"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/state"
 )
 
 // rootsTimeout bounds the wait for a harness that offers roots and never sends them.
@@ -17,7 +17,7 @@ const rootsTimeout = 3 * time.Second
 // in. If that is unfit, the choice stays open for the harness's first root.
 func (s *Session) chooseWorkspace() (err error) {
 	if s.options.Workspace != "" {
-		s.report.Workspace, err = ops.NamedWorkspace(s.options.Workspace)
+		s.report.Workspace, err = state.NamedWorkspace(s.options.Workspace)
 	} else if workspace, unfit := s.state.ImpliedWorkspace(); unfit != nil {
 		s.report.Notice = unfit.Error()
 		return nil
@@ -87,18 +87,19 @@ func (s *Session) located() bool {
 	}
 }
 
-// awaitWorkspace holds a child back until the workspace is final.
-func (s *Session) awaitWorkspace(ctx context.Context) error {
-	if s.located() {
-		return nil
+// awaitWorkspace holds a child back until the workspace is final, and says why that is not the usual one if it is not.
+func (s *Session) awaitWorkspace(ctx context.Context) (notice string, _ error) {
+	if !s.located() {
+		select {
+		case <-s.locating:
+		case <-time.After(rootsTimeout): // a harness need not greet before it calls
+			s.settleWorkspace("")
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		}
 	}
-	select {
-	case <-s.locating:
-	case <-time.After(rootsTimeout): // a harness need not greet before it calls
-		s.settleWorkspace("")
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
+	_, notice = s.where()
+	return notice, nil
 }
 
 // Workspace returns the workspace, for a caller that has no harness whose roots might be one.

@@ -88,3 +88,15 @@ func (t *Tx) AddRefusal(r Refusal) error {
 func (t *Tx) Refusals(plugin string) ([]Refusal, error) {
 	return selectAll(t, (*Refusal).columns, `SELECT * FROM refusals WHERE plugin = ? ORDER BY last DESC`, plugin)
 }
+
+// Cause words the refusal for anyone, to follow "refused".
+func (r Refusal) Cause() string {
+	text := r.Act + " " + r.Target
+	if r.Needs != "" {
+		text += ", which needs the capability " + string(r.Needs)
+	}
+	if r.Why != "" {
+		text += ": " + r.Why
+	}
+	return text
+}

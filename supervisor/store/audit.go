@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"paddock/supervisor/project"
 )
 
 // The kinds of [Entry].
@@ -56,16 +58,16 @@ func (t *Tx) Audit(e Entry) error {
 			(SELECT id FROM audit WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, ChangeEntry, changesKept))
 }
 
-// AuditChange adds what an operator has just done. The plugin is empty for a change that is no one plugin's.
-func (t *Tx) AuditChange(plugin, workspace, outcome, subject string) error {
-	return t.Audit(Entry{Time: time.Now(), Kind: ChangeEntry, Plugin: plugin, Workspace: workspace, Subject: subject, Outcome: outcome, Count: 1})
+// AuditChange adds what an operator has just done. The name is empty for a change that is no one plugin's.
+func (t *Tx) AuditChange(name string, scope project.Scope, outcome, subject string) error {
+	return t.Audit(Entry{Time: time.Now(), Kind: ChangeEntry, Plugin: name, Workspace: scope.String(), Subject: subject, Outcome: outcome, Count: 1})
 }
 
 // A Filter chooses entries. A field that is left out lets all through.
 type Filter struct {
 	Kind, Plugin, Outcome string
-	Workspace             string // also lets through what holds for every workspace
-	Subject               string // a part of it
+	Place                 project.Place // its project; what holds everywhere also passes
+	Subject               string        // a part of it
 	Since, Until          time.Time
 	Before                int64 // an entry's ID, to go on from there
 	Limit                 int
@@ -84,9 +86,9 @@ func (t *Tx) Trail(f Filter) ([]Entry, error) {
 		indexed = `kind = ?1 AND `
 	}
 	return selectAll(t, (*Entry).columns, `SELECT * FROM audit
-		WHERE `+indexed+`?1 IN ('', kind) AND ?2 IN ('', plugin) AND ?3 IN ('', outcome) AND (?4 = '' OR workspace IN ('', ?4))
+		WHERE `+indexed+`?1 IN ('', kind) AND ?2 IN ('', plugin) AND ?3 IN ('', outcome) AND (?4 = '' OR workspace = '' OR instr(workspace || '/', ?4 || '/') = 1 OR instr(workspace || '/', ?10 || '/') = 1)
 			AND instr(subject, ?5) AND time BETWEEN ?6 AND ?7 AND id < ?8
 		ORDER BY id DESC LIMIT ?9`,
-		f.Kind, f.Plugin, f.Outcome, f.Workspace, f.Subject, f.Since.UnixMicro(), until,
-		cmp.Or(f.Before, math.MaxInt64), cmp.Or(f.Limit, -1))
+		f.Kind, f.Plugin, f.Outcome, f.Place.Checkout, f.Subject, f.Since.UnixMicro(), until,
+		cmp.Or(f.Before, math.MaxInt64), cmp.Or(f.Limit, -1), f.Place.Project.String())
 }

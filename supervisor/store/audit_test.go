@@ -12,7 +12,7 @@ func TestTrailIsBoundedAndCallsDoNotFlushChanges(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	err = s.Note(t.Context(), func(tx *Tx) error {
+	err = s.UpdateQuietly(t.Context(), func(tx *Tx) error {
 		for _, kind := range []string{ChangeEntry, CallEntry} {
 			kept := map[string]int{ChangeEntry: changesKept, CallEntry: entriesKept}[kind]
 			if err := tx.exec(`WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"paddock/mcpbridge"
+	"paddock/supervisor/plugin"
 )
 
 // A document is a column that holds a value as JSON. Definitions that plugins
@@ -32,11 +33,11 @@ func (d document) Scan(column any) (err error) {
 	return json.Unmarshal(data, d.value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// Rehearse decodes an outline of a plugin's record. The decoder is several times
+// WarmUp decodes an outline of a plugin's record. The decoder is several times
 // slower at its first sight of a type, and an idle CPU can take that on itself.
-func Rehearse() {
-	const outline = `{"approved":{"manifest":{"servers":[{}]},"programs":{"":{}}},"scopes":{"":{}}}`
-	_ = document{new(Plugin)}.Scan([]byte(outline)) // only the time matters
+func WarmUp() {
+	const outline = `{"approved":{"manifest":{"servers":[{}]}},"decisions":[{"grants":{"":{"program":{}}}}]}`
+	_ = document{new(plugin.Record)}.Scan([]byte(outline)) // only the time matters
 }
 
 // An instant is a column that holds a time as Unix microseconds.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"path/filepath"
 	"testing"
+
+	"paddock/supervisor/plugin"
 )
 
 func TestAQueueForgetsOnlyItsOldestPast(t *testing.T) {
@@ -12,8 +14,8 @@ func TestAQueueForgetsOnlyItsOldestPast(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	err = s.Note(t.Context(), func(tx *Tx) error {
-		err := tx.Put(&Plugin{Name: "p"})
+	err = s.UpdateQuietly(t.Context(), func(tx *Tx) error {
+		err := tx.Put(&plugin.Record{Name: "p"})
 		queue, openErr := tx.OpenQueue("p", "w", 0)
 		for state, count := range map[string]int{EventWaiting: 3, EventDone: doneKept + 1, EventFailed: failedKept + 1} {
 			err = errors.Join(err, tx.exec(`WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)

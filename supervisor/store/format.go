@@ -66,9 +66,15 @@ func (s *Store) migrate(ctx context.Context) error {
 	if _, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
 		return err
 	}
-	return s.Note(ctx, func(tx *Tx) error {
+	return s.UpdateQuietly(ctx, func(tx *Tx) error {
 		for _, migration := range migrations[format:] {
-			if err := tx.exec(migration); err != nil {
+			if err := tx.exec(migration.sql); err != nil {
+				return err
+			}
+			if migration.rewrite == nil {
+				continue
+			}
+			if err := migration.rewrite(tx); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"paddock/supervisor/plugin"
 )
 
 func TestMinutesAddUpAndAreForgotten(t *testing.T) {
@@ -23,9 +25,9 @@ func TestMinutesAddUpAndAreForgotten(t *testing.T) {
 			t.Errorf("%s after %v: got %+v, %v; want the counts at %d", plugin, later, hours[plugin], err, at)
 		}
 	}
-	err = s.Note(t.Context(), func(tx *Tx) error {
+	err = s.UpdateQuietly(t.Context(), func(tx *Tx) error {
 		err := errors.Join(
-			tx.Put(&Plugin{Name: "notes"}),
+			tx.Put(&plugin.Record{Name: "notes"}),
 			tx.Count(Minute{Plugin: "notes", Start: now.Add(-time.Hour), Calls: 9}),
 			tx.Count(Minute{Plugin: "notes", Start: now.Add(-10*time.Minute + time.Second), Calls: 2, Micros: 30}),
 			tx.Count(Minute{Plugin: "notes", Start: now.Add(-9*time.Minute - time.Second), Calls: 1, Failures: 1, Micros: 5, Crashes: 1}),

@@ -2,7 +2,10 @@ package store
 
 // migrations[n] takes the database from format n to format n+1. One that has
 // been released is never edited, and each needs a fixture: see docs/state.md.
-var migrations = [...]string{`
+var migrations = [...]struct {
+	sql     string
+	rewrite func(*Tx) error // the records, after the tables
+}{{sql: `
 CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
 INSERT INTO revision VALUES (0);
 
@@ -177,4 +180,17 @@ CREATE TABLE audit (
 ) STRICT;
 CREATE INDEX audit_by_kind ON audit (kind, id);
 CREATE INDEX audit_by_plugin ON audit (plugin, id);
-`}
+`}, {rewrite: toFormat2, sql: `
+CREATE TABLE recordings (
+	plugin    TEXT NOT NULL,
+	version   TEXT NOT NULL,
+	child     TEXT NOT NULL,
+	workspace TEXT NOT NULL,
+	accepted  INTEGER NOT NULL,
+	recorded  INTEGER NOT NULL,
+	offer     BLOB NOT NULL,
+	PRIMARY KEY (plugin, version, child, workspace, accepted)
+) STRICT;
+INSERT INTO recordings SELECT plugin, version, child, workspace, workspace = '', recorded, offer FROM offers;
+DROP TABLE offers;
+`}}

@@ -2,7 +2,7 @@
 // running serve share.
 //
 // Start with [Open]. All access is through a transaction, from [Store.Read],
-// [Store.Change] or [Store.Note]. [Plugin] is the record of one plugin.
+// [Store.Update] or [Store.UpdateQuietly].
 package store
 
 import (
@@ -51,7 +51,7 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// Revision returns a number that grows with each [Store.Change].
+// Revision returns a number that grows with each [Store.Update].
 func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
 	if _, err := readFormat(ctx, s.db); err != nil {
 		return 0, err
@@ -64,10 +64,10 @@ func (s *Store) Read(ctx context.Context, read func(*Tx) error) error {
 	return s.transact(brief(ctx), s.db, &sql.TxOptions{ReadOnly: true}, read)
 }
 
-// Change makes a change that running sessions must act on. If change fails,
+// Update makes a change that running sessions must act on. If change fails,
 // nothing of it is kept.
-func (s *Store) Change(ctx context.Context, change func(*Tx) error) error {
-	return s.Note(ctx, func(tx *Tx) error {
+func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	return s.UpdateQuietly(ctx, func(tx *Tx) error {
 		if err := change(tx); err != nil {
 			return err
 		}
@@ -75,19 +75,19 @@ func (s *Store) Change(ctx context.Context, change func(*Tx) error) error {
 	})
 }
 
-// Note is like Change, for what running sessions need not hear of.
-func (s *Store) Note(ctx context.Context, note func(*Tx) error) error {
-	return s.transact(ctx, s.db, nil, note)
+// UpdateQuietly is like Update, for what running sessions need not hear of.
+func (s *Store) UpdateQuietly(ctx context.Context, change func(*Tx) error) error {
+	return s.transact(ctx, s.db, nil, change)
 }
 
-// Jot is like Note, but does not wait for the disk. It outlasts any crash of a process;
-// a power cut before the next Note may undo it whole, so it is for work that would be redone.
-func (s *Store) Jot(ctx context.Context, jot func(*Tx) error) error {
+// UpdateUnsynced is like UpdateQuietly, but does not wait for the disk. It outlasts any crash of a process;
+// a power cut before the next synced update may undo it whole, so it is for work that would be redone.
+func (s *Store) UpdateUnsynced(ctx context.Context, change func(*Tx) error) error {
 	s.opening.Do(func() {
 		db, _ := sql.Open("sqlite", s.address+"&_pragma=synchronous(NORMAL)") // Open has succeeded with this driver
 		s.unsynced = &pool{DB: db}
 	})
-	return s.transact(ctx, cmp.Or(s.unsynced, s.db), nil, func(tx *Tx) error { return jot(tx.repeating()) })
+	return s.transact(ctx, cmp.Or(s.unsynced, s.db), nil, func(tx *Tx) error { return change(tx.repeating()) })
 }
 
 // brief returns the context for a read, which is too short to be worth

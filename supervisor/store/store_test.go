@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"paddock/mcpbridge"
+	"paddock/supervisor/plugin"
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +33,7 @@ func countUntilKilled(path string) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	s, err := Open(ctx, path)
 	for err == nil {
-		if err = s.Change(ctx, func(tx *Tx) error { return errors.Join(raise(tx, "a"), raise(tx, "b")) }); err == nil {
+		if err = s.Update(ctx, func(tx *Tx) error { return errors.Join(raise(tx, "a"), raise(tx, "b")) }); err == nil {
 			fmt.Println()
 			time.Sleep(time.Millisecond) // SQLite's lock is not fair
 		}
@@ -44,7 +45,7 @@ func countUntilKilled(path string) {
 func raise(tx *Tx, name string) error {
 	p, err := tx.Plugin(name)
 	if errors.Is(err, ErrNotInstalled) {
-		p, err = &Plugin{Name: name}, nil
+		p, err = &plugin.Record{Name: name}, nil
 	}
 	if err != nil {
 		return err
@@ -65,7 +66,7 @@ func open(t *testing.T, path string) *Store {
 
 func change(t *testing.T, s *Store, work func(*Tx) error) {
 	t.Helper()
-	if err := s.Change(t.Context(), work); err != nil {
+	if err := s.Update(t.Context(), work); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -116,7 +117,7 @@ func TestWritersRaceToCreateItAndAreKilled(t *testing.T) {
 func TestFailedChangeKeepsNothing(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "paddock.db"))
 	failure := errors.New("second thoughts")
-	if err := s.Change(t.Context(), func(tx *Tx) error { return errors.Join(raise(tx, "a"), failure) }); !errors.Is(err, failure) {
+	if err := s.Update(t.Context(), func(tx *Tx) error { return errors.Join(raise(tx, "a"), failure) }); !errors.Is(err, failure) {
 		t.Fatal(err)
 	}
 	if err := s.Read(t.Context(), func(tx *Tx) error { _, err := tx.Plugin("a"); return err }); !errors.Is(err, ErrNotInstalled) {
@@ -141,33 +142,33 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 func TestDefinitionsKeepTheirSpellingAndGoWithTheirVersion(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "paddock.db"))
 	definition := json.RawMessage(`{"name":"t","z":9223372036854775807,"a":"<\u00e9>","a":1.50}`)
-	p := &Plugin{Name: "p", Approved: &Version{ID: "one"}}
+	p := &plugin.Record{Name: "p", Approved: &plugin.Version{ID: "one"}}
 	change(t, s, func(tx *Tx) error {
-		offer := Offer{Plugin: "p", Version: "one", Child: "c", Offer: mcpbridge.Offer{Tools: []json.RawMessage{definition}}}
-		err := errors.Join(tx.Put(p), tx.PutOffer(offer), tx.Put(p))
-		if offers, _ := tx.Offers("/ws", map[string]string{"p": "one", "other": "one"}); len(offers) != 1 || !bytes.Equal(offers[0].Offer.Tools[0], definition) {
+		offer := plugin.Recording{Plugin: "p", Version: "one", Child: "c", Accepted: true, Offer: mcpbridge.Offer{Tools: []json.RawMessage{definition}}}
+		err := errors.Join(tx.Put(p), tx.PutRecording(offer), tx.Put(p))
+		if offers, _ := tx.Recordings("/ws", map[string]string{"p": "one", "other": "one"}); len(offers) != 1 || !bytes.Equal(offers[0].Offer.Tools[0], definition) {
 			t.Errorf("got %v, want %s", offers, definition)
 		}
 		p.Approved.ID = "two"
 		err = errors.Join(err, tx.Put(p))
-		if offers, _ := tx.Offers("/ws", map[string]string{"p": "one"}); len(offers) != 0 {
+		if offers, _ := tx.Recordings("/ws", map[string]string{"p": "one"}); len(offers) != 0 {
 			t.Errorf("a version that is gone still has %v", offers)
 		}
 		return err
 	})
 }
 
-func TestOffersOfSeveralPluginsAreReadTogether(t *testing.T) {
+func TestRecordingsOfSeveralPluginsAreReadTogether(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "paddock.db"))
 	change(t, s, func(tx *Tx) (err error) {
 		for _, name := range []string{"a", "b", "c"} {
-			err = errors.Join(err, tx.Put(&Plugin{Name: name, Approved: &Version{ID: "one"}}))
-			for _, workspace := range []string{Everywhere, "/here", "/other"} {
+			err = errors.Join(err, tx.Put(&plugin.Record{Name: name, Approved: &plugin.Version{ID: "one"}}))
+			for _, workspace := range []string{"", "/here", "/other"} {
 				tools := []json.RawMessage{[]byte(`"` + name + workspace + `"`)}
-				err = errors.Join(err, tx.PutOffer(Offer{Plugin: name, Version: "one", Workspace: workspace, Offer: mcpbridge.Offer{Tools: tools}}))
+				err = errors.Join(err, tx.PutRecording(plugin.Recording{Plugin: name, Version: "one", Workspace: workspace, Accepted: workspace == "", Offer: mcpbridge.Offer{Tools: tools}}))
 			}
 		}
-		offers, readErr := tx.Offers("/here", map[string]string{"a": "one", "b": "one", "c": "two"})
+		offers, readErr := tx.Recordings("/here", map[string]string{"a": "one", "b": "one", "c": "two"})
 		var got []string
 		for _, o := range offers { // each still has its own bytes after later rows were read
 			got = append(got, string(o.Offer.Tools[0]))

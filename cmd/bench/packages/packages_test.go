@@ -12,6 +12,7 @@ import (
 	"paddock/manifest/scaffold"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/state"
 )
 
 func must(b *testing.B, err error) {
@@ -62,11 +63,11 @@ func BenchmarkInstall(b *testing.B) {
 	var ours, theirs time.Duration
 	for i := 0; b.Loop(); i++ {
 		began := time.Now()
-		state, err := ops.Open(b.Context(), filepath.Join(dir, fmt.Sprint("state", i)), nil)
+		st, err := state.Open(b.Context(), filepath.Join(dir, fmt.Sprint("state", i)))
 		must(b, err)
-		_, err = state.Install(b.Context(), file, ops.InstallOptions{})
+		_, err = ops.Install(b.Context(), st, file, ops.InstallOptions{})
 		must(b, err)
-		must(b, state.Close())
+		must(b, st.Close())
 		ours += time.Since(began)
 		theirs += timed(b, exec.Command("unzip", "-q", file, "-d", filepath.Join(dir, fmt.Sprint("unzipped", i))))
 	}

@@ -199,7 +199,7 @@ func (w *world) openPage() {
 	w.url, w.texts["code"], _ = strings.Cut(printed.Link, "/#code=")
 	if w.token == "" {
 		var err error
-		w.token, err = w.state.CreateToken(w.Context(), store.Token{Name: "scale", Scope: ops.ScopeAdmin})
+		w.token, err = ops.CreateToken(w.Context(), w.state, store.Token{Name: "scale", Scope: ops.ScopeAdmin})
 		check(w, err)
 	}
 }

@@ -19,7 +19,8 @@ import (
 
 	"paddock/capability/host"
 	"paddock/manifest/tree"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -67,7 +68,7 @@ type world struct {
 	dir, programs string
 	serial        int               // $n, which differs in each round
 	texts         map[string]string // the other variables
-	state         *ops.State
+	state         *state.State
 	peers
 }
 
@@ -91,7 +92,7 @@ func newWorld(t testing.TB, programs string) *world {
 	w.write("out/.keep", "")
 	w.write("secret", "made-up-value")
 	w.write("greeting", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":`+greeting+"}\n"+`{"jsonrpc":"2.0","id":2,"method":"tools/list"}`+"\n")
-	w.state, err = ops.Open(t.Context(), w.path("state"), nil)
+	w.state, err = state.Open(t.Context(), w.path("state"))
 	check(t, err)
 	t.Cleanup(func() { check(t, w.state.Close()) })
 	return w
@@ -108,7 +109,7 @@ func (w *world) write(name, text string) {
 func (w *world) fill(scale int) {
 	w.fillPlugins(scale)
 	w.fillFiles(scale)
-	check(w, w.state.Store.Note(w.Context(), func(tx *store.Tx) error {
+	check(w, w.state.Store.UpdateQuietly(w.Context(), func(tx *store.Tx) error {
 		return errors.Join(w.fillGraph(tx, scale), w.fillHistory(tx, scale))
 	}))
 }
@@ -129,7 +130,7 @@ func (w *world) fillPlugins(scale int) {
 	w.writePlugin("built", "built", 0, 1, 0, plain+`[setup]`+"\n"+`run = "true"`)
 	w.do("paddock pack $dir/built -o $dir/built.zip", "")
 	w.do("paddock keygen", "")
-	key, err := os.ReadFile(w.path("state/" + ops.KeyFile + ".pub"))
+	key, err := os.ReadFile(w.path("state/" + state.KeyFile + ".pub"))
 	check(w, err)
 	w.texts["publicKey"] = strings.Split(string(key), "\n")[1]
 
@@ -177,9 +178,9 @@ func (w *world) fillFiles(scale int) {
 			check(w, os.Link(w.path(folder+"file0.go"), w.path(fmt.Sprintf("%sfile%d.go", folder, j))))
 		}
 	}
-	p, err := w.state.Plugin(w.Context(), "host", w.path("workspace"))
+	p, err := w.state.Plugin(w.Context(), "host", project.Find(w.path("workspace")))
 	check(w, err)
-	data, _ := p.DataFolder(p.Workspace)
+	data := p.DataFolder()
 	for i := range wideFiles * scale {
 		w.write(fmt.Sprint(strings.TrimPrefix(data, w.dir), "/file", i), prose(8))
 	}

@@ -35,12 +35,6 @@ func (a *app) addCommand() *cobra.Command {
 			if dash := command.ArgsLenAtDash(); len(args) < 2 || dash != 1 {
 				return errors.New("add needs NAME, then --, then the server's command")
 			}
-			if strings.HasPrefix(args[1], "https://") || strings.HasPrefix(args[1], "http://") {
-				return errors.New("only a server that runs on this machine can be confined; keep a remote one in your harness's own configuration")
-			}
-			if key, _, assigns := strings.Cut(args[1], "="); assigns && !strings.ContainsAny(key, "/ -") {
-				return fmt.Errorf("no shell runs the command; pass --env %s=VALUE or --secret %[1]s before the --", key)
-			}
 			return nil
 		},
 	}
@@ -75,16 +69,13 @@ func (a *app) add(ctx context.Context, addition ops.Addition, given addFlags) (e
 	if addition.Allow, err = capabilities(given.allow); err != nil {
 		return err
 	}
-	for _, key := range addition.Secrets {
-		if key, _, valued := strings.Cut(key, "="); valued {
-			return usagef("a secret cannot be an argument, which other programs can read; pass --secret %s and type it", key)
-		}
-	}
-	if addition.Workspace, err = a.scope(); err != nil {
+	if addition.For, err = a.scope(); err != nil {
 		return err
 	}
-	p, err := a.state.Add(ctx, addition)
-	if err != nil {
+	p, err := ops.Add(ctx, a.state, addition)
+	if errors.Is(err, ops.ErrBadCommand) {
+		return usageError{err}
+	} else if err != nil {
 		return err
 	}
 	if program := p.Manifest.Servers[0].Command; filepath.Base(addition.Server.Command) == "npx" && filepath.Base(program) != "npx" {
@@ -111,16 +102,16 @@ func (a *app) offerFormerData(ctx context.Context, addition ops.Addition, yes bo
 	if recipe.Note != "" {
 		a.say("  It %s.", recipe.Note)
 	}
-	workspace, err := a.here()
+	at, err := a.here()
 	if err != nil {
 		return err
 	}
-	p, err := a.state.Plugin(ctx, addition.Name, workspace)
+	p, err := a.state.Plugin(ctx, addition.Name, at)
 	if err != nil {
 		return err
 	}
-	from := a.state.FormerData(addition, "")
-	if to, vacant := p.DataPlace(recipe); vacant && from != "" {
+	from := ops.FormerData(a.state, addition, "")
+	if to, vacant := ops.DataPlace(p, recipe); vacant && from != "" {
 		return a.bringData(ctx, from, to, yes)
 	}
 	return nil
@@ -148,7 +139,7 @@ func (a *app) readSecrets(ctx context.Context, name string, keys []string) error
 	for _, key := range keys {
 		line, _ := await(ctx, func() (string, error) { return a.answers.ReadString('\n') })
 		if value := strings.TrimSpace(line); value != "" {
-			if err := a.state.SetSecret(ctx, name, key, []byte(value), false); err != nil {
+			if err := ops.SetSecret(ctx, a.state, name, key, []byte(value), false); err != nil {
 				return err
 			}
 		}

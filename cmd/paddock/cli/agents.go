@@ -10,6 +10,7 @@ import (
 
 	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
 )
 
 func (a *app) agentsCommand() *cobra.Command {
@@ -18,11 +19,11 @@ func (a *app) agentsCommand() *cobra.Command {
 		Short: "List the agents that are connected to this workspace",
 		Args:  takes(),
 		RunE: a.withState(func(ctx context.Context, _ []string) error {
-			workspace, err := a.here()
+			at, err := a.here()
 			if err != nil {
 				return err
 			}
-			connected, err := a.state.Agents(ctx, workspace)
+			connected, err := ops.Agents(ctx, a.state, at.Workspace)
 			if err != nil {
 				return err
 			}
@@ -58,11 +59,11 @@ func (a *app) agentHarnessCommand() *cobra.Command {
 				return usagef("--unset takes no command")
 			}
 			if unset || len(args) > 0 {
-				if err := a.state.SetAgentCommand(ctx, args); err != nil {
+				if err := ops.SetAgentCommand(ctx, a.state, args); err != nil {
 					return err
 				}
 			}
-			words, err := a.state.AgentCommand(ctx)
+			words, err := ops.AgentCommand(ctx, a.state)
 			if err != nil {
 				return err
 			}
@@ -70,7 +71,7 @@ func (a *app) agentHarnessCommand() *cobra.Command {
 				if len(words) == 0 {
 					a.say("Plugins can start no harness; name one, as in `paddock agents harness claude`.")
 				} else {
-					a.say("Plugins with agents:start run: %s", ops.ShellLine(words...))
+					a.say("Plugins with agents:start run: %s", plugin.ShellLine(words...))
 				}
 			})
 		}),

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,10 +13,12 @@ import (
 	"paddock/capability"
 	"paddock/manifest/plain"
 	"paddock/mcpbridge"
-	"paddock/supervisor/offer"
+	"paddock/supervisor/definitions"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/source"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 )
 
 // answers are what flags have decided in advance. Any of them also accepts the tools.
@@ -40,7 +43,7 @@ func (a *app) approveCommand() *cobra.Command {
 		Use:   "approve NAME [--all | --grant CAP...]",
 		Short: "Decide what a plugin may do, and accept its tools",
 		Long: "Approval has two steps. First you grant or refuse each capability. Then the plugin starts once,\n" +
-			"confined, in an empty workspace, and you accept what it offers. After an update only what changed is shown.",
+			"confined, in this workspace if it may read it, and you accept what it offers. After an update only what changed is shown.",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(grants) > 0 && len(args) > 0 {
 				return nil // the rest are further capabilities
@@ -54,11 +57,11 @@ func (a *app) approveCommand() *cobra.Command {
 			if given.build.Hosts, err = ops.ParseHosts(given.build.Hosts); err != nil {
 				return usageError{err}
 			}
-			workspace, err := a.scope()
+			at, err := a.scope()
 			if err != nil {
 				return err
 			}
-			return a.approve(ctx, args[0], workspace, given)
+			return a.approve(ctx, args[0], at, given)
 		}),
 	}
 	flags := command.Flags()
@@ -71,72 +74,73 @@ func (a *app) approveCommand() *cobra.Command {
 	return a.onPlugin(a.scoped(command))
 }
 
-func (a *app) approve(ctx context.Context, name, workspace string, given answers) error {
-	if unchanged, err := a.build(ctx, name, given); err != nil {
-		return err
-	} else if p, err := a.state.Plugin(ctx, name, workspace); unchanged && err == nil && p.Approved {
-		return a.reportPlugin(ctx, name, workspace)
-	}
+// errUpToDate ends an approval whose build has changed nothing.
+var errUpToDate = errors.New("it is up to date")
+
+func (a *app) approve(ctx context.Context, name string, at project.Place, given answers) error {
 	if err := a.askMissingSettings(ctx, name); err != nil {
 		return err
 	}
-	review, err := a.state.Review(ctx, name, workspace)
-	if err != nil {
+	request := ops.Request{Name: name, For: at, Here: a.state.Here(), Unwatched: given.onlyYes()}
+	err := ops.Approve(ctx, a.state, request, func(step ops.Step) error {
+		switch step := step.(type) {
+		case *ops.Build:
+			return a.answerBuild(ctx, step, at, given)
+		case *ops.Review:
+			at = step.For
+			return a.answerReview(ctx, step, given)
+		}
+		return a.answerTrial(ctx, step.(*ops.Trial), given)
+	})
+	if alarmed, ok := errors.AsType[*ops.AlarmError](err); ok {
+		if alarmed.InCode {
+			a.say("\nNew in its scan:")
+			a.presentFindings(alarmed.Alarms, 0)
+		}
+		return fmt.Errorf("%s was not approved, because --yes does not accept %s; read the scan, then run `%s`",
+			name, plural(len(alarmed.Alarms), "new alarm"), a.approveLine(name))
+	} else if err == nil {
+		a.say("Approved %s%s.", name, forProject(at))
+		a.remindIfUnserved(ctx, name, at)
+	} else if !errors.Is(err, errUpToDate) {
 		return err
 	}
+	return a.reportPlugin(ctx, name, at)
+}
+
+func (a *app) answerReview(ctx context.Context, review *ops.Review, given answers) (err error) {
 	a.introduce(review)
-	if err := a.presentUpdate(ctx, name, given.wholeDiff); err != nil {
+	if err := a.presentUpdate(ctx, review.Name, given.wholeDiff); err != nil {
 		return err
 	}
-	if err := a.refuseNewAlarms(ctx, review, given); err != nil {
-		return err
-	}
-	granted, err := a.decide(ctx, review, given)
-	if err == nil && review.AskHosts {
-		granted, err = a.askHosts(ctx, review.Plugin, given, granted)
-	}
-	if err != nil {
-		return err
+	if review.Granted, err = a.decide(ctx, review, given); err == nil && review.AskHosts {
+		review.Granted, err = a.askHosts(ctx, review.Plugin, given, review.Granted)
 	}
 	// With no question to answer, this is the person's only chance to keep new code from running.
-	if len(review.Questions) == 0 && review.Plugin.Record.Pending != nil {
-		if err := a.agree(ctx, given, name, "Start it once, confined, to see what it offers?"); err != nil {
-			return err
-		}
+	if err == nil && len(review.Questions) == 0 && review.IsUpdate() {
+		return a.agree(ctx, given, review.Name, "Start it once, confined, to see what it offers?")
 	}
-	return a.tryAndAccept(ctx, review, granted, given)
+	return err
 }
 
-// tryAndAccept is the second step of an approval.
-func (a *app) tryAndAccept(ctx context.Context, review *ops.Review, granted capability.Set, given answers) error {
-	name, workspace := review.Plugin.Name, review.Plugin.Workspace
-	trial, err := review.Try(ctx, granted)
-	if trial != nil {
-		a.adviseOnFailures(trial.Plugin, trial.Surveys)
+func (a *app) answerTrial(ctx context.Context, trial *ops.Trial, given answers) error {
+	p := trial.Plugin
+	if a.adviseOnFailures(p, trial.Listings); trial.Failure != nil {
+		return trial.Failure
 	}
-	if err != nil {
-		return err
+	a.presentOffers(p, trial.Listings)
+	if findings := trial.Findings(); len(findings) > 0 {
+		a.say("The scan of these definitions: %s.", tally(findings))
+		a.presentFindings(findings, len(findings))
 	}
-	a.presentOffers(trial.Plugin, trial.Surveys)
-	if alarms := a.presentDefinitionAlarms(trial.Surveys); alarms > 0 && given.onlyYes() {
-		return fmt.Errorf("%s was not approved, because --yes does not accept %s; read them, then run `%s`", name, plural(alarms, "alarm"), a.approveLine(name))
-	}
-	if err := a.agree(ctx, given, name, "Approve "+name+"?"); err != nil {
-		return err
-	}
-	if err := trial.Accept(ctx); err != nil {
-		return err
-	}
-	a.say("Approved %s%s.", name, forWorkspace(workspace))
-	a.remindIfUnserved(ctx, name, workspace)
-	return a.reportPlugin(ctx, name, workspace)
+	return a.agree(ctx, given, p.Name, "Approve "+p.Name+"?")
 }
 
-func forWorkspace(workspace string) string {
-	if workspace == store.Everywhere {
+func forProject(at project.Place) string {
+	if at.Workspace == "" {
 		return ""
 	}
-	return " for " + workspace
+	return " for " + at.Project.String()
 }
 
 func (a *app) agree(ctx context.Context, given answers, name, question string) error {
@@ -162,7 +166,7 @@ func (a *app) introduce(review *ops.Review) {
 		rows = append(rows, []string{"signature", a.state.Signature(p.Version).String()})
 	}
 	for _, server := range p.Manifest.Servers {
-		rows = append(rows, []string{"runs", ops.ShellLine(server.CommandLine()...)})
+		rows = append(rows, []string{"runs", plugin.ShellLine(server.CommandLine()...)})
 	}
 	a.table("  ", rows)
 	for _, note := range review.Notes {
@@ -174,7 +178,7 @@ func (a *app) introduce(review *ops.Review) {
 func (a *app) decide(ctx context.Context, review *ops.Review, given answers) (capability.Set, error) {
 	granted := given.grant
 	asking := !given.all && len(given.grant) == 0
-	if asking && !a.interactive() && slices.ContainsFunc(review.Questions, func(q ops.Question) bool { return !q.Refused }) {
+	if asking && !a.interactive() && slices.ContainsFunc(review.Questions, func(q plugin.Question) bool { return !q.Refused }) {
 		for _, q := range review.Questions {
 			a.pose(review.Plugin, q)
 			a.say("  needs %s", q.Capability)
@@ -202,7 +206,7 @@ func (a *app) decide(ctx context.Context, review *ops.Review, given answers) (ca
 	return granted, nil
 }
 
-func (a *app) pose(p *ops.Plugin, q ops.Question) {
+func (a *app) pose(p *plugin.Plugin, q plugin.Question) {
 	a.say("\n%s", sentence(p.Name, q.Sentence))
 	for _, detail := range q.Details {
 		a.say("  - %s", plain.Line(detail))
@@ -218,51 +222,54 @@ func sentence(name, predicate string) string {
 }
 
 // adviseOnFailures tells what the sandbox refused to the children that did not start.
-func (a *app) adviseOnFailures(p *ops.Plugin, surveys []ops.Survey) {
-	for _, survey := range surveys {
-		for _, refusal := range survey.Refusals {
-			if survey.Err != nil {
-				a.warn("%s was refused %s", p.Title(survey.Child.Name), ops.Advice(p, refusal))
+func (a *app) adviseOnFailures(p *plugin.Plugin, listings []ops.Listing) {
+	for _, listing := range listings {
+		for _, refusal := range listing.Refusals {
+			if listing.Err != nil {
+				a.warn("%s was refused %s", p.Title(listing.Child.Name), state.Advice(p, refusal))
 			}
 		}
 	}
 }
 
 // presentOffers shows, in full, the words that agents will newly read.
-func (a *app) presentOffers(p *ops.Plugin, surveys []ops.Survey) {
-	if len(surveys) == 0 {
+func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing) {
+	if len(listings) == 0 {
 		a.say("\nWith these grants, %s offers your agents nothing.", p.Name)
 	}
-	for _, survey := range surveys {
-		title := p.Title(survey.Child.Name)
+	for _, listing := range listings {
+		title := p.Title(listing.Child.Name)
 		switch {
-		case survey.Err != nil:
-			a.warn("%s stays off until it is approved again, because it %s", title, survey.Err)
-		case len(survey.Changes) == 0:
+		case listing.Err != nil:
+			a.warn("%s stays off until it is approved again, because it %s", title, listing.Err)
+		case len(listing.Changes) == 0:
 			a.say("\n%s offers nothing new.", title)
 		default:
 			a.say("\n%s offers:", title)
-			a.presentChanges(survey.Changes)
+			a.presentChanges(listing.Changes)
 		}
-		for _, problem := range survey.Offer.Problems() {
+		for _, problem := range listing.Offer.Problems() {
 			a.warn("%s: %s", title, problem)
 		}
+	}
+	for _, part := range p.OffParts() {
+		a.say("Off: %s %s.", part.Name, part.Why)
 	}
 	a.say("")
 }
 
-func (a *app) presentChanges(changes []offer.Change) {
+func (a *app) presentChanges(changes []definitions.Change) {
 	for _, change := range changes {
-		if change.How == offer.Added {
+		if change.How == definitions.Added {
 			a.say("  %s", plain.Line(change.String()))
 		} else {
 			a.say("  %s (%s)", plain.Line(change.String()), change.How)
 		}
 		before, after := wording(change.Before), wording(change.After)
 		switch {
-		case change.How == offer.Changed && before == after: // the change is in its schema
+		case change.How == definitions.Changed && before == after: // the change is in its schema
 			a.say("%s\n%s", indented("    - ", string(change.Before)), indented("    + ", string(change.After)))
-		case change.How == offer.Changed:
+		case change.How == definitions.Changed:
 			a.say("%s\n%s", indented("    - ", before), indented("    + ", after))
 		case after != "":
 			a.say("%s", indented("    | ", after))

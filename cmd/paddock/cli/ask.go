@@ -11,6 +11,8 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
 // askMissingSettings lets a person at a terminal give the values that a start needs.
@@ -18,7 +20,7 @@ func (a *app) askMissingSettings(ctx context.Context, name string) error {
 	if !a.interactive() {
 		return nil
 	}
-	p, err := a.state.Newest(ctx, name)
+	p, err := a.state.Newest(ctx, name, project.Place{})
 	if err != nil {
 		return err
 	}
@@ -33,8 +35,8 @@ func (a *app) askMissingSettings(ctx context.Context, name string) error {
 	return nil
 }
 
-func (a *app) askSecretOf(ctx context.Context, plugin, key string) (string, error) {
-	return a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", plugin, key))
+func (a *app) askSecretOf(ctx context.Context, name, key string) (string, error) {
+	return a.askSecret(ctx, fmt.Sprintf("%s needs the secret %s (not shown as you type): ", name, key))
 }
 
 func (a *app) askSetting(ctx context.Context, name string, setting manifest.Setting) error {
@@ -43,7 +45,7 @@ func (a *app) askSetting(ctx context.Context, name string, setting manifest.Sett
 		if err != nil {
 			return errNoAnswer
 		}
-		return a.state.SetSecret(ctx, name, setting.Key, []byte(value), false)
+		return ops.SetSecret(ctx, a.state, name, setting.Key, []byte(value), false)
 	}
 	for {
 		value, err := a.askLine(ctx, fmt.Sprintf("%s needs the setting %s (%s): ", name, setting.Key, setting.Type))
@@ -51,14 +53,14 @@ func (a *app) askSetting(ctx context.Context, name string, setting manifest.Sett
 			return err
 		}
 		if err = setting.Check(value); err == nil {
-			return a.state.Configure(ctx, name, setting.Key, value)
+			return ops.Configure(ctx, a.state, name, project.Place{}, setting.Key, value)
 		}
 		a.warn("%v", err)
 	}
 }
 
 // askHosts adds to granted the hosts that the person names, for a package whose format cannot.
-func (a *app) askHosts(ctx context.Context, p *ops.Plugin, given answers, granted capability.Set) (capability.Set, error) {
+func (a *app) askHosts(ctx context.Context, p *plugin.Plugin, given answers, granted capability.Set) (capability.Set, error) {
 	if all := granted.With(p.Added...); len(all.Hosts()) > 0 || all.Has(capability.NetAny) {
 		return granted, nil
 	}

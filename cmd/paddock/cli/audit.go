@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
 )
 
@@ -34,7 +35,7 @@ func (a *app) auditCommand() *cobra.Command {
 			if filter.Until, err = moment("until", until, back); err != nil {
 				return err
 			}
-			if filter.Workspace, err = a.scope(); err != nil {
+			if filter.Place, err = a.scope(); err != nil {
 				return err
 			}
 			return a.audit(ctx, filter)
@@ -51,7 +52,7 @@ func (a *app) auditCommand() *cobra.Command {
 }
 
 func (a *app) audit(ctx context.Context, filter store.Filter) error {
-	entries, err := a.state.Audit(ctx, filter)
+	entries, err := ops.Audit(ctx, a.state, filter)
 	if err != nil {
 		return err
 	}

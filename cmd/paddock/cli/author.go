@@ -13,7 +13,8 @@ import (
 	"paddock/manifest/archive"
 	"paddock/manifest/scaffold"
 	"paddock/manifest/signature"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/state"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			return a.report(map[string]any{"name": name, "dir": dir, "files": files}, func() {
-				a.say("Made the plugin %s in %s: %s.\nTry it: %s", name, args[0], strings.Join(files, ", "), ops.ShellLine("paddock", "test", args[0]))
+				a.say("Made the plugin %s in %s: %s.\nTry it: %s", name, args[0], strings.Join(files, ", "), plugin.ShellLine("paddock", "test", args[0]))
 			})
 		},
 	}
@@ -72,7 +73,7 @@ func (a *app) pack(ctx context.Context, dir, file string, exclude []string) erro
 	}
 	// Earlier packs lie at the top, or beside this one.
 	for _, folder := range []string{dir, filepath.Dir(file)} {
-		if within, err := filepath.Rel(ops.AbsoluteFrom("", dir), ops.AbsoluteFrom("", folder)); err == nil {
+		if within, err := filepath.Rel(state.AbsoluteFrom("", dir), state.AbsoluteFrom("", folder)); err == nil {
 			exclude = append(exclude, "./"+within+"/"+m.Name+"{,-[0-9]*}.zip")
 		}
 	}
@@ -81,7 +82,7 @@ func (a *app) pack(ctx context.Context, dir, file string, exclude []string) erro
 		return err
 	}
 	if _, err := signature.Verify(ctx, file); err != nil {
-		a.warn("%s cannot be installed until you run `%s`, since the folder's signature is out of date", file, ops.ShellLine("paddock", "sign", file))
+		a.warn("%s cannot be installed until you run `%s`, since the folder's signature is out of date", file, plugin.ShellLine("paddock", "sign", file))
 	}
 	digest, _, err := archive.Digest(file)
 	if err != nil {

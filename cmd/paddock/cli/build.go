@@ -8,15 +8,13 @@ import (
 
 	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
-// build does what must be done before a plugin can be reviewed, once the
-// person agrees. It reports whether the result is the version that is approved already.
-func (a *app) build(ctx context.Context, name string, given answers) (unchanged bool, err error) {
-	build, err := a.state.PlanBuild(ctx, name)
-	if build == nil {
-		return false, err
-	}
+// answerBuild builds the plugin once the person agrees.
+func (a *app) answerBuild(ctx context.Context, build *ops.Build, at project.Place, given answers) error {
+	name := build.Plugin.Name
 	a.say("\n%s must be built first. Paddock will:", name)
 	for _, step := range build.Steps {
 		a.say("  - %s", plain.Line(step))
@@ -26,28 +24,31 @@ func (a *app) build(ctx context.Context, name string, given answers) (unchanged 
 		a.say("It reads %s.", strings.Join(build.Paths, ", "))
 	}
 	if err := a.agreeToBuild(ctx, build, given); err != nil {
-		return false, err
+		return err
 	}
 	a.say("Building %s...", name)
 	p, err := a.runBuild(ctx, build, given.build)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if p.Record.Pending == nil {
 		a.say("%s is up to date.", name)
-		return true, nil
+		if here, err := a.state.Plugin(ctx, name, at); err != nil || !here.Approved {
+			return err
+		}
+		return errUpToDate
 	}
 	a.say("Built %s (%s).", strings.Join(append([]string{name}, p.Version.Build.Packages...), ", with "), shortHash(p.Version.Hash))
-	findings, err := p.Scan(ctx)
+	findings, err := ops.Scan(ctx, p)
 	if err == nil {
 		a.say("  Its scan: %s.", tally(findings))
 		a.presentFindings(findings, findingsShown)
 	}
-	return false, err
+	return err
 }
 
 // runBuild names each step as it begins and, on a terminal, counts the seconds, since installers say nothing for minutes.
-func (a *app) runBuild(ctx context.Context, build *ops.Build, options ops.BuildOptions) (p *ops.Plugin, err error) {
+func (a *app) runBuild(ctx context.Context, build *ops.Build, options ops.BuildOptions) (p *plugin.Plugin, err error) {
 	steps, began := make(chan string), time.Now()
 	options.Progress = func(step string) { steps <- step }
 	go func() {
@@ -75,7 +76,7 @@ func (a *app) runBuild(ctx context.Context, build *ops.Build, options ops.BuildO
 // agreeToBuild lets --yes, which grants nothing, answer only for the person's own registries.
 func (a *app) agreeToBuild(ctx context.Context, build *ops.Build, given answers) error {
 	flag := "--yes"
-	if len(build.Beyond) > 0 && !build.Plugin.IsAdded() {
+	if build.AsksForHosts() {
 		flag, given.yes = "--all", false
 	}
 	if given.unattended() {

@@ -12,6 +12,7 @@ import (
 	"paddock/manifest/plain"
 	"paddock/mcpbridge"
 	"paddock/mcpbridge/wire"
+	"paddock/supervisor/peer"
 	"paddock/supervisor/session"
 )
 
@@ -54,7 +55,7 @@ func (a *app) callCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%w; `paddock tools` lists the tools, and with --json their arguments", err)
 			}
-			result := session.ReadResult(raw)
+			result := peer.ReadResult(raw)
 			if err := a.report(raw, func() { a.printResult(result) }); err != nil || !result.Failed {
 				return err
 			}
@@ -80,7 +81,7 @@ func (a *app) callArguments(ctx context.Context, args []string) (arguments json.
 }
 
 // printResult gives a pipe the text as it is, and a terminal only what it can show.
-func (a *app) printResult(result session.Result) {
+func (a *app) printResult(result peer.Result) {
 	text := result.Text
 	if text == "" {
 		text = string(result.Structured)

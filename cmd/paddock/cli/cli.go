@@ -18,7 +18,7 @@ import (
 
 	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/session"
+	"paddock/supervisor/state"
 )
 
 // The exit statuses.
@@ -41,7 +41,7 @@ type app struct {
 	console
 	home      string
 	workspace string // the flag, for the commands that take it
-	state     *ops.State
+	state     *state.State
 }
 
 // Main runs the command in os.Args and returns its exit status.
@@ -116,7 +116,7 @@ func (a *app) root(args []string) *cobra.Command {
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
 	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
-		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand())
+		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand(), a.dataCommand())
 	group("Page and API", a.uiCommand(), a.tokenCommand())
 	group("Write plugins", a.initCommand(), a.testCommand(), a.execCommand(), a.scanCommand(), a.packCommand(), a.keygenCommand(), a.signCommand())
 	group("Reference", a.capabilitiesCommand(), a.apiCommand(), a.doctorCommand(), a.versionCommand())
@@ -134,7 +134,7 @@ func (a *app) withState(run action) func(*cobra.Command, []string) error {
 		}
 		defer a.state.Close()
 		if command.Name() != "serve" { // what is not approved is nothing to it
-			if err := a.state.Discover(command.Context()); err != nil {
+			if err := ops.Discover(command.Context(), a.state); err != nil {
 				a.warn("%v", err)
 			}
 		}
@@ -145,9 +145,9 @@ func (a *app) withState(run action) func(*cobra.Command, []string) error {
 func (a *app) open(ctx context.Context) error {
 	dir, err := a.stateDir()
 	if err == nil {
-		a.state, err = ops.Open(ctx, dir, session.Survey)
+		a.state, err = state.Open(ctx, dir)
 	}
 	return err
 }
 
-func (a *app) stateDir() (string, error) { return ops.StateDir(a.home) }
+func (a *app) stateDir() (string, error) { return state.Dir(a.home) }

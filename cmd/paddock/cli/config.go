@@ -10,7 +10,8 @@ import (
 
 	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -47,7 +48,7 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 func (a *app) showConfig(ctx context.Context, name string, keys []string) error {
-	p, err := a.state.Newest(ctx, name)
+	p, err := a.state.Newest(ctx, name, a.state.Here())
 	if err != nil {
 		return err
 	}
@@ -78,14 +79,14 @@ func (a *app) showConfig(ctx context.Context, name string, keys []string) error 
 }
 
 func (a *app) configure(ctx context.Context, name, key string, values []string) error {
-	before, err := a.state.Newest(ctx, name)
+	before, err := a.state.Newest(ctx, name, a.state.Here())
 	if err != nil {
 		return err
 	}
-	if err := a.state.Configure(ctx, name, key, values...); err != nil {
+	if err := ops.Configure(ctx, a.state, name, project.Place{}, key, values...); err != nil {
 		return err
 	}
-	p, err := a.state.Newest(ctx, name)
+	p, err := a.state.Newest(ctx, name, a.state.Here())
 	if err != nil {
 		return err
 	}
@@ -94,8 +95,8 @@ func (a *app) configure(ctx context.Context, name, key string, values []string) 
 	} else {
 		a.say("Set %s of %s.", key, name)
 	}
-	if p.Version.ID != before.Version.ID {
-		return a.goOnToApproval(ctx, p, answers{})
+	if p.Version.ID != before.Version.ID && p.Record.Pending != nil {
+		return a.goOnToApproval(ctx, p, project.Place{}, answers{})
 	}
 	for _, note := range p.Notes() {
 		if !slices.Contains(before.Notes(), note) {
@@ -111,21 +112,21 @@ func (a *app) configure(ctx context.Context, name, key string, values []string) 
 }
 
 // proposeGrants offers the paths that a setting newly names, and points out those that it no longer does.
-func (a *app) proposeGrants(ctx context.Context, p, before *ops.Plugin) error {
+func (a *app) proposeGrants(ctx context.Context, p, before *plugin.Plugin) error {
 	for _, c := range before.SettingGrants().Without(p.SettingGrants()...) {
 		if p.Added.Has(c) {
-			a.say("It still has %s; to take that away: %s", c, ops.ShellLine("paddock", "revoke", p.Name, string(c)))
+			a.say("It still has %s; to take that away: %s", c, plugin.ShellLine("paddock", "revoke", p.Name, string(c)))
 		}
 	}
 	for _, c := range p.SettingGrants().Without(before.SettingGrants()...).Without(p.Grants...) {
 		if !a.interactive() {
-			a.say("It lacks %s; to allow that: %s", c, ops.ShellLine("paddock", "grant", p.Name, string(c)))
+			a.say("It lacks %s; to allow that: %s", c, plugin.ShellLine("paddock", "grant", p.Name, string(c)))
 			continue
 		}
-		a.pose(p, p.Question(c))
+		a.pose(p, ops.Question(p, c))
 		agreed, err := a.confirm(ctx, "  Grant "+string(c)+"?", "")
 		if err == nil && agreed {
-			_, err = a.state.Grant(ctx, p.Name, store.Everywhere, c)
+			_, err = ops.Grant(ctx, a.state, p.Name, project.Place{}, c)
 		}
 		if err != nil {
 			return err
@@ -135,8 +136,8 @@ func (a *app) proposeGrants(ctx context.Context, p, before *ops.Plugin) error {
 }
 
 func (a *app) configured(ctx context.Context, name string) error {
-	if err := a.resurvey(ctx, name, store.Everywhere); err != nil {
+	if err := a.reprobe(ctx, name, project.Place{}); err != nil {
 		return err
 	}
-	return a.reportPlugin(ctx, name, store.Everywhere)
+	return a.reportPlugin(ctx, name, project.Place{})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/mcpbridge"
+	"paddock/supervisor/ops"
 	"paddock/supervisor/session"
 	"paddock/supervisor/store"
 )
@@ -36,7 +37,7 @@ func (a *app) listEventsCommand(name, short, state string) *cobra.Command {
 			if filter.Plugin = strings.Join(args, ""); filter.Limit < 0 {
 				return usagef("--limit cannot be negative; pass 0 for all")
 			}
-			if filter.Workspace, err = a.scope(); err != nil {
+			if filter.Workspace, err = a.namedWorkspace(); err != nil {
 				return err
 			}
 			return a.listEvents(ctx, filter)
@@ -47,11 +48,11 @@ func (a *app) listEventsCommand(name, short, state string) *cobra.Command {
 }
 
 func (a *app) listEvents(ctx context.Context, filter store.EventFilter) error {
-	events, err := a.state.Events(ctx, filter)
+	events, err := ops.Events(ctx, a.state, filter)
 	if err != nil {
 		return err
 	}
-	queues, err := a.state.EventQueues(ctx, filter)
+	queues, err := ops.EventQueues(ctx, a.state, filter)
 	if err != nil {
 		return err
 	}
@@ -116,10 +117,10 @@ func (a *app) replayCommand() *cobra.Command {
 			if all == (len(args) > 0) || !all && filter.ID < 1 {
 				return usagef("give an event's number from `paddock events failed`, or --all")
 			}
-			if filter.Workspace, err = a.scope(); err != nil {
+			if filter.Workspace, err = a.namedWorkspace(); err != nil {
 				return err
 			}
-			count, err := a.state.Replay(ctx, filter, resend)
+			count, err := ops.Replay(ctx, a.state, filter, resend)
 			if err != nil {
 				return err
 			}
@@ -155,4 +156,10 @@ func (a *app) runEventsCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&options.Profile, "profile", "", "only for the plugins that the profile `NAME` holds whole")
 	return a.inWorkspace(command)
+}
+
+// namedWorkspace returns the workspace of the flag, or nothing. Each workspace has its own events.
+func (a *app) namedWorkspace() (string, error) {
+	at, err := a.scope()
+	return at.Workspace, err
 }

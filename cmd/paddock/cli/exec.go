@@ -10,6 +10,7 @@ import (
 
 	"paddock/sandbox"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/state"
 )
 
 // An exitStatus ends Paddock as another program ended.
@@ -38,24 +39,24 @@ func (a *app) execCommand() *cobra.Command {
 }
 
 func (a *app) exec(ctx context.Context, name, childName string, args []string) error {
-	workspace, err := a.here()
+	at, err := a.here()
 	if err != nil {
 		return err
 	}
-	p, err := a.state.Plugin(ctx, name, workspace)
+	p, err := a.state.Plugin(ctx, name, at)
 	if err != nil {
 		return err
 	}
-	child, err := p.Child(childName)
+	child, err := ops.FindChild(p, childName)
 	if err != nil {
 		return err
 	}
 	var told sync.Map
-	exit, err := a.state.Exec(ctx, p, child, sandbox.Command{
+	exit, err := ops.Exec(ctx, a.state, p, child, sandbox.Command{
 		Args: args, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,
 		Refused: func(refusal sandbox.Refusal) {
 			if _, again := told.LoadOrStore(refusal, true); !again {
-				a.warn("refused %s", ops.Advice(p, a.state.Explain(p, child, refusal)))
+				a.warn("refused %s", state.Advice(p, a.state.Explain(p, child, refusal)))
 			}
 		},
 	})

@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/capability"
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
 // takes checks for a command's arguments by name. One in brackets may be left out.
@@ -31,9 +33,9 @@ func (a *app) onPlugin(command *cobra.Command) *cobra.Command {
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		if len(args) == 0 && a.open(command.Context()) == nil {
 			defer a.state.Close()
-			plugins, _ := a.state.List(command.Context(), store.Everywhere) // a shell has nowhere to show an error
-			for _, plugin := range plugins {
-				names = append(names, plugin.Name)
+			plugins, _ := ops.List(command.Context(), a.state, project.Place{}) // a shell has nowhere to show an error
+			for _, p := range plugins {
+				names = append(names, p.Name)
 			}
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
@@ -41,19 +43,14 @@ func (a *app) onPlugin(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-// scoped gives a command that changes something the flag that limits it to one workspace.
+// scoped gives a command that changes something the flag that limits it to one project.
 func (a *app) scoped(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVar(&a.workspace, "workspace", "", "only for the workspace `DIR` (default all)")
+	command.Flags().StringVar(&a.workspace, "workspace", "", "only for the project that holds `DIR` (default all)")
 	return command
 }
 
-// scope returns the workspace that a change is for.
-func (a *app) scope() (string, error) {
-	if a.workspace == "" {
-		return store.Everywhere, nil
-	}
-	return ops.NamedWorkspace(a.workspace)
-}
+// scope returns the place whose project a change is for. The zero value is all.
+func (a *app) scope() (project.Place, error) { return state.NamedPlace(a.workspace) }
 
 // inWorkspace gives a command that looks or runs the flag that says where.
 func (a *app) inWorkspace(command *cobra.Command) *cobra.Command {
@@ -61,13 +58,12 @@ func (a *app) inWorkspace(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-// here returns the workspace that the person is looking at.
-func (a *app) here() (string, error) {
+// here returns the place that the person is looking at. Outside any workspace, they see what holds everywhere.
+func (a *app) here() (project.Place, error) {
 	if a.workspace != "" {
-		return ops.NamedWorkspace(a.workspace)
+		return a.scope()
 	}
-	workspace, _ := a.state.ImpliedWorkspace() // outside any, they see what holds everywhere
-	return workspace, nil
+	return a.state.Here(), nil
 }
 
 // pairs reads the values of a repeated KEY=VALUE flag.
@@ -78,7 +74,7 @@ func pairs(flag string, values []string) (map[string]string, error) {
 		if !ok || key == "" {
 			return nil, usagef("--%s %q is not KEY=VALUE", flag, pair)
 		}
-		store.Set(&all, key, value)
+		nilmap.Set(&all, key, value)
 	}
 	return all, nil
 }

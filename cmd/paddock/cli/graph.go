@@ -24,14 +24,14 @@ func (a *app) graphCommand() *cobra.Command {
 			if page.Limit < 1 || page.Offset < 0 || len(args) > 0 && (export || query != "") {
 				return usagef("give one of ID, --search and --export, with a positive --limit and --offset")
 			}
-			workspace, err := a.here()
-			if err == nil && workspace == "" {
+			at, err := a.here()
+			if err == nil && at.Workspace == "" {
 				_, err = a.state.ImpliedWorkspace()
 			}
 			if err != nil {
 				return err
 			}
-			switch g := a.state.Graph(workspace); {
+			switch g := a.state.Graph(at.Workspace); {
 			case export:
 				return a.exportGraph(ctx, g)
 			case query != "":

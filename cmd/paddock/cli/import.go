@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/supervisor/ops/importer"
+	"paddock/supervisor/project"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -27,11 +28,11 @@ func (a *app) importCommand() *cobra.Command {
 			if undo {
 				return a.undo(ctx, target, yes, func(importer.Edit) bool { return true })
 			}
-			workspace, err := a.here()
+			at, err := a.here()
 			if err != nil {
 				return err
 			}
-			plan, err := importer.Find(ctx, a.state, target, workspace)
+			plan, err := importer.Find(ctx, a.state, target, at.Workspace)
 			if err != nil {
 				return err
 			}
@@ -112,21 +113,21 @@ func (a *app) askInputs(ctx context.Context, s *importer.Server) error {
 }
 
 func (a *app) tryServer(ctx context.Context, s *importer.Server, yes bool) error {
-	p, err := a.state.Plugin(ctx, s.Plugin, s.Workspace)
+	p, err := a.state.Plugin(ctx, s.Plugin, s.Place())
 	if err != nil {
 		return err
 	}
 	if p.Approved {
 		a.say("That is %s, which is approved already. Checking that it answers.", s.Plugin)
 	} else {
-		err = a.approveStep(ctx, s.Plugin, s.Workspace, answers{all: yes})
+		err = a.approveStep(ctx, s.Plugin, s.Place(), answers{all: yes})
 	}
 	// What kept it from starting may be mended on the spot.
 	for err != nil && !yes && !errors.Is(err, errNoAnswer) {
-		if granted, failure := a.offerGrants(ctx, s.Plugin, s.Workspace); failure != nil || granted == 0 {
+		if granted, failure := a.offerGrants(ctx, s.Plugin, s.Place()); failure != nil || granted == 0 {
 			return cmp.Or(failure, err)
 		}
-		err = a.approveStep(ctx, s.Plugin, s.Workspace, answers{})
+		err = a.approveStep(ctx, s.Plugin, s.Place(), answers{})
 	}
 	if err != nil {
 		return err
@@ -140,10 +141,10 @@ func (a *app) tryServer(ctx context.Context, s *importer.Server, yes bool) error
 }
 
 // approveStep is approval as part of a larger command, which has the one report.
-func (a *app) approveStep(ctx context.Context, name, workspace string, given answers) error {
+func (a *app) approveStep(ctx context.Context, name string, at project.Place, given answers) error {
 	step := *a
 	step.stdout, step.json = a.prose(), false
-	return step.approve(ctx, name, workspace, given)
+	return step.approve(ctx, name, at, given)
 }
 
 func (a *app) preview(plan *importer.Plan) {
@@ -173,7 +174,7 @@ func (a *app) summarize(plan *importer.Plan) {
 	for _, s := range plan.Servers {
 		switch s.Verdict {
 		case importer.Works:
-			verdicts = append(verdicts, []string{s.Entry, "works, confined, as " + s.Plugin + forWorkspace(s.Workspace)})
+			verdicts = append(verdicts, []string{s.Entry, "works, confined, as " + s.Plugin + forProject(s.Place())})
 		case importer.NeedsInput:
 			for _, input := range s.Needs {
 				verdicts = append(verdicts, []string{s.Entry, fmt.Sprintf("needs %s: run `%s`, then import again", input.Key, input.Command)})

@@ -14,7 +14,9 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/scan"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -34,12 +36,12 @@ func (a *app) installCommand() *cobra.Command {
 			if options.Settings, err = pairs("set", settings); err != nil {
 				return err
 			}
-			if options.Workspace, err = a.scope(); err != nil {
+			if options.For, err = a.scope(); err != nil {
 				return err
 			}
 			candidate, err := a.fetching(func(progress source.Progress) (*ops.Candidate, error) {
 				options.Progress = progress
-				return a.state.Fetch(ctx, args[0], options)
+				return ops.Fetch(ctx, a.state, args[0], options)
 			})
 			if err != nil {
 				return err
@@ -83,7 +85,7 @@ func (a *app) fetching(fetch func(source.Progress) (*ops.Candidate, error)) (*op
 }
 
 // commit shows what a package is and installs it, asking first if its scan raises an alarm.
-func (a *app) commit(ctx context.Context, c *ops.Candidate, yes bool) (*ops.Plugin, error) {
+func (a *app) commit(ctx context.Context, c *ops.Candidate, yes bool) (*plugin.Plugin, error) {
 	defer c.Close()
 	findings, err := c.Scan(ctx)
 	if err != nil {
@@ -128,7 +130,7 @@ func (a *app) presentCandidate(c *ops.Candidate, findings scan.Findings) {
 func spaced(set capability.Set) string { return strings.Trim(fmt.Sprint(set), "[]") }
 
 // installed reports an install, and goes on to approval if there is someone to answer.
-func (a *app) installed(ctx context.Context, p *ops.Plugin, given answers) error {
+func (a *app) installed(ctx context.Context, p *plugin.Plugin, given answers) error {
 	title := strings.TrimSpace(p.Name + " " + p.Manifest.Version)
 	switch {
 	case p.Approved:
@@ -140,36 +142,36 @@ func (a *app) installed(ctx context.Context, p *ops.Plugin, given answers) error
 	default:
 		a.say("Added %s.", title)
 	}
-	return a.goOnToApproval(ctx, p, given)
+	return a.goOnToApproval(ctx, p, p.Place, given)
 }
 
-func (a *app) goOnToApproval(ctx context.Context, p *ops.Plugin, given answers) error {
+func (a *app) goOnToApproval(ctx context.Context, p *plugin.Plugin, at project.Place, given answers) error {
 	if !p.Approved && (given.unattended() || a.interactive()) {
-		return a.approve(ctx, p.Name, p.Workspace, given)
+		return a.approve(ctx, p.Name, at, given)
 	}
 	if p.Record.Approved != nil && p.Version == p.Record.Pending {
 		a.say("It stays as it was until you approve the change: %s", a.approveLine(p.Name))
 	} else if !p.Approved {
 		a.say("Nothing of it runs until you approve it: %s", a.approveLine(p.Name))
 	}
-	return a.reportPlugin(ctx, p.Name, p.Workspace)
+	return a.reportPlugin(ctx, p.Name, at)
 }
 
 func shortHash(hash string) string { return hash[:min(len(hash), 12)] }
 
 func (a *app) approveLine(name string) string {
 	if a.workspace != "" {
-		return ops.ShellLine("paddock", "approve", name, "--workspace", a.workspace)
+		return plugin.ShellLine("paddock", "approve", name, "--workspace", a.workspace)
 	}
-	return ops.ShellLine("paddock", "approve", name)
+	return plugin.ShellLine("paddock", "approve", name)
 }
 
 // reportPlugin ends a change by giving those who asked for JSON the plugin as it now stands.
-func (a *app) reportPlugin(ctx context.Context, name, workspace string) error {
+func (a *app) reportPlugin(ctx context.Context, name string, at project.Place) error {
 	if !a.json {
 		return nil
 	}
-	description, err := a.state.Describe(ctx, name, workspace)
+	description, err := ops.Describe(ctx, a.state, name, at)
 	if err != nil {
 		return err
 	}

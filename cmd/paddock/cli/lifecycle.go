@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
 // switchCommand returns enable or disable.
@@ -25,29 +26,30 @@ func (a *app) switchCommand(on bool) *cobra.Command {
 		Args:  takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			name := args[0]
-			workspace, err := a.scope()
+			at, err := a.scope()
 			if err != nil {
 				return err
 			}
 			for _, tool := range tools {
-				if err := a.state.SetToolEnabled(ctx, name, workspace, tool, on); err != nil {
+				found, err := ops.SetToolEnabled(ctx, a.state, name, at, tool, on)
+				if err != nil {
 					return err
 				}
-				a.say("%s the tool %s of %s%s.", done, tool, name, forWorkspace(workspace))
-				if others := a.state.Namesakes(ctx, name, workspace, tool); len(others) > 0 {
-					a.say("  Another child's tool of that name stays as it is: %s.", strings.Join(others, ", "))
+				a.say("%s the tool %s of %s%s.", done, tool, name, forProject(at))
+				for _, other := range found.Namesakes {
+					a.say("  Another child's tool of that name stays as it is: %s.", other.Name)
 				}
 			}
 			if len(tools) == 0 {
-				if err := a.state.SetEnabled(ctx, name, workspace, on); err != nil {
+				if err := ops.SetEnabled(ctx, a.state, name, at, on); err != nil {
 					return err
 				}
-				a.say("%s %s%s.", done, name, forWorkspace(workspace))
+				a.say("%s %s%s.", done, name, forProject(at))
 			}
 			if on {
-				a.remindIfUnserved(ctx, name, workspace)
+				a.remindIfUnserved(ctx, name, at)
 			}
-			return a.reportPlugin(ctx, name, workspace)
+			return a.reportPlugin(ctx, name, at)
 		}),
 	}
 	command.Flags().StringArrayVar(&tools, "tool", nil, "only the tool `NAME`; repeatable")
@@ -55,18 +57,18 @@ func (a *app) switchCommand(on bool) *cobra.Command {
 }
 
 // remindIfUnserved follows a change that cannot show yet with the step that is left.
-func (a *app) remindIfUnserved(ctx context.Context, name, workspace string) {
-	if workspace == store.Everywhere {
-		workspace, _ = a.here() // it fails only for the flag, which was not given
+func (a *app) remindIfUnserved(ctx context.Context, name string, at project.Place) {
+	if at.Workspace == "" {
+		at = a.state.Here()
 	}
-	switch p, err := a.state.Plugin(ctx, name, workspace); {
+	switch p, err := a.state.Plugin(ctx, name, at); {
 	case err != nil: // the change is made, and this is only advice
 	case !p.Approved:
 		a.say("It is not served until you approve it: %s", a.approveLine(name))
-	case !p.Enabled && workspace == store.Everywhere:
+	case !p.Enabled && at.Workspace == "":
 		a.say("It is not served until you enable it: paddock enable %s", name)
 	case !p.Enabled:
-		a.say("It is not served in this workspace until you enable it: %s", ops.ShellLine("paddock", "enable", name, "--workspace", workspace))
+		a.say("It is not served in this workspace until you enable it: %s", plugin.ShellLine("paddock", "enable", name, "--workspace", at.Workspace))
 	}
 }
 
@@ -76,11 +78,11 @@ func (a *app) restartCommand() *cobra.Command {
 		Short: "Stop a plugin's children in every session, and clear a cut-off",
 		Args:  takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			if err := a.state.Restart(ctx, args[0]); err != nil {
+			if err := ops.Restart(ctx, a.state, args[0]); err != nil {
 				return err
 			}
 			a.say("Every session stops %s now, and starts it afresh at its next call.", args[0])
-			return a.reportPlugin(ctx, args[0], store.Everywhere)
+			return a.reportPlugin(ctx, args[0], project.Place{})
 		}),
 	})
 }
@@ -101,11 +103,11 @@ func (a *app) uninstallCommand() *cobra.Command {
 }
 
 func (a *app) uninstall(ctx context.Context, name string, keepData, yes bool) error {
-	p, err := a.state.Plugin(ctx, name, store.Everywhere)
+	p, err := a.state.Plugin(ctx, name, project.Place{})
 	if err != nil {
 		return err
 	}
-	has := p.Belongings()
+	has := ops.BelongingsOf(a.state, p.Record)
 	data := fmt.Sprintf("%s, %s, in %s", plural(has.DataFiles, "file"), humanize.IBytes(uint64(has.DataBytes)), has.DataDir)
 	a.say("Uninstalling %s deletes its grants, settings and log.", name)
 	if len(has.Secrets) > 0 {
@@ -122,7 +124,7 @@ func (a *app) uninstall(ctx context.Context, name string, keepData, yes bool) er
 	if err := a.goAhead(ctx, yes, "Uninstall "+name+"?", fmt.Errorf("%s was not uninstalled", name)); err != nil {
 		return err
 	}
-	if err := a.state.Uninstall(ctx, name, keepData); err != nil {
+	if err := ops.Uninstall(ctx, a.state, name, keepData); err != nil {
 		return err
 	}
 	return a.report(map[string]any{"uninstalled": name, "kept_data": keepData, "belongings": has}, func() { a.say("Uninstalled %s.", name) })

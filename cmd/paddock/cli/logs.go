@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/supervisor/pluginlog"
+	"paddock/supervisor/project"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Short: "Print a plugin's log: its stderr, calls, crashes and refusals",
 		Args:  takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			if _, err := a.state.Newest(ctx, args[0]); err != nil {
+			if _, err := a.state.Newest(ctx, args[0], project.Place{}); err != nil {
 				return err
 			}
 			var out io.Writer = a.stdout

@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
 	"paddock/supervisor/store"
 )
 
@@ -27,7 +29,7 @@ func (a *app) profileCommand() *cobra.Command {
 	set := &cobra.Command{
 		Use: "set NAME [MEMBER]...", Short: "Make or replace a profile; with no member it holds every plugin", Args: cobra.MinimumNArgs(1),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			return a.extendProfile(ctx, store.Profile{Name: args[0], ReadOnly: readOnly, Everything: len(args) == 1}, args[1:])
+			return a.extendProfile(ctx, plugin.Profile{Name: args[0], ReadOnly: readOnly, Everything: len(args) == 1}, args[1:])
 		}),
 	}
 	set.Flags().BoolVar(&readOnly, "read-only", false, "offer only read-only tools, and drop the grants to write")
@@ -43,14 +45,14 @@ func (a *app) profileCommand() *cobra.Command {
 }
 
 func (a *app) listProfiles(ctx context.Context, _ []string) error {
-	profiles, err := a.state.Profiles(ctx)
+	profiles, err := ops.Profiles(ctx, a.state)
 	if err != nil {
 		return err
 	}
 	return a.report(profiles, func() {
 		var rows [][]string
 		for _, profile := range profiles {
-			rows = append(rows, []string{profile.Name, ops.Members(profile)})
+			rows = append(rows, []string{profile.Name, profile.Members()})
 		}
 		if a.table("", rows); len(rows) == 0 {
 			a.say("There is no profile. Make one with `paddock profile set`.")
@@ -63,7 +65,7 @@ func (a *app) showProfile(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return a.report(profile, func() { a.say("Profile %s holds %s.", profile.Name, ops.Members(profile)) })
+	return a.report(profile, func() { a.say("Profile %s holds %s.", profile.Name, profile.Members()) })
 }
 
 func (a *app) addToProfile(ctx context.Context, args []string) error {
@@ -77,16 +79,16 @@ func (a *app) addToProfile(ctx context.Context, args []string) error {
 	return a.extendProfile(ctx, profile, args[1:])
 }
 
-func (a *app) extendProfile(ctx context.Context, profile store.Profile, members []string) error {
+func (a *app) extendProfile(ctx context.Context, profile plugin.Profile, members []string) error {
 	for _, member := range members {
-		plugin, tool, one := strings.Cut(member, ":")
-		if tools, held := profile.Plugins[plugin]; !one {
-			store.Set(&profile.Plugins, plugin, nil)
+		name, tool, one := strings.Cut(member, ":")
+		if tools, held := profile.Plugins[name]; !one {
+			nilmap.Set(&profile.Plugins, name, nil)
 		} else if !held || len(tools) > 0 {
-			store.Set(&profile.Plugins, plugin, append(tools, tool))
+			nilmap.Set(&profile.Plugins, name, append(tools, tool))
 		}
 	}
-	if err := a.state.SetProfile(ctx, profile); err != nil {
+	if err := ops.SetProfile(ctx, a.state, profile); err != nil {
 		return err
 	}
 	return a.showProfile(ctx, []string{profile.Name})
@@ -98,21 +100,21 @@ func (a *app) removeFromProfile(ctx context.Context, args []string) error {
 		return err
 	}
 	for _, member := range args[1:] {
-		plugin, tool, one := strings.Cut(member, ":")
-		tools, held := profile.Plugins[plugin]
+		name, tool, one := strings.Cut(member, ":")
+		tools, held := profile.Plugins[name]
 		if !held || one && !slices.Contains(tools, tool) {
-			return fmt.Errorf("profile %s does not list %s; it holds %s", profile.Name, member, ops.Members(profile))
+			return fmt.Errorf("profile %s does not list %s; it holds %s", profile.Name, member, profile.Members())
 		}
-		profile.Plugins[plugin] = slices.DeleteFunc(tools, func(name string) bool { return !one || name == tool })
-		if len(profile.Plugins[plugin]) == 0 {
-			delete(profile.Plugins, plugin)
+		profile.Plugins[name] = slices.DeleteFunc(tools, func(held string) bool { return !one || held == tool })
+		if len(profile.Plugins[name]) == 0 {
+			delete(profile.Plugins, name)
 		}
 	}
 	return a.extendProfile(ctx, profile, nil)
 }
 
 func (a *app) deleteProfile(ctx context.Context, args []string) error {
-	if err := a.state.DeleteProfile(ctx, args[0]); err != nil {
+	if err := ops.DeleteProfile(ctx, a.state, args[0]); err != nil {
 		return err
 	}
 	return a.report(map[string]string{"deleted": args[0]}, func() { a.say("Deleted profile %s.", args[0]) })

@@ -5,15 +5,17 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest/plain"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
 )
 
 // offerGrants turns a plugin's recent refusals into grants, to accept one by one. It returns how many were.
-func (a *app) offerGrants(ctx context.Context, name, workspace string) (granted int, err error) {
-	d, err := a.state.Describe(ctx, name, workspace)
+func (a *app) offerGrants(ctx context.Context, name string, at project.Place) (granted int, err error) {
+	d, err := ops.Describe(ctx, a.state, name, at)
 	if err != nil {
 		return 0, err
 	}
-	p, err := a.state.Plugin(ctx, name, workspace)
+	p, err := a.state.Plugin(ctx, name, at)
 	if err != nil {
 		return 0, err
 	}
@@ -25,13 +27,13 @@ func (a *app) offerGrants(ctx context.Context, name, workspace string) (granted 
 		}
 		offered = offered.With(needs)
 		a.say("\n%s was refused %s %s.", name, r.Act, plain.Line(r.Target))
-		a.pose(p, p.Question(needs))
-		if yes, err := a.confirm(ctx, "  Grant "+string(needs)+forWorkspace(workspace)+"?", "paddock grant"); err != nil {
+		a.pose(p, ops.Question(p, needs))
+		if yes, err := a.confirm(ctx, "  Grant "+string(needs)+forProject(at)+"?", "paddock grant"); err != nil {
 			return granted, err
 		} else if !yes {
 			continue
 		}
-		if _, err := a.state.Grant(ctx, name, workspace, needs); err != nil {
+		if _, err := ops.Grant(ctx, a.state, name, at, needs); err != nil {
 			a.warn("%s", err)
 		} else {
 			granted++
@@ -45,14 +47,14 @@ func (a *app) mendRefusals(ctx context.Context, name string) error {
 	if a.json || !a.interactive() || !isTerminal(a.stdout) {
 		return nil
 	}
-	workspace, err := a.scope()
+	at, err := a.scope()
 	if err != nil {
 		return err
 	}
-	granted, err := a.offerGrants(ctx, name, workspace)
+	granted, err := a.offerGrants(ctx, name, at)
 	if granted == 0 {
 		return err
 	}
 	a.say("Granted %d. Running sessions take that up by themselves.", granted)
-	return a.resurvey(ctx, name, workspace)
+	return a.reprobe(ctx, name, at)
 }

@@ -13,7 +13,8 @@ import (
 	"paddock/manifest/scan"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
 )
 
 // findingsShown is how many notes an install shows. It shows every alarm.
@@ -60,11 +61,11 @@ func (a *app) scan(ctx context.Context, from string) (scan.Findings, error) {
 		return nil, err
 	}
 	defer a.state.Close()
-	if p, err := a.state.Newest(ctx, from); err == nil && statErr != nil {
-		return p.Scan(ctx)
+	if p, err := a.state.Newest(ctx, from, project.Place{}); err == nil && statErr != nil {
+		return ops.Scan(ctx, p)
 	}
 	candidate, err := a.fetching(func(progress source.Progress) (*ops.Candidate, error) {
-		return a.state.Fetch(ctx, from, ops.InstallOptions{Progress: progress})
+		return ops.Fetch(ctx, a.state, from, ops.InstallOptions{Progress: progress})
 	})
 	if err != nil {
 		return nil, err
@@ -89,19 +90,6 @@ func (a *app) presentFindings(findings scan.Findings, notes int) {
 	if notes < 0 {
 		a.say("    and %s, which `paddock scan` lists", plural(-notes, "more note"))
 	}
-}
-
-// presentDefinitionAlarms shows what the scan finds in the words that agents will newly read, and counts its alarms.
-func (a *app) presentDefinitionAlarms(surveys []ops.Survey) int {
-	var findings scan.Findings
-	for _, survey := range surveys {
-		findings = append(findings, survey.Findings()...)
-	}
-	if len(findings) > 0 {
-		a.say("The scan of these definitions: %s.", tally(findings))
-		a.presentFindings(findings, len(findings))
-	}
-	return len(findings.Alarms())
 }
 
 func tally(findings scan.Findings) string {

@@ -14,6 +14,7 @@ import (
 
 	"paddock/manifest/bounded"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
 )
 
 func (a *app) secretCommand() *cobra.Command {
@@ -37,7 +38,7 @@ func (a *app) secretCommand() *cobra.Command {
 			if !unset {
 				return a.setSecret(ctx, name, key, file)
 			}
-			if err := a.state.UnsetSecret(ctx, name, key); err != nil {
+			if err := ops.UnsetSecret(ctx, a.state, name, key); err != nil {
 				return err
 			}
 			a.say("Deleted the secret %s of %s.", key, name)
@@ -51,7 +52,7 @@ func (a *app) secretCommand() *cobra.Command {
 }
 
 func (a *app) setSecret(ctx context.Context, name, key, file string) error {
-	if _, err := a.state.Newest(ctx, name); err != nil {
+	if _, err := a.state.Newest(ctx, name, project.Place{}); err != nil {
 		return err
 	}
 	value, err := a.readSecret(ctx, key, file)
@@ -60,10 +61,7 @@ func (a *app) setSecret(ctx context.Context, name, key, file string) error {
 	} else if err != nil {
 		return err
 	}
-	if len(value) == 0 {
-		return fmt.Errorf("the secret %s is empty, so nothing has changed; type it, pipe it in, or pass --file or --unset", key)
-	}
-	if err := a.state.SetSecret(ctx, name, key, value, file != ""); err != nil {
+	if err := ops.SetSecret(ctx, a.state, name, key, value, file != ""); err != nil {
 		return err
 	}
 	a.say("Stored the secret %s of %s.", key, name)

@@ -39,7 +39,7 @@ func (a *app) serveCommand() *cobra.Command {
 				}))(command, nil)
 			}()
 			// Meanwhile another CPU opens the store.
-			store.Rehearse()
+			store.WarmUp()
 			mcpbridge.Rehearse()
 			select {
 			case err := <-served:

@@ -13,6 +13,8 @@ import (
 
 	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/state"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -22,11 +24,11 @@ func (a *app) listCommand() *cobra.Command {
 		Short:   "List the installed plugins",
 		Args:    takes(),
 		RunE: a.withState(func(ctx context.Context, _ []string) error {
-			workspace, err := a.here()
+			at, err := a.here()
 			if err != nil {
 				return err
 			}
-			plugins, err := a.state.List(ctx, workspace)
+			plugins, err := ops.List(ctx, a.state, at)
 			if err != nil {
 				return err
 			}
@@ -71,11 +73,11 @@ func (a *app) showCommand() *cobra.Command {
 		Short: "Show one plugin whole, with its HOMEs and recent refusals",
 		Args:  takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			workspace, err := a.here()
+			at, err := a.here()
 			if err != nil {
 				return err
 			}
-			d, err := a.state.Describe(ctx, args[0], workspace)
+			d, err := ops.Describe(ctx, a.state, args[0], at)
 			if err != nil {
 				return err
 			}
@@ -83,6 +85,7 @@ func (a *app) showCommand() *cobra.Command {
 				a.showHead(d)
 				a.showCapabilities(d)
 				a.showChildren(d)
+				a.section("Off", offRows(d))
 				a.section("Tools", toolRows(d))
 				a.section("Settings and limits", settingRows(d))
 				a.showRefusals(d)
@@ -93,7 +96,7 @@ func (a *app) showCommand() *cobra.Command {
 }
 
 // signedLine is empty for a plugin that has no package to sign.
-func signedLine(signature ops.Signature, hash string) string {
+func signedLine(signature state.Signature, hash string) string {
 	if hash == "" {
 		return ""
 	}
@@ -105,7 +108,7 @@ func (a *app) showHead(d *ops.Description) {
 	rows := [][]string{
 		{"says", d.Description}, {"from", d.Source}, {"code", d.Hash}, {"signature", signedLine(d.Signature, d.Hash)},
 		{"installed", strings.Join(d.Installed, ", ")}, {"log", d.Log},
-		{"workspace", d.Workspace}, {"own decisions in", strings.Join(d.Workspaces, ", ")},
+		{"workspace", d.Workspace}, {"project", d.Project}, {"own decisions in", strings.Join(d.Workspaces, ", ")},
 	}
 	a.table("  ", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
 	for _, note := range d.Notes {
@@ -137,15 +140,12 @@ func (a *app) showChildren(d *ops.Description) {
 	var rows [][]string
 	for _, child := range d.Children {
 		add := func(label, text string) { rows = append(rows, []string{"", label, text}) }
-		rows = append(rows, []string{child.Name, "runs", cmp.Or(ops.ShellLine(child.Command...), "a command for each call")})
+		rows = append(rows, []string{child.Name, "runs", cmp.Or(plugin.ShellLine(child.Command...), "a command for each call")})
 		add("HOME", cmp.Or(child.Home, "thrown away when it stops"))
 		for _, home := range child.Homes {
 			if home != child.Home {
 				add("elsewhere", home)
 			}
-		}
-		if child.Off != "" {
-			add("off", child.Off)
 		}
 		for _, held := range child.Held {
 			add("held", fmt.Sprintf("%s was %s after approval; `paddock approve %s` shows it", held, held.How, d.Name))
@@ -155,6 +155,16 @@ func (a *app) showChildren(d *ops.Description) {
 		}
 	}
 	a.section("Children", rows)
+}
+
+func offRows(d *ops.Description) (rows [][]string) {
+	if d.Off != "" {
+		rows = append(rows, []string{d.Name + " " + d.Off})
+	}
+	for _, part := range d.OffParts {
+		rows = append(rows, []string{part.Name + " " + part.Why})
+	}
+	return rows
 }
 
 func toolRows(d *ops.Description) (rows [][]string) {
@@ -190,7 +200,7 @@ func (a *app) showRefusals(d *ops.Description) {
 		a.say("\nRecent refusals")
 	}
 	for _, r := range d.Refusals {
-		a.say("  %s  %s: %s (%s)", r.Last.Format(time.DateTime), r.Child, ops.Cause(r.Refusal), plural(int(r.Count), "time"))
+		a.say("  %s  %s: %s (%s)", r.Last.Format(time.DateTime), r.Child, r.Refusal.Cause(), plural(int(r.Count), "time"))
 		if r.Grant != "" {
 			a.say("    to allow it: %s", r.Grant)
 		}

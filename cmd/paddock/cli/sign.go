@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/manifest/signature"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -27,9 +27,9 @@ const (
 func (a *app) ownKey() (string, error) {
 	dir, err := a.stateDir()
 	if err == nil {
-		err = ops.CheckFormat(dir)
+		err = state.CheckFormat(dir)
 	}
-	return filepath.Join(dir, ops.KeyFile), err
+	return filepath.Join(dir, state.KeyFile), err
 }
 
 func (a *app) keygenCommand() *cobra.Command {

@@ -12,6 +12,7 @@ import (
 
 	"paddock/manifest/plain"
 	"paddock/supervisor"
+	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
 )
 
@@ -25,7 +26,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			terminals, err := a.state.Terminals(ctx)
+			terminals, err := ops.Terminals(ctx, a.state)
 			if err != nil {
 				a.warn("the plugins' terminals cannot be listed: %v", err)
 			}

@@ -15,6 +15,7 @@ import (
 	"paddock/manifest/bounded"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/export"
+	"paddock/supervisor/state"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -25,11 +26,11 @@ func (a *app) exportCommand() *cobra.Command {
 		Example: "  paddock export paddock.json",
 		Args:    takes("[FILE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			workspace, err := a.here()
+			at, err := a.here()
 			if err != nil {
 				return err
 			}
-			file, err := export.Export(ctx, a.state, workspace)
+			file, err := export.Export(ctx, a.state, at)
 			if err != nil {
 				return err
 			}
@@ -62,7 +63,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Example: "  paddock apply paddock.json --yes --secret-env github.GITHUB_TOKEN=CI_TOKEN\n  paddock apply paddock.json --check",
 		Args:    takes("FILE"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			workspace, err := a.here()
+			at, err := a.here()
 			if err != nil {
 				return err
 			}
@@ -71,7 +72,7 @@ func (a *app) applyCommand() *cobra.Command {
 				return err
 			}
 			defer file.Close()
-			set, err := export.Read(a.state, file, workspace)
+			set, err := export.Read(a.state, file, at, a.workspace != "")
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
@@ -84,7 +85,8 @@ func (a *app) applyCommand() *cobra.Command {
 	flags.BoolVarP(&given.yes, "yes", "y", false, "grant and approve what the file says without asking")
 	flags.StringArrayVar(&given.secretEnv, "secret-env", nil, "take a secret from a variable, as `PLUGIN.KEY=VAR`; repeatable")
 	flags.StringArrayVar(&given.secretFiles, "secret-file", nil, "take a secret from a file, as `PLUGIN.KEY=PATH`; repeatable")
-	return a.inWorkspace(command)
+	flags.StringVar(&a.workspace, "workspace", "", "apply it to the project that holds `DIR`, and change no other")
+	return command
 }
 
 func (a *app) apply(ctx context.Context, set *export.Set, given applyFlags) error {
@@ -142,7 +144,7 @@ func (a *app) secretSource(ctx context.Context, given applyFlags) (export.Secret
 			if file == "" {
 				return nil, err
 			}
-			return bounded.ReadFile(ops.AbsoluteFrom(".", file), ops.MaxSecret)
+			return bounded.ReadFile(state.AbsoluteFrom(".", file), ops.MaxSecret)
 		}
 		typed, err := a.askSecretOf(ctx, plugin, key)
 		return []byte(typed), err

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/manifest/plain"
-	"paddock/supervisor/ops"
 	"paddock/supervisor/session/plugintest"
+	"paddock/supervisor/state"
 )
 
 type testFlags struct {
@@ -76,7 +76,7 @@ func (a *app) test(ctx context.Context, source string, given testFlags) error {
 func (a *app) testOptions(given testFlags) (options plugintest.Options, err error) {
 	options.Version = version()
 	options.RealState, _ = a.stateDir() // without one there is nothing to hide
-	if err := ops.CheckFormat(options.RealState); err != nil {
+	if err := state.CheckFormat(options.RealState); err != nil {
 		return options, err // its catalogs would be read, and their dates saved
 	}
 	if options.Allow, err = capabilities(given.allow); err != nil {
@@ -94,7 +94,7 @@ func (a *app) testOptions(given testFlags) (options plugintest.Options, err erro
 		}
 	}
 	if a.workspace != "" {
-		options.Workspace, err = ops.NamedWorkspace(a.workspace)
+		options.Workspace, err = state.NamedWorkspace(a.workspace)
 	}
 	return options, err
 }

@@ -30,7 +30,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		&cobra.Command{
 			Use: "revoke NAME", Short: "End a token's access, at once", Args: takes("NAME"),
 			RunE: a.withState(func(ctx context.Context, args []string) error {
-				if err := a.state.RevokeToken(ctx, args[0]); err != nil {
+				if err := ops.RevokeToken(ctx, a.state, args[0]); err != nil {
 					return err
 				}
 				return a.report(map[string]string{"revoked": args[0]}, func() { a.say("Revoked the token %s.", args[0]) })
@@ -52,7 +52,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 				return err
 			}
 			token.Name = args[0]
-			text, err := a.state.CreateToken(ctx, token)
+			text, err := ops.CreateToken(ctx, a.state, token)
 			if err != nil {
 				return err
 			}
@@ -72,7 +72,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 }
 
 func (a *app) listTokens(ctx context.Context, _ []string) error {
-	tokens, err := a.state.Tokens(ctx)
+	tokens, err := ops.Tokens(ctx, a.state)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,9 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/signature"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
 )
 
 func (a *app) trustCommand() *cobra.Command {
@@ -27,7 +29,7 @@ func (a *app) trustCommand() *cobra.Command {
 			case len(args) > 0 && remove != "" || len(args) == 0 && name+plugin != "":
 				return usagef("give KEY with --name or --for, and no KEY with --remove")
 			case remove != "":
-				err = a.state.Distrust(ctx, remove)
+				err = ops.Distrust(ctx, a.state, remove)
 			case len(args) > 0:
 				return a.trust(ctx, args[0], name, plugin)
 			}
@@ -50,14 +52,14 @@ func (a *app) trust(ctx context.Context, keyOrFile, name, plugin string) error {
 		return err
 	}
 	if plugin != "" {
-		if err := a.state.Repin(ctx, plugin, key); err != nil {
+		if err := ops.Repin(ctx, a.state, plugin, key); err != nil {
 			return err
 		}
 		a.say("Updates of %s must now be signed by %s.", plugin, key)
-		return a.reportPlugin(ctx, plugin, "")
+		return a.reportPlugin(ctx, plugin, project.Place{})
 	}
 	publisher := source.Publisher{Name: cmp.Or(name, manifest.NormalName("key-"+string(key[:12]))), Key: key}
-	if err := a.state.Trust(ctx, publisher); err != nil {
+	if err := ops.Trust(ctx, a.state, publisher); err != nil {
 		return err
 	}
 	return a.report(publisher, func() { a.say("You now trust %s as %s.", key, publisher.Name) })
@@ -74,7 +76,7 @@ func publicKey(keyOrFile string) (signature.PublicKey, error) {
 }
 
 func (a *app) listPublishers() error {
-	publishers, err := a.state.Publishers()
+	publishers, err := a.state.Keyring().List()
 	if err != nil {
 		return err
 	}

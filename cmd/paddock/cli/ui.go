@@ -96,15 +96,15 @@ func (a *app) printLinksOnEnter(server *web.Server) {
 // openBrowser passes the link in a private file, since other users can read a command line.
 // If it fails, the person still has the link that was printed.
 func (a *app) openBrowser(link string) (cleanUp func()) {
-	claim, err := a.state.Claim()
+	work, err := a.state.NewWorkFolder()
 	if err != nil {
 		return func() {}
 	}
-	file := filepath.Join(claim.Dir, "sign-in.html")
+	file := filepath.Join(work.Dir, "sign-in.html")
 	if os.WriteFile(file, fmt.Appendf(nil, `<meta http-equiv="refresh" content="0; url=%s">`, link), 0o600) == nil {
 		opener := exec.Command("xdg-open", file)
 		opener.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // the browser outlives a Ctrl-C here
 		go opener.Run()                                         //nolint:errcheck // see above
 	}
-	return claim.Release
+	return work.Release
 }

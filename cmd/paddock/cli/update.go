@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,8 +11,9 @@ import (
 	"paddock/manifest/plain"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/source"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
 )
 
 // How much of an update's code is shown unless all of it is asked for.
@@ -34,7 +34,7 @@ func (a *app) updateCommand() *cobra.Command {
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			candidate, err := a.fetching(func(progress source.Progress) (*ops.Candidate, error) {
 				options.Progress = progress
-				return a.state.Update(ctx, args[0], strings.Join(args[1:], ""), options)
+				return ops.Update(ctx, a.state, args[0], strings.Join(args[1:], ""), options)
 			})
 			if err != nil {
 				return err
@@ -55,26 +55,26 @@ func (a *app) update(ctx context.Context, candidate *ops.Candidate, given answer
 	if err != nil {
 		return err
 	}
-	workspace, err := a.scope()
+	at, err := a.scope()
 	switch {
 	case err != nil:
 		return err
 	case p.Record.Pending == nil:
 		a.say("%s is up to date.", p.Name)
-		return a.reportPlugin(ctx, p.Name, workspace)
+		return a.reportPlugin(ctx, p.Name, at)
 	case given.unattended() || a.interactive():
-		return a.approve(ctx, p.Name, workspace, given)
+		return a.approve(ctx, p.Name, at, given)
 	}
 	if err := a.presentUpdate(ctx, p.Name, given.wholeDiff); err != nil {
 		return err
 	}
 	a.say("\nNothing of it runs until you approve it, which also compares its tools: %s", a.approveLine(p.Name))
-	return a.reportPlugin(ctx, p.Name, workspace)
+	return a.reportPlugin(ctx, p.Name, at)
 }
 
 // presentUpdate shows how the version that waits differs from the one that is served, if there are both.
 func (a *app) presentUpdate(ctx context.Context, name string, whole bool) error {
-	changes, err := a.state.Changes(ctx, name)
+	changes, err := ops.Compare(ctx, a.state, name)
 	if changes == nil || err != nil {
 		return err
 	}
@@ -95,21 +95,6 @@ func (a *app) presentUpdate(ctx context.Context, name string, whole bool) error 
 		a.say("  (there is more: %s --diff)", a.approveLine(name))
 	}
 	return nil
-}
-
-// refuseNewAlarms keeps --yes from starting code that the scan newly warns of.
-func (a *app) refuseNewAlarms(ctx context.Context, review *ops.Review, given answers) error {
-	if !given.onlyYes() {
-		return nil
-	}
-	alarms, err := review.NewAlarms(ctx)
-	if len(alarms) == 0 {
-		return err
-	}
-	name := review.Plugin.Name
-	a.say("\nNew in its scan:")
-	a.presentFindings(alarms, 0)
-	return fmt.Errorf("%s was not approved, because --yes does not accept %s; if the code is sound, run `%s`", name, plural(len(alarms), "new alarm"), a.approveLine(name))
 }
 
 // presentFiles reports whether it has shown everything.
@@ -139,17 +124,17 @@ func (a *app) rollbackCommand() *cobra.Command {
 		Long:  "Drop an update that waits for approval or, if none does, serve the version that was approved before.\nIts data is left as it is.",
 		Args:  takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			left, served, err := a.state.Rollback(ctx, args[0])
+			left, served, err := ops.Rollback(ctx, a.state, args[0])
 			if err != nil {
 				return err
 			}
 			a.say("Rolled %s back from %s to %s.", args[0], versionLabel(left), versionLabel(served))
-			return a.reportPlugin(ctx, args[0], store.Everywhere)
+			return a.reportPlugin(ctx, args[0], project.Place{})
 		}),
 	})
 }
 
-func versionLabel(v *store.Version) string {
+func versionLabel(v *plugin.Version) string {
 	if v.Manifest.Version != "" && v.Hash != "" {
 		return v.Manifest.Version + " (" + shortHash(v.Hash) + ")"
 	}

@@ -128,7 +128,7 @@ func TestAnOpenStreamEndsWithItsToken(t *testing.T) {
 	}
 	r.want(r.send(revoked, "GET /api/v1/me", ""), http.StatusUnauthorized, "revoked")
 
-	r.check(r.state.Store.Note(t.Context(), func(tx *store.Tx) error {
+	r.check(r.state.Store.UpdateQuietly(t.Context(), func(tx *store.Tx) error {
 		hash := sha256.Sum256([]byte("old"))
 		_, err := tx.AddToken(store.Token{Name: "old", Scope: ops.ScopeRead, Expires: time.Now()}, hash[:])
 		return err

@@ -14,6 +14,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"pgregory.net/rapid"
 
+	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
 	"paddock/supervisor/store"
 )
 
@@ -100,14 +102,14 @@ func TestSavingSettingsTouchesNothingElse(t *testing.T) {
 	}
 	r.want(save(`{"size":"3","mcp_memory_mb":"9999"}`), http.StatusUnprocessableEntity, "declares no setting")
 	r.want(save(`{"key":"lost","size":"many"}`), http.StatusUnprocessableEntity, "give a number")
-	if p := must(r.state.Newest(t.Context(), "one")); len(p.Settings) > 0 {
+	if p := must(r.state.Newest(t.Context(), "one", project.Place{})); len(p.Settings) > 0 {
 		t.Errorf("a refused request saved %v", p.Settings)
 	}
 	if got := save(`{"size":"3","key":"hunter2-hunter2"}`); got.status != http.StatusOK || strings.Contains(got.body, "hunter2") {
 		t.Errorf("saving a secret gave %d %s", got.status, got.body)
 	}
 	r.want(save(`{"size":null,"key":"********"}`), http.StatusOK, "")
-	if p := must(r.state.Newest(t.Context(), "one")); !reflect.DeepEqual(p.Settings, map[string]string{"key": "hunter2-hunter2"}) {
+	if p := must(r.state.Newest(t.Context(), "one", project.Place{})); !reflect.DeepEqual(p.Settings, map[string]string{"key": "hunter2-hunter2"}) {
 		t.Errorf("the settings are %v", p.Settings)
 	}
 	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"plugin_two_echo"}`), http.StatusNotFound, "serves no tool")
@@ -177,7 +179,7 @@ func TestTheListFollowsChanges(t *testing.T) {
 	r := newRig(t)
 	r.install("one")
 	r.want(r.send(r.admin, "GET /api/v1/plugins", ""), http.StatusOK, `"enabled":true`)
-	r.check(r.state.SetEnabled(t.Context(), "one", r.workspace, false))
+	r.check(ops.SetEnabled(t.Context(), r.state, "one", project.Find(r.workspace), false))
 	r.want(r.send(r.admin, "GET /api/v1/plugins", ""), http.StatusOK, `"enabled":false`)
 	r.want(r.send(r.admin, "GET /api/v1/plugins?workspace="+url.QueryEscape(r.dir), ""), http.StatusOK, `"enabled":true`)
 }
@@ -239,7 +241,7 @@ func (r *rig) fill(plugins int) url.Values {
 		if r.add(name); i < 15 {
 			listed.Add("plugin", name)
 		}
-		r.check(r.state.Store.Note(r.Context(), func(tx *store.Tx) (err error) {
+		r.check(r.state.Store.UpdateQuietly(r.Context(), func(tx *store.Tx) (err error) {
 			for age := time.Duration(0); err == nil && age < time.Hour; age += time.Minute {
 				err = tx.Count(store.Minute{Plugin: name, Start: time.Now().Add(-age), Calls: 5, Micros: 900})
 			}

@@ -6,20 +6,21 @@ import (
 	"sync"
 
 	"paddock/manifest/scan"
-	"paddock/supervisor/offer"
+	"paddock/supervisor/definitions"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
 // approvals holds the last step of each plugin's approval. The next step must
 // name it, so that what is accepted is what the person read.
 type approvals struct{ steps sync.Map }
 
-// A step has either a build, or a review and, once that has been tried with success, a trial.
+// A step is where an approval stands. After a trial, its review may be answered again.
 type step struct {
-	id     string
-	build  *ops.Build
-	review *ops.Review
-	trial  *ops.Trial
+	id      string
+	current ops.Step
+	review  *ops.Review
 }
 
 func (c *call) remember(s step) (id string) {
@@ -43,34 +44,33 @@ func (c *call) outOfStep() error {
 type reviewed struct {
 	Step string `json:"step" jsonschema:"to pass to try, or to build"`
 	evidence
-	Build     *ops.Build         `json:"build,omitempty" jsonschema:"what must be built before there are questions"`
-	Approved  bool               `json:"approved" jsonschema:"a version is approved already, so only what differs is asked"`
-	Notes     []string           `json:"notes,omitempty"`
-	Questions []ops.Question     `json:"questions,omitempty"`
-	AskHosts  bool               `json:"ask_hosts,omitempty" jsonschema:"it does not say which hosts it needs; grant net:HOST for each"`
-	Missing   []ops.SettingState `json:"missing,omitempty" jsonschema:"settings to give before a new review"`
+	Build     *ops.Build            `json:"build,omitempty" jsonschema:"what must be built before there are questions"`
+	Approved  bool                  `json:"approved" jsonschema:"a version is approved already, so only what differs is asked"`
+	Notes     []string              `json:"notes,omitempty"`
+	Questions []plugin.Question     `json:"questions,omitempty"`
+	AskHosts  bool                  `json:"ask_hosts,omitempty" jsonschema:"it does not say which hosts it needs; grant net:HOST for each"`
+	Missing   []plugin.SettingState `json:"missing,omitempty" jsonschema:"settings to give before a new review"`
 }
 
 func (c *call) review(in reach) (out reviewed, err error) {
-	workspace, err := in.resolve()
+	at, err := in.resolve()
 	if err != nil {
 		return out, err
 	}
-	if out.Build, err = c.state.PlanBuild(c.ctx, c.name()); err != nil {
+	first, err := ops.BeginApproval(c.ctx, c.state, ops.Request{Name: c.name(), For: at, Here: c.place()})
+	if err != nil {
 		return out, err
-	} else if out.Build != nil {
-		out.Step = c.remember(step{build: out.Build})
+	}
+	review, _ := first.(*ops.Review)
+	if out.Step = c.remember(step{current: first, review: review}); review == nil {
+		out.Build = first.(*ops.Build)
 		out.evidence, err = c.gather(out.Build.Plugin)
 		return out, err
 	}
-	review, err := c.state.Review(c.ctx, c.name(), workspace)
-	if err != nil {
-		return out, err
-	}
-	out.Step, out.Approved = c.remember(step{review: review}), review.Before != nil
+	out.Approved = review.Before != nil
 	out.Notes, out.Questions, out.AskHosts = review.Notes, review.Questions, review.AskHosts
 	for _, setting := range review.Plugin.MissingSettings() {
-		out.Missing = append(out.Missing, ops.SettingState{Setting: setting})
+		out.Missing = append(out.Missing, plugin.SettingState{Setting: setting})
 	}
 	out.evidence, err = c.gather(review.Plugin)
 	return out, err
@@ -82,15 +82,15 @@ type building struct {
 }
 
 func (c *call) build(in building) (*ops.Description, error) {
-	last := c.recall(in.Step)
-	if last.build == nil {
+	build, ok := c.recall(in.Step).current.(*ops.Build)
+	if !ok {
 		return nil, c.outOfStep()
 	}
 	hosts, err := ops.ParseHosts(in.Hosts)
 	if err != nil {
 		return nil, failf(http.StatusBadRequest, "%v", err)
 	}
-	return c.installed(last.build.Run(c.ctx, ops.BuildOptions{Hosts: hosts}))
+	return c.installed(build.Run(c.ctx, ops.BuildOptions{Hosts: hosts}))
 }
 
 type stepID struct {
@@ -103,31 +103,32 @@ type answers struct {
 }
 
 type tried struct {
-	Step    string    `json:"step" jsonschema:"to pass to approve, or to try again"`
-	Failure string    `json:"failure,omitempty" jsonschema:"why it cannot be approved with these grants"`
-	Offers  []offered `json:"offers,omitempty"`
+	Step    string        `json:"step" jsonschema:"to pass to approve, or to try again"`
+	Failure string        `json:"failure,omitempty" jsonschema:"why it cannot be approved with these grants"`
+	Offers  []offered     `json:"offers,omitempty"`
+	Off     []plugin.Part `json:"off,omitempty" jsonschema:"what stays off with these grants"`
 }
 
 // offered is what one child offered when it was started to see.
 type offered struct {
-	Child    string         `json:"child"`
-	Error    string         `json:"error,omitempty"`
-	Refusals []string       `json:"refusals,omitempty"`
-	Changes  []offer.Change `json:"changes,omitempty"`
-	Findings scan.Findings  `json:"findings,omitempty"`
-	Problems []string       `json:"problems,omitempty"`
+	Child    string               `json:"child"`
+	Error    string               `json:"error,omitempty"`
+	Refusals []string             `json:"refusals,omitempty"`
+	Changes  []definitions.Change `json:"changes,omitempty"`
+	Findings scan.Findings        `json:"findings,omitempty"`
+	Problems []string             `json:"problems,omitempty"`
 }
 
-func offersOf(surveys []ops.Survey) (all []offered) {
-	for _, survey := range surveys {
-		one := offered{Child: survey.Child.Name, Changes: survey.Changes, Findings: survey.Findings()}
-		if survey.Err != nil {
-			one.Error = survey.Err.Error()
-			for _, refusal := range survey.Refusals {
-				one.Refusals = append(one.Refusals, ops.Cause(refusal))
+func offersOf(listings []ops.Listing) (all []offered) {
+	for _, listing := range listings {
+		one := offered{Child: listing.Child.Name, Changes: listing.Changes, Findings: listing.Findings()}
+		if listing.Err != nil {
+			one.Error = listing.Err.Error()
+			for _, refusal := range listing.Refusals {
+				one.Refusals = append(one.Refusals, refusal.Cause())
 			}
 		}
-		for _, problem := range survey.Offer.Problems() {
+		for _, problem := range listing.Offer.Problems() {
 			one.Problems = append(one.Problems, problem.String())
 		}
 		all = append(all, one)
@@ -140,25 +141,32 @@ func (c *call) try(in answers) (tried, error) {
 	if last.review == nil {
 		return tried{}, c.outOfStep()
 	}
-	granted, err := ops.ParseCapabilities(in.Grant)
+	review := *last.review
+	var err error
+	if review.Granted, err = ops.ParseCapabilities(in.Grant); err != nil {
+		return tried{}, err
+	}
+	next, err := review.Next(c.ctx)
 	if err != nil {
 		return tried{}, err
 	}
-	trial, err := last.review.Try(c.ctx, granted)
-	switch {
-	case trial == nil:
-		return tried{}, err
-	case err != nil:
-		return tried{c.remember(step{review: last.review}), err.Error(), offersOf(trial.Surveys)}, nil
+	trial := next.(*ops.Trial)
+	out := tried{Offers: offersOf(trial.Listings), Off: trial.Plugin.OffParts()}
+	if trial.Failure != nil {
+		out.Failure, next = trial.Failure.Error(), nil
 	}
-	return tried{Step: c.remember(step{review: last.review, trial: trial}), Offers: offersOf(trial.Surveys)}, nil
+	out.Step = c.remember(step{current: next, review: last.review})
+	return out, nil
 }
 
 func (c *call) approve(in stepID) (outcome, error) {
-	last := c.recall(in.Step)
-	if last.trial == nil {
+	trial, ok := c.recall(in.Step).current.(*ops.Trial)
+	if !ok {
 		return outcome{}, c.outOfStep()
 	}
 	defer c.approvals.steps.Delete(c.name())
-	return c.change(reach{last.trial.Plugin.Workspace}, func(string) error { return last.trial.Accept(c.ctx) })
+	return c.change(reach{trial.For().Workspace}, func(project.Place) error {
+		_, err := trial.Next(c.ctx)
+		return err
+	})
 }

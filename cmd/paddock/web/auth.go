@@ -70,7 +70,7 @@ func (s *Server) authenticate(ctx context.Context, text string) (*store.Token, e
 	if _, signedIn := s.browsers.tokens.Load(sha256.Sum256([]byte(text))); signedIn {
 		return &store.Token{Scope: ops.ScopeAdmin}, nil
 	}
-	return s.state.Authenticate(ctx, text)
+	return ops.Authenticate(ctx, s.state, text)
 }
 
 // authorize returns the request's token, if that is enough for the route.
@@ -129,10 +129,12 @@ type newToken struct {
 }
 
 func (c *call) createToken(in newToken) (bearer, error) {
-	text, err := c.state.CreateToken(c.ctx, store.Token{Name: in.Name, Scope: in.Scope, Profile: in.Profile, Expires: in.Expires})
+	text, err := ops.CreateToken(c.ctx, c.state, store.Token{Name: in.Name, Scope: in.Scope, Profile: in.Profile, Expires: in.Expires})
 	return bearer{text}, err
 }
 
-func (c *call) listTokens(none) ([]store.Token, error) { return c.state.Tokens(c.ctx) }
+func (c *call) listTokens(none) ([]store.Token, error) { return ops.Tokens(c.ctx, c.state) }
 
-func (c *call) revokeToken(none) (none, error) { return none{}, c.state.RevokeToken(c.ctx, c.name()) }
+func (c *call) revokeToken(none) (none, error) {
+	return none{}, ops.RevokeToken(c.ctx, c.state, c.name())
+}

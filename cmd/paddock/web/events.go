@@ -1,6 +1,9 @@
 package web
 
-import "paddock/supervisor/store"
+import (
+	"paddock/supervisor/ops"
+	"paddock/supervisor/store"
+)
 
 type reactions struct {
 	Reacts bool              `json:"reacts" jsonschema:"it has subscriptions or sources"`
@@ -17,19 +20,19 @@ func (c *call) events(in eventQuery) (out reactions, err error) {
 	if in.Limit, err = rows(in.Limit); err != nil {
 		return out, err
 	}
-	p, err := c.state.Plugin(c.ctx, c.name(), c.workspace)
+	p, err := c.state.Plugin(c.ctx, c.name(), c.place())
 	if err != nil {
 		return out, err
 	}
 	filter := store.EventFilter{Plugin: p.Name, Workspace: c.workspace, State: in.State, Limit: in.Limit}
-	queues, err := c.state.EventQueues(c.ctx, filter)
+	queues, err := ops.EventQueues(c.ctx, c.state, filter)
 	if err != nil {
 		return out, err
 	} else if len(queues) > 0 {
 		out.Queue = queues[0]
 	}
 	out.Reacts = p.Reacts()
-	out.Events, err = c.state.Events(c.ctx, filter)
+	out.Events, err = ops.Events(c.ctx, c.state, filter)
 	return out, err
 }
 
@@ -43,6 +46,6 @@ type replayed struct {
 }
 
 func (c *call) replay(in replaying) (replayed, error) {
-	count, err := c.state.Replay(c.ctx, store.EventFilter{ID: in.ID, Plugin: c.name(), Workspace: c.workspace}, in.Resend)
+	count, err := ops.Replay(c.ctx, c.state, store.EventFilter{ID: in.ID, Plugin: c.name(), Workspace: c.workspace}, in.Resend)
 	return replayed{count}, err
 }

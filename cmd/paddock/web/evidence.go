@@ -3,7 +3,9 @@ package web
 import (
 	"paddock/manifest/scan"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 )
 
 // How much of an update's code one review holds. `paddock approve --diff` shows all of it.
@@ -14,16 +16,16 @@ const (
 
 // evidence is what is known of a version before any of it runs.
 type evidence struct {
-	Version     string         `json:"version,omitempty"`
-	Hash        string         `json:"hash,omitempty"`
-	Description string         `json:"description,omitempty"`
-	Author      string         `json:"author,omitempty" jsonschema:"as the package claims"`
-	Source      string         `json:"source,omitempty"`
-	Commands    []string       `json:"commands,omitempty"`
-	Signature   *ops.Signature `json:"signature,omitempty" jsonschema:"absent if there is no package to sign"`
-	Scanned     bool           `json:"scanned"`
-	Findings    scan.Findings  `json:"findings,omitempty"`
-	Update      *update        `json:"update,omitempty" jsonschema:"how it differs from the version that is served"`
+	Version     string           `json:"version,omitempty"`
+	Hash        string           `json:"hash,omitempty"`
+	Description string           `json:"description,omitempty"`
+	Author      string           `json:"author,omitempty" jsonschema:"as the package claims"`
+	Source      string           `json:"source,omitempty"`
+	Commands    []string         `json:"commands,omitempty"`
+	Signature   *state.Signature `json:"signature,omitempty" jsonschema:"absent if there is no package to sign"`
+	Scanned     bool             `json:"scanned"`
+	Findings    scan.Findings    `json:"findings,omitempty"`
+	Update      *update          `json:"update,omitempty" jsonschema:"how it differs from the version that is served"`
 }
 
 type update struct {
@@ -41,21 +43,21 @@ type changedFile struct {
 	Patch string `json:"patch,omitempty" jsonschema:"absent for a file that is large or not text"`
 }
 
-func (c *call) gather(p *ops.Plugin) (e evidence, err error) {
+func (c *call) gather(p *plugin.Plugin) (e evidence, err error) {
 	m := p.Manifest
 	e = evidence{Version: m.Version, Hash: p.Version.Hash, Description: m.Description, Author: m.Author, Source: source.Shown(p.Version.Source)}
 	for _, server := range m.Servers {
-		e.Commands = append(e.Commands, ops.ShellLine(server.CommandLine()...))
+		e.Commands = append(e.Commands, plugin.ShellLine(server.CommandLine()...))
 	}
 	if p.Version.SourceHash() != "" {
 		e.Signature = new(c.state.Signature(p.Version))
 	}
 	if e.Scanned = p.Dir != ""; e.Scanned {
-		if e.Findings, err = p.Scan(c.ctx); err != nil {
+		if e.Findings, err = ops.Scan(c.ctx, p); err != nil {
 			return e, err
 		}
 	}
-	changes, err := c.state.Changes(c.ctx, p.Name)
+	changes, err := ops.Compare(c.ctx, c.state, p.Name)
 	if changes != nil {
 		e.Update = updateOf(changes)
 	}

@@ -18,7 +18,7 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/bounded"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
 )
 
 //go:embed page
@@ -65,15 +65,15 @@ func (c *call) openFrame(none) (frame, error) {
 }
 
 // framed returns the plugin, if its pages may run: they are its code like any other.
-func (c *call) framed() (*ops.Plugin, error) {
-	p, err := c.state.Plugin(c.ctx, c.name(), c.workspace)
+func (c *call) framed() (*plugin.Plugin, error) {
+	p, err := c.state.Plugin(c.ctx, c.name(), c.place())
 	if err == nil && (!p.Approved || !p.Enabled) {
 		err = fmt.Errorf("%s's own pages are shown only while it is approved and enabled", p.Name)
 	}
 	return p, err
 }
 
-func (c *call) frameBase(p *ops.Plugin) string {
+func (c *call) frameBase(p *plugin.Plugin) string {
 	mac := hmac.New(sha256.New, []byte(c.frameKey))
 	fmt.Fprint(mac, p.Record.ID, "/", p.Version.ID)
 	return framesPath + p.Name + "/" + hex.EncodeToString(mac.Sum(nil)[:16]) + "/"
@@ -136,7 +136,7 @@ func (c *call) probeFrame(w http.ResponseWriter) error {
 }
 
 // readPackageFile follows no link out of the package.
-func readPackageFile(p *ops.Plugin, name string) ([]byte, error) {
+func readPackageFile(p *plugin.Plugin, name string) ([]byte, error) {
 	root, err := os.OpenRoot(p.Dir)
 	if err != nil {
 		return nil, errNoFile(name)

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"paddock/manifest"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
 )
 
 type installation struct {
@@ -25,20 +25,20 @@ func (c *call) install(in installation) (*ops.Description, error) {
 	if in.Source == "" {
 		return nil, failf(http.StatusBadRequest, "there is no source; name a URL, a package or a path")
 	}
-	workspace, err := in.resolve()
+	at, err := in.resolve()
 	if err != nil {
 		return nil, err
 	}
-	return c.installed(c.state.Install(c.ctx, in.Source, ops.InstallOptions{
-		Name: in.Name, Link: in.Link, SHA256: in.SHA256, Workspace: workspace, Settings: in.Settings,
+	return c.installed(ops.Install(c.ctx, c.state, in.Source, ops.InstallOptions{
+		Name: in.Name, Link: in.Link, SHA256: in.SHA256, For: at, Settings: in.Settings,
 	}))
 }
 
-func (c *call) installed(p *ops.Plugin, err error) (*ops.Description, error) {
+func (c *call) installed(p *plugin.Plugin, err error) (*ops.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.state.Describe(c.ctx, p.Name, cmp.Or(p.Workspace, c.workspace))
+	return ops.Describe(c.ctx, c.state, p.Name, project.Find(cmp.Or(p.Workspace, c.workspace)))
 }
 
 type uploaded struct {
@@ -54,11 +54,11 @@ func (c *call) upload(in uploaded) (*ops.Description, error) {
 	} else if in.Update && in.Name == "" {
 		return nil, failf(http.StatusBadRequest, "an update needs the name of the plugin that it replaces")
 	}
-	workspace, err := in.resolve()
+	at, err := in.resolve()
 	if err != nil {
 		return nil, err
 	}
-	return c.installed(c.state.Upload(c.ctx, in.File, c.request.Body, ops.InstallOptions{Name: in.Name, Update: in.Update, Workspace: workspace}))
+	return c.installed(ops.Upload(c.ctx, c.state, in.File, c.request.Body, ops.InstallOptions{Name: in.Name, Update: in.Update, For: at}))
 }
 
 type addition struct {
@@ -86,10 +86,7 @@ func (c *call) add(in addition) (*ops.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(in.Secrets, func(key string) bool { return strings.Contains(key, "=") }) {
-		return nil, failf(http.StatusBadRequest, "give only the name of each secret; its value is set before approval")
-	}
-	workspace, err := in.resolve()
+	at, err := in.resolve()
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +94,8 @@ func (c *call) add(in addition) (*ops.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.installed(c.state.Add(c.ctx, ops.Addition{
-		Name: in.Name, Allow: allow, Secrets: in.Secrets, Workspace: workspace, From: c.workspace,
+	return c.installed(ops.Add(c.ctx, c.state, ops.Addition{
+		Name: in.Name, Allow: allow, Secrets: in.Secrets, For: at, From: c.workspace,
 		Server: manifest.Server{Command: words[0], Args: words[1:], Env: in.Env},
 	}))
 }
@@ -109,7 +106,7 @@ type newSource struct {
 }
 
 func (c *call) update(in newSource) (*ops.Description, error) {
-	candidate, err := c.state.Update(c.ctx, c.name(), in.Source, ops.InstallOptions{SHA256: in.SHA256})
+	candidate, err := ops.Update(c.ctx, c.state, c.name(), in.Source, ops.InstallOptions{SHA256: in.SHA256})
 	if err != nil {
 		return nil, err
 	}

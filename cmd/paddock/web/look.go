@@ -7,7 +7,10 @@ import (
 
 	"paddock/capability"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
 	"paddock/supervisor/pluginlog"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -25,33 +28,33 @@ type where struct {
 	Workspace string `json:"workspace,omitempty" jsonschema:"by default this server's"`
 }
 
-// at returns the workspace that is being looked at.
-func (c *call) at(in where) (string, error) {
-	if in.Workspace == "" {
-		return c.workspace, nil
-	}
-	return ops.NamedWorkspace(in.Workspace)
+// at returns the place that is being looked at.
+func (c *call) at(in where) (project.Place, error) {
+	return state.NamedPlace(cmp.Or(in.Workspace, c.workspace))
 }
 
+// place returns the place of the server's own workspace.
+func (c *call) place() project.Place { return project.Find(c.workspace) }
+
 func (c *call) list(in where) ([]ops.Summary, error) {
-	workspace, err := c.at(in)
+	at, err := c.at(in)
 	if err != nil {
 		return nil, err
 	}
 	if c.token.Scope == ops.ScopeAdmin {
-		_ = c.state.Discover(c.ctx) // `paddock list` names the dropped folders that cannot be linked
+		_ = ops.Discover(c.ctx, c.state) // `paddock list` names the dropped folders that cannot be linked
 	}
 	// The revision is read first, so that a change in between costs only another listing.
 	revision, err := c.state.Store.Revision(c.ctx)
 	if err != nil {
 		return nil, err
 	}
-	if last := c.listed.Load(); last != nil && last.revision == revision && last.workspace == workspace {
+	if last := c.listed.Load(); last != nil && last.revision == revision && last.workspace == at.Workspace {
 		return last.plugins, nil
 	}
-	plugins, err := c.state.List(c.ctx, workspace)
+	plugins, err := ops.List(c.ctx, c.state, at)
 	if err == nil {
-		c.listed.Store(&listing{revision, workspace, plugins})
+		c.listed.Store(&listing{revision, at.Workspace, plugins})
 	}
 	return plugins, err
 }
@@ -64,11 +67,11 @@ type listing struct {
 }
 
 func (c *call) show(in where) (*ops.Description, error) {
-	workspace, err := c.at(in)
+	at, err := c.at(in)
 	if err != nil {
 		return nil, err
 	}
-	return c.state.Describe(c.ctx, c.name(), workspace)
+	return ops.Describe(c.ctx, c.state, c.name(), at)
 }
 
 type logQuery struct {
@@ -77,7 +80,7 @@ type logQuery struct {
 }
 
 func (c *call) log(in logQuery) ([]pluginlog.Entry, error) {
-	p, err := c.state.Newest(c.ctx, c.name())
+	p, err := c.state.Newest(c.ctx, c.name(), project.Place{})
 	if err != nil {
 		return nil, err
 	}
@@ -88,11 +91,11 @@ func (c *call) log(in logQuery) ([]pluginlog.Entry, error) {
 }
 
 func (c *call) belongings(none) (ops.Belongings, error) {
-	p, err := c.state.Newest(c.ctx, c.name())
+	p, err := c.state.Newest(c.ctx, c.name(), project.Place{})
 	if err != nil {
 		return ops.Belongings{}, err
 	}
-	return p.Belongings(), nil
+	return ops.BelongingsOf(c.state, p.Record), nil
 }
 
 func (c *call) status(none) ([]store.Report, error) { return c.state.Sessions(c.ctx) }
@@ -102,7 +105,7 @@ type figuresQuery struct {
 }
 
 func (c *call) figures(in figuresQuery) (map[string]*store.Hour, error) {
-	return c.state.Figures(c.ctx, in.Plugins)
+	return ops.Figures(c.ctx, c.state, in.Plugins)
 }
 
 type auditQuery struct {
@@ -121,12 +124,12 @@ func (c *call) audit(in auditQuery) ([]store.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.state.Audit(c.ctx, store.Filter{
+	return ops.Audit(c.ctx, c.state, store.Filter{
 		Kind: in.Kind, Plugin: in.Plugin, Outcome: in.Outcome, Subject: in.Subject,
 		Since: in.Since, Until: in.Until, Before: in.Before, Limit: limit,
 	})
 }
 
-func (c *call) profiles(none) ([]store.Profile, error) { return c.state.Profiles(c.ctx) }
+func (c *call) profiles(none) ([]plugin.Profile, error) { return ops.Profiles(c.ctx, c.state) }
 
 func (c *call) capabilities(none) ([]capability.Row, error) { return capability.Table(), nil }

@@ -3,32 +3,30 @@ package web
 import (
 	"paddock/capability"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
 // A reach says which workspaces a change is for.
 type reach struct {
-	Workspace string `json:"workspace,omitempty" jsonschema:"only for this one; by default for all"`
+	Workspace string `json:"workspace,omitempty" jsonschema:"only for the project that holds this folder; by default for all"`
 }
 
-func (r reach) resolve() (string, error) {
-	if r.Workspace == "" {
-		return store.Everywhere, nil
-	}
-	return ops.NamedWorkspace(r.Workspace)
-}
+func (r reach) resolve() (project.Place, error) { return state.NamedPlace(r.Workspace) }
 
 // An outcome is a plugin as it stands after a change.
 type outcome struct {
 	*ops.Description
-	Offers []offered `json:"offers,omitempty" jsonschema:"what its children offer, if the change had them started again to see"`
+	Offers   []offered             `json:"offers,omitempty" jsonschema:"what its children offer, if the change had them started again to see"`
+	Covering capability.Capability `json:"still_granted_by,omitempty" jsonschema:"another grant that gives the access that was revoked"`
 }
 
 // change makes a change to the plugin, and describes the result.
-func (c *call) change(r reach, act func(workspace string) error) (outcome, error) {
-	workspace, err := r.resolve()
+func (c *call) change(r reach, act func(at project.Place) error) (outcome, error) {
+	at, err := r.resolve()
 	if err == nil {
-		err = act(workspace)
+		err = act(at)
 	}
 	if err != nil {
 		return outcome{}, err
@@ -37,16 +35,16 @@ func (c *call) change(r reach, act func(workspace string) error) (outcome, error
 	return outcome{Description: description}, err
 }
 
-// changeAndResurvey is for a change that may alter what the plugin offers.
-func (c *call) changeAndResurvey(r reach, act func(workspace string) error) (outcome, error) {
-	var surveys []ops.Survey
-	out, err := c.change(r, func(workspace string) (err error) {
-		if err = act(workspace); err == nil {
-			surveys, err = c.state.Resurvey(c.ctx, c.name(), workspace)
+// changeAndReprobe is for a change that may alter what the plugin offers.
+func (c *call) changeAndReprobe(r reach, act func(at project.Place) error) (outcome, error) {
+	var listings []ops.Listing
+	out, err := c.change(r, func(at project.Place) (err error) {
+		if err = act(at); err == nil {
+			listings, err = ops.Reprobe(c.ctx, c.state, c.name(), at, c.place())
 		}
 		return err
 	})
-	out.Offers = offersOf(surveys)
+	out.Offers = offersOf(listings)
 	return out, err
 }
 
@@ -56,25 +54,29 @@ type grantChange struct {
 }
 
 func (c *call) grant(in grantChange) (outcome, error) {
-	return c.changeAndResurvey(in.reach, c.onCapability(in, func(workspace string, named capability.Capability) error {
-		_, err := c.state.Grant(c.ctx, c.name(), workspace, named)
+	return c.changeAndReprobe(in.reach, c.onCapability(in, func(at project.Place, named capability.Capability) error {
+		_, err := ops.Grant(c.ctx, c.state, c.name(), at, named)
 		return err
 	}))
 }
 
 func (c *call) revoke(in grantChange) (outcome, error) {
-	return c.change(in.reach, c.onCapability(in, func(workspace string, named capability.Capability) error {
-		return c.state.Revoke(c.ctx, c.name(), workspace, named)
+	var covering capability.Capability
+	out, err := c.change(in.reach, c.onCapability(in, func(at project.Place, named capability.Capability) (err error) {
+		covering, err = ops.Revoke(c.ctx, c.state, c.name(), at, named)
+		return err
 	}))
+	out.Covering = covering
+	return out, err
 }
 
-func (c *call) onCapability(in grantChange, act func(string, capability.Capability) error) func(string) error {
-	return func(workspace string) error {
+func (c *call) onCapability(in grantChange, act func(project.Place, capability.Capability) error) func(project.Place) error {
+	return func(at project.Place) error {
 		named, err := ops.ParseCapability(in.Capability)
 		if err != nil {
 			return err
 		}
-		return act(workspace, named)
+		return act(at, named)
 	}
 }
 
@@ -88,21 +90,22 @@ func (c *call) enable(in switching) (outcome, error) { return c.turn(in, true) }
 func (c *call) disable(in switching) (outcome, error) { return c.turn(in, false) }
 
 func (c *call) turn(in switching, on bool) (outcome, error) {
-	return c.change(in.reach, func(workspace string) error {
+	return c.change(in.reach, func(at project.Place) error {
 		if in.Tool != "" {
-			return c.state.SetToolEnabled(c.ctx, c.name(), workspace, in.Tool, on)
+			_, err := ops.SetToolEnabled(c.ctx, c.state, c.name(), at, in.Tool, on)
+			return err
 		}
-		return c.state.SetEnabled(c.ctx, c.name(), workspace, on)
+		return ops.SetEnabled(c.ctx, c.state, c.name(), at, on)
 	})
 }
 
 func (c *call) restart(none) (outcome, error) {
-	return c.change(reach{}, func(string) error { return c.state.Restart(c.ctx, c.name()) })
+	return c.change(reach{}, func(project.Place) error { return ops.Restart(c.ctx, c.state, c.name()) })
 }
 
 func (c *call) rollback(none) (outcome, error) {
-	return c.change(reach{}, func(string) error {
-		_, _, err := c.state.Rollback(c.ctx, c.name())
+	return c.change(reach{}, func(project.Place) error {
+		_, _, err := ops.Rollback(c.ctx, c.state, c.name())
 		return err
 	})
 }
@@ -112,7 +115,13 @@ type removal struct {
 }
 
 func (c *call) uninstall(in removal) (none, error) {
-	return none{}, c.state.Uninstall(c.ctx, c.name(), in.KeepData)
+	return none{}, ops.Uninstall(c.ctx, c.state, c.name(), in.KeepData)
+}
+
+func (c *call) keptData(none) ([]ops.KeptData, error) { return ops.Kept(c.ctx, c.state) }
+
+func (c *call) deleteKeptData(none) (none, error) {
+	return none{}, ops.DeleteKept(c.ctx, c.state, c.name())
 }
 
 type profileContents struct {
@@ -121,13 +130,13 @@ type profileContents struct {
 	Plugins    map[string][]string `json:"plugins,omitempty" jsonschema:"each plugin's tools; with none, all of it"`
 }
 
-func (c *call) setProfile(in profileContents) (store.Profile, error) {
-	if err := c.state.SetProfile(c.ctx, store.Profile{Name: c.name(), ReadOnly: in.ReadOnly, Everything: in.Everything, Plugins: in.Plugins}); err != nil {
-		return store.Profile{}, err
+func (c *call) setProfile(in profileContents) (plugin.Profile, error) {
+	if err := ops.SetProfile(c.ctx, c.state, plugin.Profile{Name: c.name(), ReadOnly: in.ReadOnly, Everything: in.Everything, Plugins: in.Plugins}); err != nil {
+		return plugin.Profile{}, err
 	}
 	return c.state.Profile(c.ctx, c.name())
 }
 
 func (c *call) deleteProfile(none) (none, error) {
-	return none{}, c.state.DeleteProfile(c.ctx, c.name())
+	return none{}, ops.DeleteProfile(c.ctx, c.state, c.name())
 }

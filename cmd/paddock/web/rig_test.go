@@ -16,6 +16,7 @@ import (
 	"paddock/sandbox"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/session"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -34,7 +35,7 @@ func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, dir: t.TempDir()}
 	t.Setenv("HOME", filepath.Join(r.dir, "home"))
 	r.write("workspace/README.md", "hello\n")
-	state := must(ops.Open(t.Context(), filepath.Join(r.dir, "state"), session.Survey))
+	state := must(state.Open(t.Context(), filepath.Join(r.dir, "state")))
 	r.Server = must(Open(t.Context(), state, must(ParseAddress("0")), session.Options{
 		Workspace: filepath.Join(r.dir, "workspace"), MaxToolName: mcpbridge.DefaultMaxToolName, Log: func(text string) { t.Log(text) },
 	}))
@@ -66,7 +67,9 @@ func (r *rig) check(err error) {
 	}
 }
 
-func (r *rig) token(token store.Token) string { return must(r.state.CreateToken(r.Context(), token)) }
+func (r *rig) token(token store.Token) string {
+	return must(ops.CreateToken(r.Context(), r.state, token))
+}
 
 func (r *rig) write(name, text string) {
 	path := filepath.Join(r.dir, name)

@@ -181,6 +181,8 @@ func writeError(w http.ResponseWriter, err error) {
 	case errors.As(err, &f):
 	case isTooLarge:
 		f = failf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB; send less", tooLarge.Limit>>20)
+	case errors.Is(err, ops.ErrBadCommand):
+		f.status = http.StatusBadRequest
 	case errors.Is(err, ops.ErrBadToken):
 		f.status = http.StatusUnauthorized
 	case errors.Is(err, store.ErrNotInstalled), errors.Is(err, store.ErrNoProfile):

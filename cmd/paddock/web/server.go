@@ -25,8 +25,8 @@ import (
 
 	"paddock/cmd/paddock/web/streamable"
 	"paddock/sandbox/reserved"
-	"paddock/supervisor/ops"
 	"paddock/supervisor/session"
+	"paddock/supervisor/state"
 )
 
 const (
@@ -38,7 +38,7 @@ const (
 
 // A Server serves the page, the API and /mcp for one workspace.
 type Server struct {
-	state     *ops.State
+	state     *state.State
 	options   session.Options
 	workspace string // empty outside any
 	listener  net.Listener
@@ -71,7 +71,7 @@ func ParseAddress(text string) (netip.AddrPort, error) {
 
 // Open listens at an address from [ParseAddress], and opens a session, which also handles the workspace's events.
 // Follow it with Serve.
-func Open(ctx context.Context, state *ops.State, address netip.AddrPort, options session.Options) (*Server, error) {
+func Open(ctx context.Context, state *state.State, address netip.AddrPort, options session.Options) (*Server, error) {
 	listener, err := reserved.Listen(address)
 	if err != nil {
 		return nil, err

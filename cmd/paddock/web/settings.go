@@ -2,26 +2,28 @@ package web
 
 import (
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
 type configuration struct {
-	Settings []ops.SettingState `json:"settings" jsonschema:"those that it declares"`
-	Keys     []ops.ConfigEntry  `json:"keys" jsonschema:"those, its limits and an added server's own keys"`
-	Lacks    []ops.Question     `json:"lacks" jsonschema:"the paths that its settings name and it is not granted"`
+	Settings []plugin.SettingState `json:"settings" jsonschema:"those that it declares"`
+	Keys     []plugin.ConfigEntry  `json:"keys" jsonschema:"those, its limits and an added server's own keys"`
+	Lacks    []plugin.Question     `json:"lacks" jsonschema:"the paths that its settings name and it is not granted"`
 }
 
 func (c *call) config(none) (configuration, error) {
-	p, err := c.state.Newest(c.ctx, c.name())
+	p, err := c.state.Newest(c.ctx, c.name(), c.place())
 	if err != nil {
 		return configuration{}, err
 	}
-	here, err := c.state.Plugin(c.ctx, p.Name, c.workspace)
+	here, err := c.state.Plugin(c.ctx, p.Name, c.place())
 	if err != nil {
 		return configuration{}, err
 	}
-	out := configuration{p.SettingStates(), p.Config(), []ops.Question{}}
+	out := configuration{p.SettingStates(), p.Config(), []plugin.Question{}}
 	for _, lacking := range here.SettingGrants().Without(here.Grants...) {
-		out.Lacks = append(out.Lacks, here.Question(lacking))
+		out.Lacks = append(out.Lacks, ops.Question(here, lacking))
 	}
 	return out, nil
 }
@@ -31,7 +33,7 @@ type settingValues struct {
 }
 
 func (c *call) saveSettings(in settingValues) (outcome, error) {
-	return c.changeAndResurvey(reach{}, func(string) error { return c.state.SaveSettings(c.ctx, c.name(), in.Values) })
+	return c.changeAndReprobe(reach{}, func(project.Place) error { return ops.SaveSettings(c.ctx, c.state, c.name(), in.Values) })
 }
 
 type keyValues struct {
@@ -40,7 +42,9 @@ type keyValues struct {
 }
 
 func (c *call) configure(in keyValues) (outcome, error) {
-	return c.changeAndResurvey(reach{}, func(string) error { return c.state.Configure(c.ctx, c.name(), in.Key, in.Values...) })
+	return c.changeAndReprobe(reach{}, func(project.Place) error {
+		return ops.Configure(c.ctx, c.state, c.name(), project.Place{}, in.Key, in.Values...)
+	})
 }
 
 type secretValue struct {
@@ -50,5 +54,7 @@ type secretValue struct {
 }
 
 func (c *call) setSecret(in secretValue) (outcome, error) {
-	return c.changeAndResurvey(reach{}, func(string) error { return c.state.SetSecret(c.ctx, c.name(), in.Key, []byte(in.Value), in.File) })
+	return c.changeAndReprobe(reach{}, func(project.Place) error {
+		return ops.SetSecret(c.ctx, c.state, c.name(), in.Key, []byte(in.Value), in.File)
+	})
 }

@@ -2,7 +2,9 @@ package web
 
 import (
 	"paddock/manifest/signature"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
 )
 
 func (c *call) catalogs(none) ([]source.Catalog, error) { return c.state.Catalogs().List() }
@@ -34,22 +36,22 @@ func (c *call) addCatalog(in newCatalog) (out publicKey, err error) {
 
 func (c *call) removeCatalog(none) (none, error) { return none{}, c.state.Catalogs().Remove(c.name()) }
 
-func (c *call) publishers(none) ([]source.Publisher, error) { return c.state.Publishers() }
+func (c *call) publishers(none) ([]source.Publisher, error) { return c.state.Keyring().List() }
 
 func (c *call) trust(in publicKey) (none, error) {
 	key, err := signature.ParsePublicKey(in.Key)
 	if err != nil {
 		return none{}, err
 	}
-	return none{}, c.state.Trust(c.ctx, source.Publisher{Name: c.name(), Key: key})
+	return none{}, ops.Trust(c.ctx, c.state, source.Publisher{Name: c.name(), Key: key})
 }
 
-func (c *call) distrust(none) (none, error) { return none{}, c.state.Distrust(c.ctx, c.name()) }
+func (c *call) distrust(none) (none, error) { return none{}, ops.Distrust(c.ctx, c.state, c.name()) }
 
 func (c *call) repin(in publicKey) (outcome, error) {
 	key, err := signature.ParsePublicKey(in.Key)
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.change(reach{}, func(string) error { return c.state.Repin(c.ctx, c.name(), key) })
+	return c.change(reach{}, func(project.Place) error { return ops.Repin(c.ctx, c.state, c.name(), key) })
 }

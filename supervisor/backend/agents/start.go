@@ -30,7 +30,7 @@ func (a Agents) Start(ctx context.Context, p host.StartParams) (none host.Termin
 	}
 	var command []string
 	// The start is counted first, so that no crash or race can win another.
-	err := a.Terminals.Store.Note(ctx, func(tx *store.Tx) (err error) {
+	err := a.Terminals.Store.UpdateQuietly(ctx, func(tx *store.Tx) (err error) {
 		if command, err = tx.AgentCommand(); err != nil {
 			return err
 		} else if len(command) == 0 {

@@ -21,21 +21,21 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/bounded"
 	"paddock/sandbox/egress"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/plugin"
 )
 
 const timeout = 60 * time.Second
 
 // A Client makes one plugin's requests. It implements [host.Web].
 type Client struct {
-	plugin    func() *policy.Plugin
+	plugin    func() *plugin.Plugin
 	mask      func(string) string
 	transport func() *http.Transport
 }
 
 // New returns a client for a plugin as it stands at each request. mask hides its secrets in a text.
-func New(plugin func() *policy.Plugin, mask func(string) string) *Client {
-	return &Client{plugin, mask, sync.OnceValue(egress.Default().Transport)}
+func New(current func() *plugin.Plugin, mask func(string) string) *Client {
+	return &Client{current, mask, sync.OnceValue(egress.Default().Transport)}
 }
 
 // Fetch makes a request, and follows up to nine redirects.
@@ -117,15 +117,15 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // fill replaces each ${settings.KEY} in a header's value, if that secret may go to endpoint.
-func fill(plugin *policy.Plugin, value, endpoint string) (string, error) {
+func fill(p *plugin.Plugin, value, endpoint string) (string, error) {
 	var pairs []string
 	for _, key := range manifest.SettingsUsed(value) {
-		setting, _ := plugin.Manifest.Setting(key)
-		secret, set := plugin.Settings[key]
+		setting, _ := p.Manifest.Setting(key)
+		secret, set := p.Settings[key]
 		if !setting.Lists(endpoint) {
 			return "", &host.Refusal{Target: endpoint, Why: fmt.Sprintf("no secret setting %.100s lists that host in its hosts", key)}
-		} else if !set || plugin.SecretFiles[key] {
-			return "", fmt.Errorf("the secret %s has no value that a header can take; run `paddock secret %s %[1]s`", key, plugin.Name)
+		} else if !set || p.SecretFiles[key] {
+			return "", fmt.Errorf("the secret %s has no value that a header can take; run `paddock secret %s %[1]s`", key, p.Name)
 		}
 		pairs = append(pairs, "${settings."+key+"}", secret)
 	}

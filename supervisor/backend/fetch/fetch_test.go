@@ -14,12 +14,12 @@ import (
 	"paddock/capability"
 	"paddock/capability/host"
 	"paddock/sandbox/reserved"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/plugin"
 )
 
 func clientFor(server *httptest.Server) *Client {
-	plugin := &policy.Plugin{Grants: capability.Set{capability.Net(server.Listener.Addr().String())}}
-	return New(func() *policy.Plugin { return plugin }, strings.Clone)
+	p := &plugin.Plugin{Grants: capability.Set{capability.Net(server.Listener.Addr().String())}}
+	return New(func() *plugin.Plugin { return p }, strings.Clone)
 }
 
 func TestHTTPS(t *testing.T) {

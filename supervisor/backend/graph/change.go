@@ -33,7 +33,7 @@ func (g Graph) change(ctx context.Context, kind string, edit func(view) (string,
 	if g.tx != nil {
 		return changed, g.tx.Attempt(work)
 	}
-	return changed, g.store.Note(ctx, work)
+	return changed, g.store.UpdateQuietly(ctx, work)
 }
 
 // Create adds a node.

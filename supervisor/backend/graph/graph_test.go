@@ -60,7 +60,7 @@ func TestAChangeSharesItsTransactionsFate(t *testing.T) {
 	g := newGraph(t)
 	abandoned := errors.New("abandoned")
 	for _, end := range []error{abandoned, nil} {
-		err := g.store.Note(t.Context(), func(tx *store.Tx) error {
+		err := g.store.UpdateQuietly(t.Context(), func(tx *store.Tx) error {
 			create(t, g.In(tx), "whole", "")
 			if _, err := g.In(tx).Create(t.Context(), host.CreateParams{Name: "half", Links: []host.Link{{To: "node:99"}}}); err == nil {
 				t.Error("a link to nothing was made")
@@ -122,7 +122,7 @@ func BenchmarkLookUp(b *testing.B) {
 	var graphs [2]Graph
 	for i, size := range sizes {
 		graphs[i] = newGraph(b)
-		must(b, graphs[i].store.Note(b.Context(), func(tx *store.Tx) error {
+		must(b, graphs[i].store.UpdateQuietly(b.Context(), func(tx *store.Tx) error {
 			for parent := ""; size > 0; size-- {
 				if parent = create(b, graphs[i].In(tx), "a node", parent); size%10 == 0 {
 					parent = ""
@@ -154,7 +154,7 @@ func TestLimits(t *testing.T) {
 	_, err := g.Search(t.Context(), host.SearchParams{Query: strings.Repeat("x", host.MaxQuery+1)})
 	refused(err, host.MaxQuery)
 
-	must(t, g.store.Note(t.Context(), func(tx *store.Tx) error {
+	must(t, g.store.UpdateQuietly(t.Context(), func(tx *store.Tx) error {
 		g := g.In(tx)
 		loose, deepest := create(t, g, "loose", ""), ""
 		for range maxDepth + 1 {

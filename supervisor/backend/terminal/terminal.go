@@ -63,7 +63,7 @@ func (t Terminals) Run(ctx context.Context, title, what string, command []string
 		ID: strings.ToLower(rand.Text()[:10]), Plugin: t.Plugin, Workspace: t.Workspace, Title: title, Opened: time.Now(),
 		Socket: string(server), Pane: pane.ID, PID: pane.PID,
 	}
-	if err := t.Store.Note(ctx, func(tx *store.Tx) error { return tx.PutTerminal(record) }); err != nil {
+	if err := t.Store.UpdateQuietly(ctx, func(tx *store.Tx) error { return tx.PutTerminal(record) }); err != nil {
 		return none, errors.Join(err, server.Close(ctx, pane))
 	}
 	t.Log(fmt.Sprintf("opened the terminal %s, outside the sandbox, to run %s", record.ID, what))
@@ -103,7 +103,7 @@ func List(ctx context.Context, db *store.Store) (open []store.Terminal, _ error)
 		}
 		if slices.ContainsFunc(panes[record.Socket], func(p tmux.Pane) bool { return p.ID == record.Pane && p.PID == record.PID }) {
 			open = append(open, record)
-		} else if err = db.Note(ctx, func(tx *store.Tx) error { return tx.DeleteTerminal(record.ID) }); err != nil {
+		} else if err = db.UpdateQuietly(ctx, func(tx *store.Tx) error { return tx.DeleteTerminal(record.ID) }); err != nil {
 			return nil, err
 		}
 	}

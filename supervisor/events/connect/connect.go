@@ -19,14 +19,14 @@ import (
 	"paddock/supervisor/events/imap"
 	"paddock/supervisor/events/mqtt"
 	"paddock/supervisor/events/websocket"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/plugin"
 )
 
 const timeout = 30 * time.Second
 
 // Listen holds the connection of a source whose variables are expanded. If the plugin
 // may not have it, nothing is dialled, and the error says what the person can do.
-func Listen(p *policy.Plugin, s manifest.Source) events.Listen {
+func Listen(p *plugin.Plugin, s manifest.Source) events.Listen {
 	endpoint, err := s.Endpoint()
 	if err == nil {
 		err = permit(p, s.Name, endpoint.Address)
@@ -45,7 +45,7 @@ func Listen(p *policy.Plugin, s manifest.Source) events.Listen {
 }
 
 // permit checks that the address is granted, and that each secret of the source which names its hosts may go there.
-func permit(p *policy.Plugin, name, address string) error {
+func permit(p *plugin.Plugin, name, address string) error {
 	if !p.Grants.CoversHost(address) {
 		return fmt.Errorf("it needs the capability %s; run `paddock grant %s %[1]s`", capability.Net(address), p.Name)
 	}

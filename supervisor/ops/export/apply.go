@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +10,10 @@ import (
 
 	"paddock/manifest"
 	"paddock/mcpbridge"
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
 // A SecretSource returns the value of a plugin's secret, or nothing if it has none. That of a file is its content.
@@ -19,7 +22,7 @@ type SecretSource func(plugin, key string, isFile bool) ([]byte, error)
 // Apply mends differences, which a person has agreed to. A plugin is approved only if its code and what it offers are
 // the set's. One that fails does not hold up the others.
 func (s *Set) Apply(ctx context.Context, differences []Difference, secret SecretSource) error {
-	here, _, err := current(ctx, s.state, s.workspace)
+	here, _, err := current(ctx, s.state, s.here)
 	if err != nil {
 		return err
 	}
@@ -32,37 +35,43 @@ func (s *Set) Apply(ctx context.Context, differences []Difference, secret Secret
 		}
 	}
 	for _, d := range differences {
-		switch i := slices.IndexFunc(s.Profiles, func(p store.Profile) bool { return p.Name == d.Profile }); {
+		switch i := slices.IndexFunc(s.Profiles, func(p plugin.Profile) bool { return p.Name == d.Profile }); {
 		case d.Extra && d.Plugin != "":
-			err = errors.Join(err, s.state.Uninstall(ctx, d.Plugin, true))
+			have, _ := here.plugin(d.Plugin)
+			err = errors.Join(err, s.prune(ctx, have))
 		case d.Extra:
-			err = errors.Join(err, s.state.DeleteProfile(ctx, d.Profile))
+			err = errors.Join(err, ops.DeleteProfile(ctx, s.state, d.Profile))
 		case i >= 0:
-			err = errors.Join(err, s.state.RestoreProfile(ctx, s.Profiles[i]))
+			err = errors.Join(err, ops.RestoreProfile(ctx, s.state, s.Profiles[i]))
 		}
 	}
 	return err
 }
 
+// prune uninstalls a plugin, unless other projects use it that the set has no say in.
+func (s *Set) prune(ctx context.Context, have Plugin) error {
+	if have.shared && (s.limited || have.ThisWorkspace) {
+		return ops.Withdraw(ctx, s.state, have.Name, s.here)
+	}
+	return ops.Uninstall(ctx, s.state, have.Name, true)
+}
+
 func (s *Set) reproduce(ctx context.Context, want, have Plugin, secret SecretSource) error {
-	scope := store.Everywhere
-	if want.ThisWorkspace || have.ThisWorkspace {
-		if scope = s.workspace; scope == store.Everywhere {
-			return errors.New("it is for one workspace; run this there, or pass --workspace")
+	var scope project.Place
+	if s.limited || want.ThisWorkspace || have.ThisWorkspace || want.inProject {
+		if scope = s.here; scope.Workspace == "" {
+			return errors.New("it is for one project; run this there, or pass --workspace")
 		}
 	}
 	if err := s.install(ctx, want, have, scope); err != nil {
 		return err
 	}
-	if err := s.configure(ctx, want, secret); err != nil {
+	if err := s.configure(ctx, want, scope, secret); err != nil {
 		return err
 	}
-	build, err := s.state.PlanBuild(ctx, want.Name)
-	if build != nil {
-		_, err = build.Run(ctx, ops.BuildOptions{Locks: want.localLocks()})
-	}
 	// What is to be off goes off before anything is served.
-	if err = errors.Join(err, s.withdraw(ctx, want, have, scope)); err == nil {
+	err := s.withdraw(ctx, want, have, scope)
+	if err == nil {
 		err = s.approve(ctx, want, scope)
 	}
 	if err != nil {
@@ -70,30 +79,34 @@ func (s *Set) reproduce(ctx context.Context, want, have Plugin, secret SecretSou
 	}
 	for _, tool := range keysOf(setOf(want.DisabledTools), setOf(have.DisabledTools)) {
 		if off := slices.Contains(want.DisabledTools, tool); !off || have.Name != "" && !slices.Contains(have.DisabledTools, tool) {
-			err = errors.Join(err, s.state.SetToolEnabled(ctx, want.Name, scope, tool, !off))
+			_, failure := ops.SetToolEnabled(ctx, s.state, want.Name, scope, tool, !off)
+			err = errors.Join(err, failure)
 		}
 	}
 	if have.Disabled && !want.Disabled {
-		err = errors.Join(err, s.state.SetEnabled(ctx, want.Name, scope, true))
+		err = errors.Join(err, ops.SetEnabled(ctx, s.state, want.Name, scope, true))
 	}
 	return err
 }
 
 func setOf(names []string) (set map[string]bool) {
 	for _, name := range names {
-		store.Set(&set, name, true)
+		nilmap.Set(&set, name, true)
 	}
 	return set
 }
 
-func (s *Set) install(ctx context.Context, want, have Plugin, scope string) error {
+func (s *Set) install(ctx context.Context, want, have Plugin, scope project.Place) error {
 	// A version that waits would be the one approved, so it is replaced too.
-	if p, err := s.state.Newest(ctx, want.Name); err == nil && p.Record.Pending == nil && want.sameCode(have) && s.state.Verify(ctx, want.Name) == nil {
+	if p, err := s.state.Newest(ctx, want.Name, project.Place{}); err == nil && p.Record.Pending == nil && want.sameCode(have) && s.verify(ctx, want.Name) == nil {
 		return nil
 	}
-	options := ops.InstallOptions{Name: want.Name, Link: want.Linked, Workspace: scope, Update: have.Name != ""}
+	options := ops.InstallOptions{Name: want.Name, Link: want.Linked, For: scope, Update: have.Name != "", Exact: want.Server != nil}
 	if want.Server != nil {
-		return s.state.AddAsIs(ctx, want.Server, want.Source, options)
+		if !s.limited && !want.ThisWorkspace && !have.ThisWorkspace && have.Name != "" {
+			options.For = project.Place{} // the file and this machine agree that its command is for all projects
+		}
+		return ops.AddAsIs(ctx, s.state, ops.InProject(want.Server, scope), want.Source, options)
 	}
 	candidate, err := s.fetch(ctx, want, options)
 	if err != nil {
@@ -107,23 +120,23 @@ func (s *Set) install(ctx context.Context, want, have Plugin, scope string) erro
 	return err
 }
 
-func (s *Set) configure(ctx context.Context, want Plugin, secret SecretSource) error {
-	p, err := s.state.Newest(ctx, want.Name)
+func (s *Set) configure(ctx context.Context, want Plugin, scope project.Place, secret SecretSource) error {
+	p, err := s.state.Newest(ctx, want.Name, scope)
 	if err != nil {
 		return err
 	}
 	set := func(key, value, was string) {
 		if value != was && value == "" {
-			err = errors.Join(err, s.state.Configure(ctx, want.Name, key))
+			err = errors.Join(err, ops.Configure(ctx, s.state, want.Name, scope, key))
 		} else if value != was {
-			err = errors.Join(err, s.state.Configure(ctx, want.Name, key, value))
+			err = errors.Join(err, ops.Configure(ctx, s.state, want.Name, scope, key, value))
 		}
 	}
-	for _, key := range keysOf(want.Settings, p.Record.Settings) {
-		set(key, want.Settings[key], p.Record.Settings[key])
+	for _, key := range keysOf(want.Settings, p.Overrides.Settings) {
+		set(key, want.Settings[key], p.Overrides.Settings[key])
 	}
 	for _, key := range manifest.LimitKeys() {
-		set(key, limit(want.Limits, key), limit(p.Record.Limits, key))
+		set(key, limit(want.Limits, key), limit(p.Overrides.Limits, key))
 	}
 	for _, key := range want.Secrets {
 		isFile := slices.Contains(want.SecretFiles, key)
@@ -132,7 +145,7 @@ func (s *Set) configure(ctx context.Context, want Plugin, secret SecretSource) e
 		}
 		value, failure := secret(want.Name, key, isFile)
 		if failure == nil && len(value) > 0 {
-			failure = s.state.SetSecret(ctx, want.Name, key, value, isFile)
+			failure = ops.SetSecret(ctx, s.state, want.Name, key, value, isFile)
 		}
 		err = errors.Join(err, failure)
 	}
@@ -147,51 +160,48 @@ func limit(limits manifest.Limits, key string) string {
 	return ""
 }
 
-func (s *Set) withdraw(ctx context.Context, want, have Plugin, scope string) (err error) {
+func (s *Set) withdraw(ctx context.Context, want, have Plugin, scope project.Place) (err error) {
 	for _, c := range have.Grants.Without(want.Grants...) {
-		err = errors.Join(err, s.state.Revoke(ctx, want.Name, scope, c))
+		_, failure := ops.Revoke(ctx, s.state, want.Name, scope, c)
+		err = errors.Join(err, failure)
 	}
 	if want.Disabled && !have.Disabled {
-		err = errors.Join(err, s.state.SetEnabled(ctx, want.Name, scope, false))
+		err = errors.Join(err, ops.SetEnabled(ctx, s.state, want.Name, scope, false))
 	}
 	for _, tool := range want.DisabledTools {
 		if have.Name == "" {
-			err = errors.Join(err, s.state.SetToolEnabled(ctx, want.Name, scope, tool, false))
+			_, failure := ops.SetToolEnabled(ctx, s.state, want.Name, scope, tool, false)
+			err = errors.Join(err, failure)
 		}
 	}
 	return err
 }
 
-func (s *Set) approve(ctx context.Context, want Plugin, scope string) error {
-	p, err := s.state.Newest(ctx, want.Name)
-	if err != nil {
-		return err
-	}
-	// A program that the manifest does not name is only looked for when it is granted.
-	for _, c := range want.Grants.Without(p.Manifest.Allow...) {
-		if _, isProgram := c.Program(); isProgram {
-			if _, err := s.state.Grant(ctx, want.Name, scope, c); err != nil {
-				return err
-			}
+// approve answers an approval with what the file says.
+func (s *Set) approve(ctx context.Context, want Plugin, scope project.Place) error {
+	return ops.Approve(ctx, s.state, ops.Request{Name: want.Name, For: scope, Here: s.here}, func(step ops.Step) (err error) {
+		switch step := step.(type) {
+		case *ops.Build:
+			_, err = step.Run(ctx, ops.BuildOptions{Locks: want.localLocks()})
+		case *ops.Review:
+			step.Granted = want.Grants
+		case *ops.Trial:
+			err = cmp.Or(step.Failure, want.checkOffers(step))
 		}
-	}
-	review, err := s.state.Review(ctx, want.Name, scope)
-	if err != nil {
 		return err
-	}
-	trial, err := review.Try(ctx, want.Grants)
-	if err != nil {
-		return err
-	}
+	})
+}
+
+func (p Plugin) checkOffers(trial *ops.Trial) error {
 	offered := map[string]mcpbridge.Offer{}
-	for _, survey := range trial.Surveys {
-		if trial.Plugin.Records(survey.Child) {
-			offered[survey.Child.Name] = survey.Offer
+	for _, listing := range trial.Listings {
+		if trial.Plugin.Records(listing.Child) {
+			offered[listing.Child.Name] = listing.Offer
 		}
 	}
-	if ways := want.offerChanges(offered); len(ways) > 0 {
+	if ways := p.offerChanges(offered); len(ways) > 0 {
 		return fmt.Errorf("it was not approved, since it does not offer what was exported (%s); install the same version of its program, "+
-			"or look with `paddock approve %s`", strings.Join(ways, ", "), want.Name)
+			"or look with `paddock approve %s`", strings.Join(ways, ", "), p.Name)
 	}
-	return trial.Accept(ctx)
+	return nil
 }

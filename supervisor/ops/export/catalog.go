@@ -12,7 +12,7 @@ import (
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/importer"
-	"paddock/supervisor/ops/source"
+	"paddock/supervisor/source"
 )
 
 // A Catalog is where a plugin's source is listed. The source gives its name.
@@ -68,7 +68,7 @@ func (s *Set) fetch(ctx context.Context, p Plugin, options ops.InstallOptions) (
 	if err != nil {
 		return nil, err
 	}
-	candidate, err := s.state.Fetch(ctx, p.location(), options)
+	candidate, err := ops.Fetch(ctx, s.state, p.location(), options)
 	if err != nil && found && p.Catalog != nil && own.Key != p.Catalog.Key {
 		err = fmt.Errorf("%w. Your catalog %s is not the file's, which is at %s; to use that, run `paddock catalog remove %[2]s` and apply again",
 			err, own.Name, p.Catalog.Location)

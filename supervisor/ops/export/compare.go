@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"paddock/mcpbridge"
-	"paddock/supervisor/offer"
+	"paddock/supervisor/definitions"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
 )
 
 // A Difference is one way in which this machine is not as the set says.
@@ -24,7 +24,7 @@ type Difference struct {
 
 // Compare returns how this machine differs from the set. It changes nothing and starts nothing.
 func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
-	here, _, err := current(ctx, s.state, s.workspace)
+	here, _, err := current(ctx, s.state, s.here)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 		have, approved := here.plugin(want.Name)
 		ways := want.differences(have, approved)
 		if approved {
-			if err := s.state.Verify(ctx, want.Name); err != nil {
+			if err := s.verify(ctx, want.Name); err != nil {
 				ways = append(ways, err.Error())
 			}
 		}
@@ -48,21 +48,31 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 		}
 	}
 	for _, have := range here.Plugins {
-		if _, wanted := s.plugin(have.Name); !wanted {
+		if _, wanted := s.plugin(have.Name); !wanted && (!have.Disabled || !have.shared && !s.limited) {
 			differences = append(differences, Difference{Plugin: have.Name, What: "is approved here, and not in the file", Extra: true})
 		}
 	}
-	return append(differences, compareProfiles(s.Profiles, here.Profiles)...), nil
+	// Profiles belong to no project, so a limited set leaves the others alone.
+	profiles := slices.DeleteFunc(compareProfiles(s.Profiles, here.Profiles), func(d Difference) bool { return d.Extra && s.limited })
+	return append(differences, profiles...), nil
 }
 
-func compareProfiles(wanted, had []store.Profile) (differences []Difference) {
+func (s *Set) verify(ctx context.Context, name string) error {
+	record, err := s.state.Record(ctx, name)
+	if err != nil {
+		return err
+	}
+	return s.state.Verify(ctx, name, record.Current())
+}
+
+func compareProfiles(wanted, had []plugin.Profile) (differences []Difference) {
 	members := map[string]string{}
 	for _, have := range had {
-		members[have.Name] = ops.Members(have)
+		members[have.Name] = have.Members()
 	}
 	for _, want := range wanted {
-		if members[want.Name] != ops.Members(want) {
-			differences = append(differences, Difference{Profile: want.Name, What: "should hold " + ops.Members(want)})
+		if members[want.Name] != want.Members() {
+			differences = append(differences, Difference{Profile: want.Name, What: "should hold " + want.Members()})
 		}
 		delete(members, want.Name)
 	}
@@ -107,6 +117,7 @@ func (p Plugin) differences(have Plugin, approved bool) (ways []string) {
 	note(p.Limits != have.Limits, "should have the limits %s", encode(p.Limits))
 	note(p.Disabled != have.Disabled, "should be %s", map[bool]string{true: "disabled", false: "enabled"}[p.Disabled])
 	note(!slices.Equal(p.DisabledTools, have.DisabledTools), "should have exactly these tools disabled: %q", p.DisabledTools)
+	note(have.shared && !p.sameCode(have), "changes its code in the other projects that use it too")
 	if approved {
 		ways = append(ways, p.offerChanges(have.Offers)...)
 	}
@@ -126,7 +137,7 @@ func (p Plugin) code() string {
 		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 			words = append(words, name+"="+server.Env[name])
 		}
-		code = ops.ShellLine(slices.Concat(words, []string{server.Command}, server.Args)...)
+		code = plugin.ShellLine(slices.Concat(words, []string{server.Command}, server.Args)...)
 	}
 	if len(p.Locks) > 0 {
 		code += ", with the file's locked packages"
@@ -136,7 +147,7 @@ func (p Plugin) code() string {
 
 func (p Plugin) offerChanges(offers map[string]mcpbridge.Offer) (ways []string) {
 	for _, child := range keysOf(p.Offers, offers) {
-		for _, change := range offer.Diff(p.Offers[child], offers[child]) {
+		for _, change := range definitions.Diff(p.Offers[child], offers[child]) {
 			ways = append(ways, fmt.Sprintf("%s is %s here", change, change.How))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -12,15 +13,30 @@ import (
 
 	"paddock/capability"
 	"paddock/sandbox/paths"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/state"
 )
 
 // In a file, these stand for what differs from one machine to the next.
 const (
-	workspaceMark = "{{workspace}}"
+	workspaceMark = "{{workspace}}" // the top of the checkout
 	homeMark      = "{{home}}"
 	programMark   = "{{program}}" // before the path that it had, for which one of the same name on PATH will do
 )
+
+// top returns the folder that workspaceMark stands for. In format 1 that was the workspace of the export, which
+// may be a subfolder: it is taken to be the nearest folder, from this workspace up, that has the paths that the file names.
+func (s *Set) top() string {
+	exist := func(dir string) bool {
+		named := regexp.MustCompile(regexp.QuoteMeta(workspaceMark)+`(/[^"]*)`).FindAllStringSubmatch(encode(s.Plugins), -1)
+		return len(named) > 0 && !slices.ContainsFunc(named, func(match []string) bool { _, err := os.Lstat(dir + match[1]); return err != nil })
+	}
+	for dir := s.here.Workspace; s.Format == 1 && dir != s.here.Checkout; dir = filepath.Dir(dir) {
+		if exist(dir) {
+			return dir
+		}
+	}
+	return s.here.Checkout
+}
 
 // rewrite returns a copy with each of its texts changed.
 func (t Terms) rewrite(change func(string) string) (changed Terms, err error) {
@@ -60,7 +76,7 @@ func portable(t Terms, workspace string) func(string) string {
 			return whole.ReplaceAllString(text, "${1}"+mark+"${2}")
 		}
 	}
-	markWorkspace, markHome := marker(workspace, workspaceMark), marker(ops.UserHome(), homeMark)
+	markWorkspace, markHome := marker(workspace, workspaceMark), marker(state.UserHome(), homeMark)
 	programs := t.Grants.Programs()
 	return func(text string) string {
 		path := strings.TrimPrefix(text, "exec:")
@@ -72,7 +88,7 @@ func portable(t Terms, workspace string) func(string) string {
 }
 
 func (t Terms) localize(workspace string) (Terms, error) {
-	folders := strings.NewReplacer(workspaceMark, workspace, homeMark, ops.UserHome())
+	folders := strings.NewReplacer(workspaceMark, workspace, homeMark, state.UserHome())
 	var missing error
 	local, err := t.rewrite(func(text string) string {
 		if workspace == "" && strings.Contains(text, workspaceMark) {

@@ -22,25 +22,29 @@ import (
 	"paddock/manifest/bounded"
 	"paddock/manifest/launcher"
 	"paddock/mcpbridge"
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/importer"
-	"paddock/supervisor/ops/source"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 )
 
 const (
-	format  = 1
+	format  = 2
 	maxSize = 64 << 20
 )
 
 // A Set is what is approved in one workspace. It holds no secret.
 type Set struct {
-	Format   int             `json:"paddock"`
-	Plugins  []Plugin        `json:"plugins"`
-	Profiles []store.Profile `json:"profiles,omitempty"`
+	Format   int              `json:"paddock"`
+	Plugins  []Plugin         `json:"plugins"`
+	Profiles []plugin.Profile `json:"profiles,omitempty"`
 
-	state     *ops.State
-	workspace string
+	state   *state.State
+	here    project.Place
+	limited bool // to the project, so that no other is changed
 }
 
 // A Plugin is one member of a set.
@@ -58,6 +62,9 @@ type Plugin struct {
 	Hash          string                     `json:"hash,omitempty"`    // of its package, before any build
 	Locks         map[string]string          `json:"locks,omitempty"`
 	Offers        map[string]mcpbridge.Offer `json:"offers,omitempty"` // by child
+
+	shared    bool // it is served in other projects too
+	inProject bool // it names files of the project
 }
 
 // Terms are the parts of a plugin that may name the paths of one machine.
@@ -71,8 +78,8 @@ type Terms struct {
 }
 
 // Export returns the file for what is approved in a workspace.
-func Export(ctx context.Context, state *ops.State, workspace string) ([]byte, error) {
-	set, secrets, err := current(ctx, state, workspace)
+func Export(ctx context.Context, st *state.State, here project.Place) ([]byte, error) {
+	set, secrets, err := current(ctx, st, here)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +90,7 @@ func Export(ctx context.Context, state *ops.State, workspace string) ([]byte, er
 		if p.Catalog, err = set.catalogToShare(p); err != nil {
 			return nil, err
 		}
-		if set.Plugins[i].Terms, err = p.rewrite(portable(p.Terms, workspace)); err != nil {
+		if set.Plugins[i].Terms, err = p.rewrite(portable(p.Terms, here.Checkout)); err != nil {
 			return nil, err
 		}
 	}
@@ -109,50 +116,63 @@ func telling(secret string) bool {
 }
 
 // current returns the set as it stands on this machine, and whose each secret value is.
-func current(ctx context.Context, state *ops.State, workspace string) (*Set, map[string]string, error) {
-	set, secrets := &Set{Format: format, Plugins: []Plugin{}, state: state}, map[string]string{}
-	installed, err := state.List(ctx, workspace)
+func current(ctx context.Context, st *state.State, here project.Place) (*Set, map[string]string, error) {
+	set, secrets := &Set{Format: format, Plugins: []Plugin{}, state: st}, map[string]string{}
+	installed, err := ops.List(ctx, st, here)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, summary := range slices.DeleteFunc(installed, func(s ops.Summary) bool { return !s.Approved }) {
-		p, err := state.Plugin(ctx, summary.Name, workspace)
+		p, err := st.Plugin(ctx, summary.Name, here)
 		if err != nil {
 			return nil, nil, err
+		}
+		if scopes := p.Record.Scopes(); !p.Enabled && len(scopes) > 0 && !slices.Contains(scopes, project.Everywhere) && p.Record.Find(here.Project) == nil {
+			continue // it is another project's
 		}
 		member, err := describe(p)
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", p.Name, err)
 		}
 		set.Plugins = append(set.Plugins, member)
-		for _, value := range p.Secrets {
+		for _, value := range p.Secrets() {
 			secrets[value] = p.Name
 		}
 	}
-	set.Profiles, err = state.Profiles(ctx)
+	set.Profiles, err = ops.Profiles(ctx, st)
 	return set, secrets, err
 }
 
-func describe(p *ops.Plugin) (member Plugin, err error) {
-	own := p.Record.Scopes[p.Workspace]
+func describe(p *plugin.Plugin) (member Plugin, err error) {
+	own := p.Record.Find(p.Place.Project)
 	member = Plugin{
-		Name: p.Name, Hash: p.Version.SourceHash(), Limits: p.Record.Limits, Offers: p.AcceptedOffers(),
-		Terms:         Terms{Source: p.Version.Source, Linked: p.Version.Linked, Grants: slices.Sorted(slices.Values(p.Grants)), Settings: p.Record.Settings},
-		ThisWorkspace: p.Workspace != store.Everywhere && own != nil && (own.Approved || own.Enabled != nil || len(own.Grants) > 0),
+		Name: p.Name, Hash: p.Version.SourceHash(), Limits: p.Overrides.Limits, shared: p.Record.ApprovedBeyond(p.Place.Project),
+		Terms:         Terms{Source: p.Version.Source, Linked: p.Version.Linked, Grants: capability.Set{}, Settings: p.Overrides.Settings},
+		ThisWorkspace: p.Workspace != "" && own != nil && (own.Approved || own.Enabled != nil || len(own.Grants) > 0),
 		Disabled:      !p.Enabled, DisabledTools: slices.Sorted(maps.Keys(p.DisabledTools)), Secrets: slices.Sorted(maps.Keys(p.Record.Secrets)),
 	}
 	member.SecretFiles = slices.DeleteFunc(slices.Clone(member.Secrets), func(key string) bool { return !p.Record.Secrets[key].File })
+	for _, c := range p.Grants {
+		member.Grants = append(member.Grants, ops.AbsoluteGrant(c, p.Place))
+	}
+	slices.Sort(member.Grants)
+	for _, child := range p.Children {
+		if o := p.Accepted(plugin.Child{Server: child.Server}); p.Records(child) && child.Off == "" {
+			nilmap.Set(&member.Offers, child.Name, mcpbridge.Offer{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions})
+		}
+	}
 	if ops.CatalogOf(member.Source) != "" {
 		member.Version = p.Manifest.Version
 	}
-	locks, err := p.Locks()
-	if !p.IsAdded() {
+	locks, err := ops.Locks(p)
+	if !p.Version.IsAdded() {
 		member.Locks = locks
 		return member, err
 	}
-	member.Server = p.Manifest
+	server, failure := Terms{Server: p.Manifest}.rewrite(func(text string) string { return strings.ReplaceAll(text, capability.Project, p.Project) })
+	member.Server, err = server.Server, errors.Join(err, failure)
 	for name, text := range locks {
-		store.Set(&member.Locks, path.Base(name), text)
+		nilmap.Set(&member.Locks, path.Base(name), text)
 	}
 	return member, err
 }
@@ -166,7 +186,7 @@ func (p Plugin) localLocks() (locks map[string]string) {
 	server := p.Server.Servers[0]
 	if launch, _ := launcher.Recognize(server.CommandLine()); launch != nil {
 		for name, text := range p.Locks {
-			store.Set(&locks, path.Join(launch.Key(), name), text)
+			nilmap.Set(&locks, path.Join(launch.Key(), name), text)
 		}
 	}
 	return locks
@@ -205,20 +225,22 @@ func (p Plugin) checkForTokens() error {
 	return nil
 }
 
-// Read reads an exported file for a workspace, finding on this machine the programs and folders that it names.
-func Read(state *ops.State, file io.Reader, workspace string) (*Set, error) {
+// Read reads an exported file for a place, finding on this machine the programs and folders that it names.
+// A set that is limited changes nothing outside that project.
+func Read(st *state.State, file io.Reader, here project.Place, limited bool) (*Set, error) {
 	data, err := bounded.Read(file, maxSize)
 	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, fmt.Errorf("%w; name a file from `paddock export`", err)
 	} else if err != nil {
 		return nil, err
 	}
-	set := &Set{state: state, workspace: workspace}
+	set := &Set{state: st, here: here, limited: limited}
 	if err := decode(bytes.TrimPrefix(data, []byte("\ufeff")), set); err != nil {
 		return nil, fmt.Errorf("%w; mend that, or name a file from `paddock export`, saved as UTF-8", err)
-	} else if set.Format != format {
-		return nil, fmt.Errorf("it is not in format %d of `paddock export`; export it again with this version", format)
+	} else if set.Format != 1 && set.Format != format {
+		return nil, fmt.Errorf("it is not in format 1 or %d of `paddock export`; export it again with this version", format)
 	}
+	top := set.top()
 	for i, p := range set.Plugins {
 		if err := manifest.CheckName(p.Name); err != nil {
 			return nil, err
@@ -226,7 +248,8 @@ func Read(state *ops.State, file io.Reader, workspace string) (*Set, error) {
 		if p.Server == nil && p.Source == "" || p.Server != nil && len(p.Server.Servers) != 1 {
 			return nil, fmt.Errorf("%s has neither a source nor one server; export it again", p.Name)
 		}
-		if set.Plugins[i].Terms, err = p.localize(workspace); err == nil {
+		set.Plugins[i].inProject = strings.Contains(encode(Terms{Server: p.Server, Grants: p.Grants, Settings: p.Settings}), workspaceMark)
+		if set.Plugins[i].Terms, err = p.localize(top); err == nil {
 			err = set.Plugins[i].checkCatalog()
 		}
 		if err != nil {

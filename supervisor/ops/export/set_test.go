@@ -3,6 +3,8 @@ package export
 import (
 	"strings"
 	"testing"
+
+	"paddock/supervisor/project"
 )
 
 func TestAFileThatWasEditedBadlySaysWhere(t *testing.T) {
@@ -10,7 +12,7 @@ func TestAFileThatWasEditedBadlySaysWhere(t *testing.T) {
 		"{\r\n\"paddock\": 1,\r\n<<<<<<< HEAD\r\n":                           "line 3",
 		`{"paddock": 1, "plugins": [{"name": "a", "disabled_tool": ["b"]}]}`: `"disabled_tool"`,
 	} {
-		if _, err := Read(nil, strings.NewReader(text), ""); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(nil, strings.NewReader(text), project.Place{}, false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %s", err, want)
 		}
 	}

@@ -17,23 +17,27 @@ import (
 	"paddock/manifest/harness"
 	"paddock/manifest/launcher"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
 // A draft is an entry put in Paddock's terms, with its variables and tokens made into settings.
 type draft struct {
 	ops.Addition
+	Workspace string
 	values    map[string]string // of the settings, where they are known
 	mentioned capability.Set    // the hosts that its words name
 	storedAt  string            // where it kept its data, if it is now to keep that in its HOME
 
-	state    *ops.State
+	state    *state.State
 	config   *harness.Config
 	problems []error
 }
 
-func newDraft(state *ops.State, c *harness.Config, e harness.Entry) (*draft, error) {
-	d := &draft{state: state, config: c, values: map[string]string{}}
-	d.Workspace, d.From = c.Workspace, cmp.Or(c.Workspace, ops.UserHome())
+func newDraft(st *state.State, c *harness.Config, e harness.Entry) (*draft, error) {
+	d := &draft{state: st, config: c, values: map[string]string{}}
+	d.Workspace, d.For, d.From = c.Workspace, project.Find(c.Workspace), cmp.Or(c.Workspace, state.UserHome())
 	d.Server = manifest.Server{Env: map[string]string{}, SharedHome: c.Layer == harness.User}
 	if e.StartSeconds > (manifest.Limits{}).WithDefaults().StartSeconds {
 		d.problem(d.Limits.Set("start_seconds", fmt.Sprint(e.StartSeconds)))
@@ -62,7 +66,7 @@ func (d *draft) problem(err error) {
 	}
 }
 
-func (d *draft) absolute(path string) string { return ops.AbsoluteFrom(d.From, path) }
+func (d *draft) absolute(path string) string { return state.AbsoluteFrom(d.From, path) }
 
 func (d *draft) readDir(written string) {
 	if written == "" || written == "." || written == "${workspaceFolder}" {
@@ -278,7 +282,7 @@ func (d *draft) ownFiles() (files []string) {
 }
 
 // agreesWith reports whether a plugin has no other value for any setting than the draft has.
-func (d *draft) agreesWith(p *ops.Plugin) bool {
+func (d *draft) agreesWith(p *plugin.Plugin) bool {
 	for key, value := range d.values {
 		if other, set := p.Settings[key]; set && other != value {
 			return false

@@ -13,7 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"paddock/manifest/harness"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/state"
 )
 
 // An Edit is one change to one list of servers, which is enough to undo it.
@@ -88,12 +89,12 @@ func warnOfProfile(c *harness.Config, servers []*Server) {
 	if i := slices.Index(own.Args, "--profile"); i >= 0 && i+1 < len(own.Args) {
 		for _, s := range servers {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s is served only the profile %s. If that names its plugins, run `%s`.",
-				c.Harness.Title(), own.Args[i+1], ops.ShellLine("paddock", "profile", "add", own.Args[i+1], s.Plugin)))
+				c.Harness.Title(), own.Args[i+1], plugin.ShellLine("paddock", "profile", "add", own.Args[i+1], s.Plugin)))
 		}
 	}
 }
 
-// portable reports whether plain `paddock serve` is this binary with this state, even in a harness's bare environment.
+// portable reports whether plain `paddock serve` is this binary with this st, even in a harness's bare environment.
 func (p *Plan) portable() bool {
 	found, _ := exec.LookPath(harness.OwnName)
 	self, _ := os.Executable()
@@ -161,8 +162,8 @@ func flagsOf(args []string) []string {
 }
 
 // Connect adds Paddock to a harness's user file, with flags for serve. It returns the file, and the edit if one was needed.
-func Connect(state *ops.State, h harness.Harness, flags []string) (harness.File, []Edit, error) {
-	p := &Plan{Edits: []Edit{}, state: state, site: siteOf("")}
+func Connect(st *state.State, h harness.Harness, flags []string) (harness.File, []Edit, error) {
+	p := &Plan{Edits: []Edit{}, state: st, site: siteOf("")}
 	files := h.Files(p.site)
 	if len(files) == 0 {
 		return harness.File{}, nil, errors.New("there is no home folder to hold a harness's configuration; set HOME")

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"paddock/supervisor/ops"
+	"paddock/supervisor/state"
 )
 
 func check(t *testing.T, err error) {
@@ -21,7 +21,7 @@ func check(t *testing.T, err error) {
 }
 
 // newMachine gives the test an empty home and environment, and programs that can be found but not run.
-func newMachine(t *testing.T, programs ...string) (state *ops.State, workspace string) {
+func newMachine(t *testing.T, programs ...string) (st *state.State, workspace string) {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
 	for _, pair := range os.Environ() {
@@ -36,10 +36,10 @@ func newMachine(t *testing.T, programs ...string) (state *ops.State, workspace s
 	for _, program := range programs {
 		check(t, os.WriteFile(filepath.Join(bin, program), nil, 0o700))
 	}
-	state, err = ops.Open(t.Context(), filepath.Join(home, "state"), nil)
+	st, err = state.Open(t.Context(), filepath.Join(home, "state"))
 	check(t, err)
-	t.Cleanup(func() { state.Close() })
-	return state, workspace
+	t.Cleanup(func() { st.Close() })
+	return st, workspace
 }
 
 func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
@@ -65,10 +65,10 @@ func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 			if err != nil {
 				t.Skip("the samples are not here")
 			}
-			state, workspace := newMachine(t, "npx", "uvx", "node", "agent-bridge-mcp", "mcp-server-azuredevops")
+			st, workspace := newMachine(t, "npx", "uvx", "node", "agent-bridge-mcp", "mcp-server-azuredevops")
 			path := filepath.Join(workspace, name)
 			check(t, os.WriteFile(path, original, 0o644))
-			plan, err := Find(t.Context(), state, path, workspace)
+			plan, err := Find(t.Context(), st, path, workspace)
 			check(t, err)
 			if len(plan.Servers) != len(verdicts) {
 				t.Fatalf("found %d servers: %v", len(plan.Servers), plan.Unread)
@@ -84,12 +84,12 @@ func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 				}
 			}
 			check(t, plan.Commit())
-			if edited, _ := os.ReadFile(path); bytes.Equal(edited, original) == moved || bytes.Contains(edited, []byte(state.Dir)) {
+			if edited, _ := os.ReadFile(path); bytes.Equal(edited, original) == moved || bytes.Contains(edited, []byte(st.Dir)) {
 				t.Errorf("after importing, it is\n%s", edited)
 			}
-			edits, err := Edits(state, "")
+			edits, err := Edits(st, "")
 			check(t, err)
-			_, err = Undo(t.Context(), state, edits)
+			_, err = Undo(t.Context(), st, edits)
 			check(t, err)
 			if restored, _ := os.ReadFile(path); !bytes.Equal(restored, original) {
 				t.Errorf("after undoing, it is\n%s", restored)
@@ -139,13 +139,13 @@ func TestConcealingGivesTheServerTheSameText(t *testing.T) {
 }
 
 func TestAProjectCannotHaveCredentialsRead(t *testing.T) {
-	state, workspace := newMachine(t, "server")
-	check(t, os.WriteFile(filepath.Join(ops.UserHome(), ".netrc"), []byte("made up"), 0o600))
+	st, workspace := newMachine(t, "server")
+	check(t, os.WriteFile(filepath.Join(state.UserHome(), ".netrc"), []byte("made up"), 0o600))
 	check(t, os.Symlink("../.netrc", filepath.Join(workspace, "link")))
 	check(t, os.WriteFile(filepath.Join(workspace, "own"), []byte("mine\n"), 0o600))
 	check(t, os.WriteFile(filepath.Join(workspace, "opencode.json"), []byte(`{"mcp": {
 		"a": {"command": ["server", "{file:link}"]}, "b": {"command": ["server", "{file:own}"]}}}`), 0o600))
-	plan, err := Find(t.Context(), state, "opencode", workspace)
+	plan, err := Find(t.Context(), st, "opencode", workspace)
 	check(t, err)
 	if a, b := plan.Servers[0], plan.Servers[1]; !strings.Contains(a.Reason, ".netrc, which no grant opens") || b.draft.values["SECRET"] != "mine" {
 		t.Errorf("got %+v and %+v", a, b)

@@ -21,7 +21,9 @@ import (
 	"paddock/manifest/launcher"
 	"paddock/sandbox/paths"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/store"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 )
 
 // A Plan is the servers that were found, and what has become of each.
@@ -32,7 +34,7 @@ type Plan struct {
 	Unread []string `json:"unread,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 
-	state *ops.State
+	state *state.State
 	site  harness.Site
 }
 
@@ -79,8 +81,8 @@ type Input struct {
 
 // Find reads the servers of one harness, of one file, or with no target of every harness. It looks in the home folder
 // and the workspace, which may be empty.
-func Find(ctx context.Context, state *ops.State, target, workspace string) (*Plan, error) {
-	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, state: state, site: siteOf(workspace)}
+func Find(ctx context.Context, st *state.State, target, workspace string) (*Plan, error) {
+	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, state: st, site: siteOf(workspace)}
 	files, err := p.files(target)
 	if err != nil {
 		return nil, err
@@ -97,7 +99,7 @@ func Find(ctx context.Context, state *ops.State, target, workspace string) (*Pla
 }
 
 func siteOf(workspace string) harness.Site {
-	return harness.Site{Home: ops.UserHome(), Workspace: workspace, Getenv: os.Getenv}
+	return harness.Site{Home: state.UserHome(), Workspace: workspace, Getenv: os.Getenv}
 }
 
 func (p *Plan) files(target string) (files []harness.File, err error) {
@@ -182,14 +184,14 @@ func (s *Server) examine() (err error) {
 		return err
 	}
 	server := s.draft.Server
-	s.Runs, s.Secrets = ops.ShellLine(server.CommandLine()...), s.draft.secretKeys()
+	s.Runs, s.Secrets = plugin.ShellLine(server.CommandLine()...), s.draft.secretKeys()
 	if slices.Contains([]string{"docker", "podman", "nerdctl"}, filepath.Base(server.Command)) {
 		return errors.New("it runs in a container, which the sandbox cannot reach into; to confine it, use the server's own program or package")
 	}
 	if _, err := launcher.Recognize(server.CommandLine()); err != nil {
 		return err
 	}
-	if _, err := ops.FinderIn(s.draft.From).Find(server.Command); err != nil {
+	if _, err := state.FinderIn(s.draft.From).Find(server.Command); err != nil {
 		return err
 	}
 	if recipe := s.draft.Recipe(); recipe != nil {
@@ -204,17 +206,17 @@ func isWindowsPath(path string) bool {
 
 // name gives each server its plugin: the one made of the same entry before, or else a free name.
 func (p *Plan) name(ctx context.Context) error {
-	installed, err := p.state.List(ctx, store.Everywhere)
+	installed, err := ops.List(ctx, p.state, project.Place{})
 	if err != nil {
 		return err
 	}
-	taken, known := map[string]bool{}, map[string][]*ops.Plugin{}
+	taken, known := map[string]bool{}, map[string][]*plugin.Plugin{}
 	for _, summary := range installed {
-		plugin, err := p.state.Newest(ctx, summary.Name)
+		other, err := p.state.Newest(ctx, summary.Name, project.Place{})
 		if err != nil {
 			return err
 		}
-		taken[plugin.Name], known[plugin.Record.Imported] = true, append(known[plugin.Record.Imported], plugin)
+		taken[other.Name], known[other.Record.Imported] = true, append(known[other.Record.Imported], other)
 	}
 	planned := map[string]string{}
 	for _, s := range p.Servers {
@@ -250,9 +252,9 @@ func freeName(entry string, taken map[string]bool) string {
 func (s *Server) need(missing []manifest.Setting) {
 	s.Verdict, s.Needs = Ready, nil
 	for _, setting := range missing {
-		input := Input{setting.Key, setting.Type == manifest.TypeSecret, ops.ShellLine("paddock", "config", s.Plugin, setting.Key, "VALUE")}
+		input := Input{setting.Key, setting.Type == manifest.TypeSecret, plugin.ShellLine("paddock", "config", s.Plugin, setting.Key, "VALUE")}
 		if input.Secret {
-			input.Command = ops.ShellLine("paddock", "secret", s.Plugin, setting.Key)
+			input.Command = plugin.ShellLine("paddock", "secret", s.Plugin, setting.Key)
 		}
 		s.Verdict, s.Needs = NeedsInput, append(s.Needs, input)
 	}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/harness"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 	"paddock/supervisor/store"
 )
 
@@ -24,16 +27,15 @@ type Renamed struct {
 // Install makes the server's plugin, unless it has one, and gives it the settings that are known. With withHosts it
 // also asks for the hosts that the entry names. Afterwards the verdict says whether it needs more input.
 func (s *Server) Install(ctx context.Context, withHosts bool) error {
-	state, addition := s.plan.state, s.draft.Addition
-	p, err := state.Newest(ctx, s.Plugin)
+	st, addition := s.plan.state, s.draft.Addition
+	p, err := st.Newest(ctx, s.Plugin, project.Place{})
 	if errors.Is(err, store.ErrNotInstalled) {
 		if withHosts {
 			addition.Allow = addition.Allow.With(s.draft.mentioned...)
 		}
-		if p, err = state.Add(ctx, addition); err == nil {
-			s.created = true
-			err = s.mark(ctx)
-		}
+		addition.Imported = s.draft.digest()
+		p, err = ops.Add(ctx, st, addition)
+		s.created = err == nil
 	}
 	if err != nil {
 		return err
@@ -43,28 +45,17 @@ func (s *Server) Install(ctx context.Context, withHosts bool) error {
 			err = errors.Join(err, s.Give(ctx, key, value))
 		}
 	}
-	if s.Workspace != "" && p.Record.Scopes[s.Workspace] == nil {
-		err = errors.Join(err, state.SetEnabled(ctx, s.Plugin, s.Workspace, true))
+	if s.Workspace != "" && p.Record.Find(s.Place().Project) == nil {
+		err = errors.Join(err, ops.SetEnabled(ctx, st, s.Plugin, s.Place(), true))
 	}
 	s.need(s.draft.missing(p.Settings))
 	return err
 }
 
-func (s *Server) mark(ctx context.Context) error {
-	return s.plan.state.Store.Note(ctx, func(tx *store.Tx) error {
-		record, err := tx.Plugin(s.Plugin)
-		if err != nil {
-			return err
-		}
-		record.Imported = s.draft.digest()
-		return tx.Put(record)
-	})
-}
-
 // Give sets one of the server's settings, secret or not.
 func (s *Server) Give(ctx context.Context, key, value string) error {
 	setting, _ := (&manifest.Plugin{Settings: s.draft.Settings}).Setting(key)
-	err := s.plan.state.Give(ctx, s.Plugin, setting, value)
+	err := ops.Give(ctx, s.plan.state, s.Plugin, setting, value)
 	if s.Needs = slices.DeleteFunc(s.Needs, func(input Input) bool { return err == nil && input.Key == key }); len(s.Needs) == 0 {
 		s.Verdict = Ready
 	}
@@ -74,7 +65,7 @@ func (s *Server) Give(ctx context.Context, key, value string) error {
 // Abandon leaves a server that was tried. A plugin that was made just for it goes, unless a grant may yet mend it.
 func (s *Server) Abandon(ctx context.Context, why error) error {
 	s.Leave(why)
-	d, err := s.plan.state.Describe(ctx, s.Plugin, s.Workspace)
+	d, err := ops.Describe(ctx, s.plan.state, s.Plugin, s.Place())
 	if err != nil || !s.created {
 		return nil // it was never installed, or is not ours to remove
 	}
@@ -86,15 +77,15 @@ func (s *Server) Abandon(ctx context.Context, why error) error {
 	if len(s.Notes) > 0 {
 		return nil
 	}
-	return s.plan.state.Uninstall(ctx, s.Plugin, true)
+	return ops.Uninstall(ctx, s.plan.state, s.Plugin, true)
 }
 
 // FormerData returns the file that holds what the server stored while unconfined, and where that now belongs. Both
 // are empty if there is nothing to bring.
 func (s *Server) FormerData(ctx context.Context) (from, to string) {
-	p, err := s.plan.state.Plugin(ctx, s.Plugin, s.Workspace)
-	if from = s.plan.state.FormerData(s.draft.Addition, s.draft.storedAt); err == nil && from != "" {
-		if to, vacant := p.DataPlace(s.draft.Recipe()); vacant {
+	p, err := s.plan.state.Plugin(ctx, s.Plugin, s.Place())
+	if from = ops.FormerData(s.plan.state, s.draft.Addition, s.draft.storedAt); err == nil && from != "" {
+		if to, vacant := ops.DataPlace(p, s.draft.Recipe()); vacant {
 			return from, to
 		}
 	}
@@ -104,11 +95,11 @@ func (s *Server) FormerData(ctx context.Context) (from, to string) {
 // Confirm follows approval. It carries over what the harness had switched off, and fails unless the server is served.
 // One that was approved before this import is started once more, to see that it still answers.
 func (s *Server) Confirm(ctx context.Context, justApproved bool) error {
-	p, err := s.plan.state.Plugin(ctx, s.Plugin, s.Workspace)
+	p, err := s.plan.state.Plugin(ctx, s.Plugin, s.Place())
 	if err != nil {
 		return err
 	}
-	if off := p.Off(p.Children()[0]); off != "" {
+	if off := p.Children[0].Off; off != "" {
 		return fmt.Errorf("%s %s", s.Plugin, off)
 	} else if !p.Enabled {
 		return fmt.Errorf("%s is disabled in Paddock; run `paddock enable %[1]s` and import again", s.Plugin)
@@ -117,15 +108,19 @@ func (s *Server) Confirm(ctx context.Context, justApproved bool) error {
 		return other.Verdict == Works && other.Plugin == s.Plugin && other.Workspace == s.Workspace
 	})
 	if !justApproved && !answered {
-		review, err := s.plan.state.Review(ctx, s.Plugin, s.Workspace)
-		if err == nil {
-			_, err = review.Try(ctx, nil)
-		}
-		if err != nil {
+		// Declining at the last step leaves the approval as it is.
+		errAnswered := errors.New("it has answered")
+		err := ops.Approve(ctx, s.plan.state, ops.Request{Name: s.Plugin, For: s.Place(), Here: s.plan.state.Here()}, func(step ops.Step) error {
+			if trial, ok := step.(*ops.Trial); ok {
+				return cmp.Or(trial.Failure, errAnswered)
+			}
+			return nil
+		})
+		if !errors.Is(err, errAnswered) {
 			return err
 		}
 	}
-	d, err := s.plan.state.Describe(ctx, s.Plugin, s.Workspace)
+	d, err := ops.Describe(ctx, s.plan.state, s.Plugin, s.Place())
 	if err == nil {
 		err = s.restrict(ctx, d.Tools)
 	}
@@ -139,27 +134,29 @@ func (s *Server) Confirm(ctx context.Context, justApproved bool) error {
 }
 
 // restrict switches off in Paddock what was off in the harness, so that no rule lapses before it is rewritten.
-func (s *Server) restrict(ctx context.Context, tools []ops.ToolState) (err error) {
-	state := s.plan.state
+func (s *Server) restrict(ctx context.Context, tools []plugin.ToolState) (err error) {
+	st := s.plan.state
 	for _, tool := range tools {
 		if slices.Contains(s.entry.DisabledTools, tool.Own) || s.entry.OnlyTools != nil && !slices.Contains(s.entry.OnlyTools, tool.Own) {
-			err = errors.Join(err, state.SetToolEnabled(ctx, s.Plugin, s.Workspace, tool.Own, false))
+			_, failure := ops.SetToolEnabled(ctx, st, s.Plugin, s.Place(), tool.Own, false)
+			err = errors.Join(err, failure)
 		}
 		for _, rule := range s.rules {
 			if where, holds := s.reach(rule); holds && rule.Denies && rule.Tool != harness.AllTools && names(rule, tool) {
-				err = errors.Join(err, state.SetToolEnabled(ctx, s.Plugin, where, tool.Own, false))
+				_, failure := ops.SetToolEnabled(ctx, st, s.Plugin, project.Find(where), tool.Own, false)
+				err = errors.Join(err, failure)
 			}
 		}
 	}
 	for _, rule := range s.rules {
 		if where, holds := s.reach(rule); holds && rule.Denies && rule.Tool == harness.AllTools {
-			err = errors.Join(err, state.SetEnabled(ctx, s.Plugin, where, false))
+			err = errors.Join(err, ops.SetEnabled(ctx, st, s.Plugin, project.Find(where), false))
 		}
 	}
 	// A later layer's entry of the same name takes this one's place in its workspace.
 	for _, other := range s.plan.Servers[slices.Index(s.plan.Servers, s)+1:] {
 		if other.Harness == s.Harness && other.Entry == s.Entry && other.Layer != s.Layer && other.Plugin != s.Plugin {
-			err = errors.Join(err, state.SetEnabled(ctx, s.Plugin, other.Workspace, false))
+			err = errors.Join(err, ops.SetEnabled(ctx, st, s.Plugin, project.Find(other.Workspace), false))
 		}
 	}
 	return err
@@ -173,12 +170,12 @@ func (s *Server) reach(rule harness.Rule) (workspace string, holds bool) {
 	return rule.Workspace, s.Workspace == "" || s.Workspace == rule.Workspace
 }
 
-func names(rule harness.Rule, tool ops.ToolState) bool {
+func names(rule harness.Rule, tool plugin.ToolState) bool {
 	matched, _ := path.Match(rule.Tool, strings.ReplaceAll(tool.Own, ".", "_")) // as a harness spells it
 	return matched || rule.Tool == tool.Own
 }
 
-func (s *Server) rename(tools []ops.ToolState) {
+func (s *Server) rename(tools []plugin.ToolState) {
 	for _, rule := range s.rules {
 		// A switch for the whole server has become Paddock's own.
 		if _, holds := s.reach(rule); holds && (!rule.Denies || rule.Tool != harness.AllTools) {
@@ -190,7 +187,7 @@ func (s *Server) rename(tools []ops.ToolState) {
 }
 
 // replacements returns what a rule should say now: one pattern if the harness takes that, or else each tool.
-func (s *Server) replacements(rule harness.Rule, tools []ops.ToolState) (texts []string) {
+func (s *Server) replacements(rule harness.Rule, tools []plugin.ToolState) (texts []string) {
 	for _, tool := range tools {
 		if names(rule, tool) {
 			texts = append(texts, rule.For(tool.Name))
@@ -207,15 +204,18 @@ func (s *Server) replacements(rule harness.Rule, tools []ops.ToolState) (texts [
 }
 
 // advise says what the server could do before and cannot now, as far as that is known.
-func (s *Server) advise(p *ops.Plugin) {
+func (s *Server) advise(p *plugin.Plugin) {
 	recipe := s.draft.Recipe()
 	if recipe != nil && recipe.Note != "" {
 		s.Notes = append(s.Notes, "It "+recipe.Note+".")
 	}
 	for _, c := range s.draft.mentioned.Without(p.Grants...) {
-		s.Notes = append(s.Notes, fmt.Sprintf("Its entry names a host that it cannot reach until you run `%s`.", ops.ShellLine("paddock", "grant", s.Plugin, string(c))))
+		s.Notes = append(s.Notes, fmt.Sprintf("Its entry names a host that it cannot reach until you run `%s`.", plugin.ShellLine("paddock", "grant", s.Plugin, string(c))))
 	}
 	if recipe == nil && len(p.Grants.Hosts()) == 0 && !p.Grants.Has(capability.NetAny) {
 		s.Notes = append(s.Notes, fmt.Sprintf("It has no network, and writes only in its own HOME. If a call is refused, `paddock show %s` offers the grant.", s.Plugin))
 	}
 }
+
+// Place returns the project that the server is for. The zero value is all.
+func (s *Server) Place() project.Place { return project.Find(s.Workspace) }

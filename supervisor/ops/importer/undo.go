@@ -17,10 +17,12 @@ import (
 
 	"paddock/manifest/harness"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/project"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
-// The journal is a folder of the state, with one folder for each edit: the backup, and the edit itself.
+// The journal is a folder of the st, with one folder for each edit: the backup, and the edit itself.
 const (
 	journalDir = "backups"
 	editFile   = "paddock-edit.json"
@@ -28,13 +30,13 @@ const (
 
 func digestOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-func lockJournal(state *ops.State) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(state.Dir, journalDir+".lock"))
+func lockJournal(st *state.State) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(st.Dir, journalDir+".lock"))
 	return lock, lock.Lock()
 }
 
-func record(state *ops.State, e *Edit, before []byte) error {
-	dir := filepath.Join(state.Dir, journalDir, time.Now().UTC().Format("20060102-150405.000000000"))
+func record(st *state.State, e *Edit, before []byte) error {
+	dir := filepath.Join(st.Dir, journalDir, time.Now().UTC().Format("20060102-150405.000000000"))
 	e.Backup = filepath.Join(dir, filepath.Base(e.Path))
 	encoded, err := json.Marshal(e)
 	if err == nil {
@@ -50,10 +52,10 @@ func record(state *ops.State, e *Edit, before []byte) error {
 func forget(e Edit) error { return os.Remove(filepath.Join(filepath.Dir(e.Backup), editFile)) }
 
 // Edits returns the edits that can be undone, newest first: those to one harness's files, to one file, or all.
-func Edits(state *ops.State, target string) ([]Edit, error) {
+func Edits(st *state.State, target string) ([]Edit, error) {
 	h, _ := harness.Named(target)
 	path, _ := filepath.Abs(target)
-	journal := os.DirFS(filepath.Join(state.Dir, journalDir))
+	journal := os.DirFS(filepath.Join(st.Dir, journalDir))
 	names, _ := fs.Glob(journal, "*/"+editFile)
 	edits := []Edit{}
 	for _, name := range slices.Backward(names) {
@@ -63,10 +65,10 @@ func Edits(state *ops.State, target string) ([]Edit, error) {
 			err = json.Unmarshal(data, &e)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the record %s in %s cannot be read: %w", name, filepath.Join(state.Dir, journalDir), err)
+			return nil, fmt.Errorf("the record %s in %s cannot be read: %w", name, filepath.Join(st.Dir, journalDir), err)
 		}
 		// The state may have been moved since.
-		e.Backup = filepath.Join(state.Dir, journalDir, filepath.Dir(name), filepath.Base(e.Backup))
+		e.Backup = filepath.Join(st.Dir, journalDir, filepath.Dir(name), filepath.Base(e.Backup))
 		if target == "" || e.Harness == h || e.Path == inRealFolder(path) {
 			edits = append(edits, e)
 		}
@@ -76,13 +78,13 @@ func Edits(state *ops.State, target string) ([]Edit, error) {
 
 // Undo reverses edits in the order given. A file that has not changed since is restored byte for byte; in one that has,
 // only the entries are put back. It returns the plugins that it uninstalled, keeping their data, since no entry needs them.
-func Undo(ctx context.Context, state *ops.State, edits []Edit) (uninstalled []string, err error) {
-	lock, err := lockJournal(state)
+func Undo(ctx context.Context, st *state.State, edits []Edit) (uninstalled []string, err error) {
+	lock, err := lockJournal(st)
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Close()
-	standing, err := Edits(state, "")
+	standing, err := Edits(st, "")
 	if err != nil {
 		return nil, err
 	}
@@ -106,17 +108,17 @@ func Undo(ctx context.Context, state *ops.State, edits []Edit) (uninstalled []st
 		}
 		plugins = slices.AppendSeq(plugins, maps.Values(e.Moved))
 	}
-	return uninstallUnused(ctx, state, plugins, standing)
+	return uninstallUnused(ctx, st, plugins, standing)
 }
 
-func uninstallUnused(ctx context.Context, state *ops.State, plugins []string, standing []Edit) (uninstalled []string, err error) {
+func uninstallUnused(ctx context.Context, st *state.State, plugins []string, standing []Edit) (uninstalled []string, err error) {
 	slices.Sort(plugins)
 	for _, name := range slices.Compact(plugins) {
 		needed := slices.ContainsFunc(standing, func(e Edit) bool { return slices.Contains(slices.Collect(maps.Values(e.Moved)), name) })
-		if p, err := state.Newest(ctx, name); needed || errors.Is(err, store.ErrNotInstalled) || err == nil && p.Record.Imported == "" {
+		if p, err := st.Newest(ctx, name, project.Place{}); needed || errors.Is(err, store.ErrNotInstalled) || err == nil && p.Record.Imported == "" {
 			continue
 		}
-		if err := state.Uninstall(ctx, name, true); err != nil {
+		if err := ops.Uninstall(ctx, st, name, true); err != nil {
 			return uninstalled, err
 		}
 		uninstalled = append(uninstalled, name)

@@ -10,7 +10,7 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/harness"
-	"paddock/supervisor/ops"
+	"paddock/supervisor/state"
 )
 
 // literal fills in the variables of a text that must be known now.
@@ -19,7 +19,7 @@ func (d *draft) literal(text string) string {
 		value := ""
 		switch v.Kind {
 		case harness.FromHome:
-			value = ops.UserHome()
+			value = state.UserHome()
 		case harness.FromWorkspace:
 			value = d.Workspace
 		case harness.FromEnvironment:
@@ -41,7 +41,7 @@ func (d *draft) convert(label, text string) string {
 		case harness.FromWorkspace:
 			return "${workspace}"
 		case harness.FromHome:
-			return ops.UserHome()
+			return state.UserHome()
 		case harness.FromFile:
 			path := d.absolute(v.Name)
 			if !filepath.IsAbs(v.Name) && !strings.HasPrefix(v.Name, "~") {

@@ -8,8 +8,8 @@ import (
 
 	"paddock/capability"
 	"paddock/sandbox/paths"
-	"paddock/supervisor/ops"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 	"paddock/supervisor/store"
 )
 
@@ -43,7 +43,7 @@ func (t *test) declaring(r store.Refusal) (capability.Capability, bool) {
 	wanted, writing, isPath := r.Needs.Path()
 	for _, c := range t.withheld() {
 		declared, writable, ok := c.Path()
-		if r.Why == "" && c == r.Needs || isPath && ok && (writable || !writing) && paths.Within(wanted, t.plugin.Paths[declared]) {
+		if r.Why == "" && c == r.Needs || isPath && ok && (writable || !writing) && paths.Within(wanted, project.RealPrefix(t.plugin.Absolute(declared))) {
 			return c, true
 		}
 	}
@@ -69,11 +69,11 @@ func needsAllow(needed capability.Set) error {
 	for _, c := range needed {
 		flags = append(flags, "--allow", string(c))
 	}
-	return skip("it needs " + ops.ShellLine(flags...))
+	return skip("it needs " + plugin.ShellLine(flags...))
 }
 
 // excuse turns a failure into a skip if the test withheld what the child needed.
-func (t *test) excuse(failure error, child policy.Child, refusals []store.Refusal) error {
+func (t *test) excuse(failure error, child plugin.Child, refusals []store.Refusal) error {
 	if failure == nil {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (t *test) checkAccess() {
 		if r.Needs != "" {
 			t.report.Wanted = t.report.Wanted.With(r.Needs)
 		}
-		if line := fmt.Sprintf("%s: %s", t.plugin.Title(r.Child), ops.Cause(r)); !slices.Contains(undeclared, line) && len(undeclared) < 20 {
+		if line := fmt.Sprintf("%s: %s", t.plugin.Title(r.Child), r.Cause()); !slices.Contains(undeclared, line) && len(undeclared) < 20 {
 			undeclared = append(undeclared, line)
 		}
 	}

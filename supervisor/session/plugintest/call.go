@@ -11,8 +11,9 @@ import (
 
 	"paddock/manifest"
 	"paddock/mcpbridge"
-	"paddock/supervisor/offer"
-	"paddock/supervisor/policy"
+	"paddock/supervisor/definitions"
+	"paddock/supervisor/peer"
+	"paddock/supervisor/plugin"
 	"paddock/supervisor/session"
 )
 
@@ -42,11 +43,11 @@ func (t *test) call(ctx context.Context, s *session.Session, declared manifest.T
 	defer cancel()
 	before := len(t.refusalsSince(0))
 	raw, err := s.Call(ctx, tool.Name, declared.Arguments)
-	result := session.ReadResult(raw)
+	result := peer.ReadResult(raw)
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("no answer within %v, its start_seconds and run_seconds together", limit)
 	} else if err != nil {
-		result = session.Result{Text: err.Error(), Failed: true}
+		result = peer.Result{Text: err.Error(), Failed: true}
 	}
 	refusals := t.refusalsSince(before)
 	if lacking := t.lacking(refusals); lacking != nil && declared.Fails {
@@ -69,18 +70,18 @@ func (t *test) find(tools []mcpbridge.Tool, name string) (mcpbridge.Tool, error)
 	return mcpbridge.Tool{}, fmt.Errorf("the plugin offers no tool %q; it offers %s", name, cmp.Or(strings.Join(offered, ", "), "none"))
 }
 
-func (t *test) childOf(tool mcpbridge.Tool) policy.Child {
-	for _, child := range t.plugin.Children() {
-		if child.Name == tool.Server {
+func (t *test) childOf(tool mcpbridge.Tool) plugin.Child {
+	for _, child := range t.plugin.Children {
+		if child.Name == tool.Server && child.Kind != plugin.Run {
 			return child
 		}
 	}
 	tools := t.plugin.RunTools()
-	return policy.RunChild(tools[slices.IndexFunc(tools, func(run manifest.Tool) bool { return run.Name == tool.Own })])
+	return plugin.RunChild(tools[slices.IndexFunc(tools, func(run manifest.Tool) bool { return run.Name == tool.Own })])
 }
 
 // judge says how a result differs from what a test expects.
-func judge(declared manifest.Test, result session.Result) error {
+func judge(declared manifest.Test, result peer.Result) error {
 	got := clip(result.Text, quoteLimit)
 	switch {
 	case result.Failed && !declared.Fails:
@@ -96,10 +97,10 @@ func judge(declared manifest.Test, result session.Result) error {
 }
 
 // equals accepts the value as structured content, as JSON text or, for a string, as the text itself.
-func equals(want json.RawMessage, result session.Result) bool {
+func equals(want json.RawMessage, result peer.Result) bool {
 	var text string
 	if json.Unmarshal(want, &text) == nil && (result.Text == text || result.Text == text+"\n") {
 		return true
 	}
-	return offer.SameJSON(want, result.Structured) || offer.SameJSON(want, json.RawMessage(result.Text))
+	return definitions.SameJSON(want, result.Structured) || definitions.SameJSON(want, json.RawMessage(result.Text))
 }

@@ -17,7 +17,10 @@ import (
 	"paddock/capability"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 	"paddock/supervisor/session"
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -37,8 +40,8 @@ type Options struct {
 type test struct {
 	Options
 	report *Report
-	state  *ops.State
-	plugin *ops.Plugin
+	state  *state.State
+	plugin *plugin.Plugin
 
 	mu       sync.Mutex
 	refusals []store.Refusal // in the order that they happened
@@ -53,14 +56,18 @@ func Run(ctx context.Context, source string, options Options) (*Report, error) {
 	}
 	defer tree.Remove(dir) //nolint:errcheck // it is in the system's temporary folder
 	t := &test{Options: options, report: &Report{Plugin: filepath.Base(source), Checks: []Check{}}}
-	if t.state, err = ops.Open(ctx, filepath.Join(dir, "state"), session.Survey); err != nil {
+	if t.state, err = state.Open(ctx, filepath.Join(dir, "state")); err != nil {
 		return nil, err
 	}
 	defer t.state.Close()
 	t.state.Real, t.state.Throwaway = options.RealState, true
 
-	if t.check("install", func() error { return t.install(ctx, source) }) && t.build(ctx) && t.start(ctx) {
-		if err := t.callTools(ctx, filepath.Join(dir, "workspace")); err != nil {
+	if t.check("install", func() error { return t.install(ctx, source) }) {
+		at, err := t.workspace(filepath.Join(dir, "workspace"))
+		if err == nil && t.approve(ctx, at) {
+			err = t.callTools(ctx, at.Workspace)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -89,16 +96,16 @@ func (t *test) check(name string, step func() error) bool {
 }
 
 func (t *test) install(ctx context.Context, source string) (err error) {
-	if t.plugin, err = t.state.Install(ctx, source, ops.InstallOptions{Settings: t.Settings}); err != nil {
+	if t.plugin, err = ops.Install(ctx, t.state, source, ops.InstallOptions{Settings: t.Settings}); err != nil {
 		return err
 	}
 	t.report.Plugin, t.report.Version = t.plugin.Name, t.plugin.Manifest.Version
 	for key, value := range t.Secrets {
-		if err := t.state.SetSecret(ctx, t.plugin.Name, key, []byte(value), false); err != nil {
+		if err := ops.SetSecret(ctx, t.state, t.plugin.Name, key, []byte(value), false); err != nil {
 			return err
 		}
 	}
-	configured, err := t.state.Newest(ctx, t.plugin.Name)
+	configured, err := t.state.Newest(ctx, t.plugin.Name, project.Place{})
 	if err != nil {
 		return err
 	}
@@ -109,62 +116,63 @@ func (t *test) install(ctx context.Context, source string) (err error) {
 	return missing
 }
 
-// build reaches the person's package registries, and other hosts only if they are allowed.
-func (t *test) build(ctx context.Context) bool {
-	build, err := t.state.PlanBuild(ctx, t.plugin.Name)
-	if build == nil && err == nil {
-		return true
-	}
-	return t.check("build", func() error {
-		if err != nil {
-			return err
-		}
-		for _, host := range build.Beyond {
-			if !t.Allow.Has(capability.Net(host)) && !t.Allow.CoversHost(host) {
-				return fmt.Errorf("its build reaches more than your package registries; pass --allow net:%s", host)
+// approve builds the plugin, starts each child once, and checks what they offer. It reports whether tools can be called.
+func (t *test) approve(ctx context.Context, at project.Place) bool {
+	errChecked, stage := errors.New("a check has said why"), "start"
+	err := ops.Approve(ctx, t.state, ops.Request{Name: t.plugin.Name, Here: at}, func(step ops.Step) error {
+		switch step := step.(type) {
+		case *ops.Build:
+			if !t.check("build", func() error { return t.build(ctx, step) }) {
+				return errChecked
 			}
+		case *ops.Review:
+			step.Granted = t.granted()
+		case *ops.Trial:
+			t.checkStarts(step)
+			step.Failure, stage = nil, "approve" // the children that did start are still tested
 		}
-		_, err := build.Run(ctx, ops.BuildOptions{})
-		return err
+		return nil
 	})
+	if err != nil && !errors.Is(err, errChecked) {
+		t.check(stage, func() error { return err })
+	}
+	return err == nil
 }
 
-// start approves the plugin, which starts each child once, and checks what they offer.
-func (t *test) start(ctx context.Context) bool {
-	review, err := t.state.Review(ctx, t.plugin.Name, store.Everywhere)
-	var trial *ops.Trial
-	if err == nil {
-		trial, err = review.Try(ctx, t.granted())
-	}
-	if trial == nil {
-		return t.check("start", func() error { return err })
-	}
-	t.plugin = trial.Plugin
-	for _, survey := range trial.Surveys {
-		t.refusals = append(t.refusals, survey.Refusals...)
-		title := t.plugin.Title(survey.Child.Name)
-		if t.check("start "+title, func() error { return t.excuse(survey.Err, survey.Child, survey.Refusals) }) {
-			t.check(fmt.Sprintf("definitions of %s (%d)", title, len(survey.Changes)), func() error { return checkDefinitions(survey) })
+// build reaches the person's package registries, and other hosts only if they are allowed.
+func (t *test) build(ctx context.Context, build *ops.Build) error {
+	for _, host := range build.Beyond {
+		if !t.Allow.Has(capability.Net(host)) && !t.Allow.CoversHost(host) {
+			return fmt.Errorf("its build reaches more than your package registries; pass --allow net:%s", host)
 		}
 	}
-	if len(trial.Surveys) == 0 {
+	_, err := build.Run(ctx, ops.BuildOptions{})
+	return err
+}
+
+func (t *test) checkStarts(trial *ops.Trial) {
+	t.plugin = trial.Plugin
+	for _, listing := range trial.Listings {
+		t.refusals = append(t.refusals, listing.Refusals...)
+		title := t.plugin.Title(listing.Child.Name)
+		if t.check("start "+title, func() error { return t.excuse(listing.Err, listing.Child, listing.Refusals) }) {
+			t.check(fmt.Sprintf("definitions of %s (%d)", title, len(listing.Changes)), func() error { return checkDefinitions(listing) })
+		}
+	}
+	if len(trial.Listings) == 0 {
 		t.check("start", func() error {
 			return skip("nothing of it can be started, since it offers no tools; does it ask for agents:tools?")
 		})
 	}
-	if err := trial.Accept(ctx); err != nil {
-		return t.check("approve", func() error { return err })
-	}
-	return true
 }
 
-func checkDefinitions(survey ops.Survey) (err error) {
-	for _, problem := range survey.Offer.Problems() {
+func checkDefinitions(listing ops.Listing) (err error) {
+	for _, problem := range listing.Offer.Problems() {
 		if problem.Withheld {
 			err = errors.Join(err, errors.New(problem.String()))
 		}
 	}
-	for _, alarm := range survey.Findings().Alarms() {
+	for _, alarm := range listing.Findings().Alarms() {
 		err = errors.Join(err, errors.New(alarm.String()))
 	}
 	return err
@@ -185,17 +193,10 @@ func (t *test) granted() capability.Set {
 	return safe.With(t.Allow...)
 }
 
-// callTools runs the manifest's tests. copyTo is where a workspace may be made.
-func (t *test) callTools(ctx context.Context, copyTo string) error {
+// callTools runs the manifest's tests.
+func (t *test) callTools(ctx context.Context, workspace string) error {
 	if len(t.plugin.Manifest.Tests) == 0 {
 		return nil
-	}
-	workspace := t.Workspace
-	if workspace == "" {
-		if err := t.copyTestdata(copyTo); err != nil {
-			return fmt.Errorf("cannot copy its testdata: %w", err)
-		}
-		workspace = copyTo
 	}
 	s, err := session.Open(ctx, t.state, session.Options{Version: t.Version, Workspace: workspace, Log: func(string) {}, Refused: t.refused})
 	if err != nil {
@@ -213,10 +214,19 @@ func (t *test) callTools(ctx context.Context, copyTo string) error {
 	return nil
 }
 
-func (t *test) copyTestdata(to string) error {
+// workspace returns the one that was named, or else makes a copy of the package's testdata.
+func (t *test) workspace(copyTo string) (_ project.Place, err error) {
 	testdata := filepath.Join(t.plugin.Dir, "testdata")
-	if info, err := os.Stat(testdata); t.plugin.Dir == "" || err != nil || !info.IsDir() {
-		return os.Mkdir(to, 0o700)
+	switch info, missing := os.Stat(testdata); {
+	case t.Workspace != "":
+		return state.NamedPlace(t.Workspace)
+	case t.plugin.Dir == "" || missing != nil || !info.IsDir():
+		err = os.Mkdir(copyTo, 0o700)
+	default:
+		err = os.CopyFS(copyTo, os.DirFS(testdata))
 	}
-	return os.CopyFS(to, os.DirFS(testdata))
+	if err != nil {
+		return project.Place{}, fmt.Errorf("cannot copy its testdata: %w", err)
+	}
+	return state.NamedPlace(copyTo)
 }

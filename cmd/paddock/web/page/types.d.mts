@@ -5,6 +5,7 @@ export interface Summary {
   linked: boolean; approved: boolean; enabled: boolean; update: boolean;
   workspaces?: string[]; pages?: { title: string; file: string }[];
 }
+export interface Part { part: string; why: string }
 export interface Question { capability: string; sentence: string; details?: string[]; refused?: boolean }
 export interface Change { kind: string; name?: string; how: "added" | "changed" | "removed"; before?: any; after?: any }
 export interface Tool { name: string; own_name: string; description?: string; enabled: boolean; input_schema?: Schema }
@@ -22,7 +23,7 @@ export interface Description extends Summary {
   capabilities: (Question & { granted: boolean; added?: boolean })[];
   children: { name: string; command?: string[]; home?: string; off?: string; held?: Change[] }[];
   tools: Tool[]; refusals: Refusal[]; actions?: { title: string; tool: string; arguments?: object }[];
-  signature: Signature; installed?: string[]; offers?: Offered[];
+  signature: Signature; installed?: string[]; offers?: Offered[]; off_parts?: Part[];
 }
 export interface Key { key: string; type: string; value: string | null; default: boolean; description?: string }
 export interface Configuration { settings: Setting[]; keys: Key[]; lacks: Question[] }
@@ -54,7 +55,7 @@ export interface Reactions {
   reacts: boolean; events: Delivery[];
   queue: { waiting: number; done: number; failed: number; pid?: number; problems?: Record<string, string>; listening?: string[] };
 }
-export interface Trial { step: string; failure?: string; offers?: Offered[] }
+export interface Trial { step: string; failure?: string; offers?: Offered[]; off?: Part[] }
 export interface Result { content?: { type: string; text?: string; mimeType?: string; data?: string }[]; structuredContent?: unknown; isError?: boolean }
 export interface LogLine { time: string; source: string; text: string }
 export interface Entry { id: number; time: string; kind: string; plugin: string; workspace?: string; subject?: string; outcome: string; count: number; micros?: number }

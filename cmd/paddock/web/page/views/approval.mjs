@@ -36,11 +36,11 @@ export function approval(name) {
         questions.length === 0 && row(h("span.muted", {}, review.approved ? "Nothing new." : "Nothing.")),
         review.ask_hosts && h("footer", {}, field("Which hosts may it reach?", h("input", { name: "hosts", placeholder: "api.example.com, *.example.org" }),
           "Its package does not say. With none, it has no network."))),
-      h("div.line.end", {}, h("small.grow", {}, "Next it starts once, confined, in an empty workspace, to show what it offers."), later(), submit("Continue")));
+      h("div.line.end", {}, h("small.grow", {}, "Next it starts once, confined, to show what it offers."), later(), submit("Continue")));
   }
 
   /** @param {Trial} tried */
-  function offering({ step, failure, offers = [] }) {
+  function offering({ step, failure, offers = [], off = [] }) {
     const back = h("button", { onclick: () => ((trial = undefined), redraw()) }, "Back");
     const refused = failure && offers.some((offer) => offer.refusals);
     const alarmed = offers.some((offer) => offer.findings?.some((found) => found.level === "alarm"));
@@ -56,7 +56,8 @@ export function approval(name) {
         !offer.error && card(offers.length > 1 ? `What ${offer.child} offers` : "What it offers", "Your agents will read these words.",
           offer.changes?.map(definition) ?? row(h("span.muted", {}, "Nothing new."))),
       ]),
-      offers.length === 0 && h("div.card", {}, empty("It offers your agents nothing", "Tools need `agents:tools`, and the program that answers them.")),
+      off.map(({ part, why }) => notice("warn", `Off: ${part} ${why}.`)),
+      offers.length === 0 && h("div.card", {}, empty("It offers your agents nothing", "With these grants it has no tools.")),
       h("div.line.end", {}, failure && h("span.grow.toned.bad", {}, "It cannot be approved until it starts."),
         back, refused && linkButton("See its refusals", `${path}/access`),
         !failure && button(`Approve ${name}`, accept, { style: alarmed ? "primary.danger" : "primary" })));

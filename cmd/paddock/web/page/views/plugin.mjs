@@ -74,7 +74,7 @@ function notices(p, sessions) {
     held.length > 0 && notice("warn", `These changed after approval, and are held back from agents: ${held.join(", ")}.`, review),
     failing && notice("bad", crash(failing), linkButton("Read the log", `${pathOf(p.name)}/log`)),
     p.problem && notice("warn", p.problem),
-    ...p.children.map((child) => child.off && notice("warn", `${child.name} is off: it ${child.off}.`)),
+    ...(p.off_parts ?? []).map(({ part, why }) => notice("warn", `Off: ${part} ${why}.`)),
   ];
 }
 

@@ -51,7 +51,7 @@ export function tools(name) {
   return {
     /** @param {Description} p */
     draw: (p) => h("div.card", {}, p.tools.map((tool) => toolRow(p, tool)),
-      p.tools.length === 0 && empty("It offers no tools", p.approved ? "Its tools need the capability `agents:tools`." : "Its tools are known once it is approved.")),
+      p.tools.length === 0 && empty("It offers no tools", p.approved ? p.off_parts?.map(({ part, why }) => `Off: ${part} ${why}.`).join(" ") ?? "" : "Its tools are known once it is approved.")),
   };
 }
 

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package project
+
+func identity(string) string { return "" }

@@ -1,0 +1,149 @@
+// Package project finds the project that a workspace belongs to.
+//
+// A project is a git repository with its subfolders and linked worktrees. Outside
+// git it is a folder and what lies under it. Start with [Find].
+package project
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/manifest/bounded"
+	"paddock/sandbox/paths"
+)
+
+// A Scope is where a decision holds: in one project, or [Everywhere].
+type Scope struct {
+	Root Path   `json:"root,omitempty"` // the project's top folder; of a repository, its main checkout
+	ID   string `json:"id,omitempty"`   // that folder's identity, which a rename keeps
+	Git  bool   `json:"git,omitzero"`
+}
+
+// Everywhere is the scope of a decision that is for all projects.
+var Everywhere Scope
+
+func (s Scope) String() string { return string(s.Root) }
+
+// A Place is a workspace with all that surrounds it. The zero value is no workspace.
+type Place struct {
+	Workspace string // a real path
+	Checkout  string // the top of the checkout that holds it; outside git, the workspace itself
+	Project   Scope
+	// GitDir and CommonDir are the checkout's git folder and its repository's, if the checkout
+	// holds them or is a worktree that the repository knows.
+	GitDir, CommonDir string
+	// Folders are those whose decisions may bear on the workspace, outermost first.
+	Folders []Folder
+}
+
+// A Folder is one that a decision may have been made for.
+type Folder struct {
+	Scope
+	// Top is what a path that is relative to that project starts from here. It is empty for a
+	// folder around the repository, from which only restrictions are inherited.
+	Top string
+}
+
+// Find returns the place of a workspace. A repository that holds a home folder does not count,
+// since a home folder that is kept in git is no project.
+func Find(workspace string) Place {
+	if workspace == "" {
+		return Place{}
+	}
+	p := Place{Workspace: workspace, Checkout: workspace}
+	folders, root := ancestors(workspace), workspace
+	homes := Homes()
+	for _, dir := range slices.Backward(folders) {
+		if dir == "/" || slices.ContainsFunc(homes, func(home string) bool { return paths.Within(home, dir) }) {
+			break
+		}
+		if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			p.Checkout, p.Project.Git = dir, true
+			root = p.findGitDirs(info.IsDir())
+			break
+		}
+	}
+	p.Project.Root, p.Project.ID = Path(root), identity(root)
+	add := func(dir, top string) {
+		p.Folders = append(p.Folders, Folder{Scope{Root: Path(dir), ID: identity(dir)}, top})
+	}
+	if p.Project.Git {
+		around := slices.Concat(ancestors(filepath.Dir(root)), ancestors(filepath.Dir(p.Checkout)))
+		slices.Sort(around)
+		for _, dir := range slices.Compact(around) {
+			add(dir, "")
+		}
+		p.Folders = append(p.Folders, Folder{p.Project, p.Checkout})
+	}
+	for _, dir := range folders {
+		if !p.Project.Git || dir != root && paths.Within(dir, p.Checkout) {
+			add(dir, dir)
+		}
+	}
+	return p
+}
+
+// findGitDirs returns the root of the checkout's project. Any folder can hold a .git file that
+// claims a repository, so the claim counts only if that repository points back at it.
+func (p *Place) findGitDirs(isFolder bool) (root string) {
+	entry := filepath.Join(p.Checkout, ".git")
+	if isFolder {
+		p.GitDir, p.CommonDir = entry, entry
+		return p.Checkout
+	}
+	dir := follow(entry, "gitdir: ")
+	if filepath.Base(filepath.Dir(dir)) != "worktrees" || follow(filepath.Join(dir, "gitdir"), "") != entry {
+		return p.Checkout
+	}
+	common := filepath.Dir(filepath.Dir(dir))
+	if _, err := os.Stat(filepath.Join(common, "objects")); err != nil {
+		return p.Checkout
+	}
+	if p.GitDir, p.CommonDir = dir, common; filepath.Base(common) == ".git" {
+		return filepath.Dir(common)
+	}
+	return common // a bare repository
+}
+
+// follow returns the real path that one of git's pointer files names, or nothing.
+func follow(file, prefix string) string {
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := bounded.ReadFile(file, 4<<10) // a file that cannot be read points nowhere
+	target, ok := strings.CutPrefix(strings.TrimRight(string(text), "\r\n"), prefix)
+	if !ok {
+		return ""
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(file), target)
+	}
+	target, _ = filepath.EvalSymlinks(target)
+	return target
+}
+
+// ancestors returns dir and every folder above it, outermost first.
+func ancestors(dir string) []string {
+	if parent := filepath.Dir(dir); parent != dir {
+		return append(ancestors(parent), dir)
+	}
+	return []string{dir}
+}
+
+// A Path is a file's name, which need not be UTF-8. In JSON it is percent-encoded.
+type Path string
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Path) MarshalText() ([]byte, error) {
+	return []byte(strings.ReplaceAll(url.PathEscape(string(p)), "%2F", "/")), nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Path) UnmarshalText(text []byte) error {
+	path, err := url.PathUnescape(string(text))
+	*p = Path(path)
+	return err
+}

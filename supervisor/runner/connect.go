@@ -1,0 +1,102 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"paddock/capability"
+	"paddock/mcpbridge"
+)
+
+// hangUpTimeout is how long a child whose stdout has closed may take to exit.
+const hangUpTimeout = 200 * time.Millisecond
+
+// An instance is a long-lived child that has finished its handshake.
+type instance struct {
+	*process
+	link   *mcpbridge.Link
+	end    func() error
+	absent []string // the granted paths that did not exist at its start
+}
+
+// Done is closed when the child can take no more calls.
+func (i *instance) Done() <-chan struct{} { return i.link.Done() }
+
+// Err says why.
+func (i *instance) Err() error { return i.end() }
+
+// Stop closes the child's stdin, and then insists.
+func (i *instance) Stop() {
+	i.link.Close()
+	i.process.Stop()
+	i.cleanUp()
+}
+
+// connect starts a child and shakes hands with it, in protocol if that is known.
+// cause explains its end to the calls then in flight. The error follows the child's name.
+func (g *Group) connect(ctx context.Context, current spec, protocol string, j *journal, cause func(error) string) (*instance, error) {
+	limit := time.Duration(current.plugin.Limits.StartSeconds) * time.Second
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("did not answer within %v, its start_seconds limit", limit))
+	defer cancel()
+	for ; ; protocol = mcpbridge.ProtocolInitialize {
+		started, err := g.launch(current.plugin, current.child, j)
+		if err != nil {
+			return nil, err
+		}
+		absent := slices.DeleteFunc(slices.Concat(started.launch.Policy.Read, started.launch.Policy.Write), exists)
+		end := sync.OnceValue(started.awaitEnd)
+		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, mcpbridge.LinkOptions{
+			Protocol:   protocol,
+			Version:    g.env.Version,
+			Roots:      started.launch.Roots,
+			InitParams: started.launch.InitParams,
+			Sampling:   func() bool { return g.Plugin().Grants.Has(capability.AgentsSample) },
+			Gone:       started.Done(),
+			Junk:       j.junk,
+			Cause:      func() string { return cause(end()) },
+		})
+		if err == nil {
+			return &instance{started, link, end, absent}, nil
+		}
+		failure := started.failedToConnect(ctx, err)
+		if protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {
+			started.Diagnose(failure.Error())
+			return nil, failure
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// awaitEnd returns why a process whose link has ended is gone, and makes sure that it is.
+func (p *process) awaitEnd() error {
+	select {
+	case <-p.Done():
+		return p.Err()
+	case <-time.After(hangUpTimeout):
+		p.Terminate()
+		return p.Failure("closed its stdout")
+	}
+}
+
+// failedToConnect ends a process whose handshake failed, and gives the best account of why.
+func (p *process) failedToConnect(ctx context.Context, err error) error {
+	defer p.cleanUp()
+	p.Stop()
+	switch exit := p.Wait(); {
+	case ctx.Err() != nil:
+		return p.Failure(context.Cause(ctx).Error())
+	case exit.Code > 0 || exit.OutOfMemory || exit.Signal != 0 && exit.Signal != syscall.SIGTERM && exit.Signal != syscall.SIGKILL:
+		return p.Err()
+	}
+	return p.Failure("made " + err.Error())
+}

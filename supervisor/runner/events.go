@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"paddock/capability"
+	"paddock/capability/host"
+	"paddock/mcpbridge"
+	"paddock/supervisor"
+	"paddock/supervisor/events"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/store"
+)
+
+// The room in one plugin's queue.
+const (
+	maxWaitingEvents = 100_000
+	maxWaitingBytes  = 256 << 20
+)
+
+// A reactor is the part of a plugin that handles events.
+type reactor struct {
+	group   *Group
+	journal *journal
+	// delivery is the event being handled. The host calls of the journal's children belong to it.
+	delivery atomic.Pointer[events.Delivery]
+	main     atomic.Pointer[instance] // its process for events, while there is one
+	failure  atomic.Pointer[string]   // why the last delivery to fail did
+
+	mu    sync.Mutex
+	terms *plugin.Plugin // what it was last started with
+	stop  context.CancelFunc
+	done  chan struct{}
+}
+
+func newReactor(g *Group, j *journal) *reactor {
+	r := &reactor{group: g, journal: j, stop: func() {}}
+	j.gate = r.call // its handlers' host calls pass their record first
+	return r
+}
+
+func (*reactor) entry() mcpbridge.Server { return mcpbridge.Server{} }
+
+func (*reactor) probe(context.Context) (mcpbridge.Offer, error) { return mcpbridge.Offer{}, nil }
+
+// apply starts afresh if anything has changed. An event that is cut short by that is delivered again.
+func (r *reactor) apply(next *plugin.Plugin, _ plugin.Child, restart bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.terms != nil && !restart && reflect.DeepEqual(eventTerms(r.terms), eventTerms(next)) {
+		return
+	}
+	r.stop()
+	ctx, stop := context.WithCancel(r.group.env.Context)
+	previous, done := r.done, make(chan struct{})
+	r.terms, r.stop, r.done = next, stop, done
+	go func() {
+		defer close(done)
+		if previous != nil {
+			<-previous
+		}
+		if _, err := r.group.env.AwaitWorkspace(ctx); err == nil {
+			r.run(ctx, next)
+		}
+	}()
+}
+
+// eventTerms returns all of a snapshot that the handling of events depends on.
+func eventTerms(p *plugin.Plugin) []any {
+	return []any{p.Workspace, p.Project, p.Epoch, p.Manifest, p.Dir, p.Grants, p.Targets, p.Programs, p.Limits, p.Settings, p.SecretValues}
+}
+
+// close returns when its handlers' processes are gone.
+func (r *reactor) close(error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stop(); r.done != nil {
+		<-r.done
+	}
+}
+
+func (r *reactor) run(ctx context.Context, snapshot *plugin.Plugin) {
+	if ctx.Err() != nil {
+		return
+	}
+	g, st := r.group, r.group.env.State
+	main := &mainHandler{reactor: r, snapshot: snapshot}
+	defer main.close()
+	reacting := events.Plugin{
+		Name: g.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch, Feeds: g.feeds(snapshot),
+		Room:  events.Size{Count: maxWaitingEvents, Bytes: maxWaitingBytes},
+		Store: st.Store, Lock: st.EventLock(g.name, snapshot.Workspace),
+		Host: r.gate, Log: func(text string) { r.journal.say("%s", text) }, Mask: g.log.Mask,
+	}
+	if snapshot.Grants.Has(capability.WriteWorkspace) || len(snapshot.Grants.Paths(true)) > 0 {
+		reacting.Blame = g.env.Blame
+	}
+	for _, s := range snapshot.Subscriptions() {
+		handler := counted{r.handlerFor(snapshot, s, main), r}
+		reacting.Subscriptions = append(reacting.Subscriptions, events.Subscription{Subscription: s, Handler: handler})
+	}
+	events.Run(ctx, reacting)
+}
+
+// report counts each delivery as a call.
+func (r *reactor) report(report *store.ChildReport) {
+	if r.delivery.Load() != nil {
+		report.State = string(supervisor.Running)
+	}
+	if reason := r.failure.Load(); reason != nil {
+		report.Reason = *reason
+	}
+	if main := r.main.Load(); main != nil {
+		report.State, report.PID, report.MemoryMB = string(supervisor.Running), main.PID(), main.Memory()>>20
+	}
+}
+
+// gate is where a delivery's calls go once it has seen that they are not repeats.
+func (r *reactor) gate(tx *store.Tx, depth int) host.Gate {
+	caller := r.group.caller(r.journal)
+	caller.Graph = r.group.backends().graph.In(tx).During(depth)
+	return caller.Call
+}
+
+// call takes a host call from a handler's process.
+func (r *reactor) call(ctx context.Context, method string, params []byte) ([]byte, error) {
+	if d := r.delivery.Load(); d != nil {
+		return d.Call(ctx, method, params)
+	}
+	return r.gate(nil, 0)(ctx, method, params)
+}

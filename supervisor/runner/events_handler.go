@@ -1,0 +1,158 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"paddock/manifest"
+	"paddock/mcpbridge"
+	"paddock/supervisor/events"
+	"paddock/supervisor/peer"
+	"paddock/supervisor/plugin"
+)
+
+// handlerFor chooses the code that a subscription's events go to.
+func (r *reactor) handlerFor(snapshot *plugin.Plugin, s manifest.Subscription, main *mainHandler) events.Handler {
+	if len(s.Run) > 0 {
+		return runHandler{r, snapshot, plugin.RunChild(s.Tool())}
+	}
+	for _, m := range *r.group.members.Load() {
+		if handler, ok := m.runner.(events.Handler); ok { // a module
+			return handler
+		}
+	}
+	return main
+}
+
+// counted is a handler whose deliveries show in the log, the audit trail and status, as calls do.
+type counted struct {
+	events.Handler
+	reactor *reactor
+}
+
+func (c counted) Handle(ctx context.Context, d *events.Delivery) error {
+	c.reactor.delivery.Store(d)
+	defer c.reactor.delivery.Store(nil)
+	began := time.Now()
+	err := c.Handler.Handle(ctx, d)
+	if err != nil && ctx.Err() == nil {
+		c.reactor.failure.Store(new(c.reactor.journal.Mask(err.Error())))
+	}
+	if err == nil || ctx.Err() == nil && !errors.As(err, new(events.NotReady)) {
+		c.reactor.journal.finished(mcpbridge.Call{Tool: "on " + d.Kind(), Began: began, Took: time.Since(began), Failed: err != nil})
+	}
+	return err
+}
+
+func withRunLimit(ctx context.Context, snapshot *plugin.Plugin) (context.Context, context.CancelFunc) {
+	limit := time.Duration(snapshot.Limits.RunSeconds) * time.Second
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("was stopped after %v, its run_seconds limit", limit))
+}
+
+// A runHandler starts a command for each event, as for a call of a run tool.
+type runHandler struct {
+	reactor  *reactor
+	snapshot *plugin.Plugin
+	child    plugin.Child
+}
+
+func (h runHandler) Handle(ctx context.Context, d *events.Delivery) error {
+	started, err := h.reactor.group.launch(h.snapshot, h.child, h.reactor.journal)
+	if err != nil {
+		return events.NotReady{Err: err}
+	}
+	defer started.cleanUp()
+	ctx, cancel := withRunLimit(ctx, h.snapshot)
+	defer cancel()
+	raw, err := peer.Run(ctx, started.Process, d.JSON(), nil)
+	if err == nil && peer.ReadResult(raw).Failed {
+		err = started.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("its command %w", err)
+	}
+	return nil
+}
+
+// eventMethod is the request by which main gets an event.
+const eventMethod = "paddock/event"
+
+// A mainHandler keeps a process of main for events alone. Its host calls then belong to the
+// event in hand without its saying so, and an event that crashes it fails no agent's call.
+type mainHandler struct {
+	reactor  *reactor
+	snapshot *plugin.Plugin
+
+	mu      sync.Mutex
+	running *instance
+	idle    *time.Timer
+}
+
+func (h *mainHandler) Handle(ctx context.Context, d *events.Delivery) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err := h.start(ctx); err != nil {
+		return events.NotReady{Err: fmt.Errorf("main %w", err)}
+	}
+	h.idle.Stop()
+	ctx, cancel := withRunLimit(ctx, h.snapshot)
+	defer cancel()
+	err := h.running.link.Request(ctx, eventMethod, d.JSON())
+	if ctx.Err() != nil || h.ended() {
+		h.stop() // so that it makes no more calls for this event
+	} else {
+		h.idle.Reset(defaultIdle)
+	}
+	return err
+}
+
+func (h *mainHandler) start(ctx context.Context) (err error) {
+	if h.ended() {
+		h.stop()
+	}
+	if h.running != nil {
+		return nil
+	}
+	// What it does as it starts is no part of the event.
+	defer h.reactor.delivery.Store(h.reactor.delivery.Swap(nil))
+	j, child := h.reactor.journal, h.snapshot.Child(plugin.MainName)
+	explain := func(ended error) string { return "main " + ended.Error() }
+	protocol := h.reactor.group.env.Protocol(h.snapshot.LastOffer(child))
+	if h.running, err = h.reactor.group.connect(ctx, spec{h.snapshot, child}, protocol, j, explain); err != nil {
+		return err
+	}
+	h.reactor.main.Store(h.running)
+	j.say("started main as process %d", h.running.PID())
+	h.idle = time.AfterFunc(defaultIdle, h.close)
+	return nil
+}
+
+func (h *mainHandler) ended() bool {
+	if h.running == nil {
+		return false
+	}
+	select {
+	case <-h.running.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+func (h *mainHandler) stop() {
+	if h.running != nil {
+		h.idle.Stop()
+		h.running.Stop()
+		h.running = nil
+		h.reactor.main.Store(nil)
+	}
+}
+
+func (h *mainHandler) close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stop()
+}

@@ -1,0 +1,197 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"paddock/capability/host"
+	"paddock/mcpbridge"
+	"paddock/sandbox"
+	"paddock/supervisor/state"
+	"paddock/supervisor/store"
+)
+
+// junkPerFlush bounds the lines of a child's stdout that are logged between two reports.
+const junkPerFlush = 100
+
+// A journal gathers what one child does. Calls only count in memory: the log
+// and the store get them about once a second, like calls as one entry.
+type journal struct {
+	group  *Group
+	child  string
+	gate   host.Gate // nil for the usual one
+	latest atomic.Pointer[sandbox.Process]
+
+	mu              sync.Mutex
+	calls, failures int64
+	tallies         []tally
+	crashes         int64            // since the last flush
+	changes         map[string]int64 // host calls since the last flush, by method
+	junkLines       int
+	refusals        []refusal
+	freshRefusals   int // since the last flush
+	seen            *sighting
+}
+
+// A tally is the calls of one tool that ended alike.
+type tally struct {
+	mcpbridge.Call // the first, with the time of all
+	count          int64
+}
+
+// A sighting is an offer that is yet to be recorded.
+type sighting struct {
+	spec
+	offer mcpbridge.Offer
+}
+
+// Print implements [supervisor.Log].
+func (j *journal) Print(lines string) { j.group.log.Print(j.child, lines) }
+
+// Mask implements [supervisor.Log].
+func (j *journal) Mask(text string) string { return j.group.log.Mask(text) }
+
+// say logs something that Paddock has to say of the child.
+func (j *journal) say(format string, args ...any) {
+	j.group.log.Print(LogSource, j.child+": "+fmt.Sprintf(format, args...))
+}
+
+// junk logs a line of stdout that is not a message.
+func (j *journal) junk(line []byte) {
+	j.mu.Lock()
+	j.junkLines++
+	flooding := j.junkLines > junkPerFlush
+	j.mu.Unlock()
+	if !flooding {
+		j.group.log.Print(j.child+" stdout", string(line[:min(len(line), 64<<10)]))
+	}
+}
+
+// finished counts a call. The note says what was refused meanwhile if it failed.
+func (j *journal) finished(call mcpbridge.Call) string {
+	j.diagnose(call)
+	return j.count(call)
+}
+
+func (j *journal) count(call mcpbridge.Call) (note string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.calls++
+	if call.Failed {
+		j.failures++
+		note = j.explain(call.Began)
+	}
+	for i := range j.tallies {
+		if t := &j.tallies[i]; t.Tool == call.Tool && t.Failed == call.Failed {
+			t.count++
+			t.Took += call.Took
+			return note
+		}
+	}
+	j.tallies = append(j.tallies, tally{call, 1})
+	return note
+}
+
+func (j *journal) crashed() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.crashes++
+}
+
+func (j *journal) counts() (calls, failures int64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.calls, j.failures
+}
+
+// used reports whether a call has succeeded, and so may have left state behind.
+func (j *journal) used() bool {
+	calls, failures := j.counts()
+	return calls > failures
+}
+
+func (j *journal) saw(current spec, offer mcpbridge.Offer) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.seen = &sighting{current, offer}
+}
+
+// activity is what has happened since the store was last told.
+type activity struct {
+	entries   []store.Entry
+	minutes   []store.Minute
+	refusals  []store.Refusal
+	sightings []*sighting
+}
+
+// flush logs the calls since the last flush, and moves what the store is owed into a.
+func (j *journal) flush(a *activity) {
+	j.mu.Lock()
+	tallies, seen, junk := j.tallies, j.seen, j.junkLines
+	refusals := j.takeRefusals()
+	a.entries = append(a.entries, j.takeChanges()...)
+	minute := store.Minute{Plugin: j.group.name, Start: time.Now(), Crashes: j.crashes}
+	j.tallies, j.seen, j.junkLines, j.crashes = nil, nil, 0, 0
+	j.mu.Unlock()
+
+	entry := store.Entry{Plugin: j.group.name, Workspace: j.group.Plugin().Workspace}
+	for _, t := range tallies {
+		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.CallEntry, t.Began, t.Tool, "ok"
+		if t.Failed {
+			entry.Outcome = "failed"
+			minute.Failures += t.count
+		}
+		entry.Count, entry.Micros = t.count, t.Took.Microseconds()
+		a.entries = append(a.entries, entry)
+		minute.Calls, minute.Micros = minute.Calls+entry.Count, minute.Micros+entry.Micros
+		if mean := (t.Took / time.Duration(t.count)).Round(time.Microsecond); t.count == 1 {
+			j.say("call %s %s in %v", t.Tool, entry.Outcome, mean)
+		} else {
+			j.say("call %s %s %d times, in %v on average", t.Tool, entry.Outcome, t.count, mean)
+		}
+	}
+	if minute.Calls+minute.Crashes > 0 {
+		a.minutes = append(a.minutes, minute)
+	}
+	for _, r := range refusals {
+		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.RefusalEntry, r.Last, r.Act+" "+r.Target, "refused"
+		entry.Count, entry.Micros = r.Count, 0
+		a.entries = append(a.entries, entry)
+	}
+	a.refusals = append(a.refusals, refusals...)
+	if seen != nil {
+		a.sightings = append(a.sightings, seen)
+	}
+	if junk > junkPerFlush {
+		j.say("%d more lines on its stdout were not messages", junk-junkPerFlush)
+	}
+}
+
+func joinLines(first, second string) string { return strings.TrimSpace(first + "\n" + second) }
+
+func (a activity) save(st *state.State) (err error) {
+	ctx := context.Background() // the last of it is saved after the session has ended
+	for _, seen := range a.sightings {
+		err = errors.Join(err, st.RecordSeen(ctx, seen.plugin, seen.child, seen.offer))
+	}
+	if len(a.entries)+len(a.minutes) == 0 {
+		return err
+	}
+	return errors.Join(err, st.Store.UpdateQuietly(ctx, func(tx *store.Tx) (err error) {
+		for _, entry := range a.entries {
+			err = errors.Join(err, tx.Audit(entry))
+		}
+		for _, minute := range a.minutes {
+			err = errors.Join(err, tx.Count(minute))
+		}
+		for _, refusal := range a.refusals {
+			err = errors.Join(err, tx.AddRefusal(refusal))
+		}
+		return err
+	}))
+}

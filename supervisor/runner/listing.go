@@ -1,0 +1,137 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/mcpbridge"
+	"paddock/supervisor/definitions"
+	"paddock/supervisor/plugin"
+)
+
+func (s *server) entry() mcpbridge.Server {
+	current := s.spec.Load()
+	entry := current.plugin.Entry(current.child, s.liveOffer())
+	entry.Peer, entry.Changed, entry.Finished = s, s.offered, s.finished
+	return entry
+}
+
+func (s *server) liveOffer() *mcpbridge.Offer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.live
+}
+
+// offered takes in what the running child offers now.
+func (s *server) offered(live mcpbridge.Offer) {
+	current := s.spec.Load()
+	live = current.plugin.Generalize(current.child, live)
+	held := current.plugin.Held(current.child, &live)
+	s.journal.saw(*current, live)
+	if len(held) > 0 {
+		s.group.env.Flush(s.group) // now, or a grant would accept these definitions with those that it changes
+	}
+	s.mu.Lock()
+	known := s.held
+	s.live, s.held = &live, names(held)
+	s.mu.Unlock()
+	for _, change := range held {
+		if !slices.Contains(known, change.String()) {
+			s.journal.say("%s was %s after approval and is held; `paddock approve %s` shows it", change, change.How, s.group.name)
+		}
+	}
+	s.group.env.Publish()
+}
+
+// heldNames names the definitions that wait for approval.
+func (s *server) heldNames() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if current := s.spec.Load(); s.live == nil {
+		return names(current.plugin.Held(current.child, nil))
+	}
+	return s.held
+}
+
+func names(changes []definitions.Change) (all []string) {
+	for _, change := range changes {
+		all = append(all, change.String())
+	}
+	return all
+}
+
+// learn starts the child, once, if that is the only way to know what it lists.
+func (s *server) learn() {
+	current, env := s.spec.Load(), s.group.env
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.live != nil || s.learned || current.child.Off != "" {
+		return
+	}
+	p := current.plugin
+	if last := p.LastRecording(current.child); last != nil && (!p.Version.Linked || !editedSince(p.Files, last.Time)) {
+		return
+	}
+	s.learned = true
+	env.Learn(func() {
+		link, err := s.Borrow(env.Context)
+		if err != nil {
+			return // the log has the cause
+		}
+		defer s.Return(link)
+		if live, err := list(env.Context, link, p); err == nil {
+			s.offered(live)
+		} else if env.Context.Err() == nil {
+			s.journal.say("%v", err)
+		}
+	})
+}
+
+// editedSince reports whether an author has changed a folder. It gives up
+// quickly on a large one, whose offer is then renewed at its first call.
+func editedSince(folder fs.FS, since time.Time) (edited bool) {
+	budget := 2000
+	_ = fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
+		if budget--; err != nil || budget < 0 {
+			return fs.SkipAll
+		}
+		if name := entry.Name(); entry.IsDir() && path != "." && (strings.HasPrefix(name, ".") || name == "node_modules") {
+			return fs.SkipDir
+		}
+		if info, err := entry.Info(); err == nil && info.ModTime().After(since) {
+			edited = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return edited
+}
+
+func (s *server) probe(ctx context.Context) (mcpbridge.Offer, error) {
+	current := s.spec.Load()
+	started, err := s.group.connect(ctx, *current, "", s.journal, error.Error)
+	if err != nil {
+		return mcpbridge.Offer{}, err
+	}
+	defer started.Stop()
+	return list(ctx, started.link, current.plugin)
+}
+
+// list asks a running child for its lists, within the time that it has to start.
+func list(ctx context.Context, link *mcpbridge.Link, p *plugin.Plugin) (mcpbridge.Offer, error) {
+	limit := time.Duration(p.Limits.StartSeconds) * time.Second
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	listed, err := link.Survey(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return listed, fmt.Errorf("did not list what it offers within %v, its start_seconds limit", limit)
+	} else if err != nil {
+		return listed, fmt.Errorf("did not list what it offers: %w", err)
+	}
+	return listed, nil
+}

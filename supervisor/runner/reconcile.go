@@ -1,0 +1,55 @@
+package runner
+
+import (
+	"reflect"
+	"slices"
+
+	"paddock/sandbox/paths"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/policy"
+)
+
+// A verdict says what a new snapshot means for a running process.
+type verdict int
+
+const (
+	unchanged verdict = iota
+	outdated          // it may finish what it is doing
+	revoked           // it has access that it must lose now
+)
+
+// reconcile compares the process with how it would be started now. Network
+// changes are made in place, but a Landlock domain cannot change.
+func (p *process) reconcile(next *plugin.Plugin, child plugin.Child, site policy.Site) verdict {
+	wanted, err := policy.For(next, child, site, p.scratch)
+	if err != nil {
+		return revoked
+	}
+	has, wants := p.launch.Policy, wanted.Policy
+	if !covered(has.Write, wants.Write) || !covered(has.Read, slices.Concat(wants.Read, wants.Write)) {
+		return revoked
+	}
+	if !reflect.DeepEqual(has.Network, wants.Network) {
+		if p.SetNetwork(wants.Network) != nil {
+			return revoked
+		}
+		p.launch.Policy.Network = wants.Network
+	}
+	if !reflect.DeepEqual(p.launch, wanted) {
+		return outdated
+	}
+	return unchanged
+}
+
+func covered(granted, by []string) bool {
+	return !slices.ContainsFunc(granted, func(path string) bool {
+		return !slices.ContainsFunc(by, func(folder string) bool { return paths.Within(path, folder) })
+	})
+}
+
+// sameLaunch reports whether a later snapshot would start the child just as this one does.
+func (s spec) sameLaunch(next *plugin.Plugin, child plugin.Child, site func(workspace string) policy.Site) bool {
+	before, beforeErr := policy.For(s.plugin, s.child, site(s.plugin.Workspace), "")
+	after, afterErr := policy.For(next, child, site(next.Workspace), "")
+	return (beforeErr == nil) == (afterErr == nil) && reflect.DeepEqual(before, after)
+}

@@ -1,0 +1,43 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"paddock/mcpbridge"
+	"paddock/supervisor/store"
+)
+
+// sessions returns the running sessions' reports, with this one's as it stands now, and its id.
+func (s *Session) sessions(ctx context.Context) ([]store.Report, string, error) {
+	own, err := s.currentReport()
+	if err != nil {
+		return nil, "", err
+	}
+	reports, err := s.state.Sessions(ctx)
+	if i := slices.IndexFunc(reports, func(r store.Report) bool { return r.ID == own.ID }); i >= 0 {
+		reports[i] = own
+	} else {
+		reports = append(reports, own)
+	}
+	return reports, own.ID, err
+}
+
+// collectMail takes in what the plugins of other sessions have sent to this one's agent.
+func (s *Session) collectMail() {
+	if work, err := s.workFolder(); err == nil {
+		s.env.Mailbox.Collect(work.Dir)
+	}
+}
+
+// withMail adds to a call's note what plugins have sent to the agent. Only an answer that the harness will read takes it.
+func (s *Session) withMail(finished func(mcpbridge.Call) string) func(mcpbridge.Call) string {
+	return func(call mcpbridge.Call) string {
+		note := finished(call)
+		if !call.FromHarness || call.Cancelled {
+			return note
+		}
+		return strings.TrimSpace(note + "\n" + s.env.Mailbox.Take())
+	}
+}
