@@ -43,6 +43,9 @@ type syntax interface {
 	// remove and put return the edited text. put is for a path that does not exist.
 	remove(path []string) []byte
 	put(path []string, value any) ([]byte, error)
+	// add and drop are the text's part of [Config.Add] and [Config.Drop].
+	add(a Addition) ([]byte, error)
+	drop(a Addition) []byte
 	text() []byte
 }
 
@@ -95,7 +98,7 @@ func (c *Config) with(text []byte) (_ *Config, err error) {
 	switch {
 	case len(text) > maxParsed:
 		err = fmt.Errorf("it holds more than %d MiB of settings", maxParsed>>20)
-	case c.Harness == Codex:
+	case c.Harness == Codex && c.Layer != Extension || strings.HasSuffix(c.Path, ".toml"):
 		c.syntax = tomlText(text)
 	default:
 		c.syntax, err = parseJSON(text)
@@ -109,7 +112,7 @@ func (c *Config) with(text []byte) (_ *Config, err error) {
 	key := c.key()
 	for _, name := range c.syntax.keys(key) {
 		if fields, ok := c.root.at(key...)[name].(map[string]any); ok {
-			c.Entries = append(c.Entries, c.entry(name, fields))
+			c.Entries = append(c.Entries, c.Harness.entry(name, fields))
 		}
 	}
 	return c, nil
@@ -121,8 +124,11 @@ func (c *Config) key() []string {
 	if c.Layer == Local {
 		return []string{"projects", c.Workspace, key}
 	}
-	// A Claude Code plugin may list its servers at the top.
-	if c.Harness == ClaudeCode && c.root[key] == nil {
+	if c.Layer == Extension {
+		key = "mcpServers"
+	}
+	// A plugin may list its servers at the top.
+	if (c.Harness == ClaudeCode || c.Layer == Extension) && c.root[key] == nil {
 		for name := range c.root {
 			if fields := c.root.at(name); fields["command"] != nil || fields["url"] != nil {
 				return nil
@@ -174,7 +180,7 @@ func (c *Config) Remove(name string) error {
 	if _, ok := c.Entry(name); !ok {
 		return nil
 	}
-	return c.adopt(c.syntax.remove(append(c.key(), name)), name, false)
+	return c.setTextWith(c.syntax.remove(append(c.key(), name)), name, false)
 }
 
 // Restore puts an entry back as it is in an earlier reading of the file.
@@ -186,17 +192,18 @@ func (c *Config) Restore(earlier *Config, name string) error {
 }
 
 // Connect makes [OwnName] the entry that runs a command. If there is one, it is switched on and keeps its other keys.
-func (c *Config) Connect(command string, args []string) error {
+func (c *Config) Connect(own Entry) error {
 	entry := struct {
-		Type    string   `json:"type,omitempty" toml:"-"`
-		Command any      `json:"command"        toml:"command"`
-		Args    []string `json:"args,omitempty" toml:"args"`
-	}{Command: command, Args: args}
+		Type    string            `json:"type,omitempty" toml:"-"`
+		Command any               `json:"command"        toml:"command"`
+		Args    []string          `json:"args,omitempty" toml:"args"`
+		Env     map[string]string `json:"env,omitempty"  toml:"env,omitempty"`
+	}{Command: own.Command, Args: own.Args, Env: own.Env}
 	switch c.Harness {
 	case ClaudeCode, VSCode:
 		entry.Type = "stdio"
 	case Opencode:
-		entry.Type, entry.Command, entry.Args = "local", append([]string{command}, args...), nil
+		entry.Type, entry.Command, entry.Args = "local", append([]string{own.Command}, own.Args...), nil
 	}
 	kept := maps.Clone(c.root.at(c.key()...).at(OwnName))
 	maps.DeleteFunc(kept, func(key string, _ any) bool { return key == "args" || key == "enabled" || key == "disabled" })
@@ -206,7 +213,58 @@ func (c *Config) Connect(command string, args []string) error {
 	if kept["command"] = entry.Command; entry.Args != nil {
 		kept["args"] = entry.Args
 	}
+	for name, value := range own.Env {
+		kept["env"] = kept.at("env").merged(table{name: value})
+	}
 	return c.put(OwnName, kept)
+}
+
+// Configure gives keys to Paddock's entry, which has a name. Of two timeouts it keeps the longer.
+func (c *Config) Configure(name string, keys map[string]any) error {
+	own, _ := c.Entry(name)
+	changed := own.fields.merged(keys)
+	if timeout := c.Harness.dialect().timeout; own.CallTimeout > duration(changed[timeout.key], timeout.unit) {
+		changed[timeout.key] = own.fields[timeout.key]
+	}
+	if reflect.DeepEqual(table(changed), own.fields) {
+		return nil
+	}
+	return c.put(name, changed)
+}
+
+const placeholderCommand = "moved-to-paddock"
+
+// LeavePlaceholder replaces an entry by one that is switched off. Codex does not start if a project's file overrides
+// an entry that is gone.
+func (c *Config) LeavePlaceholder(name string) error {
+	return c.put(name, map[string]any{"command": placeholderCommand, "enabled": false})
+}
+
+// An Addition is a value to add to a harness's settings.
+type Addition struct {
+	Key   []string `json:"key"`
+	Value string   `json:"value"`          // in the file's syntax; in TOML, whole tables
+	Item  bool     `json:"item,omitempty"` // it goes at the end of the list at Key
+}
+
+// Add adds a value, and reports whether the file lacked it. A key that is there keeps its value.
+func (c *Config) Add(a Addition) (added bool, _ error) {
+	text, err := c.syntax.add(a)
+	if err != nil {
+		return false, fmt.Errorf("%s cannot be edited: %w", c.Path, err)
+	}
+	return !bytes.Equal(text, c.syntax.text()), c.setText(text)
+}
+
+// Drop takes out what Add put in, if that is still there.
+func (c *Config) Drop(a Addition) error { return c.setText(c.syntax.drop(a)) }
+
+func (c *Config) setText(text []byte) error {
+	edited, err := c.with(text)
+	if err == nil {
+		*c = *edited
+	}
+	return err
 }
 
 func (c *Config) put(name string, value any) error {
@@ -218,11 +276,11 @@ func (c *Config) put(name string, value any) error {
 	if err != nil {
 		return fmt.Errorf("%s cannot be edited: %w", c.Path, err)
 	}
-	return c.adopt(text, name, true)
+	return c.setTextWith(text, name, true)
 }
 
-// adopt takes on an edited text, once it is seen to be sound and to have or lack the entry.
-func (c *Config) adopt(text []byte, name string, present bool) error {
+// setTextWith takes an edited text, if that parses and has or lacks the entry.
+func (c *Config) setTextWith(text []byte, name string, present bool) error {
 	edited, err := c.with(text)
 	if err == nil && c.histories.allIn(text) {
 		if _, ok := edited.Entry(name); ok == present {

@@ -3,9 +3,11 @@ package harness
 import (
 	"cmp"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 )
 
 // An Entry is one server. Its texts are as written, so they may hold secrets and the variables of [Harness.Expand].
@@ -16,15 +18,26 @@ type Entry struct {
 	Env     map[string]string
 	URL     string
 
-	Inherited    []string // the names that it is passed from the harness's own environment
-	EnvFile      string
-	Dir          string
-	StartSeconds int
+	Inherited []string // the names that it is passed from the harness's own environment
+	EnvFile   string
+	Dir       string
+	Elsewhere bool // the harness runs it on another machine, or takes variables from there
+
+	StartTimeout time.Duration // zero: the harness's default
+	CallTimeout  time.Duration
 
 	Disabled      bool
 	DisabledTools []string
 	OnlyTools     []string // nil: all
+
+	// Unknown are its keys that nothing here reads.
+	Unknown []string
+
+	fields table
 }
+
+// IsPlaceholder reports whether [Config.LeavePlaceholder] wrote the entry.
+func (e Entry) IsPlaceholder() bool { return e.Command == placeholderCommand }
 
 // An Input is a value for which VS Code asks.
 type Input struct {
@@ -48,20 +61,36 @@ func (c *Config) Input(id string) Input {
 	return Input{}
 }
 
-func (c *Config) entry(name string, fields table) Entry {
+// knownKeys are those that [Harness.entry] and [Settings.Carry] read, or that only say how an entry is to be read.
+const knownKeys = `type source command args env environment env_vars envFile cwd url httpUrl serverUrl enabled disabled
+	disabled_tools excludeTools disabledTools enabled_tools includeTools startup_timeout_sec startup_timeout_ms
+	tool_timeout_sec timeout`
+
+func (h Harness) entry(name string, fields table) Entry {
 	e := Entry{
 		Name: name, URL: cmp.Or(text(fields["url"]), text(fields["httpUrl"]), text(fields["serverUrl"])),
-		Inherited: texts(fields["env_vars"]), EnvFile: text(fields["envFile"]), Dir: text(fields["cwd"]),
+		EnvFile: text(fields["envFile"]), Dir: text(fields["cwd"]), fields: fields,
+		Elsewhere:     fields["experimental_environment"] == "remote",
 		Disabled:      fields["enabled"] == false || fields["disabled"] == true,
 		DisabledTools: slices.Concat(texts(fields["disabled_tools"]), texts(fields["excludeTools"]), texts(fields["disabledTools"])),
+		StartTimeout:  cmp.Or(duration(fields["startup_timeout_sec"], time.Second), duration(fields["startup_timeout_ms"], time.Millisecond)),
+		CallTimeout:   duration(fields[h.dialect().timeout.key], h.dialect().timeout.unit),
 	}
 	for _, key := range []string{"enabled_tools", "includeTools"} {
 		if fields[key] != nil {
 			e.OnlyTools = append([]string{}, texts(fields[key])...)
 		}
 	}
-	if seconds, err := strconv.ParseFloat(text(fields["startup_timeout_sec"]), 64); err == nil && seconds > 0 {
-		e.StartSeconds = int(math.Ceil(min(seconds, math.MaxInt32)))
+	for _, item := range items(fields["env_vars"]) {
+		variable, _ := item.(map[string]any)
+		e.Inherited = append(e.Inherited, cmp.Or(text(item), text(variable["name"])))
+		e.Elsewhere = e.Elsewhere || variable["source"] == "remote"
+	}
+	known := strings.Fields(knownKeys + " " + h.dialect().entryKeys)
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if !slices.Contains(known, key) || key == "timeout" && h.dialect().timeout.key != key {
+			e.Unknown = append(e.Unknown, key)
+		}
 	}
 	switch command := fields["command"].(type) {
 	case []any: // opencode
@@ -105,10 +134,35 @@ func text(value any) string {
 	return fmt.Sprint(value)
 }
 
+func items(value any) []any {
+	list, _ := value.([]any)
+	return list
+}
+
 func texts(value any) (all []string) {
-	items, _ := value.([]any)
-	for _, item := range items {
+	for _, item := range items(value) {
 		all = append(all, text(item))
 	}
 	return all
+}
+
+// duration reads a number of units. Anything but a positive number is zero, and none is more than a day.
+func duration(value any, unit time.Duration) time.Duration {
+	if number, err := strconv.ParseFloat(text(value), 64); err == nil && number > 0 {
+		return time.Duration(min(number*float64(unit), float64(24*time.Hour)))
+	}
+	return 0
+}
+
+// merged returns t with the values of over, table by table.
+func (t table) merged(over table) map[string]any {
+	sum := map[string]any{}
+	maps.Copy(sum, t)
+	for key, value := range over {
+		if inner, ok := value.(map[string]any); ok {
+			value = t.at(key).merged(inner)
+		}
+		sum[key] = value
+	}
+	return sum
 }

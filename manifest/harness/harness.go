@@ -1,15 +1,19 @@
 // Package harness finds, reads and edits the files in which coding agents list their MCP servers.
 //
 // Start with [All] and [Harness.Files], which say where the files are, and [File.Read], which gives a [Config] with its
-// entries. Editing a Config keeps its comments, order and other keys; nothing here writes a file.
+// entries. [Config.Settings] reads what else the harness says of those servers. Editing a Config keeps its comments, order
+// and other keys; nothing here writes a file.
 package harness
 
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // A Harness is a program that launches MCP servers. Its value is the name that a person types.
@@ -32,9 +36,12 @@ type Layer string
 
 // The layers. Of two entries with one name, that of the later layer counts.
 const (
-	User    Layer = "user"    // every workspace
-	Project Layer = "project" // one workspace, in a file that is usually committed
-	Local   Layer = "local"   // one workspace, on this machine only
+	Extension Layer = "extension" // a harness's own plugin or extension, which its updates replace
+	User      Layer = "user"      // every workspace
+	Parent    Layer = "parent"    // every workspace within a folder
+	Project   Layer = "project"   // one workspace, in a file that is usually committed
+	Local     Layer = "local"     // one workspace, on this machine only
+	Machine   Layer = "machine"   // every user, as the administrator has set
 )
 
 // A File is one list of servers. Claude Code keeps its user and local lists at the same path.
@@ -49,15 +56,17 @@ type File struct {
 type Site struct {
 	Home      string              // empty: there is no user or local layer
 	Workspace string              // empty: there is no project or local layer
+	Etc       string              // the folder of the machine's settings; empty: there is no machine layer
 	Getenv    func(string) string // for the variables that move a harness's folder; may be nil
 }
 
-// A layout is where one harness keeps things. Of several file names, the first is for a new file.
+// A layout is where one harness keeps things. Names are separated by "|", and may be patterns. The first
+// that is not one is for a new file.
 type layout struct {
 	harness       Harness
 	title         string
 	folder, moved string // its folder within the home, and the variable that replaces that
-	user, project string // file names, separated by spaces, within that folder and the workspace
+	user, project string // file names within that folder and the workspace
 	key           string // of the table of servers
 }
 
@@ -68,12 +77,15 @@ var layouts = [...]layout{
 	{ClaudeDesktop, "Claude Desktop", ".config", xdgConfig, "Claude/claude_desktop_config.json", "", "mcpServers"},
 	{Codex, "Codex", ".codex", "CODEX_HOME", "config.toml", ".codex/config.toml", "mcp_servers"},
 	{Cursor, "Cursor", ".cursor", "", "mcp.json", ".cursor/mcp.json", "mcpServers"},
-	{VSCode, "VS Code", ".config", xdgConfig, "Code/User/mcp.json", ".vscode/mcp.json", "servers"},
+	{
+		VSCode, "VS Code", ".config", xdgConfig, "Code/User/mcp.json|{Code - Insiders,VSCodium}/User/mcp.json|" +
+			"{Code,Code - Insiders,VSCodium}/User/profiles/*/mcp.json", ".vscode/mcp.json", "servers",
+	},
 	{Gemini, "Gemini CLI", ".gemini", "", "settings.json", ".gemini/settings.json", "mcpServers"},
 	{Zed, "Zed", ".config", xdgConfig, "zed/settings.json", ".zed/settings.json", "context_servers"},
 	{
-		Opencode, "opencode", ".config", xdgConfig, "opencode/opencode.json opencode/opencode.jsonc",
-		"opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc", "mcp",
+		Opencode, "opencode", ".config", xdgConfig, "opencode/{config}.json|opencode/opencode.json|opencode/opencode.jsonc",
+		"opencode.json|opencode.jsonc|.opencode/opencode.json|.opencode/opencode.jsonc", "mcp",
 	},
 }
 
@@ -105,23 +117,37 @@ func (h Harness) layout() layout { return layouts[slices.Index(All(), h)] }
 // Title returns the harness's name as its makers write it.
 func (h Harness) Title() string { return h.layout().title }
 
-// Files returns where the harness would look for servers, by layer. The files need not exist.
-func (h Harness) Files(site Site) []File {
+// Files returns where the harness would look for the servers of the user and the workspace. The files need not exist.
+func (h Harness) Files(site Site) (files []File) {
 	l := h.layout()
-	var files []File
-	add := func(layer Layer, folder, names, workspace string) {
-		for name := range strings.FieldsSeq(names) {
-			files = append(files, File{h, layer, filepath.Join(folder, name), workspace})
+	if site.Home != "" {
+		files = h.filesIn(User, site.Folder(l.folder, l.moved), l.user, "")
+	}
+	// A home folder's .mcp.json is a project's file, and its .codex/config.toml is not.
+	for _, f := range h.filesIn(Project, site.Workspace, l.project, site.Workspace) {
+		if !slices.ContainsFunc(files, func(user File) bool { return user.Path == f.Path }) {
+			files = append(files, f)
 		}
 	}
-	if site.Home != "" {
-		add(User, site.Folder(l.folder, l.moved), l.user, "")
-	}
-	if site.Workspace != "" && site.Workspace != site.Home {
-		add(Project, site.Workspace, l.project, site.Workspace)
-	}
 	if h == ClaudeCode && site.Home != "" && site.Workspace != "" {
-		add(Local, site.Folder(l.folder, l.moved), l.user, site.Workspace)
+		files = append(files, File{h, Local, files[0].Path, site.Workspace})
+	}
+	return files
+}
+
+// filesIn returns the files that names stand for within a folder. A pattern stands only for those that exist.
+func (h Harness) filesIn(layer Layer, folder, names, workspace string) (files []File) {
+	if folder == "" || names == "" {
+		return nil
+	}
+	for name := range strings.SplitSeq(names, "|") {
+		found := []string{name}
+		if strings.ContainsAny(name, "*{") {
+			found, _ = doublestar.Glob(os.DirFS(folder), name)
+		}
+		for _, name := range found {
+			files = append(files, File{h, layer, filepath.Join(folder, name), workspace})
+		}
 	}
 	return files
 }
@@ -147,7 +173,7 @@ func Identify(path string, site Site) ([]File, error) {
 		return known, nil
 	}
 	for _, l := range layouts {
-		for name := range strings.FieldsSeq(l.project) {
+		for name := range strings.SplitSeq(l.project, "|") {
 			if workspace, ok := strings.CutSuffix(path, "/"+name); ok {
 				return []File{{l.harness, Project, path, cmp.Or(workspace, "/")}}, nil
 			}

@@ -62,7 +62,7 @@ func TestSamplesGiveWhatIsExpected(t *testing.T) {
 // moveAndRestore replaces every entry by Paddock's, and back. No comment and no other key may be lost.
 func moveAndRestore(t fataler, original *Config, comment *regexp.Regexp) {
 	c := *original
-	check(t, c.Connect("/bin/paddock", []string{"serve"}))
+	check(t, c.Connect(Entry{Command: "/bin/paddock", Args: []string{"serve"}}))
 	for _, e := range original.Entries {
 		if e.Name != OwnName {
 			check(t, c.Remove(e.Name))
@@ -105,7 +105,7 @@ func TestEditsKeepTheLayout(t *testing.T) {
 		},
 	} {
 		c := parse(t, test.harness, test.before)
-		check(t, c.Connect("p", nil))
+		check(t, c.Connect(Entry{Command: "p"}))
 		check(t, c.Remove("old"))
 		if got := string(c.Bytes()); got != test.after {
 			t.Errorf("got  %q\nwant %q", got, test.after)
@@ -116,7 +116,7 @@ func TestEditsKeepTheLayout(t *testing.T) {
 func TestWhatCannotBeEditedIsLeftAlone(t *testing.T) {
 	for h, text := range map[Harness]string{Codex: "mcp_servers = { a = { command = 'x' } }\n", Cursor: `{"mcpServers": []}`} {
 		c := parse(t, h, text)
-		if err := c.Connect("p", nil); err == nil || string(c.Bytes()) != text {
+		if err := c.Connect(Entry{Command: "p"}); err == nil || string(c.Bytes()) != text {
 			t.Errorf("%s: got %v and %s", h, err, c.Bytes())
 		}
 	}
@@ -153,7 +153,8 @@ func TestEveryFormOfEntry(t *testing.T) {
 		Opencode:   `{"mcp": {"s": {"command": ["run", "--port", "8080"], "environment": {"N": "1"}, "enabled": false}}}`,
 		Codex:      "[mcp_servers.s]\ncommand = 'run'\nargs = ['--port', '8080']\nenv = { N = '1' }\nenabled = false",
 	} {
-		if got := parse(t, h, text).Entries; !reflect.DeepEqual(got, []Entry{want}) {
+		got := parse(t, h, text).Entries
+		if got[0].fields = nil; !reflect.DeepEqual(got, []Entry{want}) {
 			t.Errorf("%s: got %+v", h, got)
 		}
 	}
@@ -171,7 +172,10 @@ func TestFilesByLayer(t *testing.T) {
 
 func TestVariables(t *testing.T) {
 	for h, want := range map[Harness]string{
-		Cursor: "0A 0B 1c 3workspaceFolder/ $D {env:E}", Gemini: "0A 0B 1c 3workspaceFolder/ 0D {env:E}", Opencode: "0A 0B 1c 3workspaceFolder/ $D 0E",
+		Cursor: "0A 0B 1c 3workspaceFolder/ $D {env:E}", Gemini: "0A 0B 1c 3workspaceFolder/ 0D {env:E}",
+		VSCode:   "${A:-x} 0B 1c 3workspaceFolder/ $D {env:E}",
+		Opencode: "${A:-x} ${env:B} ${input:c} ${workspaceFolder}${/} $D 0E",
+		Codex:    "${A:-x} ${env:B} ${input:c} ${workspaceFolder}${/} $D {env:E}",
 	} {
 		got := h.Expand("${A:-x} ${env:B} ${input:c} ${workspaceFolder}${/} $D {env:E}", func(v Variable) string { return fmt.Sprint(v.Kind, v.Name) })
 		if got != want {
@@ -209,7 +213,7 @@ func FuzzEdit(f *testing.F) {
 			t.Fatalf("read as %q", c.Bytes())
 		}
 		before := *c
-		if c.Connect("p", nil) != nil || len(before.Entries) == 0 || c.Remove(before.Entries[0].Name) != nil {
+		if c.Connect(Entry{Command: "p"}) != nil || len(before.Entries) == 0 || c.Remove(before.Entries[0].Name) != nil {
 			return
 		}
 		for _, e := range before.Entries[1:] {

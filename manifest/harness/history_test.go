@@ -18,7 +18,7 @@ func TestHistoriesPassThroughEditsUnparsed(t *testing.T) {
 }`
 	history := "[" + strings.Repeat("0,", maxValues) + "0]" // more than the parser takes
 	c := parse(t, ClaudeCode, fmt.Sprintf(file, history, `"old": {"command": "x"}`))
-	check(t, c.Connect("p", nil))
+	check(t, c.Connect(Entry{Command: "p"}))
 	check(t, c.Remove("old"))
 	want := fmt.Sprintf(file, history, "\"paddock\": {\n      \"type\": \"stdio\",\n      \"command\": \"p\"\n    }")
 	if got := string(c.Bytes()); got != want {

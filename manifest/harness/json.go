@@ -241,3 +241,54 @@ func layOut(value any, indent, step, end string) (hujson.Value, error) {
 	}
 	return hujson.Parse([]byte(" " + strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", end)))
 }
+
+func (j jsonText) add(a Addition) ([]byte, error) {
+	tree, value := j.draft(), json.RawMessage(a.Value)
+	found := find(&tree, a.Key)
+	switch {
+	case found == nil && a.Item:
+		return j.put(a.Key, []any{value})
+	case found == nil:
+		return j.put(a.Key, value)
+	case !a.Item || indexOf(found, a.Value) >= 0:
+		return j.source, nil
+	}
+	list, ok := found.Value.(*hujson.Array)
+	if !ok {
+		return nil, fmt.Errorf("%s is not a list", strings.Join(a.Key, "."))
+	}
+	item, err := hujson.Parse(value)
+	if n := len(list.Elements); n > 0 {
+		last := list.Elements[n-1]
+		if item.BeforeExtra = hujson.Extra(" "); bytes.Contains(last.BeforeExtra, []byte("\n")) {
+			item.BeforeExtra = hujson.Extra(lineEnd(j.source) + indentOf(last.BeforeExtra))
+		}
+	}
+	list.Elements = append(list.Elements, item)
+	return pack(tree), err
+}
+
+func (j jsonText) drop(a Addition) []byte {
+	tree := j.draft()
+	switch found := find(&tree, a.Key); {
+	case found == nil:
+	case !a.Item && string(compact(*found)) == a.Value:
+		return j.remove(a.Key)
+	case a.Item && indexOf(found, a.Value) >= 0:
+		list, i := found.Value.(*hujson.Array), indexOf(found, a.Value)
+		if list.Elements = slices.Delete(list.Elements, i, i+1); i > 0 && i == len(list.Elements) && list.Elements[i-1].AfterExtra.IsStandard() {
+			list.Elements[i-1].AfterExtra = nil // or it would keep its comma
+		}
+		return pack(tree)
+	}
+	return j.source
+}
+
+// indexOf returns the place of an item, given as compact JSON, in what should be a list.
+func indexOf(value *hujson.Value, item string) int {
+	list, ok := value.Value.(*hujson.Array)
+	if !ok {
+		return -1
+	}
+	return slices.IndexFunc(list.Elements, func(element hujson.Value) bool { return string(compact(element)) == item })
+}

@@ -2,36 +2,218 @@ package harness
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
 )
 
-func TestRulesThatNameAServer(t *testing.T) {
-	for _, test := range []struct {
-		harness    Harness
-		text, want string
-	}{
-		{
-			ClaudeCode, `{"permissions": {"allow": ["mcp__db", "mcp__dbx__a", "Bash(ls)"], "deny": ["mcp__db__drop"]},
-				"hooks": {"PreToolUse": [{"matcher": "Edit|mcp__db__write.*"}]}, "projects": {"/w": {"disabledMcpServers": ["db"]}}}`,
-			"* true/w paddock; * false mcp__paddock__T; drop true mcp__paddock__T; write* false mcp__paddock__T; ",
-		},
-		{Cursor, `{"permissions": {"deny": ["Mcp(db:drop)"]}}`, "drop true Mcp(paddock:T); "},
-		{Cursor, `{"permissions": {"deny": ["Mcp(*:drop*)", "Mcp(*:*)"]}, "mcpAllowlist": ["db:read", "*:*"]}`, "drop* true Mcp(paddock:T); read false paddock:T; "},
-		{ClaudeCode, `{"hooks": {"PreToolUse": [{"matcher": "mcp__.*__write.*|mcp__.*"}]}}`, "write* false mcp__paddock__T; "},
-		{Codex, "[[rule]]\ntoolName = ['mcp_db_drop', 'mcp_*_wipe', 'mcp_*']\ndecision = 'deny'", "drop true mcp_paddock_T; wipe true mcp_paddock_T; "},
-		{Codex, "[[rule]]\nmcpName = '*'\ntoolName = 'drop'\ndecision = 'deny'\nmodes = ['plan']", `drop false mcpName = "paddock", toolName = "T"; `},
-		{Gemini, `{"mcp": {"allowed": ["other"]}, "tools": {"exclude": ["mcp_db_drop"]}}`, "* true paddock; drop true mcp_paddock_T; "},
-		{Opencode, `{"permission": {"db_drop": "deny"}, "agent": {"plan": {"tools": {"db*": false}}}}`, "drop true paddock_T; * false paddock_T; "},
-		{Zed, `{"agent": {"tool_permissions": {"tools": {"mcp:db:drop": {"default": "deny"}}}}}`, "drop true mcp:paddock:T; "},
-		{Codex, "[mcp_servers.db.tools.drop]\napproval_mode = 'prompt'", "drop false mcp_servers.paddock.tools.T; "},
-		{Codex, "[[rule]]\nmcpName = 'db'\ntoolName = 'drop'\ndecision = 'deny'", `drop true mcpName = "paddock", toolName = "T"; `},
-	} {
-		got := ""
-		for _, rule := range parse(t, test.harness, test.text).Settings(Site{}).Rules("db") {
-			got += fmt.Sprintf("%s %v%s %s; ", rule.Tool, rule.Denies, rule.Workspace, rule.For("T"))
+// newSite writes an archive's files, in which ROOT is their folder. The workspace is home/p/ws.
+func newSite(t *testing.T, archive string) (site Site, root string) {
+	root = t.TempDir()
+	for _, f := range txtar.Parse([]byte(strings.ReplaceAll(archive, "ROOT", root))).Files {
+		path := filepath.Join(root, f.Name)
+		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		check(t, os.WriteFile(path, f.Data, 0o600))
+	}
+	return Site{Home: root + "/home", Workspace: root + "/home/p/ws", Etc: root + "/etc"}, root
+}
+
+// settingsOfDB returns the first entry named db.
+func settingsOfDB(t *testing.T, h Harness, site Site) (*Settings, Entry) {
+	for _, f := range h.Files(site) {
+		if c, err := f.Read(); err == nil {
+			if e, ok := c.Entry("db"); ok {
+				return c.Settings(site), e
+			}
 		}
-		if got != test.want {
-			t.Errorf("%s:\ngot  %s\nwant %s", test.harness, got, test.want)
+	}
+	t.Fatal("there is no db")
+	return nil, Entry{}
+}
+
+const claudeDB = `-- home/.claude.json --
+{"mcpServers": {"db": {"command": "x", "args": ["y"]}}, "projects": {"ROOT/other": {}}}
+-- home/.claude/settings.json --
+`
+
+func TestCarry(t *testing.T) {
+	for name, test := range map[string]struct {
+		harness     Harness
+		files, want string
+	}{
+		"wildcards anywhere": {
+			ClaudeCode, claudeDB + `{"permissions": {"deny": ["mcp__d*b__drop", "mcp__dbx", "Bash(ls)"], "ask": ["mcp__*__a*"], "allow": ["mcp__db", "mcp__d*"]}}`,
+			`off drop; permissions.deny "mcp__paddock__P_drop"; guard permissions.ask "mcp__paddock__P_a*"; permissions.allow "mcp__paddock__P_*"`,
+		},
+		"a rule that still holds": {ClaudeCode, claudeDB + `{"permissions": {"ask": ["mcp__*", "*drop"]}, "hooks": {"Stop": [{"matcher": "mcp__.*"}]}}`, ""},
+		"a rule that now covers more": {
+			ClaudeCode, claudeDB + `{"permissions": {"allow": ["mcp__paddock"]}}`, "mcp__paddock in /home/.claude/settings.json allows its tools too, now that they are Paddock's",
+		},
+		"hooks": {
+			ClaudeCode, claudeDB + `{"hooks": {"PreToolUse": [{"matcher": "Edit|mcp__db__dr.*", "hooks": []}, {"matcher": "mcp__db__r"}]}}`,
+			`guard hooks.PreToolUse {"hooks":[],"matcher":"^(mcp__paddock__P_drop)$"}`,
+		},
+		"another project": {
+			ClaudeCode, claudeDB + "{}\n-- other/.claude/settings.local.json --\n" + `{"permissions": {"deny": ["mcp__db__drop"], "ask": ["mcp__db__a_b"], "allow": ["mcp__db__read"]}}`,
+			`off /otherdrop; guard permissions.ask "mcp__paddock__P_a_b"; mcp__db__read in /other/.claude/settings.local.json no longer allows its tools`,
+		},
+		"Cursor": {
+			Cursor, "-- home/.cursor/mcp.json --\n" + `{"mcpServers": {"db": {"command": "x", "timeout": 1, "autoApprove": []}}}` +
+				"\n-- home/.cursor/cli-config.json --\n" + `{"permissions": {"deny": ["Mcp(*:drop)"]}, "mcpAllowlist": ["db:re*"]}`,
+			`off drop; permissions.deny "Mcp(paddock:P_drop)"; mcpAllowlist "paddock:P_re*"; not carried over: autoApprove, timeout`,
+		},
+		"the last of opencode's rules wins": {
+			Opencode, "-- home/.config/opencode/config.json --\n" + `{"mcp": {"db": {"command": ["x"], "timeout": 90000}}, "permission": {"d*": "deny", "db_rea?": "ask"}}`,
+			`off a.b; off drop; permission.paddock_P_a_b "deny"; permission.paddock_P_drop "deny"; guard permission.paddock_P_read "ask"; {"timeout":90000}`,
+		},
+		"one of opencode's agents may": {
+			Opencode, "-- home/.config/opencode/opencode.json --\n" + `{"mcp": {"db": {"command": ["x"]}}, "tools": {"db*": false}, "agent": {"a": {"tools": {"db*": true}}}}`,
+			`guard tools.paddock_P_* false; agent.a.tools.paddock_P_* true`,
+		},
+		"Gemini": {
+			Gemini, "-- home/.gemini/settings.json --\n" + `{"mcpServers": {"db": {"command": "x", "trust": true, "timeout": 1000}}, "tools": {"exclude": ["drop"], "allowed": ["mcp_db_r*"]}}` +
+				"\n-- home/.gemini/policies/a.toml --\n[[rule]]\nmcpName = '*'\ntoolName = 'a.b'\ndecision = 'deny'\nmodes = ['plan']",
+			`off drop; tools.exclude "mcp_paddock_P_drop"; guard rule [[rule]] decision = 'deny' mcpName = 'paddock' modes = ['plan'] toolName = ['P_a_b']; ` +
+				`rule [[rule]] decision = 'allow' mcpName = 'paddock' modes = ['default', 'autoEdit', 'yolo'] priority = 200 toolName = ['P_a_b', 'P_drop', 'P_read']; ` +
+				`its timeout of 1s is not carried over, since it would cut short the calls of every plugin`,
+		},
+		"a folder that Gemini does not trust": {
+			Gemini, "-- home/p/ws/.gemini/settings.json --\n" + `{"mcpServers": {"db": {"command": "x", "trust": true}}}`,
+			"its trust is not carried over, since Gemini CLI does not trust this folder",
+		},
+		"Zed": {
+			Zed, "-- home/.config/zed/settings.json --\n" + `{"context_servers": {"db": {"command": "x"}}, "agent": {"tool_permissions": {"tools": {"mcp:db:drop": {"default": "deny"}}},
+				"profiles": {"p": {"context_servers": {"db": {"tools": {"read": false}}}}}}}`,
+			`off drop; agent.tool_permissions.tools.mcp:paddock:P_drop {"default":"deny"}; guard agent.profiles.p.context_servers.paddock.tools.P_read false`,
+		},
+		"Codex": {
+			Codex, `-- home/.codex/config.toml --
+				projects."ROOT/other".trust_level = "trusted"
+				mcp_servers.paddock = {command = "paddock", default_tools_approval_mode = "approve"}
+				mcp_servers.db = {command = "x", required = true, tool_timeout_sec = 600, tools = {read.approval_mode = "approve", drop.approval_mode = "prompt"}}
+-- home/p/.git/HEAD --
+-- home/p/.codex/config.toml --
+				mcp_servers.db.disabled_tools = ["drop"]
+-- other/.codex/config.toml --
+				mcp_servers.db.enabled = false`,
+			`off /home/p/wsdrop; off /other; {"required":true,"tool_timeout_sec":600,"tools":{"P_a_b":{"approval_mode":"auto"},"P_drop":{"approval_mode":"prompt"}}}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			site, root := newSite(t, test.files)
+			settings, entry := settingsOfDB(t, test.harness, site)
+			carried := settings.Carry(Move{entry, OwnName, "P_", map[string]string{"read": "P_read", "drop": "P_drop", "a.b": "P_a_b"}})
+			var got []string
+			for _, denial := range carried.Denied {
+				got = append(got, "off "+denial.Workspace+denial.Tool)
+			}
+			for _, rule := range carried.Rules {
+				for _, a := range rule.Additions {
+					got = append(got, map[bool]string{true: "guard "}[rule.Guards]+strings.Join(a.Key, ".")+" "+strings.Join(strings.Fields(a.Value), " "))
+				}
+			}
+			if len(carried.Keys) > 0 {
+				got = append(got, encode(carried.Keys))
+			}
+			if got := strings.ReplaceAll(strings.Join(append(got, carried.Notes...), "; "), root, ""); got != test.want {
+				t.Errorf("\ngot  %s\nwant %s", got, test.want)
+			}
+		})
+	}
+}
+
+func TestSwitches(t *testing.T) {
+	for settings, want := range map[string]string{
+		`{"deniedMcpServers": [{"serverName": "d*"}, {"serverCommand": ["x"]}]}`:                                                          "",
+		`{"deniedMcpServers": [{"serverName": "db"}]}`:                                                                                    "deniedMcpServers",
+		`{"deniedMcpServers": [{"serverCommand": ["x", "y"]}]}`:                                                                           "deniedMcpServers",
+		`{"allowedMcpServers": []}`:                                                                                                       `allowedMcpServers{"serverName":"db"}`,
+		`{"allowedMcpServers": [{"serverName": "db"}, {"serverCommand": ["z"]}]}`:                                                         `allowedMcpServers{"serverCommand":["x","y"]}`,
+		"{}\n-- other/.claude/settings.json --\n" + `{"allowedMcpServers": []}`:                                                           `allowedMcpServers/other{"serverName":"db"}`,
+		"{}\n-- etc/claude-code/managed-mcp.json --\n{}":                                                                                  "the machine's own list of servers",
+		`{"allowedMcpServers": [{"serverName": "db"}]}` + "\n-- etc/claude-code/managed-settings.json --\n" + `{"allowedMcpServers": []}`: "",
+		`{"allowedMcpServers": [{"serverName": "db"}]}` + "\n-- etc/claude-code/managed-settings.json --\n" +
+			`{"allowedMcpServers": [], "allowManagedMcpServersOnly": true}`: `allowedMcpServers{"serverName":"db"}`,
+	} {
+		site, root := newSite(t, claudeDB+settings)
+		s, entry := settingsOfDB(t, ClaudeCode, site)
+		got := ""
+		for _, off := range s.Switches(entry) {
+			got += off.Key + strings.TrimPrefix(off.Workspace, root) + off.Lacks
+		}
+		if got != want {
+			t.Errorf("%s: got %s", settings, got)
+		}
+	}
+}
+
+func TestEveryListOfServersIsFound(t *testing.T) {
+	site, _ := newSite(t, `
+-- home/.mcp.json --
+{"mcpServers": {"home": {"command": "x"}}}
+-- home/.claude/settings.json --
+{"enabledPlugins": {"off@m": false}}
+-- home/.claude/plugins/installed_plugins.json --
+{"version": 2, "plugins": {"on@m": [{"installPath": "ROOT/on"}], "off@m": [{"installPath": "ROOT/on"}]}}
+-- on/.claude-plugin/plugin.json --
+{"name": "on", "mcpServers": "./more.json"}
+-- on/.mcp.json --
+{"bare": {"command": "x"}}
+-- on/more.json --
+{"mcpServers": {"named": {"command": "x"}}}
+-- home/.gemini/extensions/e/gemini-extension.json --
+{"mcpServers": {"extension": {"command": "x"}}}
+-- home/.config/Code - Insiders/User/mcp.json --
+{"servers": {"insider": {"command": "x"}}}
+-- home/.config/Code/User/profiles/-1a/mcp.json --
+{"servers": {"profile": {"command": "x"}}}
+-- home/.config/opencode/config.json --
+{"mcp": {"config": {"command": ["x"]}}}
+-- home/p/.git/HEAD --
+-- home/p/.codex/config.toml --
+mcp_servers.top.command = "x"
+-- home/opencode.json --
+{"mcp": {"beyond-the-repository": {"command": ["x"]}}}
+`)
+	got := ""
+	for _, h := range All() {
+		for _, f := range append(h.Files(site), h.Others(site)...) {
+			if c, err := f.Read(); err == nil {
+				for _, e := range c.Entries {
+					got += fmt.Sprint(f.Layer, ":", e.Name, " ")
+				}
+			}
+		}
+	}
+	if want := "extension:bare extension:named parent:home parent:top user:insider user:profile extension:extension user:config "; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAdditionsKeepTheLayoutAndCanBeDropped(t *testing.T) {
+	item := Addition{[]string{"a", "b"}, `"new"`, true}
+	for _, test := range []struct {
+		harness       Harness
+		addition      Addition
+		before, after string
+	}{
+		{Cursor, item, `{"a": {"b": ["x"]}}`, `{"a": {"b": ["x", "new"]}}`},
+		{Cursor, item, "{\"a\": {\"b\": [\r\n\t\"x\"\r\n]}}", "{\"a\": {\"b\": [\r\n\t\"x\",\r\n\t\"new\"\r\n]}}"},
+		{Cursor, item, "{\"a\": {\"b\": [\n \"x\" // why\n]}}", "{\"a\": {\"b\": [\n \"x\",\n \"new\" // why\n]}}"},
+		{Opencode, Addition{Key: []string{"b"}, Value: "false"}, "{\n  \"a\": 1\n}", "{\n  \"a\": 1,\n  \"b\": false\n}"},
+		{Codex, tomlItem([]string{"rule"}, map[string]any{"a": 1}), "# mine\n\n", "# mine\n\n[[rule]]\na = 1\n"},
+	} {
+		c := parse(t, test.harness, test.before)
+		for _, want := range []bool{true, false} {
+			if added, err := c.Add(test.addition); added != want || err != nil || string(c.Bytes()) != test.after {
+				t.Errorf("got %v, %v and %q", added, err, c.Bytes())
+			}
+		}
+		if err := c.Drop(test.addition); err != nil || string(c.Bytes()) != test.before {
+			t.Errorf("got %v and %q", err, c.Bytes())
 		}
 	}
 }

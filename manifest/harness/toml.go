@@ -152,9 +152,24 @@ func (t tomlText) put(path []string, value any) ([]byte, error) {
 	written, err := toml.Marshal(map[string]any{path[0]: map[string]any{path[1]: value}})
 	// The outer table's header may be there already, and is not needed.
 	_, tables, _ := strings.Cut(string(written), "\n")
+	return t.withTables(tables), err
+}
+
+func (t tomlText) withTables(tables string) []byte {
 	end, edited := lineEnd(t), bytes.Clone(t)
 	for len(edited) > 0 && !bytes.HasSuffix(edited, []byte(end+end)) {
 		edited = append(edited, end...)
 	}
-	return append(edited, strings.ReplaceAll(tables, "\n", end)...), err
+	return append(edited, strings.ReplaceAll(tables, "\n", end)...)
+}
+
+func (t tomlText) add(a Addition) ([]byte, error) {
+	if len(t.drop(a)) < len(t) {
+		return t, nil
+	}
+	return t.withTables(a.Value), nil
+}
+
+func (t tomlText) drop(a Addition) []byte {
+	return bytes.Replace(t, []byte(strings.ReplaceAll(a.Value, "\n", lineEnd(t))), nil, 1)
 }

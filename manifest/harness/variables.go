@@ -2,6 +2,7 @@ package harness
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -31,17 +32,17 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{[^{}]+\}|\{(?:env|file):[^{}]+\}|\$[A-Za-z_]\w*`)
 })
 
-// Expand replaces each variable in text that this harness knows by what value returns.
+// Expand replaces each variable in text that this harness knows by what value returns. Codex, Zed and Claude Desktop
+// know none, so what looks like one in their files reaches the server as it is.
 func (h Harness) Expand(text string, value func(Variable) string) string {
 	return placeholder().ReplaceAllStringFunc(text, func(written string) string {
 		v := Variable{Written: written}
 		switch {
-		case strings.HasPrefix(written, "${"):
-			// Not every harness fills these in, but where one does not, it is still what the person meant.
+		case strings.HasPrefix(written, "${") && slices.Contains([]Harness{ClaudeCode, Cursor, VSCode, Gemini}, h):
 			v.Name = written[2 : len(written)-1]
 		case written[0] == '{' && h == Opencode:
 			v.Name = written[1 : len(written)-1]
-		case written[0] == '$' && h == Gemini:
+		case written[0] == '$' && written[1] != '{' && h == Gemini:
 			v.Name = written[1:]
 		default:
 			return written
@@ -52,7 +53,9 @@ func (h Harness) Expand(text string, value func(Variable) string) string {
 		if v.Name == "/" || v.Name == "pathSeparator" {
 			return "/"
 		}
-		v.Kind, v.Name = classify(v.Name)
+		if v.Kind, v.Name = classify(v.Name); h == VSCode && v.Kind == FromEnvironment && !strings.HasPrefix(written, "${env:") {
+			return written
+		}
 		return value(v)
 	})
 }

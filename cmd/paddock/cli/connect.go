@@ -70,6 +70,8 @@ func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(imp
 		what := "Paddock's entry goes back to what it was"
 		if len(e.Moved) > 0 {
 			what = "gets back " + strings.Join(slices.Sorted(maps.Keys(e.Moved)), ", ")
+		} else if len(e.Added) > 0 {
+			what = "loses the rules for the tools' new names"
 		}
 		rows = append(rows, []string{e.Path, what})
 	}

@@ -186,15 +186,11 @@ func (a *app) summarize(plan *importer.Plan) {
 			verdicts = append(verdicts, []string{"", note})
 		}
 		for _, rule := range s.Rules {
-			change := "->"
-			if rule.AnyServer {
-				change = "add"
-			}
-			rules = append(rules, []string{rule.Path, rule.Key, rule.Text, change, rule.Replacement})
+			rules = append(rules, []string{rule.Path, rule.Key, rule.Text})
 		}
 	}
 	a.section("Result", verdicts)
-	a.section("These rules name tools that are now called otherwise; change them. What they deny is disabled in Paddock too.", rules)
+	a.section("These rules now cover the tools' new names too. A hook's script may have the old ones.", rules)
 	a.tellEdits(plan.Edits, "paddock import --undo")
 }
 

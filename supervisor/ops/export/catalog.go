@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"paddock/manifest"
+	"paddock/manifest/secret"
 	"paddock/manifest/signature"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/importer"
 	"paddock/supervisor/source"
 )
 
@@ -32,7 +32,7 @@ func (s *Set) ownCatalog(p Plugin) (_ source.Catalog, found bool, _ error) {
 // catalogToShare returns nil for a catalog whose address may hold a password or a token.
 func (s *Set) catalogToShare(p Plugin) (*Catalog, error) {
 	own, found, err := s.ownCatalog(p)
-	isToken := func(part string) bool { return importer.HoldsToken("", part) }
+	isToken := func(part string) bool { return secret.In("", part) }
 	if !found || source.Shown(own.Location) != own.Location ||
 		source.IsURL(own.Location) && slices.ContainsFunc(strings.Split(own.Location, "/"), isToken) {
 		return nil, err

@@ -5,6 +5,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,10 +22,10 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/bounded"
 	"paddock/manifest/launcher"
+	"paddock/manifest/secret"
 	"paddock/mcpbridge"
 	"paddock/supervisor/nilmap"
 	"paddock/supervisor/ops"
-	"paddock/supervisor/ops/importer"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 	"paddock/supervisor/source"
@@ -110,9 +111,9 @@ func Export(ctx context.Context, st *state.State, here project.Place) ([]byte, e
 }
 
 // telling reports whether a secret could not turn up by chance, as a short one can, or a word such as "postgres".
-func telling(secret string) bool {
+func telling(value string) bool {
 	const short, longestWord = 8, 12
-	return len(secret) > longestWord || len(secret) >= short && strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") != ""
+	return len(value) > longestWord || len(value) >= short && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") != ""
 }
 
 // current returns the set as it stands on this machine, and whose each secret value is.
@@ -194,12 +195,12 @@ func (p Plugin) localLocks() (locks map[string]string) {
 
 // checkForTokens refuses a token that was given as plain text.
 func (p Plugin) checkForTokens() error {
-	if isAddress := source.IsURL(p.Source) || strings.Contains(p.Source, "?"); isAddress && importer.HoldsToken("", p.Source) {
+	if isAddress := source.IsURL(p.Source) || strings.Contains(p.Source, "?"); isAddress && secret.In("", p.Source) {
 		return fmt.Errorf("%s was installed from an address with what looks like a token in it; install it from a copy within the project", p.Name)
 	}
 	var labels []string
 	look := func(label, text string) {
-		if importer.HoldsToken(label, text) {
+		if secret.In(label, text) {
 			labels = append(labels, label)
 		}
 	}
@@ -211,12 +212,11 @@ func (p Plugin) checkForTokens() error {
 		for name, value := range server.Env {
 			look(name, value)
 		}
-		for i, arg := range server.Args {
-			label := "an argument"
-			if i > 0 && strings.HasPrefix(server.Args[i-1], "-") && !strings.HasPrefix(arg, "-") {
-				label = server.Args[i-1]
-			}
-			look(label, arg)
+		for _, arg := range secret.Arguments(server.Args) {
+			look(cmp.Or(arg.Label, "an argument"), arg.Value)
+		}
+		for _, setting := range p.Server.Settings {
+			look(setting.Key, *cmp.Or(setting.Default, new("")))
 		}
 	}
 	if len(labels) > 0 {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"paddock/manifest"
 	"paddock/supervisor/project"
 )
 
@@ -27,6 +28,17 @@ func TestASourceWithATokenIsNotExported(t *testing.T) {
 	} {
 		if err := (Plugin{Terms: Terms{Source: source}}).checkForTokens(); (err != nil) != refused {
 			t.Errorf("%s: got %v", source, err)
+		}
+	}
+}
+
+func TestAPasswordInAServersWordsIsNotExported(t *testing.T) {
+	for _, server := range []manifest.Server{
+		{Env: map[string]string{"DB_PW": "made-up"}}, {Env: map[string]string{"DB_PW": "made${cd}up"}},
+		{Args: []string{"--pass=made-up"}}, {Args: []string{"-c", "DB_PW=made-up server"}},
+	} {
+		if err := (Plugin{Terms: Terms{Server: &manifest.Plugin{Servers: []manifest.Server{server}}}}).checkForTokens(); err == nil {
+			t.Errorf("%v passed", server)
 		}
 	}
 }

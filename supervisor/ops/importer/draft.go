@@ -6,16 +6,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/subosito/gotenv"
 
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/harness"
 	"paddock/manifest/launcher"
+	"paddock/manifest/secret"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -29,6 +35,7 @@ type draft struct {
 	values    map[string]string // of the settings, where they are known
 	mentioned capability.Set    // the hosts that its words name
 	storedAt  string            // where it kept its data, if it is now to keep that in its HOME
+	proxies   []string          // the variables that were left out, since they name a proxy
 
 	state    *state.State
 	config   *harness.Config
@@ -39,8 +46,8 @@ func newDraft(st *state.State, c *harness.Config, e harness.Entry) (*draft, erro
 	d := &draft{state: st, config: c, values: map[string]string{}}
 	d.Workspace, d.For, d.From = c.Workspace, project.Find(c.Workspace), cmp.Or(c.Workspace, state.UserHome())
 	d.Server = manifest.Server{Env: map[string]string{}, SharedHome: c.Layer == harness.User}
-	if e.StartSeconds > (manifest.Limits{}).WithDefaults().StartSeconds {
-		d.problem(d.Limits.Set("start_seconds", fmt.Sprint(e.StartSeconds)))
+	if seconds := int(math.Ceil(e.StartTimeout.Seconds())); seconds > (manifest.Limits{}).WithDefaults().StartSeconds {
+		d.problem(d.Limits.Set("start_seconds", fmt.Sprint(seconds)))
 	}
 	d.readDir(e.Dir)
 	d.splitCommand(&e)
@@ -98,33 +105,39 @@ func (d *draft) readEnv(e harness.Entry) {
 	env := d.readEnvFile(e.EnvFile)
 	maps.Copy(env, e.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		d.Server.Env[name] = d.conceal(name, d.convert(name, env[name]))
+		if _, inEntry := e.Env[name]; isProxy(name) {
+			d.proxies = append(d.proxies, name)
+		} else if inEntry {
+			d.Server.Env[name] = d.convert(name, env[name])
+		} else {
+			d.Server.Env[name] = d.conceal(name, strings.ReplaceAll(env[name], "${", opening))
+		}
 	}
 	for _, name := range e.Inherited {
 		// Every child has a HOME, TMPDIR and PATH that suit its sandbox.
-		if _, set := env[name]; !set && !slices.Contains([]string{"HOME", "TMPDIR", "PATH"}, name) {
+		if _, set := env[name]; !set && !isProxy(name) && !slices.Contains([]string{"HOME", "TMPDIR", "PATH"}, name) {
 			d.Server.Env[name] = d.variable(name, harness.Variable{Name: name, Default: new("")})
 		}
 	}
 }
 
+// isProxy reports whether a variable names a proxy. Paddock's gateway goes through the person's proxy for the server.
+func isProxy(name string) bool {
+	return slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}, strings.ToUpper(name))
+}
+
 func (d *draft) readEnvFile(written string) map[string]string {
-	env := map[string]string{}
 	if written == "" {
-		return env
+		return map[string]string{}
 	}
-	for line := range strings.Lines(d.readFile(d.absolute(d.literal(written)))) {
-		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		if value = strings.TrimSpace(value); !ok || strings.HasPrefix(name, "#") {
-			continue
-		} else if value != "" && strings.ContainsAny(value[:1], `"'`) {
-			if value, _, ok = strings.Cut(value[1:], value[:1]); !ok {
-				d.problem(fmt.Errorf("%s gives %s a value of several lines; put that in env", written, name))
-			}
-		} else {
-			value, _, _ = strings.Cut(value, " #")
-		}
-		env[strings.TrimSpace(name)] = value
+	// The library would fill in variables, which the editors do not.
+	path := d.absolute(d.literal(written))
+	env, err := gotenv.Unmarshal(strings.ReplaceAll(d.readFile(path), "$", "\x00"))
+	if err != nil { // which quotes the line
+		d.problem(fmt.Errorf("%s has a line that is not NAME=VALUE, or a quote that is not closed; correct that", path))
+	}
+	for name, value := range env {
+		env[name] = strings.ReplaceAll(value, "\x00", "$")
 	}
 	return env
 }
@@ -158,19 +171,13 @@ func (d *draft) reachable(path string) bool {
 }
 
 func (d *draft) readArgs(args []string) {
-	for i, arg := range args {
-		label, start := "", ""
-		if name, value, ok := strings.Cut(arg, "="); ok && !strings.ContainsAny(name, " /:${") {
-			label, start, arg = name, name+"=", value
-		} else if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "-") {
-			label = args[i-1]
-		}
-		arg = d.convert(label, arg)
+	for _, a := range secret.Arguments(args) {
+		arg := d.convert(a.Label, a.Value)
 		// Approval starts it in an empty workspace, so a project's own files are named by their paths.
 		if rest, ok := strings.CutPrefix(arg, "${workspace}"); ok && d.Workspace != "" && exists(d.Workspace+rest) {
 			arg = d.Workspace + rest
 		}
-		d.Server.Args = append(d.Server.Args, start+d.conceal(label, arg))
+		d.Server.Args = append(d.Server.Args, a.Prefix+arg)
 	}
 }
 
@@ -247,6 +254,11 @@ func (d *draft) words() (words []string) {
 	return words
 }
 
+// address matches a URL's scheme, host and port.
+var address = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([a-z][a-z0-9]*)://(?:[^/\s]*@)?([A-Za-z0-9.-]+)(?::(\d+))?(?:[/?]|$)`)
+})
+
 // survey notes the path or host that a word names.
 func (d *draft) survey(word string) {
 	if filepath.IsAbs(word) || strings.HasPrefix(word, "~/") {
@@ -254,7 +266,7 @@ func (d *draft) survey(word string) {
 		if path := d.absolute(word); exists(path) && d.reachable(path) && !slices.Contains(d.Server.Args, word) {
 			d.Allow = d.Allow.With(capability.ReadPath(path))
 		}
-	} else if match := patterns().address.FindStringSubmatch(word); match != nil {
+	} else if match := address().FindStringSubmatch(word); match != nil {
 		host, port := match[2], cmp.Or(match[3], map[string]string{"http": "80", "postgres": "5432", "postgresql": "5432", "mysql": "3306", "redis": "6379"}[match[1]])
 		if port != "" {
 			host = net.JoinHostPort(host, port)

@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 
 	"github.com/google/renameio/v2"
 
 	"paddock/manifest/harness"
-	"paddock/supervisor/plugin"
-	"paddock/supervisor/state"
 )
 
 // An Edit is one change to one list of servers, which is enough to undo it.
@@ -23,6 +20,9 @@ type Edit struct {
 	Moved   map[string]string `json:"moved,omitempty"` // each entry that was taken out, and its plugin
 	Backup  string            `json:"backup"`          // the file as it was
 	Created bool              `json:"created,omitempty"`
+	// Added is what was added to the harness's rules, for the servers of the file at For.
+	Added []harness.Addition `json:"added,omitempty"`
+	For   string             `json:"for,omitempty"`
 	// Connected means that [Connect] made it, not an import.
 	Connected bool   `json:"connected,omitempty"`
 	After     string `json:"after"` // the digest of what was written
@@ -31,149 +31,107 @@ type Edit struct {
 // Commit replaces the entries of the servers that work by Paddock's own. A file that cannot be edited keeps its entries.
 func (p *Plan) Commit() (err error) {
 	var done []harness.File
-	for _, s := range p.Servers {
+	// An entry goes before the one that it builds on.
+	for _, s := range slices.Backward(p.Servers) {
+		p.keepTogether(Works)
 		if s.Verdict != Works || slices.Contains(done, s.File) {
 			continue
 		}
 		done = append(done, s.File)
-		working := slices.DeleteFunc(slices.Clone(p.Servers), func(other *Server) bool { return other.File != s.File || other.Verdict != Works })
-		if failure := p.replace(s.File, working); failure != nil {
+		if failure := p.replace(s.File); failure != nil {
 			err = errors.Join(err, failure)
-			for _, s := range working {
+			for _, s := range p.moving(s.File) {
 				s.Unconfined = true
-				s.Leave(fmt.Errorf("it works as %s, but its entry could not be replaced: %w", s.Plugin, failure))
+				s.Leave(fmt.Errorf("it is approved as %s, but its entry could not be replaced: %w", s.Plugin, failure))
 			}
 		}
 	}
 	return err
 }
 
-func (p *Plan) replace(file harness.File, servers []*Server) error {
-	// Where the project's portable entry would not reach this Paddock, one in a file of the person's own must.
-	own, shared := file, file.Layer == harness.Project
-	if shared && !p.portable() {
-		files := file.Harness.Files(siteOf(file.Workspace))
-		if own, shared = files[0], false; file.Harness == harness.ClaudeCode {
-			own, shared = files[len(files)-1], true // its local layer goes before the project's
+func (p *Plan) moving(file harness.File) []*Server {
+	return slices.DeleteFunc(slices.Clone(p.Servers), func(s *Server) bool { return s.File != file || s.Verdict != Works })
+}
+
+// replace takes a file's entries out last, so that no failure leaves a server without its rules or its tools unserved.
+func (p *Plan) replace(file harness.File) error {
+	places, err := p.places(file)
+	if err != nil {
+		return err
+	}
+	if err := p.addRules(file); err != nil {
+		return err
+	}
+	connect := func(c *harness.Config) error {
+		name, err := p.connect(c, nil)
+		for _, s := range p.moving(file) {
+			if err == nil && c.File == places[0] {
+				err = c.Configure(name, s.keys)
+				s.warnOfProfile(c)
+			}
 		}
-		if own.Layer == harness.Project {
-			return errors.New("there is no home folder to hold Paddock's entry; set HOME")
-		}
-		if err := p.edit(own, func(c *harness.Config, _ *Edit) error { return p.connect(c, nil) }); err != nil {
+		return err
+	}
+	for _, place := range slices.DeleteFunc(slices.Clone(places), func(place harness.File) bool { return place == file }) {
+		if err := p.edit(place, func(c *harness.Config, _ *Edit) error { return connect(c) }); err != nil {
 			return err
 		}
 	}
 	return p.edit(file, func(c *harness.Config, e *Edit) error {
 		e.Moved = map[string]string{}
-		for _, s := range servers {
+		for _, s := range p.moving(file) {
 			if !c.Same(s.config, s.Entry) {
 				s.Leave(errors.New("its entry changed meanwhile; import again"))
 				continue
 			}
-			if err := c.Remove(s.Entry); err != nil {
+			remove := c.Remove
+			if s.isOverridden() {
+				remove = c.LeavePlaceholder
+			}
+			if err := remove(s.Entry); err != nil {
 				return err
 			}
 			e.Moved[s.Entry], s.Unconfined = s.Plugin, false
 		}
-		warnOfProfile(c, servers)
-		if own != file && !shared || len(e.Moved) == 0 {
+		if len(e.Moved) == 0 || !slices.Contains(places, file) {
 			return nil
 		}
-		return p.connect(c, nil)
+		return connect(c)
 	})
 }
 
-// warnOfProfile says so if Paddock's entry in a file serves only a profile, which the servers may not be in.
-func warnOfProfile(c *harness.Config, servers []*Server) {
-	own, _ := c.Entry(harness.OwnName)
-	if i := slices.Index(own.Args, "--profile"); i >= 0 && i+1 < len(own.Args) {
-		for _, s := range servers {
-			s.Notes = append(s.Notes, fmt.Sprintf("%s is served only the profile %s. If that names its plugins, run `%s`.",
-				c.Harness.Title(), own.Args[i+1], plugin.ShellLine("paddock", "profile", "add", own.Args[i+1], s.Plugin)))
+// addRules writes the rules of a file's servers again, for their tools' new names.
+func (p *Plan) addRules(file harness.File) error {
+	var files []harness.File
+	rules := map[harness.File][]harness.Rule{}
+	for _, s := range p.moving(file) {
+		for _, rule := range s.Rules {
+			if rules[rule.File] = append(rules[rule.File], rule); len(rules[rule.File]) == 1 {
+				files = append(files, rule.File)
+			}
 		}
 	}
-}
-
-// portable reports whether plain `paddock serve` is this binary with this st, even in a harness's bare environment.
-func (p *Plan) portable() bool {
-	found, _ := exec.LookPath(harness.OwnName)
-	self, _ := os.Executable()
-	return sameFile(found, self) && sameFile(p.state.Dir, filepath.Join(p.site.Home, ".local", "share", "paddock"))
-}
-
-func sameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
-}
-
-// ownPath prefers the link on PATH to its target, which a package manager moves at each upgrade.
-func ownPath() (string, error) {
-	self, err := os.Executable()
-	if found, _ := exec.LookPath(harness.OwnName); sameFile(found, self) {
-		return found, nil
-	}
-	return self, err
-}
-
-func isPaddock(e harness.Entry) bool {
-	self, _ := os.Executable()
-	return (filepath.Base(e.Command) == harness.OwnName || sameFile(e.Command, self)) && slices.Contains(e.Args, "serve")
-}
-
-// connect adds Paddock's entry, or mends the one that is there. With no flags for serve, that keeps its own.
-func (p *Plan) connect(c *harness.Config, flags []string) (err error) {
-	existing, present := c.Entry(harness.OwnName)
-	if present && !isPaddock(existing) {
-		return fmt.Errorf("%s has another server named %s; rename that", c.Path, harness.OwnName)
-	}
-	if !present && flags == nil && slices.ContainsFunc(c.Entries, p.servesAll) {
-		return nil
-	}
-	if flags == nil {
-		flags = flagsOf(existing.Args)
-	}
-	command, args := harness.OwnName, []string{"serve"}
-	if c.Layer != harness.Project {
-		if command, err = ownPath(); err != nil {
+	for _, f := range files {
+		err := p.edit(f, func(c *harness.Config, e *Edit) error {
+			e.For = file.Path
+			for _, rule := range rules[f] {
+				for _, addition := range rule.Additions {
+					if added, err := c.Add(addition); err != nil {
+						return err
+					} else if added {
+						e.Added = append(e.Added, addition)
+					}
+				}
+			}
+			return nil
+		})
+		if err != nil && slices.ContainsFunc(rules[f], func(rule harness.Rule) bool { return rule.Guards }) {
 			return err
+		} else if err != nil {
+			p.Notes = append(p.Notes, fmt.Sprintf("Some rules still have their tools' old names, since %s. What they deny is disabled in Paddock.", err))
 		}
-		args = append(args, "--home", p.state.Dir)
-	} else if (c.Harness == harness.Cursor || c.Harness == harness.VSCode) && !slices.Contains(flags, "--workspace") {
-		args = append(args, "--workspace", "${workspaceFolder}")
 	}
-	if args = append(args, flags...); existing.Command == command && slices.Equal(existing.Args, args) && !existing.Disabled {
-		return nil
-	}
-	return c.Connect(command, args)
-}
-
-// servesAll reports whether an entry, under whatever name, is this Paddock whole.
-func (p *Plan) servesAll(e harness.Entry) bool {
-	return isPaddock(e) && !e.Disabled && (slices.Equal(e.Args, []string{"serve", "--home", p.state.Dir}) || len(e.Args) == 1 && p.portable())
-}
-
-// flagsOf returns the arguments of Paddock's entry that the person added.
-func flagsOf(args []string) []string {
-	if i := slices.Index(args, "--home"); i >= 0 {
-		args = slices.Concat(args[:i], args[min(i+2, len(args)):])
-	}
-	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "serve" })
-}
-
-// Connect adds Paddock to a harness's user file, with flags for serve. It returns the file, and the edit if one was needed.
-func Connect(st *state.State, h harness.Harness, flags []string) (harness.File, []Edit, error) {
-	p := &Plan{Edits: []Edit{}, state: st, site: siteOf("")}
-	files := h.Files(p.site)
-	if len(files) == 0 {
-		return harness.File{}, nil, errors.New("there is no home folder to hold a harness's configuration; set HOME")
-	}
-	file := files[max(0, slices.IndexFunc(files, func(f harness.File) bool { return exists(f.Path) }))]
-	err := p.edit(file, func(c *harness.Config, e *Edit) error {
-		e.Connected = true
-		return p.connect(c, flags)
-	})
-	return file, p.Edits, err
+	return nil
 }
 
 // edit changes a file as it is at this moment, since its harness may have saved it, and records how to undo that.
@@ -183,11 +141,8 @@ func (p *Plan) edit(file harness.File, change func(*harness.Config, *Edit) error
 		return err
 	}
 	defer lock.Close()
-	e := Edit{File: file}
-	c, err := file.Read()
-	if e.Created = errors.Is(err, fs.ErrNotExist); e.Created {
-		c, err = file.Parse(nil)
-	}
+	e := Edit{File: file, Created: !exists(file.Path)}
+	c, err := readOrNew(file)
 	if err != nil {
 		return err
 	}
@@ -208,6 +163,14 @@ func (p *Plan) edit(file harness.File, change func(*harness.Config, *Edit) error
 	}
 	p.Edits = append(p.Edits, e)
 	return nil
+}
+
+func readOrNew(file harness.File) (*harness.Config, error) {
+	c, err := file.Read()
+	if errors.Is(err, fs.ErrNotExist) {
+		return file.Parse(nil)
+	}
+	return c, err
 }
 
 // write replaces a file in one step, through its link if it is one, and keeps its mode.

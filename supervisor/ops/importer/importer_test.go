@@ -10,6 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"paddock/manifest"
+	"paddock/manifest/harness"
 	"paddock/supervisor/state"
 )
 
@@ -98,41 +100,12 @@ func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 	}
 }
 
-func TestTokensAreToldFromOtherValues(t *testing.T) {
-	for _, test := range [][3]string{
-		{"GITHUB_PAT", "abc", "${settings.GITHUB_PAT}"},
-		{"--api-key", "abc", "${settings.API_KEY}"},
-		{"", "ghp_" + strings.Repeat("x", 20), "${settings.SECRET}"},
-		{"DB", "postgres://me:p@ss@db/x", "postgres://me:${settings.DB}@db/x"},
-		{"--header", "Authorization: Bearer abcdefgh1", "Authorization: Bearer ${settings.HEADER}"},
-		{"", "https://h/mcp?apiKey=abc&x=1", "https://h/mcp?apiKey=${settings.SECRET}&x=1"},
-		{"PGPASS", "abc", "${settings.PGPASS}"},
-		{"--header", "Authorization: token abcdefgh1", "Authorization: token ${settings.HEADER}"},
-		{"", "https://h/api/s/" + strings.Repeat("a1", 16) + "/mcp", "https://h/api/s/${settings.SECRET}/mcp"},
-		{"", "https://" + strings.Repeat("a1", 16) + "@h/1", "https://${settings.SECRET}@h/1"},
-		{"", "me:abc@tcp(db:3306)/x", "me:${settings.SECRET}@tcp(db:3306)/x"},
-		{"", "Server=db;Pwd=abc;", "Server=db;Pwd=${settings.SECRET};"},
-		{"--config", `{"key": "abc"}`, `{"key": "${settings.CONFIG}"}`},
-		{"-c", "server --api-key abc --max-tokens 9", "server --api-key ${settings.C} --max-tokens 9"},
-		{"--from", "https://h/" + strings.Repeat("a1", 30) + "/x.whl"}, {"--from", "git+https://h/a/b@" + strings.Repeat("a1", 20)},
-		{"MAX_TOKENS", "4000"}, {"TOKEN_FILE", "token.txt"}, {"USE_AUTH", "true"}, {"KEYBOARD", "us"},
-		{"-y", "@modelcontextprotocol/server-sequential-thinking"}, {"--from", "git+https://github.com/a/b@main"},
-	} {
-		label, text, want := test[0], test[1], test[2]
-		if want == "" {
-			want = text
-		}
-		if got := (&draft{values: map[string]string{}}).conceal(label, text); got != want {
-			t.Errorf("%s %s: got %s, want %s", label, text, got, want)
-		}
-	}
-}
-
 func TestConcealingGivesTheServerTheSameText(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"a://u:", "@", "token=", "Bearer ", "abcdefgh", "ghp_0123456789abcdefgh", "&", " ", "\"", "/", "1"})
+	piece := rapid.SampledFrom([]string{"a://u:", "@", "token=", "Bearer ", "abcdefgh", "ghp_0123456789abcdefgh", "&", " ", "\"", "/", "1", "${cd}", "${data}", "${", "}"})
 	rapid.Check(t, func(t *rapid.T) {
-		d, text := &draft{values: map[string]string{}}, strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
-		if got := d.expand(d.conceal(rapid.SampledFrom([]string{"", "URL", "--key"}).Draw(t, "label"), text)); got != text {
+		d, text := &draft{values: map[string]string{}, config: &harness.Config{File: harness.File{Harness: harness.Codex}}}, strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
+		converted := d.convert(rapid.SampledFrom([]string{"", "URL", "--key"}).Draw(t, "label"), text)
+		if got := (manifest.Variables{Data: "/data", Settings: d.values}).Expand(converted); got != text {
 			t.Fatalf("got %q", got)
 		}
 	})
@@ -149,5 +122,55 @@ func TestAProjectCannotHaveCredentialsRead(t *testing.T) {
 	check(t, err)
 	if a, b := plan.Servers[0], plan.Servers[1]; !strings.Contains(a.Reason, ".netrc, which no grant opens") || b.draft.values["SECRET"] != "mine" {
 		t.Errorf("got %+v and %+v", a, b)
+	}
+}
+
+// draftOf returns the one server of a file in the workspace.
+func draftOf(t *testing.T, files map[string]string) *Server {
+	st, workspace := newMachine(t, "server")
+	for name, text := range files {
+		check(t, write(filepath.Join(workspace, name), []byte(text)))
+	}
+	plan, err := Find(t.Context(), st, "", workspace)
+	check(t, err)
+	return plan.Servers[0]
+}
+
+func TestEnvFilesAreReadAsTheEditorsDo(t *testing.T) {
+	const entry = `{"servers": {"s": {"command": "server", "envFile": "${workspaceFolder}/.env"}}}`
+	for line, want := range map[string]string{
+		"A=x  # note": "x", `A="say \"hi\""`: `say "hi"`, `A="a\nb"`: "a\nb", "A=\"a\nb\"": "a\nb", `A='a\nb'`: `a\nb`,
+		"A=p$HOME${env:HOME}${data}": "p$HOME${env:HOME}${data}", `A={"a":"b"}`: `{"a":"b"}`, "\ufeff# c\r\nexport A = it's\r\n": "it's",
+	} {
+		s := draftOf(t, map[string]string{".vscode/mcp.json": entry, ".env": line})
+		if got := (manifest.Variables{Settings: s.draft.values}).Expand(s.draft.Server.Env["A"]); got != want {
+			t.Errorf("%s: got %q", line, got)
+		}
+	}
+	if s := draftOf(t, map[string]string{".vscode/mcp.json": entry, ".env": "made-up"}); !strings.Contains(s.Reason, "not NAME=VALUE") || strings.Contains(s.Reason, "made-up") {
+		t.Errorf("got %q", s.Reason)
+	}
+}
+
+func TestCodexFillsInNoVariables(t *testing.T) {
+	s := draftOf(t, map[string]string{".codex/config.toml": `[mcp_servers.s]
+		command = "server"
+		env = {DB_PW = "a${cd}b", HTTPS_PROXY = "http://proxy:3128"}
+		env_vars = ["A", {name = "B", source = "local"}]`})
+	if got := fmt.Sprint(s.Verdict, s.Secrets, s.draft.values, s.draft.Server.Env); got != "ready[DB_PW] map[DB_PW:a${cd}b] map[A:${settings.A} B:${settings.B} DB_PW:${settings.DB_PW}]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestNamesAreShort(t *testing.T) {
+	for entry, want := range map[string]string{
+		"io.github.ChromeDevTools/chrome-devtools-mcp": "chrome-devtools", "com.supabase/mcp": "supabase", "@playwright/mcp": "playwright",
+		"github.com/modelcontextprotocol/servers/tree/main/src/memory": "memory", "mcp-server-git": "git", "my.tracker": "my-tracker",
+		"awslabs.aws-documentation-mcp-server": "aws-documentation", "sequential-thinking": "sequential-thinking", "日本": "server", "mcp": "server",
+		"a-very-long-name-that-goes-on": "a-very-long-name", strings.Repeat("x", 70): strings.Repeat("x", 20),
+	} {
+		if got := shortName(entry); got != want {
+			t.Errorf("%s: got %s", entry, got)
+		}
 	}
 }

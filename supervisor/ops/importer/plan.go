@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"paddock/manifest"
 	"paddock/manifest/harness"
@@ -36,6 +37,7 @@ type Plan struct {
 
 	state *state.State
 	site  harness.Site
+	owns  map[harness.File]harness.Entry // the entry of Paddock's that will serve each file's servers
 }
 
 // A Verdict says how a server stands.
@@ -58,18 +60,20 @@ type Server struct {
 	Verdict Verdict `json:"verdict"`
 	Reason  string  `json:"reason,omitempty"` // why it is left
 	// Unconfined means that the harness still uses it, outside the sandbox.
-	Unconfined bool      `json:"unconfined"`
-	Needs      []Input   `json:"needs,omitempty"`
-	Secrets    []string  `json:"secrets,omitempty"` // the keys of those that are taken from the entry
-	Notes      []string  `json:"notes,omitempty"`
-	Rules      []Renamed `json:"rules,omitempty"`
+	Unconfined bool     `json:"unconfined"`
+	Needs      []Input  `json:"needs,omitempty"`
+	Secrets    []string `json:"secrets,omitempty"` // the keys of those that are taken from the entry
+	Notes      []string `json:"notes,omitempty"`
+	// Rules are the harness's settings that named its tools, and what is added to them.
+	Rules []harness.Rule `json:"rules,omitempty"`
 
-	plan    *Plan
-	config  *harness.Config
-	entry   harness.Entry
-	rules   []harness.Rule
-	draft   *draft
-	created bool // its plugin, by this plan
+	plan     *Plan
+	config   *harness.Config
+	entry    harness.Entry
+	settings *harness.Settings
+	keys     map[string]any // for Paddock's entry
+	draft    *draft
+	created  bool // its plugin, by this plan
 }
 
 // An Input is a setting that a server cannot start without.
@@ -82,7 +86,7 @@ type Input struct {
 // Find reads the servers of one harness, of one file, or with no target of every harness. It looks in the home folder
 // and the workspace, which may be empty.
 func Find(ctx context.Context, st *state.State, target, workspace string) (*Plan, error) {
-	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, state: st, site: siteOf(workspace)}
+	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, state: st, site: siteOf(workspace), owns: map[harness.File]harness.Entry{}}
 	files, err := p.files(target)
 	if err != nil {
 		return nil, err
@@ -91,15 +95,17 @@ func Find(ctx context.Context, st *state.State, target, workspace string) (*Plan
 		c, err := file.Read()
 		if err == nil {
 			p.read(c)
-		} else if !errors.Is(err, fs.ErrNotExist) && !slices.Contains(p.Unread, err.Error()) {
+		} else if isMovable(file) && !errors.Is(err, fs.ErrNotExist) && !slices.Contains(p.Unread, err.Error()) {
 			p.Unread = append(p.Unread, err.Error())
 		}
 	}
+	p.addDependents()
+	p.keepTogether(Ready)
 	return p, p.name(ctx)
 }
 
 func siteOf(workspace string) harness.Site {
-	return harness.Site{Home: state.UserHome(), Workspace: workspace, Getenv: os.Getenv}
+	return harness.Site{Home: state.UserHome(), Workspace: workspace, Etc: "/etc", Getenv: os.Getenv}
 }
 
 func (p *Plan) files(target string) (files []harness.File, err error) {
@@ -123,6 +129,7 @@ func (p *Plan) files(target string) (files []harness.File, err error) {
 				p.Notes = append(p.Notes, fmt.Sprintf("%s would be outside your home folder, and was not looked at; name it to import it.", file.Path))
 			}
 		}
+		files = append(files, h.Others(p.site)...)
 	}
 	return files, nil
 }
@@ -135,23 +142,32 @@ func inRealFolder(path string) string {
 	return path
 }
 
+// isMovable reports whether a file is the person's to edit, for their own servers or this workspace's.
+func isMovable(f harness.File) bool {
+	return f.Layer == harness.User || f.Layer == harness.Project || f.Layer == harness.Local
+}
+
 func (p *Plan) read(c *harness.Config) {
-	site := p.site
-	site.Workspace = cmp.Or(c.Workspace, site.Workspace)
-	settings := c.Settings(site)
+	settings := sync.OnceValue(func() *harness.Settings { return c.Settings(p.site) })
 	for _, entry := range c.Entries {
-		if isPaddock(entry) {
-			continue
+		if !isPaddock(entry) && !entry.IsPlaceholder() && !(harness.Namesake{Config: c, Entry: entry}).OnlyRestricts() {
+			p.add(c, entry, settings())
 		}
-		s := &Server{File: c.File, Entry: entry.Name, Verdict: Ready, Unconfined: true, plan: p, config: c, entry: entry, rules: settings.Rules(entry.Name)}
-		if err := s.examine(); err != nil {
-			s.Leave(err)
-		}
-		p.Servers = append(p.Servers, s)
 	}
 	for _, other := range c.OtherWorkspaces(p.site.Workspace) {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s has further servers for %s, which run unconfined; run `paddock import` there.", c.Harness.Title(), other))
 	}
+}
+
+func (p *Plan) add(c *harness.Config, e harness.Entry, settings *harness.Settings) {
+	s := &Server{File: c.File, Entry: e.Name, Verdict: Ready, Unconfined: true, plan: p, config: c, entry: settings.Effective(e), settings: settings}
+	if isPaddock(s.entry) {
+		return // a project's overrides for Paddock's own entry
+	}
+	if err := s.examine(); err != nil {
+		s.Leave(err)
+	}
+	p.Servers = append(p.Servers, s)
 }
 
 // Leave gives up on a server. Its entry stays as it is.
@@ -159,19 +175,24 @@ func (s *Server) Leave(why error) { s.Verdict, s.Reason = Left, why.Error() }
 
 // examine says why a server cannot be moved, if that is plain from its entry.
 func (s *Server) examine() (err error) {
-	e := s.entry
-	off := slices.IndexFunc(s.rules, func(r harness.Rule) bool {
-		return r.Denies && r.Tool == harness.AllTools && (r.Workspace == "" || r.Workspace == s.Workspace)
-	})
+	e, switches := s.entry, s.settings.Switches(s.entry)
+	off := slices.IndexFunc(switches, func(sw harness.Switch) bool { return sw.Workspace == "" })
 	switch {
 	case e.Disabled:
 		s.Unconfined = false
 		return errors.New("it is disabled, and stays so; to move it, enable it and import again")
-	case off >= 0 && !s.rules[off].Stops:
-		return fmt.Errorf("its tools are denied by %s in %s, though it is still started; take out its entry, or that rule and import again", s.rules[off].Key, s.rules[off].Path)
 	case off >= 0:
 		s.Unconfined = false
-		return fmt.Errorf("it is switched off by %s in %s, and stays so", s.rules[off].Key, s.rules[off].Path)
+		return fmt.Errorf("it is switched off by %s, and stays so", switches[off])
+	case s.Layer == harness.Extension:
+		return fmt.Errorf("it comes with an extension or plugin of %s; to confine it, `paddock add` its command and disable it there", s.Harness.Title())
+	case s.Layer == harness.Parent:
+		return fmt.Errorf("its file is for other folders too; `%s` moves it", plugin.ShellLine("paddock", "import", s.Path))
+	case s.Layer == harness.Machine:
+		return errors.New("this machine's administrator has set it up")
+	case e.Elsewhere:
+		s.Unconfined = false
+		return errors.New("it runs on another machine, or takes its variables from one")
 	case e.Command == "" && e.URL != "":
 		return errors.New("it is remote, so none of its code runs on this machine")
 	case e.Command == "":
@@ -179,6 +200,12 @@ func (s *Server) examine() (err error) {
 	case slices.ContainsFunc([]string{e.Command, e.Dir}, isWindowsPath):
 		s.Unconfined = false
 		return errors.New("its paths are for Windows, so it cannot run on this machine")
+	}
+	if s.settings.Unread != nil {
+		return fmt.Errorf("a file that may restrict it cannot be read: %w", s.settings.Unread)
+	}
+	if err := s.plan.checkAllowed(s, switches); err != nil {
+		return err
 	}
 	if s.draft, err = newDraft(s.plan.state, s.config, e); err != nil {
 		return err
@@ -238,10 +265,29 @@ func (p *Plan) name(ctx context.Context) error {
 	return nil
 }
 
+// maxShortName leaves 22 of a served name's 50 characters to the tool.
+const maxShortName = 20
+
+// shortName makes a plugin's name of an entry's, which may be as long as io.github.ChromeDevTools/chrome-devtools-mcp.
+func shortName(entry string) string {
+	parts := strings.Split(entry, "/")
+	for i, part := range slices.Backward(parts) {
+		if i < len(parts)-1 || len(part) > maxShortName { // what stands before a dot is a domain or an owner
+			part = part[strings.LastIndexByte(part, '.')+1:]
+		}
+		words := slices.DeleteFunc(strings.Split(manifest.NormalName(part), "-"), func(word string) bool { return word == "mcp" || word == "server" })
+		for len(words) > 1 && len(strings.Join(words, "-")) > maxShortName {
+			words = words[:len(words)-1]
+		}
+		if name := strings.Join(words, "-"); name != "" {
+			return name[:min(len(name), maxShortName)]
+		}
+	}
+	return "server"
+}
+
 func freeName(entry string, taken map[string]bool) string {
-	const roomForSuffix = 56
-	base := manifest.NormalName(entry)
-	base = cmp.Or(manifest.NormalName(base[:min(len(base), roomForSuffix)]), "server")
+	base := shortName(entry)
 	name := base
 	for n := 2; taken[name]; n++ {
 		name = fmt.Sprintf("%s-%d", base, n)

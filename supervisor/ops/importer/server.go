@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -17,12 +16,6 @@ import (
 	"paddock/supervisor/project"
 	"paddock/supervisor/store"
 )
-
-// A Renamed is a harness's rule that names a tool by its old name, with what it should say now.
-type Renamed struct {
-	harness.Rule
-	Replacement string `json:"replacement"`
-}
 
 // Install makes the server's plugin, unless it has one, and gives it the settings that are known. With withHosts it
 // also asks for the hosts that the entry names. Afterwards the verdict says whether it needs more input.
@@ -122,85 +115,50 @@ func (s *Server) Confirm(ctx context.Context, justApproved bool) error {
 	}
 	d, err := ops.Describe(ctx, s.plan.state, s.Plugin, s.Place())
 	if err == nil {
-		err = s.restrict(ctx, d.Tools)
+		err = s.carry(ctx, d.Tools)
 	}
 	if err != nil {
 		return err
 	}
-	s.rename(d.Tools)
 	s.advise(p)
 	s.Verdict = Works
 	return nil
 }
 
-// restrict switches off in Paddock what was off in the harness, so that no rule lapses before it is rewritten.
-func (s *Server) restrict(ctx context.Context, tools []plugin.ToolState) (err error) {
-	st := s.plan.state
+// carry switches off in Paddock what was off in the harness, and works out what the harness's other settings need.
+func (s *Server) carry(ctx context.Context, tools []plugin.ToolState) (err error) {
+	move := harness.Move{Entry: s.entry, Via: s.plan.owns[s.File].Name, Prefix: "plugin_" + s.Plugin + "_", Tools: map[string]string{}}
 	for _, tool := range tools {
-		if slices.Contains(s.entry.DisabledTools, tool.Own) || s.entry.OnlyTools != nil && !slices.Contains(s.entry.OnlyTools, tool.Own) {
-			_, failure := ops.SetToolEnabled(ctx, st, s.Plugin, s.Place(), tool.Own, false)
+		move.Tools[tool.Own] = tool.Name
+	}
+	carried := s.settings.Carry(move)
+	for _, rule := range carried.Rules {
+		if rule.File.Layer == harness.Machine {
+			return fmt.Errorf("%s in %s guards its tools by names that would change; ask this machine's administrator", rule.Text, rule.Path)
+		}
+	}
+	for _, workspace := range s.settings.ShadowedIn(s.Entry) {
+		if !slices.ContainsFunc(s.plan.Servers, func(other *Server) bool {
+			return other != s && other.Workspace == workspace && other.Plugin == s.Plugin
+		}) {
+			carried.Denied = append(carried.Denied, harness.Denial{Workspace: workspace})
+		}
+	}
+	for _, denial := range carried.Denied {
+		switch {
+		case denial.Workspace != "" && !exists(denial.Workspace): // a harness remembers projects that are long gone
+		case denial.Tool == "":
+			err = errors.Join(err, ops.SetEnabled(ctx, s.plan.state, s.Plugin, project.Find(denial.Workspace), false))
+		default:
+			_, failure := ops.SetToolEnabled(ctx, s.plan.state, s.Plugin, project.Find(denial.Workspace), denial.Tool, false)
 			err = errors.Join(err, failure)
 		}
-		for _, rule := range s.rules {
-			if where, holds := s.reach(rule); holds && rule.Denies && rule.Tool != harness.AllTools && names(rule, tool) {
-				_, failure := ops.SetToolEnabled(ctx, st, s.Plugin, project.Find(where), tool.Own, false)
-				err = errors.Join(err, failure)
-			}
-		}
 	}
-	for _, rule := range s.rules {
-		if where, holds := s.reach(rule); holds && rule.Denies && rule.Tool == harness.AllTools {
-			err = errors.Join(err, ops.SetEnabled(ctx, st, s.Plugin, project.Find(where), false))
-		}
-	}
-	// A later layer's entry of the same name takes this one's place in its workspace.
-	for _, other := range s.plan.Servers[slices.Index(s.plan.Servers, s)+1:] {
-		if other.Harness == s.Harness && other.Entry == s.Entry && other.Layer != s.Layer && other.Plugin != s.Plugin {
-			err = errors.Join(err, ops.SetEnabled(ctx, st, s.Plugin, project.Find(other.Workspace), false))
-		}
+	s.Rules, s.keys, s.Notes = carried.Rules, carried.Keys, append(s.Notes, carried.Notes...)
+	if len(s.draft.proxies) > 0 {
+		s.Notes = append(s.Notes, "not carried over: "+strings.Join(s.draft.proxies, ", ")+"; Paddock goes through your own proxy for it")
 	}
 	return err
-}
-
-// reach returns the workspace in which a rule bears on the server, if there is one.
-func (s *Server) reach(rule harness.Rule) (workspace string, holds bool) {
-	if rule.Workspace == "" {
-		return s.Workspace, true
-	}
-	return rule.Workspace, s.Workspace == "" || s.Workspace == rule.Workspace
-}
-
-func names(rule harness.Rule, tool plugin.ToolState) bool {
-	matched, _ := path.Match(rule.Tool, strings.ReplaceAll(tool.Own, ".", "_")) // as a harness spells it
-	return matched || rule.Tool == tool.Own
-}
-
-func (s *Server) rename(tools []plugin.ToolState) {
-	for _, rule := range s.rules {
-		// A switch for the whole server has become Paddock's own.
-		if _, holds := s.reach(rule); holds && (!rule.Denies || rule.Tool != harness.AllTools) {
-			for _, replacement := range s.replacements(rule, tools) {
-				s.Rules = append(s.Rules, Renamed{rule, replacement})
-			}
-		}
-	}
-}
-
-// replacements returns what a rule should say now: one pattern if the harness takes that, or else each tool.
-func (s *Server) replacements(rule harness.Rule, tools []plugin.ToolState) (texts []string) {
-	for _, tool := range tools {
-		if names(rule, tool) {
-			texts = append(texts, rule.For(tool.Name))
-		}
-	}
-	if len(texts) == 0 && rule.AnyServer || len(texts) > 0 && (!strings.Contains(rule.Tool, "*") || !s.Harness.TakesPatterns()) {
-		return slices.Compact(texts)
-	}
-	pattern := "plugin_" + s.Plugin + "_" + rule.Tool
-	if strings.Contains(rule.Text, ".*") {
-		pattern = strings.ReplaceAll(pattern, "*", ".*")
-	}
-	return []string{rule.For(pattern)}
 }
 
 // advise says what the server could do before and cannot now, as far as that is known.

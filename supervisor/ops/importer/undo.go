@@ -69,7 +69,7 @@ func Edits(st *state.State, target string) ([]Edit, error) {
 		}
 		// The state may have been moved since.
 		e.Backup = filepath.Join(st.Dir, journalDir, filepath.Dir(name), filepath.Base(e.Backup))
-		if target == "" || e.Harness == h || e.Path == inRealFolder(path) {
+		if target == "" || e.Harness == h || e.Path == inRealFolder(path) || e.For == inRealFolder(path) {
 			edits = append(edits, e)
 		}
 	}
@@ -147,11 +147,14 @@ func (e Edit) reverse(keepOwn bool) error {
 		return write(e.Path, before.Bytes())
 	}
 	for _, entry := range before.Entries {
-		if _, back := now.Entry(entry.Name); e.Moved[entry.Name] != "" && !back {
+		if current, back := now.Entry(entry.Name); e.Moved[entry.Name] != "" && (!back || current.IsPlaceholder()) {
 			err = errors.Join(err, now.Restore(before, entry.Name))
 		}
 	}
-	if !now.Same(before, harness.OwnName) && !keepOwn {
+	for _, addition := range e.Added {
+		err = errors.Join(err, now.Drop(addition))
+	}
+	if !now.Same(before, harness.OwnName) && !keepOwn && e.For == "" {
 		err = errors.Join(err, now.Restore(before, harness.OwnName))
 	}
 	if err != nil {

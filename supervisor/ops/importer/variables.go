@@ -10,6 +10,7 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/harness"
+	"paddock/manifest/secret"
 	"paddock/supervisor/state"
 )
 
@@ -34,39 +35,71 @@ func (d *draft) literal(text string) string {
 	})
 }
 
-// convert rewrites a text's variables as Paddock's. label is the flag or name that the text is the value of.
+// opening stands for a "${" that is only text, while Paddock's own variables are put among it. No value can hold a NUL.
+const opening = "\x00"
+
+// convert rewrites a text's variables and secrets as Paddock's. label is the flag or name that it is the value of.
 func (d *draft) convert(label, text string) string {
-	return d.config.Harness.Expand(text, func(v harness.Variable) string {
-		switch v.Kind {
-		case harness.FromWorkspace:
-			return "${workspace}"
-		case harness.FromHome:
-			return state.UserHome()
-		case harness.FromFile:
-			path := d.absolute(v.Name)
-			if !filepath.IsAbs(v.Name) && !strings.HasPrefix(v.Name, "~") {
-				path = filepath.Join(filepath.Dir(d.config.Path), v.Name)
-			}
-			return d.declare(manifest.Setting{Key: keyFor(label), Type: manifest.TypeSecret, Required: true}, d.readFile(path))
-		case harness.FromHarness:
-			d.problem(fmt.Errorf("it uses %s, which only %s can fill in", v.Written, d.config.Harness.Title()))
-			return ""
-		}
-		return d.variable(label, v)
+	const own = "\x00own"
+	text = d.config.Harness.Expand(text, func(v harness.Variable) string { return strings.Replace(d.reference(label, v), "${", own, 1) })
+	return d.conceal(label, strings.NewReplacer(own, "${", "${", opening).Replace(text))
+}
+
+// conceal makes a setting of each secret in a text. So it does of any other text that Paddock would take for a variable.
+func (d *draft) conceal(label, text string) string {
+	asWritten := strings.NewReplacer(opening, "${").Replace
+	text = secret.Replace(label, text, func(value string) string {
+		return d.declare(manifest.Setting{Key: keyFor(label), Type: manifest.TypeSecret, Required: true}, asWritten(value))
 	})
+	pieces := strings.Split(text, opening)
+	for i, piece := range pieces[1:] {
+		name, _, _ := strings.Cut(piece, "}")
+		if like := "${" + name + "}"; (manifest.Variables{}).Expand(like) == like {
+			pieces[i+1] = "${" + piece
+		} else {
+			pieces[i+1] = d.declare(manifest.Setting{Key: "DOLLAR", Type: manifest.TypeString, Required: true}, "$") + "{" + piece
+		}
+	}
+	return strings.Join(pieces, "")
+}
+
+// keyFor makes a setting's key of a flag or a variable's name.
+func keyFor(label string) string {
+	return cmp.Or(strings.ToUpper(strings.ReplaceAll(manifest.NormalName(label), "-", "_")), "SECRET")
+}
+
+// reference returns what stands in Paddock for one of the harness's variables.
+func (d *draft) reference(label string, v harness.Variable) string {
+	switch v.Kind {
+	case harness.FromWorkspace:
+		return "${workspace}"
+	case harness.FromHome:
+		return state.UserHome()
+	case harness.FromFile:
+		path := d.absolute(v.Name)
+		if !filepath.IsAbs(v.Name) && !strings.HasPrefix(v.Name, "~") {
+			path = filepath.Join(filepath.Dir(d.config.Path), v.Name)
+		}
+		return d.declare(manifest.Setting{Key: keyFor(label), Type: manifest.TypeSecret, Required: true}, d.readFile(path))
+	case harness.FromHarness:
+		d.problem(fmt.Errorf("it uses %s, which only %s can fill in", v.Written, d.config.Harness.Title()))
+		return ""
+	}
+	return d.variable(label, v)
 }
 
 func (d *draft) variable(label string, v harness.Variable) string {
-	setting, value, secret := manifest.Setting{Key: v.Name, Type: manifest.TypeString, Default: v.Default}, "", false
+	setting, value, hidden := manifest.Setting{Key: v.Name, Type: manifest.TypeString, Default: v.Default}, "", false
 	if v.Kind == harness.FromInput {
 		input := d.config.Input(v.Name)
-		setting.Description, setting.Default, secret = input.Description, input.Default, input.Secret
+		setting.Description, setting.Default, hidden = input.Description, input.Default, input.Secret
 	} else {
 		value = os.Getenv(v.Name)
 	}
 	setting.Required = setting.Default == nil
-	if fallback := cmp.Or(setting.Default, new("")); secret || isSecret(label, cmp.Or(value, *fallback)) || isSecret(v.Name, cmp.Or(value, *fallback)) {
-		setting.Type, setting.Default, value = manifest.TypeSecret, nil, cmp.Or(value, *fallback)
+	known := cmp.Or(value, *cmp.Or(setting.Default, new("")))
+	if hidden || secret.In(label, known) || secret.In(v.Name, known) || known == "" && (secret.Named(label) || secret.Named(v.Name)) {
+		setting.Type, setting.Default, value = manifest.TypeSecret, nil, known
 	}
 	return d.declare(setting, value)
 }

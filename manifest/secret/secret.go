@@ -1,0 +1,162 @@
+// Package secret tells tokens and passwords from the other values that a server is given.
+//
+// Import moves what it finds into the secret store, and export refuses to write it. It judges by names and forms, so a
+// password under a name that says nothing can pass.
+package secret
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"paddock/manifest"
+)
+
+type patternSet struct {
+	hump     *regexp.Regexp // where a word starts within a name such as dbPass
+	name     *regexp.Regexp // of a flag or variable whose value is a secret
+	notName  *regexp.Regexp // unless it only says something about one
+	plain    *regexp.Regexp // a value that is no secret, whatever it is called
+	random   *regexp.Regexp
+	password *regexp.Regexp
+	embedded *regexp.Regexp // a secret within a text, as the one group that matched
+	named    *regexp.Regexp // a name and its value within a text: in a query, a connection string, JSON or a shell's line
+}
+
+var patterns = sync.OnceValue(func() patternSet {
+	const (
+		anywhere = `token|secret|passw(?:or)?d|pass(?:phrase|code)|credential|cookie|(?:api|app|access|private|auth|master|license)[-_]?key`
+		prefixed = `(?:pg|db|sql|ssh|smtp|imap|mail|ftp|ldap|redis|mongo|proxy|user|admin|root|store|key)(?:pass|pwd?)`
+		words    = `keys?|pass|pwd?|psw|pswd|pword|psk|pin|pat|sk|tok|creds?|auth|authorization|bearer|jwt|t?otp|salt|hmac|sig|sas|mnemonic|dsn|webhook`
+		value    = `(?:"([^"]+)"|'([^']+)'|([^\s"'&;,{\[-][^\s"'&;,]*))`
+	)
+	return patternSet{
+		hump:     regexp.MustCompile(`([a-z])([A-Z])`),
+		name:     regexp.MustCompile(`(?i)` + anywhere + `|(?:^|[-_.])(?:` + prefixed + `|` + words + `)\d*(?:$|[-_.])`),
+		notName:  regexp.MustCompile(`(?i)[-_.](?:file|path|dir|mode|type|method|limit|count|enabled|prefix|ttl)$|max[-_]?(?:\w+[-_])?tokens$|^-*no-`),
+		plain:    regexp.MustCompile(`(?i)^(?:\s*|true|false|[01]|\.|(?:~|\.{1,2})/.*)$`),
+		random:   regexp.MustCompile(`^[\w+=-]*[A-Za-z0-9]{24,}[\w+=-]*$`),
+		password: regexp.MustCompile(`^[A-Za-z0-9][\w!#$%^&*@-]{7,}$`),
+		embedded: regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@` +
+			`|://([\w-]{20,})@` +
+			`|://[^@?\s"']*/([\w=-]*[A-Za-z0-9]{24,}[\w=-]*)(?:/mcp|/sse)?/?(?:$|[\s"'])` + // a webhook, or a hosted server's private address
+			`|\w:([^\s/]+)@(?:tcp|unix)\(` +
+			`|(?i:authorization"?\s*[=:]\s*"?(?:\w+ +)?([^\s"']{8,}))` +
+			`|(?i:\b(?:bearer|basic) +([^\s"']{8,}))` +
+			`|(?s:(-----BEGIN [A-Z ]*PRIVATE KEY-----.*-----))` +
+			`|\b((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[-_]|tvly-|ctx7sk-|ntn_|hf_|npm_|AKIA|AIza|eyJ)[\w.-]{16,})`),
+		named: regexp.MustCompile(`^(?:(--[\w-]+) +|([\w.-]+)(?:"?\s*=|":|: )\s*)` + value),
+	}
+})
+
+// Named reports whether the name of a flag, variable or setting says that its value is a secret.
+func Named(name string) bool {
+	p := patterns()
+	name = p.hump.ReplaceAllString(name, "${1}_${2}")
+	return p.name.MatchString(name) && !p.notName.MatchString(name)
+}
+
+// In reports whether a value holds a secret. label is the flag or variable that it is given as, and may be empty.
+func In(label, value string) bool { return len(find(label, value)) > 0 }
+
+// Replace returns a value with each secret in it replaced.
+func Replace(label, value string, with func(secret string) string) string {
+	var replaced strings.Builder
+	copied := 0
+	for _, s := range find(label, value) {
+		if s.start >= copied {
+			replaced.WriteString(value[copied:s.start] + with(value[s.start:s.end]))
+			copied = s.end
+		}
+	}
+	return replaced.String() + value[copied:]
+}
+
+type span struct{ start, end int }
+
+// find returns the secrets in a value by their starts. They may overlap.
+func find(label, value string) (found []span) {
+	if mayBeSecret(value) && (Named(label) || looksMadeUp(value)) {
+		return []span{{0, len(value)}}
+	}
+	for _, match := range patterns().embedded.FindAllStringSubmatchIndex(value, -1) {
+		found = append(found, group(match[2:]))
+	}
+	found = append(found, namedValues(value, found)...)
+	found = slices.DeleteFunc(found, func(s span) bool { return refers(value[s.start:s.end]) })
+	slices.SortStableFunc(found, func(a, b span) int { return a.start - b.start })
+	return found
+}
+
+// namedValues returns the values that follow a secret's name, apart from those that lead into a known secret.
+func namedValues(text string, known []span) (found []span) {
+	const longestName = 64
+	for i := 0; i < len(text); {
+		length := strings.IndexFunc(text[i:], func(r rune) bool { return strings.ContainsRune(" \t\n\"'&;,?={}:/", r) })
+		if length < 0 {
+			break
+		}
+		if name := text[i : i+length]; length > 0 && length <= longestName && Named(name) && !strings.EqualFold(name, "authorization") {
+			if match := patterns().named.FindStringSubmatchIndex(text[i:]); match != nil {
+				s := group(match[6:])
+				s, length = span{i + s.start, i + s.end}, s.end
+				if mayBeSecret(text[s.start:s.end]) && !slices.ContainsFunc(known, func(k span) bool { return k.start == s.end+1 }) {
+					found = append(found, s)
+				}
+			}
+		}
+		i += length + 1
+	}
+	return found
+}
+
+// group returns the one of a match's groups that took part in it.
+func group(offsets []int) span {
+	i := slices.IndexFunc(offsets, func(offset int) bool { return offset >= 0 })
+	return span{offsets[i], offsets[i+1]}
+}
+
+func mayBeSecret(value string) bool {
+	if strings.HasPrefix(value, "/") {
+		if _, err := os.Stat(value); err == nil {
+			return false
+		}
+	}
+	return !patterns().plain.MatchString(value) && !refers(value)
+}
+
+// refers reports whether a text stands for a setting or a folder, by one of Paddock's variables.
+func refers(text string) bool { return manifest.Variables{}.Expand(text) != text }
+
+// looksMadeUp reports whether a value has the form of a random token, or of a password that met a site's rules.
+func looksMadeUp(value string) bool {
+	p := patterns()
+	return strings.ContainsAny(value, "0123456789") && (p.random.MatchString(value) || p.password.MatchString(value) && strings.ContainsAny(value, "!#$%^&*"))
+}
+
+// An Argument is one of a command's words.
+type Argument struct {
+	Label  string // the flag or name that Value is given for, if any
+	Prefix string // what stands before Value in the word, as "--key=" does
+	Value  string
+}
+
+// Arguments finds the label of each of a command's arguments.
+func Arguments(words []string) []Argument {
+	arguments := make([]Argument, len(words))
+	for i, word := range words {
+		a := Argument{Value: word}
+		if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.Contains(words[i-1], "=") && !strings.HasPrefix(word, "-") {
+			a.Label = words[i-1]
+		}
+		// After a secret's flag, an "=" is part of the secret.
+		if name, value, ok := strings.Cut(word, "="); ok && !Named(a.Label) && !strings.ContainsAny(name, " /:${") &&
+			strings.Trim(value, "=") != "" && !strings.ContainsAny(value, " ;") || ok && strings.HasPrefix(name, "-") {
+			a = Argument{name, name + "=", value}
+		}
+		arguments[i] = a
+	}
+	return arguments
+}

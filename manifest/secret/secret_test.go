@@ -1,0 +1,61 @@
+package secret
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func mark(secret string) string { return "<" + secret + ">" }
+
+func TestNames(t *testing.T) {
+	for want, names := range map[bool]string{
+		true: `DB_PW PW PW2 MYSQL_PWD PGPASS SSHPASS dbPass clientKey db.pass GITHUB_PAT --api-key APIKEY API_KEYS API_TOKENS
+			SMTP_PSW CARD_PIN STRIPE_SK AWS_CREDS SESSION_JWT MFA_TOTP HASH_SALT PASSCODE --pw -Ddb.password`,
+		false: `MAX_TOKENS --max-output-tokens TOKEN_FILE tokenFile AUTH_MODE KEYBOARD BYPASS PATH SKIP PING --no-auth KEY_PREFIX`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if Named(name) != want {
+				t.Errorf("%s: want %v", name, want)
+			}
+		}
+	}
+}
+
+// Each line is a command's arguments, with the secrets marked.
+func TestSecretsAreToldFromOtherValues(t *testing.T) {
+	random := strings.Repeat("a1", 16)
+	for _, marked := range [][]string{
+		{"--api-key", "<abc>"}, {"--pass=<a b>"}, {"-e", "DB_PW=<abc>"}, {"--token", "<a=b>"}, {"--pw", "<p${cd}>"},
+		{"<ghp_" + strings.Repeat("x", 20) + ">"}, {"<" + random + "==>"}, {"--login", "<Tr0ub4dor&3>"},
+		{"postgres://me:<p@ss>@db/x"}, {"me:<abc>@tcp(db:3306)/x"}, {"Server=db;Pwd=<abc>;"}, {"host=db password=<a@b> user=me"},
+		{"--header", "Authorization: Bearer <abcdefgh1>"}, {"--header", "Authorization: token <abcdefgh1>"}, {"--header", "X-Api-Key: <abc>"},
+		{"https://h/mcp?apiKey=<abc>&x=1"}, {"https://h/?a=1&pw=<abc>"}, {"https://h/api/s/<" + random + ">/mcp"}, {"https://<" + random + ">@h/1"},
+		{"--config", `{"db": {"dbPass": "<a b>"}, "n": 1}`}, {"-c", "DB_PW='<a b>' server --api-key <abc> --max-tokens 9"},
+		{"--identity", "<-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY----->"},
+		{"--from", "https://h/" + random + random + "/x.whl"}, {"--from", "git+https://h/a/b@" + random}, {"--use-auth", "true"},
+		{"-y", "@modelcontextprotocol/server-sequential-thinking"}, {"--key", "${settings.KEY}"}, {"--key", "${workspace}/key"},
+		{"https://auth.example.com:8443/x"}, {"--model", "Qwen2.5-Coder"}, {"server@1.2.3"}, {"-c", "server --auth --port 1"},
+	} {
+		var words []string
+		for _, word := range marked {
+			words = append(words, strings.NewReplacer("<", "", ">", "").Replace(word))
+		}
+		for i, a := range Arguments(words) {
+			if got := a.Prefix + Replace(a.Label, a.Value, mark); got != marked[i] {
+				t.Errorf("got %s, want %s", got, marked[i])
+			}
+		}
+	}
+}
+
+func TestReplacingKeepsTheRest(t *testing.T) {
+	piece := rapid.SampledFrom([]string{"a://u:", "@", "token=", "Bearer ", "abcdefgh", "ghp_0123456789abcdefgh", "&", " ", `"`, "/", "1", "--pw "})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
+		if got := Replace("", text, func(secret string) string { return secret }); got != text {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
