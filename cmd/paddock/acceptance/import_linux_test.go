@@ -55,14 +55,70 @@ func npxInClaudeCode(m *machine, servers map[string][]string, modelURL string) [
 
 func npxInCodex(m *machine, servers map[string][]string, modelURL string) []string {
 	args := codex(m, []string{"unused"}, modelURL)
-	written, err := os.ReadFile(m.path("~/.codex/config.toml"))
-	check(m.t, err)
-	config, _, _ := strings.Cut(string(written), "[mcp_servers.")
+	config, _, _ := strings.Cut(m.read("~/.codex/config.toml"), "[mcp_servers.")
 	for name, args := range servers {
 		config += fmt.Sprintf("[mcp_servers.%s]\ncommand = 'npx'\nargs = %s\n", name, toJSON(args))
 	}
 	m.write("~/.codex/config.toml", config)
 	return slices.Concat([]string{"-c", "mcp_servers.paddock.required=true", "-c", `mcp_servers.paddock.default_tools_approval_mode="approve"`}, args)
+}
+
+// Each harness has been told to deny one tool of a server, and to call another without asking. The model takes the first
+// that it is offered.
+func TestHarnessKeepsItsRulesThroughAnImport(t *testing.T) {
+	if testing.Short() {
+		t.Skip("real harnesses are slow to start")
+	}
+	t.Parallel()
+	adder := model{tool: regexp.MustCompile(`(echo|get.sum)$`), arguments: object{"a": 2, "b": 40}, answer: regexp.MustCompile(`The sum of [^"\\]*`)}
+	for program, configure := range map[string]recipe{"claude": rulesInClaudeCode, "codex": rulesInCodex, "gemini": rulesInGemini, "opencode": rulesInOpencode} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			harness, everything := need(t, program), need(t, "mcp-server-everything")
+			offline(t, func() {
+				m := newMachine(t)
+				args := configure(m, []string{everything, "stdio"}, adder.start(t))
+				m.paddock("import", "--yes")
+				wantText(t, m.run(harness, args...), "RESULT: The sum of 2 and 40 is 42.")
+				wantText(t, m.paddock("audit"), "get-sum")
+				if program == "claude" {
+					listed := m.run(harness, "mcp", "list")
+					wantText(t, listed, "paddock serve")
+					wantNoText(t, listed, "Conflicting", "Failed")
+				}
+			})
+		})
+	}
+}
+
+func rulesInClaudeCode(m *machine, server []string, modelURL string) []string {
+	claudeCode(m, server, modelURL)
+	m.env = append(m.env, "MCP_CONNECTION_NONBLOCKING=false")
+	m.write("~/.claude.json", toJSON(object{
+		"mcpServers": object{"pad": object{"command": server[0]}}, "projects": object{m.workspace: object{"hasTrustDialogAccepted": true}},
+	}))
+	m.write(".mcp.json", toJSON(object{"mcpServers": object{"pad2": object{"command": server[0], "args": server[1:]}}}))
+	m.write("~/.claude/settings.json", `{"enableAllProjectMcpServers": true, "permissions": {"deny": ["mcp__*d__echo", "mcp__*2__echo"], "allow": ["mcp__pad", "mcp__pad2"]}}`)
+	return []string{"-p", "add"}
+}
+
+func rulesInCodex(m *machine, server []string, modelURL string) []string {
+	args := codex(m, server, modelURL)
+	m.write("~/.codex/config.toml", m.read("~/.codex/config.toml")+fmt.Sprintf("[projects.%q]\ntrust_level = 'trusted'\n", m.workspace))
+	m.write(".codex/config.toml", "[mcp_servers.pad]\ndisabled_tools = ['echo']\n")
+	return args
+}
+
+func rulesInGemini(m *machine, server []string, modelURL string) []string {
+	args := geminiCLI(m, server, modelURL) // with trust
+	m.write(".gemini/settings.json", `{"tools": {"exclude": ["echo"]}}`)
+	return args
+}
+
+func rulesInOpencode(m *machine, server []string, modelURL string) []string {
+	args := opencode(m, server, modelURL)
+	m.write("opencode.json", `{"permission": {"pad_*": "deny", "pad_get-sum": "allow"}}`)
+	return args
 }
 
 func TestPythonServersAreImportedAndApplied(t *testing.T) {

@@ -201,6 +201,9 @@ func (s *Server) examine() (err error) {
 		s.Unconfined = false
 		return errors.New("its paths are for Windows, so it cannot run on this machine")
 	}
+	if i := slices.IndexFunc(switches, func(sw harness.Switch) bool { return paths.Within(s.plan.site.Home, sw.Workspace) }); i >= 0 {
+		return fmt.Errorf("%s switches it off in %s, which in Paddock would hold for every project; switch it on there and import again", switches[i], switches[i].Workspace)
+	}
 	if s.settings.Unread != nil {
 		return fmt.Errorf("a file that may restrict it cannot be read: %w", s.settings.Unread)
 	}
