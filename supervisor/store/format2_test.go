@@ -1,0 +1,48 @@
+package store
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
+)
+
+func TestDecisionsOfFormat1PassToTheirProject(t *testing.T) {
+	top, _ := filepath.EvalSymlinks(t.TempDir())
+	for _, dir := range []string{"repo/.git", "repo/front", "repo/back", "repo/lib/.git", "other"} {
+		if err := os.MkdirAll(filepath.Join(top, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var old recordOfFormat1
+	text := strings.ReplaceAll(`{"name": "db", "id": "db-1", "settings": {"colour": "red"}, "limits": {"mcp_memory_mb": 99}, "paths": {"/link": "/target"},
+		"approved": {"id": "2", "programs": {"db": {"path": "/opt/db"}},
+			"manifest": {"allow": ["exec:db"], "settings": [{"key": "colour"}], "servers": [{"name": "server", "command": "db", "no_workspace": true}]}},
+		"previous": {"id": "1", "manifest": {"allow": ["exec:db"], "servers": [{"name": "server", "command": "db"}]}},
+		"scopes": {
+			"": {"approved": true, "grants": {"exec:db": "granted"}},
+			"TOP/repo/back": {"grants": {"net:a.test": "refused", "fs:read:/link": "added"}, "tools": {"drop": false}},
+			"TOP/repo/front": {"grants": {"net:a.test": "added"}, "tools": {"drop": true}},
+			"TOP/other": {"enabled": false}}}`, "TOP", top)
+	if err := json.Unmarshal([]byte(text), &old); err != nil {
+		t.Fatal(err)
+	}
+	r := old.upgrade()
+	at := func(dir string) *plugin.Plugin {
+		return plugin.Resolve(r, r.Approved, plugin.Facts{Place: project.Find(filepath.Join(top, dir))})
+	}
+	if p := at("repo"); p.Grants.Has("net:a.test") || !p.DisabledTools["drop"] || p.Targets["fs:read:/link"] != "/target" ||
+		p.Programs["db"].Path != "/opt/db" || p.Settings["colour"] != "red" || p.Limits.MemoryMB != 99 {
+		t.Errorf("the project has %+v", p)
+	}
+	if at("repo/lib").Grants.Has("fs:read:/link") || at(".").Grants.Has("fs:read:/link") || at("other").Enabled {
+		t.Error("access has grown beyond the project")
+	}
+	if err := r.Rollback(); err != nil || at("repo").SeesWorkspace() || !at("repo").Grants.Has("exec:db") {
+		t.Errorf("after a rollback (%v) it has %+v", err, at("repo"))
+	}
+}
