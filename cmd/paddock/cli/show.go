@@ -200,7 +200,7 @@ func (a *app) showRefusals(d *ops.Description) {
 		a.say("\nRecent refusals")
 	}
 	for _, r := range d.Refusals {
-		a.say("  %s  %s: %s (%s)", r.Last.Format(time.DateTime), r.Child, r.Refusal.Cause(), plural(int(r.Count), "time"))
+		a.say("  %s  %s: %s (%s)", r.Last.Format(time.DateTime), r.Child, r.Cause(), plural(int(r.Count), "time"))
 		if r.Grant != "" {
 			a.say("    to allow it: %s", r.Grant)
 		}
