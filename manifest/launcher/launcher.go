@@ -1,6 +1,6 @@
 // Package launcher recognises commands that fetch their code when they start, which a confined child cannot do.
 //
-// Start with [Recognize]. It turns an npx or uv command into a [Launch]: what to install once, and what to run from
+// Start with [Recognize]. It turns a command such as npx or uvx into a [Launch]: what to install once, and what to run from
 // then on. It only reads the command line, and runs nothing.
 package launcher
 
@@ -36,15 +36,22 @@ type Launch struct {
 	Project string `json:"project,omitempty"`
 	// Script is the Python file that `uv run` starts, which may list dependencies of its own. It is also Args[0].
 	Script string `json:"script,omitempty"`
+	// Member names the package of Project's uv workspace to install in place of Project itself.
+	Member string `json:"member,omitempty"`
 	// Dir is the folder to start in, if the command names one.
 	Dir string `json:"dir,omitempty"`
 
 	// Program is the installed command to run. If it is empty, [DefaultBin] of the first package says.
 	Program string   `json:"program,omitempty"`
 	Args    []string `json:"args,omitempty"`
+	// Env is what the launcher would add to the program's environment, as NAME=VALUE.
+	Env []string `json:"env,omitempty"`
+	// Runner, if there is one, is the command that starts the installed program, which follows it. Its first word
+	// names a program beside the launcher.
+	Runner []string `json:"runner,omitempty"`
 }
 
-// Recognize takes a command apart if it is npx, npm exec, uvx, uv tool run or uv run. For any other command that
+// Recognize takes a command apart if it runs a package from npm or PyPI, or is uv run. For any other command that
 // fetches at start, and for flags that an install cannot honour, the error says what to do instead. For an ordinary
 // command both results are nil.
 func Recognize(command []string) (*Launch, error) {
@@ -59,6 +66,12 @@ func Recognize(command []string) (*Launch, error) {
 		launch, err = recognizeNPX(args)
 	case "npm":
 		launch, err = recognizeNPM(args)
+	case "bunx", "pnpx", "pnx":
+		launch, err = recognizeDLX(args)
+	case "bun", "pnpm", "yarn":
+		launch, err = recognizeSubcommand(name, args)
+	case "deno":
+		launch, err = recognizeDeno(args)
 	case "uvx":
 		launch, err = recognizeUV(slices.Concat([]string{"tool", "run"}, args))
 	case "uv":
@@ -135,6 +148,9 @@ func (s flagSet) cut(args []string) (flags []flag, rest []string, ended bool, er
 			return flags, args[1:], true, nil
 		}
 		name, value, joined := strings.Cut(args[0], "=")
+		if short := args[0][:min(2, len(args[0]))]; len(name) > 2 && slices.Contains(strings.Fields(s.valued), s.aliases[short]) {
+			name, value, joined = short, args[0][2:], true // as in -p3.12
+		}
 		if long, ok := s.aliases[name]; ok {
 			name = long
 		}
@@ -157,6 +173,6 @@ func (s flagSet) cut(args []string) (flags []flag, rest []string, ended bool, er
 
 // Key names what a launch installs and runs. It is the same on every machine, and whatever the program's arguments.
 func (l *Launch) Key() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", l.Packages, l.Options, l.Project, l.Script, l.Program))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", l.Packages, l.Options, l.Project+l.Member, l.Script, l.Program))
 	return fmt.Sprintf("%s-%x", l.Ecosystem, sum[:6])
 }

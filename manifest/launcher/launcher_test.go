@@ -22,7 +22,18 @@ func TestRecognize(t *testing.T) {
 		"uv --directory ${plugin} run s/main.py -v":     `{"ecosystem":"pypi","project":"${plugin}","script":"s/main.py","dir":"${plugin}","program":"python","args":["s/main.py","-v"]}`,
 		"uv run --no-project --with mcp -m server":      `{"ecosystem":"pypi","packages":["mcp"],"program":"python","args":["-m","server"]}`,
 		"uv run --frozen serve":                         `{"ecosystem":"pypi","project":".","program":"serve"}`,
+		"uvx -p3.12 -wa==1 fetch":                       `{"ecosystem":"pypi","packages":["fetch","a==1"],"options":["--python=3.12"],"program":"fetch"}`,
+		"uv run --package=api serve":                    `{"ecosystem":"pypi","project":".","member":"api","program":"serve"}`,
+		"uvx --env-file .env a":                         `{"ecosystem":"pypi","packages":["a"],"program":"a","runner":["uv","run","--quiet","--offline","--no-project","--no-config","--env-file=.env","--"]}`,
+		"npx a -- --x":                                  `{"ecosystem":"npm","packages":["a"],"args":["--","--x"]}`,
+		"npx --node-options=--no-warnings a":            `{"ecosystem":"npm","packages":["a"],"env":["NODE_OPTIONS=--no-warnings"]}`,
+		"bunx -y a@1 --bun":                             `{"ecosystem":"npm","packages":["a@1"],"args":["--bun"]}`,
+		"bun --bun x -p a b":                            `{"ecosystem":"npm","packages":["a"],"program":"b","runner":["bun","--bun","--no-install"]}`,
+		"pnpm --package=a --silent dlx b c":             `{"ecosystem":"npm","packages":["a"],"program":"b","args":["c"]}`,
+		"yarn dlx -q a":                                 `{"ecosystem":"npm","packages":["a"]}`,
+		"deno run -A npm:@s/a@1/b c":                    `{"ecosystem":"npm","packages":["@s/a@1"],"program":"b","args":["c"],"runner":["deno","run","--no-config","--no-lock","--node-modules-dir=manual","-A"]}`,
 
+		"bun run x": "null", "bun --watch a.ts x": "null", "pnpm --dir a start": "null", "deno run a.ts https://example.com": "null",
 		"": "null", "node server.js": "null", "npx --no-install a": "null", "npm run x": "null", "npm start": "null",
 		"uv pip list": "null", "go run ./cmd": "null", "deno run main.ts": "null", "env A=1 node a": "null",
 	} {
@@ -40,12 +51,11 @@ func TestRefusalsNameARemedy(t *testing.T) {
 		"npx|--package":                  "no value",
 		"npx|--|--global":                "cannot be pinned",
 		"uvx|${settings.package}":        "cannot be pinned",
-		"uv|run|--env-file|.env|a":       "--env-file",
-		"bunx|a":                         "npx -y",
-		"pnpm|--silent|dlx|a":            "npx -y",
+		"pnpm|-c|dlx|a b":                `"-c"`,
+		"flatpak|run|org.example.A":      "sandbox",
 		"pipx|run|a":                     "uvx PACKAGE",
 		"go|run|example.com/a@v1":        "go install",
-		"deno|run|-A|npm:a":              "deno compile",
+		"deno|run|-A|jsr:@s/a":           "deno compile",
 		"docker|run|-i|--rm|image":       "container",
 		"env|A=1|uvx|a":                  "make uvx itself the command",
 		"bash|-lc|cd /a && exec npx pkg": "make npx itself the command",
@@ -79,15 +89,15 @@ func checkRecognize(t interface{ Fatalf(string, ...any) }, command []string) {
 }
 
 func TestPackagesAreNeverFlags(t *testing.T) {
-	programs := rapid.SampledFrom([]string{"npx", "npm", "uv", "uvx", "sh", "env"})
-	words := rapid.SliceOf(rapid.SampledFrom([]string{"exec", "run", "tool", "--", "-p", "-y", "--with", "--from=", "-c", "a", "a,-b", "@", ""}))
+	programs := rapid.SampledFrom([]string{"npx", "npm", "uv", "uvx", "sh", "env", "bun", "bunx", "pnpm", "deno"})
+	words := rapid.SliceOf(rapid.SampledFrom([]string{"exec", "run", "tool", "--", "-p", "-y", "--with", "--from=", "-c", "a", "a,-b", "@", "", "x", "dlx", "npm:", "npm:-a", "-p-a", "-"}))
 	rapid.Check(t, func(t *rapid.T) {
 		checkRecognize(t, append([]string{programs.Draw(t, "program")}, words.Draw(t, "args")...))
 	})
 }
 
 func FuzzRecognize(f *testing.F) {
-	for _, seed := range []string{"npx|-p|a|b", "npm|exec|a|--|b", "uv|run|--with|a,b|c.py", "uvx|a@1", "sh|-c|npx a"} {
+	for _, seed := range []string{"npx|-p|a|b", "npm|exec|a|--|b", "uv|run|--with|a,b|c.py", "uvx|a@1", "sh|-c|npx a", "pnpm|dlx|a", "deno|run|npm:a/b"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) { checkRecognize(t, strings.Split(line, "|")) })

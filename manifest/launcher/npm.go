@@ -17,7 +17,7 @@ func npmFlags() flagSet {
 		switches: "-y --yes -q --quiet -s --silent --prefer-offline --prefer-online --ignore-existing --ignore-scripts " +
 			"--no-update-notifier --no-fund --no-audit --no-progress --verbose",
 		ignored: "--loglevel --cache",
-		valued:  "--package --registry --before --prefix",
+		valued:  "--package --registry --before --prefix --node-options",
 		kept:    "--no-install --offline --legacy-peer-deps",
 		aliases: map[string]string{"-p": "--package", "--no": "--no-install"},
 	}
@@ -27,9 +27,6 @@ func recognizeNPX(args []string) (*Launch, error) {
 	flags, rest, _, err := npmFlags().cut(args)
 	if err != nil {
 		return nil, err
-	}
-	if len(rest) > 1 && rest[1] == "--" {
-		rest = slices.Concat(rest[:1], rest[2:])
 	}
 	return npmLaunch(flags, rest)
 }
@@ -58,6 +55,68 @@ func recognizeNPM(args []string) (*Launch, error) {
 	return npmLaunch(flags, words[1:])
 }
 
+// dlxFlags are those of bunx, pnpm dlx and yarn dlx. They run the same packages as npx, so npm installs for them too.
+func dlxFlags() flagSet {
+	return flagSet{
+		switches: "-y --yes -q --quiet -s --silent --verbose",
+		ignored:  "--reporter --loglevel --allow-build",
+		valued:   "--package --registry",
+		kept:     "--no-install --bun",
+		aliases:  map[string]string{"-p": "--package", "-b": "--bun"},
+	}
+}
+
+func recognizeDLX(args []string) (*Launch, error) {
+	flags, rest, _, err := dlxFlags().cut(args)
+	if err != nil {
+		return nil, err
+	}
+	return npmLaunch(flags, rest)
+}
+
+// recognizeSubcommand reads `bun x`, `pnpm dlx` and `yarn dlx`, whose flags may also come first.
+func recognizeSubcommand(name string, args []string) (*Launch, error) {
+	subcommand := "dlx"
+	if name == "bun" {
+		subcommand = "x"
+	}
+	_, rest, _, err := dlxFlags().cut(args)
+	if err != nil && slices.Contains(args, "dlx") {
+		return nil, err
+	}
+	if len(rest) == 0 || rest[0] != subcommand {
+		return nil, nil
+	}
+	return recognizeDLX(slices.Concat(args[:len(args)-len(rest)], rest[1:]))
+}
+
+// recognizeDeno reads `deno run npm:PACKAGE`. Deno still runs what was installed, with the permissions that were named.
+func recognizeDeno(args []string) (*Launch, error) {
+	i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") && arg != "run" })
+	if i < 0 {
+		return nil, nil
+	}
+	spec, fromNPM := strings.CutPrefix(args[i], "npm:")
+	if !fromNPM {
+		if strings.HasPrefix(args[i], "jsr:") || strings.HasPrefix(args[i], "https://") {
+			return nil, errors.New("it fetches its code at start, which a confined server cannot do; build a program with `deno compile`, and name that")
+		}
+		return nil, nil
+	}
+	l := &Launch{Ecosystem: NPM, Args: args[i+1:], Runner: []string{"deno", "run", "--no-config", "--no-lock", "--node-modules-dir=manual"}}
+	for _, arg := range args[:i] {
+		if name, _, _ := strings.Cut(arg, "="); arg != "run" && !slices.Contains(l.Runner, arg) && name != "--node-modules-dir" {
+			l.Runner = append(l.Runner, arg)
+		}
+	}
+	// A command may follow the package, as in npm:@scope/name@1/command.
+	if parts := strings.Split(spec, "/"); len(parts) > 2 || len(parts) == 2 && !strings.HasPrefix(spec, "@") {
+		spec, l.Program = path.Dir(spec), path.Base(spec)
+	}
+	l.Packages = []string{spec}
+	return l, nil
+}
+
 func npmLaunch(flags []flag, words []string) (*Launch, error) {
 	if len(words) == 0 {
 		return nil, errNoPackage
@@ -69,6 +128,10 @@ func npmLaunch(flags []flag, words []string) (*Launch, error) {
 			l.Packages, l.Program = append(l.Packages, f.value), words[0]
 		case "--no-install", "--offline", "--prefix":
 			return nil, nil // it runs what is already installed
+		case "--node-options":
+			l.Env = []string{"NODE_OPTIONS=" + f.value}
+		case "--bun":
+			l.Runner = []string{"bun", "--bun", "--no-install"}
 		default:
 			l.Options = append(l.Options, f.String())
 		}

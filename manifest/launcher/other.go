@@ -11,6 +11,9 @@ func checkOther(name string, args []string) error {
 	if inner := wrapped(name, args); inner != "" {
 		return fmt.Errorf("%s starts %s, which fetches its code at start where Paddock cannot pin it; make %[2]s itself the command, and put variables in env", name, inner)
 	}
+	if slices.Contains([]string{"sudo", "doas", "pkexec"}, name) || (name == "snap" || name == "flatpak") && slices.Contains(args, "run") {
+		return fmt.Errorf("%s cannot start a program in Paddock's sandbox; name the program's own file as the command", name)
+	}
 	launcher, remedy := other(name, args)
 	if launcher == "" {
 		return nil
@@ -19,13 +22,10 @@ func checkOther(name string, args []string) error {
 }
 
 func other(name string, args []string) (launcher, remedy string) {
-	const useNPX = "write `npx -y PACKAGE`, which Paddock installs once and pins"
 	words := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
 	words = append(words, "", "")
 	launcher = name + " " + words[0]
 	switch launcher {
-	case "pnpm dlx", "yarn dlx", "bun x":
-		return launcher, useNPX
 	case "pipx run":
 		return launcher, "write `uvx PACKAGE`, which Paddock installs once and pins"
 	case "nix run", "nix shell", "dotnet dnx", "pixi exec":
@@ -36,24 +36,14 @@ func other(name string, args []string) (launcher, remedy string) {
 		}
 	}
 	switch name {
-	case "bunx", "pnpx", "pnx":
-		return name, useNPX
 	case "dnx", "jbang":
 		return name, "install the program, and name it as the command"
 	case "docker", "podman", "nerdctl":
 		if slices.Contains(words, "run") {
 			return name + " run", "a container is also outside the sandbox, so install the server's own program or package, and name that"
 		}
-	case "deno":
-		if slices.ContainsFunc(words, isRemoteModule) {
-			return "deno run", useNPX + ", or build a program with `deno compile`"
-		}
 	}
 	return "", ""
-}
-
-func isRemoteModule(arg string) bool {
-	return strings.HasPrefix(arg, "npm:") || strings.HasPrefix(arg, "jsr:") || strings.HasPrefix(arg, "https://") && strings.HasSuffix(arg, ".ts")
 }
 
 // wrapped returns the launcher that env or a shell's script would start.

@@ -15,7 +15,7 @@ func uvFlags() flagSet {
 		ignored: "--cache-dir --color --link-mode --refresh-package --reinstall-package --upgrade-package --python-preference",
 		valued: "--from --with --with-editable --with-requirements --directory --project --python --extra --group --prerelease " +
 			"--index --default-index --index-url --extra-index-url --index-strategy --find-links --constraints --overrides " +
-			"--exclude-newer --resolution",
+			"--exclude-newer --resolution --env-file --package",
 		kept: "--module --script --no-project --all-extras --no-build --no-index",
 		aliases: map[string]string{
 			"-w": "--with", "-p": "--python", "-m": "--module", "-s": "--script", "-i": "--index-url", "-f": "--find-links",
@@ -50,19 +50,26 @@ func recognizeUV(args []string) (*Launch, error) {
 func uvLaunch(tool bool, flags []flag, words []string) *Launch {
 	l := &Launch{Ecosystem: PyPI, Program: words[0], Args: words[1:]}
 	given := map[string]string{}
+	var envFiles []string
 	for _, f := range flags {
 		switch given[f.name] = f.value; f.name {
 		case "--with", "--with-editable":
 			l.Packages = append(l.Packages, splitRequirements(f.value)...)
 		case "--with-requirements":
 			l.Options = append(l.Options, "--requirements="+f.value)
-		case "--from", "--directory", "--project", "--module", "--script", "--no-project":
+		case "--env-file":
+			envFiles = append(envFiles, f.String())
+		case "--from", "--directory", "--project", "--package", "--module", "--script", "--no-project":
 		default:
 			l.Options = append(l.Options, f.String())
 		}
 	}
 	has := func(name string) bool { _, ok := given[name]; return ok }
-	l.Dir = given["--directory"]
+	l.Dir, l.Member = given["--directory"], given["--package"]
+	if envFiles != nil {
+		// uv reads the files itself, in the sandbox, so a command cannot name one that its plugin may not read.
+		l.Runner = slices.Concat([]string{"uv", "run", "--quiet", "--offline", "--no-project", "--no-config"}, envFiles, []string{"--"})
+	}
 	if tool {
 		l.Program = words[0][:strings.IndexAny(words[0]+"@", "@[=<>~! ")]
 		l.Packages = slices.Insert(l.Packages, 0, requirement(cmp.Or(given["--from"], words[0])))

@@ -1,13 +1,16 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"paddock/manifest"
 	"paddock/manifest/launcher"
@@ -22,8 +25,9 @@ const (
 func (i Install) installNPM(ctx context.Context, w *workshop) (command, packages []string, err error) {
 	npm, err := w.useBeside(i.command, "npm")
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("npm installs what %s would fetch: %w", path.Base(i.command), err)
 	}
+	w.useNodeHeaders()
 	variables := manifest.Variables{Plugin: w.site.Package}
 	flags := append([]string{
 		"--no-audit", "--no-fund", "--no-update-notifier", "--no-progress", "--loglevel=error", "--logs-max=0",
@@ -46,10 +50,64 @@ func (i Install) installNPM(ctx context.Context, w *workshop) (command, packages
 	}
 	w.registry = w.registry.anonymous()
 	w.site.Progress("running install scripts")
-	if err := w.run(ctx, w.path(made), append([]string{npm, "rebuild"}, flags...)...); err != nil {
+	if err := w.runInstallScripts(ctx, append([]string{npm, "rebuild"}, flags...)); err != nil {
 		return nil, nil, err
 	}
 	return i.findNPMCommand(w)
+}
+
+// useNodeHeaders lets node-gyp compile against the headers that came with Node, which it would otherwise download.
+func (w *workshop) useNodeHeaders() {
+	for _, dir := range w.folders {
+		node, err := filepath.EvalSymlinks(filepath.Join(dir, "node"))
+		if err != nil {
+			continue
+		}
+		if prefix := filepath.Dir(filepath.Dir(node)); isFile(filepath.Join(prefix, "include/node/node.h")) {
+			w.env = append(w.env, "npm_config_nodedir="+prefix)
+		}
+		return
+	}
+}
+
+// runInstallScripts leaves out an optional package whose script fails, as `npm install` does and `npm rebuild` does not.
+func (w *workshop) runInstallScripts(ctx context.Context, rebuild []string) error {
+	var lock struct {
+		Packages map[string]struct{ Optional, HasInstallScript bool }
+	}
+	text, err := readSmall(w.files.FS(), path.Join(made, npmLock))
+	if err = cmp.Or(err, json.Unmarshal([]byte(text), &lock)); err != nil {
+		return fmt.Errorf("reading npm's lock file: %w", err)
+	}
+	var required []string
+	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
+		has := func(name string) bool { return isFile(w.path(path.Join(made, folder, name))) }
+		switch pkg := lock.Packages[folder]; {
+		case !strings.HasPrefix(folder, "node_modules/") || !has(npmManifest): // the top, or a package for another platform
+		case !pkg.HasInstallScript && !has("binding.gyp"):
+		case !pkg.Optional:
+			required = append(required, "./"+folder)
+		default:
+			if err := w.rebuildOptional(ctx, rebuild, folder); err != nil {
+				return err
+			}
+		}
+	}
+	if len(required) == 0 {
+		return nil
+	}
+	return w.run(ctx, w.path(made), slices.Concat(rebuild, required)...)
+}
+
+func (w *workshop) rebuildOptional(ctx context.Context, rebuild []string, folder string) error {
+	err := w.run(ctx, w.path(made), append(slices.Clone(rebuild), "./"+folder)...)
+	failed, ok := errors.AsType[*commandError](err)
+	if !ok {
+		return err
+	}
+	note := fmt.Sprintf("leaving out the optional package %q, whose install script failed", folder[strings.LastIndex(folder, "node_modules/")+len("node_modules/"):])
+	w.site.Progress(strings.Join(append([]string{note}, failed.refusals...), ". "))
+	return w.files.RemoveAll(path.Join(made, folder))
 }
 
 func (i Install) findNPMCommand(w *workshop) (command, packages []string, err error) {

@@ -23,7 +23,7 @@ type pythonInstall struct {
 	*workshop
 	uv              string
 	project, script string // whichever lists the dependencies, if either does
-	pyproject       string // the text of the project's pyproject.toml
+	workspace       string // the folder of uv.lock: the project's own, or one above a member
 }
 
 // installPyPI returns the installed command, within what it made, and the packages that were asked for.
@@ -45,9 +45,8 @@ func (i Install) installPyPI(ctx context.Context, w *workshop) (command, package
 	if err == nil {
 		err = p.pip(ctx, "install", "--compile-bytecode", "--requirements", path.Join(made, pypiLock))
 	}
-	if err == nil && strings.Contains(p.pyproject, "[build-system]") {
-		w.registry = w.registry.anonymous()
-		err = p.pip(ctx, "install", "--compile-bytecode", "--no-deps", p.project)
+	if err == nil && p.project != "" {
+		err = p.installSources(ctx)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -126,15 +125,32 @@ func (p *pythonInstall) locate(ctx context.Context) error {
 	if p.Project == "" || !isFile(filepath.Join(project, "pyproject.toml")) {
 		return nil
 	}
-	text, err := readSmall(os.DirFS(project), "pyproject.toml")
-	if p.project, p.pyproject = project, text; err != nil || !strings.HasPrefix(project+"/", p.site.Package+"/") {
-		return err
+	if strings.HasPrefix(project+"/", p.site.Package+"/") {
+		if _, err := tree.Copy(ctx, project, p.path("project")); err != nil {
+			return err
+		}
+		project = p.path("project")
+		if err := tree.Unseal(project); err != nil {
+			return err
+		}
 	}
-	p.project = p.path("project")
-	if _, err := tree.Copy(ctx, project, p.project); err != nil {
-		return err
+	p.project, p.workspace = project, project
+	if p.Member != "" {
+		if p.project = members(project)[normalName(p.Member)]; p.project == "" {
+			return fmt.Errorf("the uv workspace in %s has no package %q; name one of its members", p.Project, p.Member)
+		}
 	}
-	return tree.Unseal(p.project)
+	return nil
+}
+
+// installSources installs the project itself, and the members of its workspace that it depends on.
+func (p *pythonInstall) installSources(ctx context.Context) error {
+	sources := buildable(p.project, members(p.workspace))
+	if len(sources) == 0 {
+		return nil
+	}
+	p.registry = p.registry.anonymous()
+	return p.pip(ctx, "install", append([]string{"--compile-bytecode", "--no-deps"}, sources...)...)
 }
 
 // resolve writes the lock file. A project's own lock decides its versions.
@@ -148,9 +164,9 @@ func (p *pythonInstall) resolve(ctx context.Context) error {
 	switch {
 	case p.script != "":
 		sources = append(sources, p.script)
-	case p.project != "" && isFile(filepath.Join(p.project, "uv.lock")):
+	case p.project != "" && isFile(filepath.Join(p.workspace, "uv.lock")):
 		sources = append(sources, "locked.in")
-		export := []string{"export", "--frozen", "--no-dev", "--no-emit-project", "--project", p.project, "--output-file", "locked.in"}
+		export := []string{"export", "--frozen", "--no-dev", "--no-emit-workspace", "--project", p.project, "--output-file", "locked.in"}
 		if err := p.runUV(ctx, slices.Concat(export, extras, []string{"--python", made + "/venv/bin/python"})...); err != nil {
 			return err
 		}
@@ -186,7 +202,7 @@ func (p *pythonInstall) findCommand() ([]string, error) {
 func (p *pythonInstall) versions() (pinned []string) {
 	lock, _ := readSmall(p.files.FS(), path.Join(made, pypiLock)) // it has just been installed from
 	for _, spec := range p.Packages {
-		name := strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(spec[:strings.IndexAny(spec+" ", "[=<>~!@ ")]))
+		name := normalName(spec)
 		for line := range strings.Lines(lock) {
 			if strings.HasPrefix(line, name+"==") {
 				pinned = append(pinned, strings.Fields(line)[0])

@@ -31,6 +31,7 @@ type workshop struct {
 	policy   sandbox.Policy
 	registry registry
 	folders  []string // for PATH
+	env      []string // what the programs need
 	locked   bool     // its lock files were given
 }
 
@@ -59,14 +60,14 @@ func (w *workshop) use(name string) (string, error) {
 			w.policy.Read = append(w.policy.Read, tree)
 		}
 	}
-	w.folders = append(w.folders, found.PathDirs...)
+	w.folders, w.env = append(w.folders, found.PathDirs...), append(w.env, found.Env...)
 	return found.Path, nil
 }
 
 // useBeside finds the installer that belongs to a launcher: npm for npx.
 func (w *workshop) useBeside(launcher, name string) (string, error) {
-	if filepath.IsAbs(launcher) {
-		name = filepath.Join(filepath.Dir(launcher), name)
+	if beside := filepath.Join(filepath.Dir(launcher), name); filepath.IsAbs(launcher) && isFile(beside) {
+		name = beside
 	}
 	return w.use(name)
 }
@@ -83,7 +84,7 @@ func (w *workshop) run(ctx context.Context, dir string, words ...string) error {
 	var seen witness
 	path := "PATH=" + strings.Join(append(slices.Clone(w.folders), "/usr/local/bin:/usr/bin:/bin"), ":")
 	process, err := sandbox.Start(w.policy, sandbox.Command{
-		Path: words[0], Args: words, Dir: dir, Env: append([]string{path, "LANG=C.UTF-8", "TERM=dumb"}, w.registry.env...),
+		Path: words[0], Args: words, Dir: dir, Env: slices.Concat([]string{path, "LANG=C.UTF-8", "TERM=dumb"}, w.env, w.registry.env),
 		Stdout: writer, Stderr: writer, Refused: seen.refused,
 	})
 	writer.Close()
@@ -100,8 +101,16 @@ func (w *workshop) run(ctx context.Context, dir string, words ...string) error {
 	if exit.OutOfMemory {
 		how = fmt.Sprintf("killed for using more than %d MiB of memory, the limit of a build", memoryMB)
 	}
-	return errors.New(w.registry.mask(fmt.Sprintf("%s failed (%s)%s", filepath.Base(words[0]), how, seen.account())))
+	return &commandError{w.registry.mask(fmt.Sprintf("%s failed (%s)%s", filepath.Base(words[0]), how, seen.account())), seen.refusals}
 }
+
+// A commandError is that of a command that ran and failed.
+type commandError struct {
+	text     string
+	refusals []string
+}
+
+func (e *commandError) Error() string { return e.text }
 
 // A witness keeps the last of what a command wrote and was refused.
 type witness struct {
