@@ -118,10 +118,11 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	// The broker must see reads to serve a split folder, and the resolver's files.
 	// Only the broker can list a granted folder that is removed and made again.
 	grantsOthers := !policy.Brief && slices.ContainsFunc(policy.Guarded, func(folder string) bool { return folder != command.Dir })
+	isBun := program.IsBun(command.Path)
 	options := filter.Options{
 		ABI: m.abi, Broker: true,
 		Reads:    !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || command.Ask != nil || len(accountFiles()) > 0 || !program.IsPlain(command.Path),
-		Listings: layout.Split() || policy.Thorough || grantsOthers,
+		Listings: layout.Split() || policy.Thorough || grantsOthers || isBun,
 	}
 	home, tmp := grants.Own[0], grants.Own[1]
 	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own
@@ -154,7 +155,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 	p.broker = &broker.Broker{
 		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: wayOut, Asker: asker,
-		Temporary: tmp, Files: accountFiles(), CanRefer: m.abi >= 2, Report: command.Refused,
+		Temporary: tmp, Files: accountFiles(), BlankAbove: isBun, CanRefer: m.abi >= 2, Report: command.Refused,
 	}
 	if listener >= 0 {
 		go p.broker.Serve()

@@ -28,6 +28,8 @@ type Broker struct {
 	Temporary string
 	// Files are texts that the child reads in place of the files at these paths.
 	Files map[string]string
+	// BlankAbove has the folders above the granted ones open as empty, for a program that cannot start otherwise.
+	BlankAbove bool
 	// CanRefer says that Landlock lets files move between folders.
 	CanRefer bool
 	Report   func(refusal.Refusal)

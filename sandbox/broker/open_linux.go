@@ -81,9 +81,18 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 		return unix.ELOOP
 	case right == fsrules.Read && c.Layout.Granted(right, file.path):
 		return c.giveStandIn(file, flags)
+	case right == fsrules.Read && c.BlankAbove && file.kind() == unix.S_IFDIR && c.Layout.Above(file.path):
+		return c.give(flags, c.blankFolder)
 	}
 	c.refused(access, file.path)
 	return errProceed
+}
+
+// blankFolder opens an empty folder. It lies in the child's TMPDIR, so the child gains nothing by it.
+func (c *call) blankFolder() (int, error) {
+	path := filepath.Join(c.Temporary, ".blank")
+	_ = unix.Mkdir(path, 0o500) // it is there from the second time on
+	return unix.Open(path, unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 }
 
 // plainlyReadable is the short way for most of the opens with which a server

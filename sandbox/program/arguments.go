@@ -10,7 +10,9 @@ import (
 // Arguments returns a command's arguments with their paths made absolute, since
 // it will run in other folders, and what it must read to use them: those paths,
 // and the project of its script. "." stays, and means each workspace.
-func (f Finder) Arguments(args []string) (absolute, reads []string) {
+func (f Finder) Arguments(command string, args []string) (absolute, reads []string) {
+	s := f.newSurvey()
+	s.listsMonorepo = isNamed(command, "bun bunx deno")
 	absolute = slices.Clone(args)
 	first := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 	for i, arg := range args {
@@ -38,15 +40,21 @@ func (f Finder) Arguments(args []string) (absolute, reads []string) {
 			// After a runner's subcommand or flags, as in "deno run -A main.ts", only its name tells a script.
 			switch isCode := info.Mode().IsRegular() && (i == first || hasCodeExtension(path)); {
 			case isCode:
-				reads = append(reads, f.script(path)...)
+				s.addScript(path)
 			case looksLikePath(value) || isClassPath && filepath.Clean(value) != ".":
-				reads = append(append(reads, path), f.dependencies(path)...)
+				reads = append(reads, path)
+				s.addDependencies(realPath(path))
 			default:
 				continue
 			}
 			values[n] = path + wildcard
 		}
 		absolute[i] = prefix + strings.Join(values, ":")
+	}
+	for _, tree := range s.result() {
+		if !slices.ContainsFunc(reads, func(path string) bool { return realPath(path) == tree }) {
+			reads = append(reads, tree)
+		}
 	}
 	return absolute, reads
 }
@@ -61,20 +69,16 @@ func looksLikePath(arg string) bool {
 	return arg == "~" || arg == ".." || strings.Contains(arg, "/") && filepath.Clean(arg) != "."
 }
 
-// script returns what an interpreter must read to run a file: the package or project around it, or else the file alone.
-func (f Finder) script(path string) []string {
-	s := f.newSurvey()
-	target := s.addFile(inRealDir(path))
+// addScript adds what an interpreter must read to run a file: the package or project around it, or else the file alone.
+func (s *survey) addScript(path string) {
+	target := s.addFile(path)
 	s.addClassPath(target)
 	s.addProject(target)
-	return s.result()
 }
 
-// dependencies returns the packages that an npm project needs from outside its folder, as in "bun --cwd dir start".
-func (f Finder) dependencies(dir string) []string {
-	s := f.newSurvey()
-	if dir = realPath(dir); exists(dir, "package.json") && !f.isShared(dir) {
+// addDependencies adds what a folder needs if it is an npm project, as in "bun --cwd DIR start".
+func (s *survey) addDependencies(dir string) {
+	if exists(dir, "package.json") && !s.isShared(dir) {
 		s.addPackage(dir)
 	}
-	return slices.DeleteFunc(s.result(), func(tree string) bool { return tree == dir })
 }

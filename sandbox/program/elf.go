@@ -69,6 +69,9 @@ func (s *survey) addLibraries(path string, inherited []string) {
 		}
 		if name := filepath.Base(dir); name == "lib" || name == "lib64" {
 			s.addTree(dir) // a library loads its modules and data from there
+			if prefix := filepath.Dir(dir); exists(prefix, "conda-meta") {
+				s.addTree(prefix)
+			}
 		}
 		s.addLibraries(s.addFile(library), inherited)
 	}

@@ -21,6 +21,9 @@ func IsPlain(path string) bool {
 		env nice nohup timeout xargs make just uv uvx go cargo pnpm`)
 }
 
+// IsBun reports whether the program at path is Bun, which lists every folder above a project before it runs its scripts.
+func IsBun(path string) bool { return isNamed(path, "bun") }
+
 // isNamed reports whether path or its target has one of the names, with or without a version.
 func isNamed(path, names string) bool {
 	return slices.ContainsFunc([]string{path, realPath(path)}, func(path string) bool {

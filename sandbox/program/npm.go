@@ -87,9 +87,12 @@ func (s *survey) addPackage(dir string) {
 	s.addNodeModules(dir)
 	s.addLinked(dir)
 	for above := range ancestors(dir) {
-		// Runners read the configuration at the top of a monorepo.
-		if !s.isShared(above) && holdsAny(above, "package.json", "deno.json", "deno.jsonc") {
-			s.addTrees(above, "package.json tsconfig.json tsconfig.base.json deno.json deno.jsonc deno.lock pnpm-workspace.yaml")
+		switch {
+		case s.isShared(above) || !holdsAny(above, "package.json", "deno.json", "deno.jsonc"):
+		case s.listsMonorepo:
+			s.addTree(above)
+		default:
+			s.addTrees(above, "package.json tsconfig.json tsconfig.base.json pnpm-workspace.yaml")
 		}
 	}
 }

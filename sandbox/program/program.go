@@ -15,6 +15,9 @@ import (
 	"strings"
 )
 
+// nixOSPrograms holds what other systems keep in /usr/bin.
+const nixOSPrograms = "/run/current-system/sw/bin"
+
 // A Program is a command as it was found, to be recorded at approval.
 type Program struct {
 	// Path is the file to execute. It may be a link, since a venv and a
@@ -71,6 +74,9 @@ func (f Finder) Find(name string) (Program, error) {
 	}
 	s.addPathDir(filepath.Dir(path))
 	s.addRuntime(path)
+	if exists(nixOSPrograms) {
+		s.addPathDir(nixOSPrograms)
+	}
 	if target := realPath(path); isScript(target) {
 		s.addProject(target)
 	}
@@ -78,15 +84,6 @@ func (f Finder) Find(name string) (Program, error) {
 		s.env = append(s.env, "LD_LIBRARY_PATH="+strings.Join(s.libraryDirs, ":"))
 	}
 	return Program{Path: path, Trees: s.result(), PathDirs: s.pathDirs, Env: s.env}, nil
-}
-
-// Script returns what an interpreter must read to run the file at path, as in
-// "node path": the package or project around it, or else the file alone.
-func (f Finder) Script(path string) ([]string, error) {
-	if _, err := statFile(f.expand(path)); err != nil {
-		return nil, err
-	}
-	return f.script(f.expand(path)), nil
 }
 
 // locate turns a command's name into an executable file in a real folder.

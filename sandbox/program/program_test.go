@@ -103,7 +103,7 @@ func TestFind(t *testing.T) {
 	}, {
 		about: "a launcher cannot claim any file", name: "./x",
 		files: files{"work/x": pnpmLauncher("../diary.txt"), "diary.txt": ""},
-		path:  "work/x", trees: "work/x", in: "work",
+		path:  "work/x", trees: ".nvm/v24 work/x", in: "work .nvm/v24/bin",
 	}, {
 		about: "env -S", name: "./x",
 		files: files{"work/x": "#!/usr/bin/env -S -u A B=c node --no-warnings\n"},
@@ -236,13 +236,23 @@ func TestArguments(t *testing.T) {
 		"~/Downloads/server.py":            {"Downloads/server.py", "Downloads/server.py"},
 		"run -A ../deno/main.ts":           {"run -A deno/main.ts", "deno"},
 		"run --cwd=../mono/x start":        {"run --cwd=mono/x start", "mono/x mono/node_modules mono/y"},
-		"-cp ../jars/a.jar:../libs/* Main": {"-cp jars/a.jar:libs/* Main", "jars/a.jar libs"},
+		"-cp ../jars/a.jar:../libs/* Main": {"-cp jars/a.jar:libs/* Main", "libs jars/a.jar"},
 		"../net/out/s.dll":                 {"net/out/s.dll", "net/out"},
 		"mcp . --data ./mcp a:b":           {"mcp . --data work/mcp a:b", "work/mcp"},
 	} {
-		absolute, reads := f.Arguments(strings.Fields(args))
+		absolute, reads := f.Arguments("node", strings.Fields(args))
 		if got := [2]string{f.short(absolute...), f.short(reads...)}; got != want {
 			t.Errorf("%s:\n got %q\nwant %q", args, got, want)
+		}
+	}
+}
+
+func TestStarted(t *testing.T) {
+	f := newFinder(t, files{"work/run.sh": "cd app && exec node main.js # not ruby"})
+	for command, want := range map[string]string{"sh|-c|cd a;node b": "node", "bash|run.sh": "node", "env|A=1|node": "node", "sh|-c|node_modules/x": "", "rg|node": ""} {
+		words := strings.Split(command, "|")
+		if got := strings.Join(f.Started(words[0], words[1:]), " "); got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -14,6 +15,8 @@ func (s *survey) addRuntime(path string) {
 	switch target := realPath(path); {
 	case filepath.Base(target) == "gopls":
 		s.addHelper("go") // it runs that for every request
+	case filepath.Base(target) == "bun":
+		s.addHelper("node") // a project's scripts run with that, where there is one
 	case filepath.Base(target) == "deno":
 		s.addDenoCache()
 	case exists(target+".runtimeconfig.json") || exists(filepath.Dir(target), ".store"):
@@ -24,7 +27,35 @@ func (s *survey) addRuntime(path string) {
 		} else {
 			s.addHelper("java")
 		}
+	case isScript(target) && isShell(target) && !isSystem(target):
+		for _, name := range runtimesIn(readHead(target)) {
+			s.addHelper(name)
+		}
 	}
+}
+
+// runtimesIn returns the runtimes that a shell script names. With the system's
+// PATH alone, it would start another version of them or none.
+func runtimesIn(script string) []string {
+	words := strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()`\"'", r) })
+	return slices.DeleteFunc(strings.Fields("node bun deno python python3 java dotnet ruby"), func(name string) bool { return !slices.Contains(words, name) })
+}
+
+// Started returns the person's own runtimes that a shell or env would start with these arguments.
+func (f Finder) Started(command string, args []string) []string {
+	if !isNamed(command, "env") && (!isShell(command) || isScript(command)) {
+		return nil
+	}
+	script := strings.Join(args, " ")
+	for _, arg := range args {
+		if path := f.expand(arg); filepath.Ext(path) == ".sh" || isShell(path) && isScript(path) {
+			script += "\n" + readHead(path)
+		}
+	}
+	return slices.DeleteFunc(runtimesIn(script), func(name string) bool {
+		path, err := f.locate(name, f.searchPath())
+		return err != nil || isSystem(path)
+	})
 }
 
 // addHelper adds a program that another starts, if the person has it.

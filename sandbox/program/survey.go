@@ -23,6 +23,8 @@ type survey struct {
 	objects      map[string]bool // ELF files that were read
 	packages     map[string]bool // npm packages whose links were followed
 	interpreters int
+	// listsMonorepo is set for Bun and Deno, which find a package by listing every folder on the way to it.
+	listsMonorepo bool
 }
 
 func (f Finder) newSurvey() *survey {
@@ -33,6 +35,7 @@ func (f Finder) newSurvey() *survey {
 func (s *survey) addProgram(path string) error {
 	target := s.addFile(path)
 	head := readHead(target)
+	s.listsMonorepo = s.listsMonorepo || isNamed(path, "bun deno")
 	if err := checkPackaging(path, target, head); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,7 +53,7 @@ func Add(ctx context.Context, s *state.State, a Addition) (*plugin.Plugin, error
 		return nil, err
 	}
 	var paths capability.Set
-	server.Args, paths = pathArguments(s, finder, server.Args, a.Allow)
+	server.Args, paths = pathArguments(s, finder, server.Command, server.Args, a.Allow)
 	m := &manifest.Plugin{
 		Name: a.Name, Limits: a.Limits,
 		Allow:    capability.Set{capability.AgentsTools, capability.Exec(server.Command)}.With(paths...).With(a.Allow...),
@@ -112,44 +111,20 @@ func declareSecrets(server *manifest.Server, keys []string) []manifest.Setting {
 	return settings
 }
 
-// pathArguments makes the paths among a command's arguments absolute, since it
-// will run in other folders, and proposes to let it read them. "." stays, and
-// means each workspace.
-func pathArguments(s *state.State, finder program.Finder, args []string, allowed capability.Set) ([]string, capability.Set) {
+// pathArguments makes the paths among a command's arguments absolute, and
+// proposes to let it read them and run the runtimes that they name.
+func pathArguments(s *state.State, finder program.Finder, command string, args []string, allowed capability.Set) ([]string, capability.Set) {
 	var proposed capability.Set
-	args = slices.Clone(args)
-	first := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-	for i, arg := range args {
-		flag, value := "", arg
-		if name, rest, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
-			flag, value = name+"=", rest
-		}
-		path := state.AbsoluteFrom(finder.Dir, value)
-		info, err := os.Stat(path)
-		isScript := err == nil && i == first && info.Mode().IsRegular()
-		if err != nil || !isScript && !looksLikePath(value) {
-			continue
-		}
-		args[i] = flag + path
-		wanted := []string{path}
-		if isScript {
-			if trees, err := finder.Script(path); err == nil {
-				wanted = trees
-			}
-		}
-		for _, path := range wanted {
-			if read := capability.ReadPath(path); !allowed.Has(capability.WritePath(path)) && checkGrantable(s, read, project.Place{}) == nil {
-				proposed = proposed.With(read)
-			}
+	args, reads := finder.Arguments(command, args)
+	for _, path := range reads {
+		if read := capability.ReadPath(path); !allowed.Has(capability.WritePath(path)) && checkGrantable(s, read, project.Place{}) == nil {
+			proposed = proposed.With(read)
 		}
 	}
+	for _, name := range finder.Started(command, args) {
+		proposed = proposed.With(capability.Exec(name))
+	}
 	return args, proposed
-}
-
-// looksLikePath tells "./data" from a word, such as the "mcp" of "gopls mcp",
-// that only happens to be the name of a folder here.
-func looksLikePath(arg string) bool {
-	return arg == "~" || arg == ".." || strings.Contains(arg, "/") && filepath.Clean(arg) != "."
 }
 
 // resolveNpx replaces a plain npx command with the person's own installed copy

@@ -33,6 +33,8 @@ type Summary struct {
 	Off         string `json:"off,omitempty"` // why it is not served here; the text follows its name
 	// Update means that a newer version waits for approval.
 	Update bool `json:"update"`
+	// ProgramGone means that a program which was approved has been removed.
+	ProgramGone bool `json:"program_gone,omitempty"`
 	// Workspaces are the projects that have decisions of their own.
 	Workspaces []string        `json:"workspaces,omitempty"`
 	Pages      []manifest.Page `json:"pages,omitempty"`
@@ -53,7 +55,7 @@ func summarize(p *plugin.Plugin) Summary {
 	return Summary{
 		Name: p.Name, Version: v.Manifest.Version, Description: v.Manifest.Description, Source: source.Shown(v.Source), Hash: v.Hash, Linked: v.Linked,
 		Approved: p.Approved, Enabled: p.Enabled, Off: p.Off, Update: p.Record.Approved != nil && p.Record.Pending != nil,
-		Pages: p.Manifest.Pages, Workspaces: p.Record.Projects(),
+		Pages: p.Manifest.Pages, Workspaces: p.Record.Projects(), ProgramGone: state.CheckPrograms(p) != nil,
 	}
 }
 
@@ -134,7 +136,7 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 	if p.Version.Build != nil {
 		d.Installed = p.Version.Build.Packages
 	}
-	if problem := cmp.Or(p.Problem, p.CheckSettings()); problem != nil {
+	if problem := cmp.Or(p.Problem, state.CheckPrograms(p), p.CheckSettings()); problem != nil {
 		d.Problem = problem.Error()
 	}
 	refusals, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Refusal, error) { return tx.Refusals(name) })

@@ -44,7 +44,7 @@ func (e *edit) configure(s *state.State, at project.Place, key string, values ..
 func (e *edit) setArguments(s *state.State, args []string) error {
 	current := e.Newest()
 	next := plugin.CloneAdded(current.Manifest)
-	args, paths := pathArguments(s, newFinder(), args, next.Allow)
+	args, paths := pathArguments(s, newFinder(), next.Servers[0].Command, args, next.Allow)
 	next.Servers[0].Args, next.Allow = args, next.Allow.With(paths...)
 	if home, found := homeProject(e.Record, s.Here()); found && (current.InProject() || !e.ApprovedBeyond(home.Project)) {
 		next = InProject(next, home)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/launcher"
+	"paddock/supervisor/nilmap"
 )
 
 // A Kind says how a child is run. What else sets one kind apart is in the fields of [Child].
@@ -48,6 +50,7 @@ type Child struct {
 	OneShot   bool                  // it is a command that ends by itself
 	NoHome    bool                  // its HOME is thrown away
 	TakesHost bool                  // a host that the person adds reaches it
+	Runner    []string              // the command that starts its installed program, if one does; see [Plugin.Installed]
 }
 
 func (p *Plugin) children() (children []Child) {
@@ -163,6 +166,15 @@ func (p *Plugin) Installed(child Child) Child {
 	launch, _ := launcher.Recognize(child.CommandLine()) // nothing is installed for a bad one
 	if launch == nil || len(installs[launch.Key()]) == 0 {
 		return child
+	}
+	if len(launch.Runner) > 0 {
+		beside := filepath.Dir(p.Programs[child.Command].Path)
+		child.Runner = append([]string{filepath.Join(beside, launch.Runner[0])}, launch.Runner[1:]...)
+	}
+	child.Env = maps.Clone(child.Env)
+	for _, pair := range launch.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		nilmap.Set(&child.Env, name, value)
 	}
 	words := installs[launch.Key()]
 	child.Command, child.Args = words[0], slices.Concat(words[1:], launch.Args)

@@ -73,8 +73,15 @@ func For(p *plugin.Plugin, child plugin.Child, site Site, scratch string) (Launc
 		if p.Grants.Has(capability.WriteWorkspace) {
 			launch.Policy.Write = append(launch.Policy.Write, workspace)
 		}
+		addRepository(&launch.Policy, p.Place, p.Grants.Has(capability.WriteWorkspace))
+	}
+	if site.GitFiles != nil && len(launch.Policy.Read)+len(launch.Policy.Write) > 0 {
+		launch.Command.Dotfiles = site.GitFiles(site.Workspace)
 	}
 	launch.Policy.Guarded, launch.Policy.Private = slices.Concat(launch.Policy.Read, launch.Policy.Write), site.Protected.Private
+	if workspace != site.Blank {
+		launch.Policy.Read = append(launch.Policy.Read, p.Place.GitFiles...)
+	}
 	for _, name := range usablePrograms(p, child) {
 		launch.Policy.Read = append(launch.Policy.Read, p.Programs[name].Trees...)
 	}
@@ -113,7 +120,11 @@ func command(p *plugin.Plugin, child plugin.Child, site Site, variables manifest
 	} else if child.NoWorkspace || child.Dir != "" {
 		dir = filepath.Join(cmp.Or(p.Dir, variables.Data), child.Dir)
 	}
-	return sandbox.Command{Path: executable, Args: append([]string{executable}, args...), Dir: dir, Env: environment(p, child, site, variables)}
+	words := append([]string{executable}, args...)
+	if runner := child.Runner; len(runner) > 0 {
+		words = slices.Concat([]string{runner[0]}, variables.ExpandAll(runner[1:]), words)
+	}
+	return sandbox.Command{Path: words[0], Args: words, Dir: dir, Env: environment(p, child, site, variables)}
 }
 
 func environment(p *plugin.Plugin, child plugin.Child, site Site, variables manifest.Variables) []string {
@@ -126,7 +137,10 @@ func environment(p *plugin.Plugin, child plugin.Child, site Site, variables mani
 		}
 	}
 	declared := variables.ExpandEnv(child.Env)
-	usual := []string{"PATH=" + strings.Join(append(folders, systemPath), ":"), "LANG=" + site.Lang, "TERM=" + site.Term}
+	usual := append([]string{"PATH=" + strings.Join(append(folders, systemPath), ":")}, site.Env...)
+	for _, name := range slices.Backward(usablePrograms(p, child)) { // the last value counts
+		usual = append(usual, p.Programs[name].Env...)
+	}
 	if slices.ContainsFunc(usablePrograms(p, child), func(name string) bool { return path.Base(name) == "npx" || path.Base(name) == "npm" }) {
 		usual = append(usual, "npm_config_update_notifier=false") // or it asks the registry for news of itself, and is refused
 	}

@@ -12,6 +12,7 @@ type Site struct {
 	Home      string // the person's
 	Binary    string // Paddock's own
 	Protected Protection
-	Lang      string
-	Term      string
+	Env       []string // the person's variables that every child gets
+	// GitFiles, if there is one, returns git's configuration for a child in a workspace.
+	GitFiles func(workspace string) map[string]string
 }

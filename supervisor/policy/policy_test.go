@@ -15,7 +15,7 @@ import (
 )
 
 var site = Site{
-	Workspace: "/ws", Blank: "/state/blank", Home: "/home/u", Lang: "C", Term: "dumb",
+	Workspace: "/ws", Blank: "/state/blank", Home: "/home/u", Env: []string{"LANG=C", "TERM=dumb"},
 	Protected: Protect([]string{"/home/u"}, func(name string) string { return map[string]string{"CODEX_HOME": "/codex"}[name] }, "/state", "/bin/paddock"),
 }
 

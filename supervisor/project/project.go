@@ -33,8 +33,10 @@ type Place struct {
 	Checkout  string // the top of the checkout that holds it; outside git, the workspace itself
 	Project   Scope
 	// GitDir and CommonDir are the checkout's git folder and its repository's, if the checkout
-	// holds them or is a worktree that the repository knows.
+	// holds them, or is a worktree or a submodule that the repository knows.
 	GitDir, CommonDir string
+	// GitFiles are the files above the workspace that tell git about it, such as the checkout's .gitignore.
+	GitFiles []string
 	// Folders are those whose decisions may bear on the workspace, outermost first.
 	Folders []Folder
 }
@@ -63,6 +65,7 @@ func Find(workspace string) Place {
 		if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			p.Checkout, p.Project.Git = dir, true
 			root = p.findGitDirs(info.IsDir())
+			p.findGitFiles()
 			break
 		}
 	}
@@ -95,6 +98,10 @@ func (p *Place) findGitDirs(isFolder bool) (root string) {
 		return p.Checkout
 	}
 	dir := follow(entry, "gitdir: ")
+	if strings.Contains(dir, "/modules/") && submoduleCheckout(dir) == p.Checkout {
+		p.GitDir, p.CommonDir = dir, dir
+		return p.Checkout
+	}
 	if filepath.Base(filepath.Dir(dir)) != "worktrees" || follow(filepath.Join(dir, "gitdir"), "") != entry {
 		return p.Checkout
 	}
@@ -106,6 +113,34 @@ func (p *Place) findGitDirs(isFolder bool) (root string) {
 		return filepath.Dir(common)
 	}
 	return common // a bare repository
+}
+
+// findGitFiles passes over links, by which a cloned repository could name any file.
+func (p *Place) findGitFiles() {
+	for dir := p.Workspace; dir != p.Checkout; {
+		dir = filepath.Dir(dir)
+		for _, name := range []string{".git", ".gitignore", ".gitattributes", ".gitmodules", ".mailmap"} {
+			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() {
+				p.GitFiles = append(p.GitFiles, filepath.Join(dir, name))
+			}
+		}
+	}
+}
+
+// submoduleCheckout returns the real path of the checkout that a submodule's git folder names, or nothing.
+func submoduleCheckout(gitDir string) string {
+	config := filepath.Join(gitDir, "config")
+	if info, err := os.Lstat(config); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := bounded.ReadFile(config, 64<<10)
+	for line := range strings.Lines(string(text)) {
+		if value, ok := strings.CutPrefix(strings.TrimSpace(line), "worktree = "); ok { // as git writes it
+			checkout, _ := filepath.EvalSymlinks(filepath.Join(gitDir, strings.Trim(value, `"`)))
+			return checkout
+		}
+	}
+	return ""
 }
 
 // follow returns the real path that one of git's pointer files names, or nothing.

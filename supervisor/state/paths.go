@@ -27,7 +27,7 @@ func Absolute(path string) string { return AbsoluteFrom(".", path) }
 
 // FinderIn finds programs as the person's shell would in dir.
 func FinderIn(dir string) program.Finder {
-	return program.Finder{Path: os.Getenv("PATH"), Home: UserHome(), Dir: Absolute(dir)}
+	return program.Finder{Path: os.Getenv("PATH"), Home: UserHome(), Dir: Absolute(dir), Environ: os.Environ()}
 }
 
 // UserHome returns the real path of the person's home folder, or nothing if they have none.

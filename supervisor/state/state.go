@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"paddock/supervisor/person"
 	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/project"
@@ -169,7 +170,7 @@ func (s *State) describeMachine() policy.Site {
 		Blank:     s.path(blankDir),
 		Home:      UserHome(),
 		Protected: protected,
-		Lang:      cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
-		Term:      cmp.Or(os.Getenv("TERM"), "dumb"),
+		Env:       person.Environment(),
+		GitFiles:  person.RememberGitFiles(),
 	}
 }

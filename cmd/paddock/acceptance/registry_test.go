@@ -23,12 +23,12 @@ type registry struct {
 
 	mu       sync.Mutex
 	files    map[string][]byte
-	versions object // of the npm package "greeter"
+	versions map[string]object // of each npm package
 }
 
 // newRegistry starts a registry, which wants token for its npm packages.
 func newRegistry(t *testing.T, token string) *registry {
-	r := &registry{t: t, files: map[string][]byte{}, versions: object{}}
+	r := &registry{t: t, files: map[string][]byte{}, versions: map[string]object{}}
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -53,7 +53,12 @@ func (r *registry) publish(path string, body []byte) {
 
 // publishNPM adds a version of "greeter", whose install script writes down what it can see.
 func (r *registry) publishNPM(version, server, script string) {
-	manifest := object{"name": "greeter", "version": version, "bin": object{"greet": "server.js"}, "scripts": object{"postinstall": script}}
+	r.publishPackage(object{"name": "greeter", "version": version, "bin": object{"greet": "server.js"}, "scripts": object{"postinstall": script}}, server)
+}
+
+// publishPackage adds an npm package with this package.json and server.js.
+func (r *registry) publishPackage(manifest object, server string) {
+	name, version := manifest["name"].(string), manifest["version"].(string)
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
 	files := tar.NewWriter(zipped)
@@ -64,11 +69,14 @@ func (r *registry) publishNPM(version, server, script string) {
 	}
 	check(r.t, files.Close())
 	check(r.t, zipped.Close())
-	sum, file := sha512.Sum512(packed.Bytes()), "/greeter/-/greeter-"+version+".tgz"
+	sum, file := sha512.Sum512(packed.Bytes()), "/"+name+"/-/"+name+"-"+version+".tgz"
 	manifest["dist"] = object{"tarball": r.URL + file, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
-	r.versions[version] = manifest
+	if r.versions[name] == nil {
+		r.versions[name] = object{}
+	}
+	r.versions[name][version] = manifest
 	r.publish(file, packed.Bytes())
-	r.publish("/greeter", []byte(toJSON(object{"name": "greeter", "dist-tags": object{"latest": version}, "versions": r.versions})))
+	r.publish("/"+name, []byte(toJSON(object{"name": name, "dist-tags": object{"latest": version}, "versions": r.versions[name]})))
 }
 
 // publishWheel adds the Python package "py-greeter", whose command calls main.

@@ -106,3 +106,23 @@ func TestAnAccountFromADirectoryIsFound(t *testing.T) {
 		wantText(t, m.paddock("call", "plugin_who_greet"), "ada:ada")
 	})
 }
+
+func TestAProgramThatIsGoneIsNoticed(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	program := m.writeGreeter("~/v1/serve", "hello")
+	m.add("old", "--", program)
+	wantNoText(t, m.paddock("list"), "gone")
+	check(t, os.Remove(program))
+	wantText(t, m.paddock("list"), "its program is gone")
+	examined, _ := m.try(binary(t), "doctor")
+	wantText(t, examined, program+" is gone; run `paddock approve old`")
+}
+
+func TestAShellStartsThePersonsRuntime(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.writeGreeter("~/.nvm/v24/bin/node", `"own node at $(date -d @0 +%H:%M) for $USER"`)
+	m.env = append(m.env, "PATH="+m.path("~/.nvm/v24/bin")+":/usr/bin:/bin", "TZ=IST-5:30", "USER=ada")
+	m.wantSameGreeting("wrapped", "own node at 05:30 for ada", []string{"sh", "-c", "cd / && exec node server.js"})
+}

@@ -32,16 +32,23 @@ func (a *app) checkPackages(ctx context.Context) []sandbox.Check {
 	if _, missing := os.Stat(dir); err != nil || os.IsNotExist(missing) {
 		return nil
 	}
-	var damage error
+	var damage, gone error
 	if damage = a.open(ctx); damage == nil {
 		defer a.state.Close()
-		damage = a.state.CheckPackages(ctx)
+		damage, gone = a.state.CheckPackages(ctx), a.state.CheckAllPrograms(ctx)
 	}
-	check := sandbox.Check{Promise: "every installed package still has its hash", Holds: damage == nil}
-	if damage != nil {
-		check.Detail = damage.Error()
+	return []sandbox.Check{
+		checkOf("every installed package still has its hash", damage, false),
+		checkOf("every approved program is still there", gone, true),
 	}
-	return []sandbox.Check{check}
+}
+
+func checkOf(promise string, problem error, optional bool) sandbox.Check {
+	check := sandbox.Check{Promise: promise, Holds: problem == nil, Optional: optional}
+	if problem != nil {
+		check.Detail = problem.Error()
+	}
+	return check
 }
 
 // An examination is what doctor finds.

@@ -61,6 +61,9 @@ func standing(p ops.Summary) string {
 	if p.Linked {
 		state += ", linked"
 	}
+	if p.ProgramGone {
+		state += ", its program is gone"
+	}
 	if p.Update {
 		state += ", update waits for approval"
 	}
