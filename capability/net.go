@@ -25,10 +25,10 @@ func parseNet(text string) (Capability, error) {
 		return Listen(port), nil
 	}
 	if socket, ok := strings.CutPrefix(text, socketPrefix); ok {
-		if !path.IsAbs(socket) && !strings.HasPrefix(socket, "~/") {
+		if !path.IsAbs(withoutProject(socket)) && !strings.HasPrefix(socket, "~/") {
 			return "", errors.New("the path is not absolute; write one that starts with / or ~/")
 		}
-		return Socket(socket), checkPath(socket, "")
+		return Socket(socket), checkPath(withoutProject(socket), "")
 	}
 	host, err := ParseHost(strings.TrimPrefix(text, netPrefix))
 	return Capability(netPrefix + host), err

@@ -113,7 +113,8 @@ func parseProxy(text string) (*url.URL, error) {
 func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, to endpoint.Endpoint) (net.Conn, error) {
 	conn, err := d.Connect(ctx, "tcp", proxy.Host)
 	if err != nil {
-		return nil, &ProxyError{proxy.Host, err}
+		const remedy = "if you no longer use it, run `paddock doctor` in a terminal that has no proxy, and restart the harness"
+		return nil, &ProxyError{proxy.Host, fmt.Errorf("%w; %s", err, remedy)}
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	stream := conn

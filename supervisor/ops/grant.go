@@ -84,14 +84,16 @@ func spellings(r *plugin.Record, asked capability.Set, typed capability.Capabili
 func stillCovers(p *plugin.Plugin, c capability.Capability) capability.Capability {
 	path, write, isPath := c.Path()
 	host, isHost := c.Host()
+	_, isListen := c.ListenPort()
 	if isPath {
 		path = project.RealPrefix(p.Absolute(path))
 	}
 	for _, other := range p.Grants {
-		_, writable, _ := other.Path()
-		if isPath && p.Targets[other] != "" && (writable || !write) && paths.Within(path, p.Targets[other]) ||
+		_, writable, isOtherPath := other.Path()
+		if isPath && isOtherPath && p.Targets[other] != "" && (writable || !write) && paths.Within(path, p.Targets[other]) ||
 			isHost && (capability.Set{other}).OpensHost(host) ||
 			isHost && other == capability.NetAny && !strings.HasPrefix(host, "localhost:") ||
+			isListen && other == capability.ListenAny ||
 			c == capability.ReadWorkspace && other == capability.WriteWorkspace {
 			return other
 		}
@@ -125,8 +127,9 @@ func newGrant(p *plugin.Plugin, c capability.Capability, found *program.Program)
 		}
 		return path
 	}
-	if path, _, ok := c.Path(); ok {
-		g.Target = project.Path(relative(project.RealPrefix(absoluteAt(path, p.Place))))
+	path, _, isPath := c.Path()
+	if socket, isSocket := c.Socket(); isPath || isSocket {
+		g.Target = project.Path(relative(project.RealPrefix(absoluteAt(cmp.Or(path, socket), p.Place))))
 	} else if _, ok := c.Program(); ok {
 		g.NoWorkspace = !p.Version.SeesWorkspace()
 	}
@@ -139,6 +142,9 @@ func newGrant(p *plugin.Plugin, c capability.Capability, found *program.Program)
 
 // checkGrantable refuses a path grant that could give nothing.
 func checkGrantable(s *state.State, c capability.Capability, at project.Place) error {
+	if socket, ok := c.Socket(); ok && paths.Within(project.RealPrefix(absoluteAt(socket, at)), s.Dir) {
+		return fmt.Errorf("%s is in Paddock's state, and no grant opens that", socket)
+	}
 	path, write, ok := c.Path()
 	if !ok {
 		return nil
@@ -154,7 +160,7 @@ func checkGrantable(s *state.State, c capability.Capability, at project.Place) e
 // Question words a capability for a plugin, and says so if its path does not exist.
 func Question(p *plugin.Plugin, c capability.Capability) plugin.Question {
 	q := p.Question(c)
-	if _, err := os.Stat(p.Targets[c]); p.Targets[c] != "" && os.IsNotExist(err) {
+	if _, err := os.Stat(p.Targets[c]); p.Targets[c] != "" && !c.IsNetwork() && os.IsNotExist(err) {
 		q.Details = append(q.Details, "that path does not exist; create it before the plugin starts")
 	}
 	return q

@@ -26,6 +26,9 @@ func mapGrant(c capability.Capability, change func(string) string) capability.Ca
 	if name, ok := c.Program(); ok {
 		return capability.Exec(change(name))
 	}
+	if socket, ok := c.Socket(); ok {
+		return capability.Socket(change(socket))
+	}
 	switch path, write, ok := c.Path(); {
 	case write:
 		return capability.WritePath(change(path))

@@ -158,7 +158,7 @@ func (r *Review) question(p *plugin.Plugin, c capability.Capability, proposed bo
 	if err := checkGrantable(r.state, c, r.For); err != nil {
 		q.Details = append(q.Details, err.Error())
 	}
-	if _, isHost := c.Host(); isHost || c == capability.NetAny {
+	if c.IsNetwork() {
 		if exposed := r.Plugin.ExposedBy(c); len(exposed) > 0 {
 			q.Details = append(q.Details, "with this, "+strings.Join(exposed, " and ")+" could both read your files and send them out")
 		}

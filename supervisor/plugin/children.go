@@ -248,7 +248,7 @@ func (p *Plugin) With(grants capability.Set) *Plugin {
 func (p *Plugin) Exposed(child Child) bool {
 	network := p.Network(child)
 	reads := !child.NoWorkspace || child.Kind != Module && len(p.Grants.Paths(false))+len(p.Grants.Paths(true)) > 0
-	sends := network.Any || len(network.Hosts) > 0
+	sends := network.Any || len(network.Hosts)+len(p.ListenPorts(child))+len(p.Sockets(child)) > 0
 	if child.HostAPI { // it has fs.read, exec.run and net.fetch
 		reads = reads || p.Grants.Has(capability.ReadWorkspace) || len(p.Grants.Programs()) > 0
 		sends = sends || len(p.Grants.Hosts()) > 0

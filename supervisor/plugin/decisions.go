@@ -152,14 +152,13 @@ func (r *Record) Projects() (roots []string) {
 // DecisionFor says how a capability would be granted to the plugin, if it can be.
 func (p *Plugin) DecisionFor(c capability.Capability) (Decision, error) {
 	_, _, isPath := c.Path()
-	_, isHost := c.Host()
 	_, isProgram := c.Program()
 	switch {
 	case p.Manifest.Allow.Has(c):
 		return Granted, nil
-	case isPath || isHost || isProgram || capability.Set{capability.NetAny, capability.ReadWorkspace, capability.WriteWorkspace, capability.AgentsSample}.Has(c):
+	case isPath || c.IsNetwork() || isProgram || capability.Set{capability.ReadWorkspace, capability.WriteWorkspace, capability.AgentsSample}.Has(c):
 		return Added, nil
 	}
-	return "", fmt.Errorf("%s does not ask for %s, and only access to files, programs, hosts and sampling can be added; "+
+	return "", fmt.Errorf("%s does not ask for %s, and only access to files, programs, the network and sampling can be added; "+
 		"`paddock show %[1]s` lists what it asks for", p.Name, c)
 }

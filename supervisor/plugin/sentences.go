@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -37,10 +38,7 @@ func (p *Plugin) Question(c capability.Capability) Question {
 
 // ExposedBy names what could both read files and reach the network, were c its one network grant and all else granted.
 func (p *Plugin) ExposedBy(c capability.Capability) (exposed []string) {
-	p = p.With(slices.DeleteFunc(p.Manifest.Allow.With(p.Added...), func(other capability.Capability) bool {
-		_, isHost := other.Host()
-		return isHost || other == capability.NetAny
-	}).With(c))
+	p = p.With(slices.DeleteFunc(p.Manifest.Allow.With(p.Added...), capability.Capability.IsNetwork).With(c))
 	for _, child := range p.Children {
 		if child.Kind != Run && p.Exposed(child) {
 			exposed = append(exposed, p.Title(child.Name))
@@ -105,7 +103,11 @@ func (p *Plugin) details(c capability.Capability) []string {
 		}
 	}
 	path, _, _ := c.Path()
-	if target := p.Targets[c]; target != "" && target != p.Absolute(path) {
+	socket, isSocket := c.Socket()
+	if target := p.Targets[c]; target != "" && target != p.Absolute(cmp.Or(path, socket)) {
+		if what := capability.Socket(target).Sensitive(); isSocket && what != "" {
+			target += ": that is " + what
+		}
 		return []string{"that path leads to " + target}
 	}
 	return nil

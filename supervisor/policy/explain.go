@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"paddock/capability"
+	"paddock/capability/endpoint"
 	"paddock/sandbox"
 	"paddock/sandbox/paths"
 	"paddock/supervisor/plugin"
@@ -25,7 +26,10 @@ func Explain(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbox.Re
 	switch refusal.Access {
 	case sandbox.Reading, sandbox.Writing, sandbox.Removing:
 		return explainPath(p, child, site, refusal)
-	case sandbox.Connecting:
+	case sandbox.Connecting, sandbox.Listening:
+		if refusal.Access == sandbox.Listening || strings.HasPrefix(refusal.Target, "/") {
+			return explainSocket(child, refusal)
+		}
 		return explainHost(p, child, refusal)
 	}
 	return "", "no capability allows that"
@@ -51,8 +55,20 @@ func explainPath(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbo
 	return named(string(capability.ReadPath(path)))
 }
 
+// explainSocket is for listening on a port, and for connecting to a unix socket.
+func explainSocket(child plugin.Child, refusal sandbox.Refusal) (capability.Capability, string) {
+	switch {
+	case child.Kind != plugin.Server:
+		return "", "only a server can be granted that"
+	case refusal.Access == sandbox.Listening:
+		port, _ := endpoint.Parse(refusal.Target) // none if the child picks it
+		return capability.Listen(port.Port), ""
+	}
+	return named(string(capability.Socket(refusal.Target)))
+}
+
 func explainHost(p *plugin.Plugin, child plugin.Child, refusal sandbox.Refusal) (capability.Capability, string) {
-	if refusal.Protected || strings.HasPrefix(refusal.Target, "/") {
+	if refusal.Protected {
 		return "", "no capability allows that"
 	}
 	if child.Kind == plugin.Main {

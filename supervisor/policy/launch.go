@@ -182,13 +182,13 @@ func ownFiles(p *plugin.Plugin, child plugin.Child, site Site) []string {
 
 func network(p *plugin.Plugin, child plugin.Child) sandbox.Network {
 	granted := p.Network(child)
-	return sandbox.Network{Any: granted.Any, Hosts: granted.Hosts}
+	return sandbox.Network{Any: granted.Any, Hosts: granted.Hosts, Listen: p.ListenPorts(child), Sockets: p.Sockets(child)}
 }
 
 func grantedPaths(p *plugin.Plugin, write bool) []string {
 	var targets []string
 	for _, c := range p.Grants {
-		if _, writes, _ := c.Path(); writes == write && p.Targets[c] != "" {
+		if _, writes, isPath := c.Path(); isPath && writes == write && p.Targets[c] != "" {
 			targets = append(targets, p.Targets[c])
 		}
 	}

@@ -145,7 +145,7 @@ func TestExplain(t *testing.T) {
 		{child: web, access: sandbox.Connecting, target: "other.test:443", needs: "net:other.test"},
 		{child: web, access: sandbox.Connecting, target: "127.0.0.1:443", needs: "net:localhost:443"},
 		{child: main, access: sandbox.Connecting, target: "other.test:443", futile: true},
-		{child: web, access: sandbox.Listening, target: "127.0.0.1:80", futile: true},
+		{child: web, access: sandbox.Listening, target: "localhost:80", needs: "net:listen:80"},
 	} {
 		needs, why := Explain(p, c.child, site, sandbox.Refusal{Access: c.access, Target: c.target, Protected: c.guarded})
 		if needs != c.needs || (why != "") != c.futile {

@@ -42,12 +42,17 @@ func (s *State) FitWorkspace(dir string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case resolved == "/" || slices.ContainsFunc(project.Homes(), func(home string) bool { return paths.Within(home, resolved) }):
+	case HoldsHome(resolved):
 		return "", fmt.Errorf("%s holds a whole home folder, so it is a workspace only when --workspace names it", resolved)
 	case paths.Within(resolved, s.Dir):
 		return "", fmt.Errorf("%s is in Paddock's state, which no child may read", resolved)
 	}
 	return resolved, nil
+}
+
+// HoldsHome reports whether a real path is a home folder, or lies above one.
+func HoldsHome(folder string) bool {
+	return folder == "/" || slices.ContainsFunc(project.Homes(), func(home string) bool { return paths.Within(home, folder) })
 }
 
 // NamedPlace returns the place of a workspace that the person named. No name is the zero value, for all projects.

@@ -133,12 +133,28 @@ func (a *app) withState(run action) func(*cobra.Command, []string) error {
 			return err
 		}
 		defer a.state.Close()
+		a.syncNetwork(command)
 		if command.Name() != "serve" { // what is not approved is nothing to it
 			if err := ops.Discover(command.Context(), a.state); err != nil {
 				a.warn("%v", err)
 			}
 		}
 		return run(command.Context(), args)
+	}
+}
+
+// syncNetwork carries the person's proxy and certificates from the commands that they type to a harness's session.
+// Commands that only look are left out, since agents and scripts run them with other environments.
+func (a *app) syncNetwork(command *cobra.Command) {
+	var err error
+	switch command.Name() {
+	case "serve":
+		err = a.state.RecallNetwork()
+	case "import", "connect", "apply", "add", "install", "approve", "grant", "secret", "update", "doctor":
+		err = a.state.RememberNetwork()
+	}
+	if err != nil {
+		a.warn("%v", err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"paddock/sandbox"
 	"paddock/supervisor/backend/desktop"
+	"paddock/supervisor/state"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -17,7 +18,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			report := examination{sandbox.Examine(command.Context()), desktop.Missing()}
-			report.Checks = append(report.Checks, a.checkPackages(command.Context())...)
+			report.Checks = append(report.Checks, a.checkPackages(command)...)
+			report.Checks = append(report.Checks, a.checkFolders(command.Context())...)
 			if err := a.report(report, func() { a.showExamination(report) }); err != nil || report.Safe() {
 				return err
 			}
@@ -26,8 +28,23 @@ func (a *app) doctorCommand() *cobra.Command {
 	}
 }
 
+// checkFolders tries the folder that doctor is run in, unless that is too wide to be a workspace, and the state.
+func (a *app) checkFolders(ctx context.Context) (checks []sandbox.Check) {
+	if sandbox.Available() != nil {
+		return nil
+	}
+	if workspace, err := state.NamedWorkspace("."); err == nil && !state.HoldsHome(workspace) {
+		checks = append(checks, sandbox.ExamineFolder(ctx, "this workspace", workspace))
+	}
+	if a.state != nil {
+		checks = append(checks, sandbox.ExamineFolder(ctx, "Paddock's state", a.state.Dir))
+	}
+	return checks
+}
+
 // checkPackages leaves a machine that has no state without one.
-func (a *app) checkPackages(ctx context.Context) []sandbox.Check {
+func (a *app) checkPackages(command *cobra.Command) []sandbox.Check {
+	ctx := command.Context()
 	dir, err := a.stateDir()
 	if _, missing := os.Stat(dir); err != nil || os.IsNotExist(missing) {
 		return nil
@@ -35,6 +52,7 @@ func (a *app) checkPackages(ctx context.Context) []sandbox.Check {
 	var damage, gone error
 	if damage = a.open(ctx); damage == nil {
 		defer a.state.Close()
+		a.syncNetwork(command)
 		damage, gone = a.state.CheckPackages(ctx), a.state.CheckAllPrograms(ctx)
 	}
 	return []sandbox.Check{

@@ -9,11 +9,11 @@ import (
 
 // The parts of a WebSocket frame's first two bytes.
 const (
-	finalBit   = 0x80
-	controlBit = 0x08
-	opcodeBits = 0x0f
-	lengthBits = 0x7f
-	maxShort   = 125 // the longest payload whose length fits in the second byte, and that of a control frame
+	finalBit    = 0x80
+	controlBit  = 0x08
+	opcodeBits  = 0x0f
+	lengthBits  = 0x7f
+	shortLength = 125 // the longest payload whose length fits in the second byte, and that of a control frame
 )
 
 // maskedFrames masks the messages that a WebSocket server sends. It frames them anew, since
@@ -65,7 +65,7 @@ func (f *maskedFrames) next() error {
 	}
 	payload, held := f.mask.piece(f.payload, first&finalBit != 0)
 	if control {
-		payload = payload[:min(len(payload), maxShort)]
+		payload = payload[:min(len(payload), shortLength)]
 	} else {
 		f.held = append(f.held[:0], held...)
 	}
@@ -83,12 +83,12 @@ func (f *maskedFrames) readHeader() error {
 	if header[0]&^(finalBit|opcodeBits) != 0 || header[1]&^lengthBits != 0 {
 		return errors.New("the server sent a frame that is compressed or scrambled")
 	}
-	if f.first, f.remaining = header[0], uint64(header[1]); f.remaining <= maxShort {
+	if f.first, f.remaining = header[0], uint64(header[1]); f.remaining <= shortLength {
 		return nil
 	}
 	var length [8]byte
 	digits := length[:]
-	if f.remaining == maxShort+1 {
+	if f.remaining == shortLength+1 {
 		digits = length[6:]
 	}
 	_, err := io.ReadFull(f.source, digits)
@@ -98,12 +98,12 @@ func (f *maskedFrames) readHeader() error {
 
 func appendFrame(frame []byte, first byte, payload []byte) []byte {
 	switch size := len(payload); {
-	case size <= maxShort:
+	case size <= shortLength:
 		frame = append(frame, first, byte(size))
 	case size < 1<<16:
-		frame = binary.BigEndian.AppendUint16(append(frame, first, maxShort+1), uint16(size))
+		frame = binary.BigEndian.AppendUint16(append(frame, first, shortLength+1), uint16(size))
 	default:
-		frame = binary.BigEndian.AppendUint64(append(frame, first, maxShort+2), uint64(size))
+		frame = binary.BigEndian.AppendUint64(append(frame, first, shortLength+2), uint64(size))
 	}
 	return append(frame, payload...)
 }
