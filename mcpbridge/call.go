@@ -154,7 +154,7 @@ func (c *call) send(loan loan, params jsonscan.Object, later *wire.Later) error 
 		return err
 	}
 	c.loan, c.serial = loan, serial
-	l.send(serial, method, l.translateRequest(params, c.caller, &c.scratch), later)
+	l.carrier.request(serial, method, l.translateRequest(params, c.caller, &c.scratch), later)
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -17,13 +16,9 @@ import (
 	"paddock/mcpbridge/wire"
 )
 
-const (
-	// probeTimeout is how long a child may ignore server/discover before it is
-	// tried with initialize. One that was only slow loses nothing by that.
-	probeTimeout = 2 * time.Second
-	// lastWordsTime is how long a child that has closed its input may still answer.
-	lastWordsTime = time.Second
-)
+// probeTimeout is how long a child process may ignore server/discover before it is
+// tried with initialize. One that was only slow loses nothing by that.
+const probeTimeout = 2 * time.Second
 
 // ErrProbeFatal says that a child ended after being asked which revisions it
 // speaks. Some do: start it again with [ProtocolInitialize].
@@ -47,33 +42,27 @@ type LinkOptions struct {
 	Cause func() string
 }
 
-// Connect does the handshake with a child. It takes over both files, and closes
-// them whether or not it succeeds.
-func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (*Link, error) {
-	l := newLink(options)
-	from, to, err := wire.Pipes(stdout, stdin, func() { time.AfterFunc(lastWordsTime, l.end) })
-	if err != nil {
-		return nil, err
-	}
-	l.spool, l.out = to, wire.NewWriter(to)
-	go l.read(from)
-	go l.endIfOutlived(from)
-
+// open does the handshake, or closes the link. A child that ignores server/discover for probeTime is tried with initialize.
+func (l *Link) open(ctx context.Context, probeTime time.Duration) (*Link, error) {
+	options := &l.options
 	opening := revision(options.Protocol)
 	if len(options.InitParams) > 0 || opening != "" && !opening.stateless() {
 		opening = lastHandshaking
 	} else {
 		opening = latest
 	}
-	err = l.handshake(ctx, opening)
+	err := l.handshake(ctx, opening, probeTime)
 	// A stateless child refuses initialize, also one that was slow to answer the probe.
-	if refusal := (*jsonrpc.Error)(nil); errors.As(err, &refusal) && !l.ended() && l.handshake(ctx, latest) == nil {
+	if refusal := (*jsonrpc.Error)(nil); errors.As(err, &refusal) && !l.ended() && l.handshake(ctx, latest, probeTime) == nil {
 		err = nil
 	}
 	if err == nil {
 		return l, nil
 	}
 	defer l.Close()
+	if isRemoteError(err) {
+		return nil, err
+	}
 	if l.ended() && options.Protocol == "" && opening.stateless() {
 		return nil, ErrProbeFatal
 	}
@@ -81,9 +70,9 @@ func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (
 }
 
 // handshake lends the link to an SDK client for as long as it takes to connect.
-func (l *Link) handshake(ctx context.Context, opening revision) error {
+func (l *Link) handshake(ctx context.Context, opening revision, probeTime time.Duration) error {
 	client := mcp.NewClient(implementation(l.options.Version), nil)
-	g := &greeter{link: l, ctx: ctx}
+	g := &greeter{link: l, ctx: ctx, probeTime: probeTime}
 	tap := newTap(g.write)
 	g.tap = tap
 	session, err := client.Connect(ctx, tap, &mcp.ClientSessionOptions{ProtocolVersion: string(opening)})
@@ -126,11 +115,12 @@ func implementation(version string) *mcp.Implementation {
 
 // A greeter carries an SDK client's handshake over a link.
 type greeter struct {
-	ctx    context.Context
-	link   *Link
-	tap    *tap
-	result jsonscan.Object // the child's answer, with what the SDK does not know
-	err    error           // why the child gave no answer
+	ctx       context.Context
+	link      *Link
+	tap       *tap
+	probeTime time.Duration
+	result    jsonscan.Object // the child's answer, with what the SDK does not know
+	err       error           // why the child gave no answer
 }
 
 func (g *greeter) write(message jsonrpc.Message) {
@@ -153,11 +143,14 @@ func (g *greeter) write(message jsonrpc.Message) {
 }
 
 func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
+	if g.err != nil { // the SDK goes on to initialize after any failure of server/discover
+		return wire.Fail(codeInternal, "no answer")
+	}
 	params := jsonscan.Parse(request.Params)
 	var silence <-chan time.Time
 	if request.Method == methodDiscover {
 		params = withMeta(params, mcp.MetaKeyClientCapabilities, g.link.capabilitiesToTell())
-		g.link.identity, silence = jsonscan.Parse(params.Get("_meta")), time.After(probeTimeout)
+		g.link.identity, silence = jsonscan.Parse(params.Get("_meta")), time.After(g.probeTime)
 	} else if params, g.err = withExtras(params.Set("capabilities", g.link.capabilitiesToTell()), g.link.options.InitParams); g.err != nil {
 		return wire.Fail(codeInternal, "%v", g.err)
 	}

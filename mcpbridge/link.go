@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,9 +26,7 @@ var (
 // the child can answer nothing but what it was asked.
 type Link struct {
 	options LinkOptions
-	out     *wire.Writer
-	spool   *wire.Spool
-	local   *local // instead of out and spool
+	carrier carrier
 	done    chan struct{}
 
 	// Settled by the handshake.
@@ -54,6 +51,19 @@ type Link struct {
 	tasks     map[string]childTask            // by the child's own id
 }
 
+// A carrier takes a link's messages to the server: on a pipe, over HTTP, or to handlers in this process.
+// None of its methods waits long for the server, or keeps its arguments.
+type carrier interface {
+	request(id uint64, method string, params jsonscan.Object, later *wire.Later)
+	notify(method string, params jsonscan.Object)
+	respond(id []byte, reply wire.Reply)
+	// abandon stops waiting for an answer.
+	abandon(id uint64)
+	// Full reports whether the server is too far behind to be sent more.
+	Full() bool
+	Close() error
+}
+
 // A waiter awaits the answer to one request. Whoever takes it out of
 // Link.pending is the only one to end it.
 type waiter interface {
@@ -74,16 +84,8 @@ func newLink(options LinkOptions) *Link {
 	}
 }
 
-// Close closes the child's standard input. Calls in flight end when the child
-// answers them or closes its output.
-func (l *Link) Close() error {
-	if l.local != nil {
-		l.local.stop()
-		l.end()
-		return nil
-	}
-	return l.spool.Close()
-}
+// Close hangs up. A child process may still answer the calls in flight, until it closes its output.
+func (l *Link) Close() error { return l.carrier.Close() }
 
 // Done is closed when the link can carry no more, which for a child is when it
 // closes either of its streams.
@@ -99,24 +101,6 @@ func (l *Link) ended() bool {
 }
 
 func (l *Link) maySample() bool { return l.options.Sampling != nil && l.options.Sampling() }
-
-// read handles what the child writes, until it ends.
-func (l *Link) read(stdout io.ReadCloser) {
-	var later wire.Later
-	_ = wire.Read(stdout, func(m *wire.Message) { l.handle(m, &later) }, later.Now) // any end is the child's end
-	stdout.Close()
-	l.spool.Close()
-	l.end()
-}
-
-// endIfOutlived ends the link of a child that is gone while something else holds its stdout open.
-func (l *Link) endIfOutlived(stdout io.Reader) {
-	select {
-	case <-l.done:
-	case <-l.options.Gone:
-		wire.IfHeldOpen(stdout, l.end)
-	}
-}
 
 func (l *Link) handle(m *wire.Message, later *wire.Later) {
 	l.hideSecrets(m)
@@ -222,7 +206,7 @@ func (l *Link) expect(w waiter) (uint64, error) {
 	defer l.mu.Unlock()
 	if l.pending == nil {
 		return 0, errLinkDown
-	} else if len(l.pending) >= maxPending || l.spool != nil && l.spool.Full() {
+	} else if len(l.pending) >= maxPending || l.carrier.Full() {
 		return 0, errOverloaded
 	}
 	l.lastID++
@@ -265,27 +249,15 @@ func (l *Link) calls() map[uint64]*call {
 	return calls
 }
 
-// send writes a request. It never waits long for the child.
-func (l *Link) send(id uint64, method string, params jsonscan.Object, later *wire.Later) {
-	if l.local != nil {
-		l.local.start(id, method, params)
-		return
-	}
-	l.out.Request(id, method, params)
-	later.Flush(l.out)
-}
-
 func (l *Link) notify(method string, params jsonscan.Object) {
-	if l.local == nil && !l.spool.Full() {
-		l.out.Notify(method, params)
-		l.out.Flush()
+	if !l.carrier.Full() {
+		l.carrier.notify(method, params)
 	}
 }
 
 func (l *Link) respond(id []byte, reply wire.Reply) {
-	if !l.spool.Full() {
-		l.out.Respond(id, reply)
-		l.out.Flush()
+	if !l.carrier.Full() {
+		l.carrier.respond(id, reply)
 	}
 }
 
@@ -294,9 +266,7 @@ func (l *Link) withdraw(id uint64, reason []byte) {
 	if l.take(id) == nil {
 		return
 	}
-	if l.local != nil {
-		l.local.cancel(id)
-	}
+	l.carrier.abandon(id)
 	l.notify(notifyCancelled, jsonscan.Object{}.Set("requestId", strconv.AppendUint(nil, id, 10)).Set("reason", reason))
 }
 
@@ -319,7 +289,7 @@ func (l *Link) post(method string, params jsonscan.Object) (uint64, mailbox) {
 	if err != nil {
 		box.failed(err)
 	} else {
-		l.send(id, method, params, nil)
+		l.carrier.request(id, method, params, nil)
 	}
 	return id, box
 }

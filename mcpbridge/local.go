@@ -29,11 +29,18 @@ type Handlers struct {
 func Local(handlers Handlers) *Link {
 	l := newLink(LinkOptions{Masker: handlers.Masker})
 	l.revision = lastHandshaking
-	l.local = &local{link: l, Handlers: handlers, slots: make(chan struct{}, maxLocalCalls)}
-	l.local.ctx, l.local.stop = context.WithCancel(context.Background())
+	p := &local{link: l, Handlers: handlers, slots: make(chan struct{}, maxLocalCalls)}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	l.carrier = p
 	return l
 }
 
+func (l *Link) isLocal() bool {
+	_, ok := l.carrier.(*local)
+	return ok
+}
+
+// local carries requests to handlers.
 type local struct {
 	Handlers
 	link    *Link
@@ -43,12 +50,12 @@ type local struct {
 	running sync.Map // request id to context.CancelFunc
 }
 
-func (p *local) start(id uint64, method string, params jsonscan.Object) {
+func (p *local) request(id uint64, method string, params jsonscan.Object, _ *wire.Later) {
 	handle := p.handler(method, params)
 	ctx, cancel := context.WithCancel(p.ctx)
 	p.running.Store(id, cancel)
 	go func() {
-		defer p.cancel(id)
+		defer p.abandon(id)
 		reply, err := p.answer(ctx, handle)
 		if w := p.link.take(id); w != nil && err != nil {
 			w.failed(errors.New(p.Masker.Text(err.Error())))
@@ -96,7 +103,17 @@ func (p *local) answer(ctx context.Context, handle func(context.Context) (json.R
 	return m.Reply, nil
 }
 
-func (p *local) cancel(id uint64) {
+func (*local) notify(string, jsonscan.Object) {}
+func (*local) respond([]byte, wire.Reply)     {}
+func (*local) Full() bool                     { return false }
+
+func (p *local) Close() error {
+	p.stop()
+	p.link.end()
+	return nil
+}
+
+func (p *local) abandon(id uint64) {
 	if cancel, ok := p.running.LoadAndDelete(id); ok {
 		cancel.(context.CancelFunc)()
 	}

@@ -193,7 +193,7 @@ func (r *route) failWaiting(err error) {
 // adopt makes r the one to hear from a link.
 func (r *route) adopt(l *Link) {
 	r.link.Store(l)
-	if previous := l.owner.Swap(r); previous == nil && l.local == nil {
+	if previous := l.owner.Swap(r); previous == nil && !l.isLocal() {
 		l.listsChanged()
 		go l.followLists()
 	} else if previous != r {
@@ -203,7 +203,8 @@ func (r *route) adopt(l *Link) {
 
 // explain names the plugin in an error about one of its calls.
 func (r *route) explain(err error) string {
-	if errors.Is(err, errLinkDown) || errors.Is(err, errOverloaded) || errors.Is(err, errRetired) {
+	_, onTheWay := err.(*remoteError) //nolint:errorlint // one that a peer has wrapped names the plugin already
+	if onTheWay || errors.Is(err, errLinkDown) || errors.Is(err, errOverloaded) || errors.Is(err, errRetired) {
 		return fmt.Sprintf("%s: %v", r.label(), err)
 	}
 	return err.Error()

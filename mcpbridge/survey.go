@@ -96,7 +96,7 @@ func (r *route) survey(l *Link) {
 // lists returns what the child offers now.
 func (l *Link) lists(ctx context.Context) (Offer, error) {
 	offer, declared := l.offer, l.capabilities
-	if l.local != nil {
+	if l.isLocal() {
 		return offer, nil
 	}
 	for _, list := range []struct {

@@ -171,7 +171,7 @@ func (l *Link) listen(filter jsonscan.Object) (uint64, *listener) {
 	if err != nil {
 		w.failed(err)
 	} else {
-		l.send(id, methodListen, l.own(jsonscan.Object{}.Set("notifications", filter.JSON())), nil)
+		l.carrier.request(id, methodListen, l.own(jsonscan.Object{}.Set("notifications", filter.JSON())), nil)
 	}
 	return id, w
 }
