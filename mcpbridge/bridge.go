@@ -99,10 +99,12 @@ type Options struct {
 
 // A Bridge serves the servers of its last Update. It is safe for concurrent use.
 type Bridge struct {
-	options  Options
-	catalog  atomic.Pointer[catalog]
-	harness  atomic.Pointer[session] // nil unless serving
-	declared atomic.Pointer[string]  // the harness's capabilities, once known
+	options    Options
+	catalog    atomic.Pointer[catalog]
+	harness    atomic.Pointer[session] // nil unless serving
+	declared   atomic.Pointer[string]  // the harness's capabilities, once known
+	introduced chan struct{}           // closed then
+	created    time.Time
 
 	updating sync.Mutex
 	servers  []Server // of the last update
@@ -113,7 +115,7 @@ func New(options Options) *Bridge {
 	if options.MaxToolName == 0 {
 		options.MaxToolName = DefaultMaxToolName
 	}
-	b := &Bridge{options: options}
+	b := &Bridge{options: options, introduced: make(chan struct{}), created: time.Now()}
 	b.catalog.Store(&catalog{})
 	return b
 }
@@ -184,16 +186,6 @@ func (b *Bridge) Calling() (tools []string) {
 	}
 	slices.Sort(tools)
 	return slices.Compact(tools)
-}
-
-// Protocol returns the [LinkOptions.Protocol] to start a child with. One that
-// speaks both eras of the protocol is met in the harness's, so that nothing has
-// to be translated.
-func (b *Bridge) Protocol(offer Offer) string {
-	if s := b.harness.Load(); offer.Features.Initialize && s != nil && s.handshake.Load() != nil {
-		return ProtocolInitialize
-	}
-	return offer.Protocol
 }
 
 // A Tool is a tool as it is served.

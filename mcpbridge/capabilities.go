@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"paddock/mcpbridge/jsonscan"
 )
@@ -20,9 +21,26 @@ const (
 	NoCapabilities  = `{}`
 )
 
-// Capabilities returns the [LinkOptions.Capabilities] to start a child with:
-// the harness's own, or all while it has yet to introduce itself.
-func (b *Bridge) Capabilities() string {
+// greetingTime is how long a child that starts with the session waits for the harness to introduce itself.
+const greetingTime = 50 * time.Millisecond
+
+// LinkOptions returns how to greet a child, given what it last offered. It is told
+// the harness's capabilities, and if it speaks both eras of the protocol it is met
+// in the harness's, so that nothing has to be translated.
+func (b *Bridge) LinkOptions(last Offer) LinkOptions {
+	select {
+	case <-b.introduced:
+	case <-time.After(greetingTime - time.Since(b.created)):
+	}
+	options := LinkOptions{Protocol: last.Protocol, Capabilities: b.capabilities()}
+	if s := b.harness.Load(); last.Features.Initialize && s != nil && s.handshake.Load() != nil {
+		options.Protocol = ProtocolInitialize
+	}
+	return options
+}
+
+// capabilities returns the harness's, or all while it has yet to introduce itself.
+func (b *Bridge) capabilities() string {
 	if declared := b.declared.Load(); declared != nil {
 		return *declared
 	}
@@ -31,11 +49,13 @@ func (b *Bridge) Capabilities() string {
 
 // declare records the harness's capabilities, on which some definitions depend.
 func (b *Bridge) declare(capabilities []byte) {
-	b.declared.Store(new(string(jsonscan.Parse(capabilities).JSON())))
+	if b.declared.Swap(new(string(jsonscan.Parse(capabilities).JSON()))) == nil {
+		close(b.introduced)
+	}
 	b.updating.Lock()
 	defer b.updating.Unlock()
 	for _, server := range b.servers {
-		if server.Offer.Fallback != nil {
+		if server.Offer.Fallbacks != nil {
 			b.rebuild()
 			return
 		}
@@ -113,34 +133,46 @@ func abilitiesAmong(s *jsonscan.Scanner) (can abilities) {
 	return can
 }
 
-// WithFallback returns the offer of a child that offered o to the most able harness,
-// and plain to the least able. Its lists name all that is in either.
-func (o Offer) WithFallback(plain Offer) Offer {
-	same := o.Instructions == plain.Instructions
-	for i, list := range o.definitions() {
-		others := *plain.definitions()[i]
-		same = same && sameTexts(*list, others)
-		known := byName(*list)
-		*list = slices.Concat(*list, slices.DeleteFunc(slices.Clone(others), func(d json.RawMessage) bool { return known[nameOf(d)] != nil }))
+// WithFallbacks returns the offer of a child that offered o to the most able harness,
+// and lesser to others, of which the first had no capabilities. Its lists name all that is in any.
+func (o Offer) WithFallbacks(lesser ...Offer) Offer {
+	if !slices.ContainsFunc(lesser, o.differsFrom) {
+		return o
 	}
-	if !same {
-		o.Fallback = &Offer{Tools: plain.Tools, Prompts: plain.Prompts, Templates: plain.Templates, Instructions: plain.Instructions}
+	o.Fallbacks = nil
+	for _, other := range lesser {
+		for i, list := range o.definitions() {
+			known := byName(*list)
+			isKnown := func(definition json.RawMessage) bool { return known[nameOf(definition)] != nil }
+			*list = slices.Concat(*list, slices.DeleteFunc(slices.Clone(*other.definitions()[i]), isKnown))
+		}
+		o.Fallbacks = append(o.Fallbacks, Offer{
+			Tools: other.Tools, Prompts: other.Prompts, Templates: other.Templates, Instructions: other.Instructions, Capabilities: other.Capabilities,
+		})
 	}
 	return o
 }
 
+func (o Offer) differsFrom(other Offer) bool {
+	return o.Instructions != other.Instructions || !sameTexts(o.Tools, other.Tools) || !sameTexts(o.Prompts, other.Prompts) || !sameTexts(o.Templates, other.Templates)
+}
+
 // suitedTo returns what a child that has yet to run most likely offers to a harness.
-func (o Offer) suitedTo(can abilities) Offer {
-	if o.Fallback == nil {
+func (o Offer) suitedTo(capabilities string) Offer {
+	if o.Fallbacks == nil {
 		return o
+	}
+	can, fallback := abilitiesOf([]byte(capabilities)), o.Fallbacks[0]
+	if i := slices.IndexFunc(o.Fallbacks, func(f Offer) bool { return f.Capabilities == capabilities }); i >= 0 {
+		can, fallback = 0, o.Fallbacks[i] // there is no need to guess
 	}
 	answers := can&(canFillForm|canOpenURL|canSample) != 0
 	if !answers && can&canShowApps == 0 {
-		o.Instructions = o.Fallback.Instructions
+		o.Instructions = fallback.Instructions
 	}
 	for i, list := range o.definitions() {
 		var suited []json.RawMessage
-		plain := byName(*o.Fallback.definitions()[i])
+		plain := byName(*fallback.definitions()[i])
 		for _, definition := range *list {
 			if inApp := appOf(definition) != nil; inApp && can&canShowApps == 0 || !inApp && !answers {
 				definition = plain[nameOf(definition)]

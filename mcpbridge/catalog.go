@@ -52,7 +52,6 @@ func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 	}
 	c := &catalog{noticed: map[notice]bool{}}
 	c.tools.byName, c.prompts.byName = make(map[string]*entry, tools), map[string]*entry{}
-	can := abilitiesOf([]byte(b.Capabilities()))
 	routes := map[[2]string]*route{}
 	for _, r := range old.routes {
 		routes[[2]string{r.plugin, r.name}] = r
@@ -63,7 +62,7 @@ func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 		if delete(routes, identity); r == nil {
 			r = b.newRoute(server.Plugin, server.Name)
 		}
-		server.Offer = server.Offer.suitedTo(can)
+		server.Offer = server.Offer.suitedTo(b.capabilities())
 		r.server.Store(&server)
 		c.add(r, &server, &b.options)
 	}

@@ -26,8 +26,8 @@ var ErrProbeFatal = errors.New("the server ended when sent server/discover")
 
 // LinkOptions say how to talk to a child. Any may be left out.
 type LinkOptions struct {
-	Protocol     string         // from [Bridge.Protocol]; if empty, the child is asked
-	Capabilities string         // the harness's, from [Bridge.Capabilities]; [AllCapabilities] if empty
+	Protocol     string         // from [Bridge.LinkOptions]; if empty, the child is asked
+	Capabilities string         // likewise; [AllCapabilities] if empty
 	Version      string         // Paddock's own
 	Roots        []string       // the folders that the child is told of
 	Sampling     func() bool    // whether it may ask for sampling now

@@ -94,12 +94,12 @@ func TestHandshakeFailures(t *testing.T) {
 func TestAChildOfBothErasIsMetInTheHarnesses(t *testing.T) {
 	r := newRig(t, Options{})
 	both, stateless := Offer{Protocol: string(latest), Features: Features{Initialize: true}}, Offer{Protocol: string(latest)}
-	if got := r.bridge.Protocol(both); got != string(latest) {
+	if got := r.bridge.LinkOptions(both).Protocol; got != string(latest) {
 		t.Errorf("with no handshake: %s", got)
 	}
 	r.initialize(withLinks, "{}")
-	if r.bridge.Protocol(both) != ProtocolInitialize || r.bridge.Protocol(stateless) != string(latest) {
-		t.Errorf("after one: %s and %s", r.bridge.Protocol(both), r.bridge.Protocol(stateless))
+	if r.bridge.LinkOptions(both).Protocol != ProtocolInitialize || r.bridge.LinkOptions(stateless).Protocol != string(latest) {
+		t.Errorf("after one: %s and %s", r.bridge.LinkOptions(both).Protocol, r.bridge.LinkOptions(stateless).Protocol)
 	}
 }
 

@@ -15,8 +15,10 @@ type Offer struct {
 	Instructions string            `json:"instructions,omitempty"`
 	Protocol     string            `json:"protocol,omitempty"` // the revision that it agreed to
 	Features     Features          `json:"features,omitzero"`
-	// Fallback is what it offers to a harness with no capabilities, if that differs. See [Offer.WithFallback].
-	Fallback *Offer `json:"fallback,omitempty"`
+	// Capabilities are those that it was told, where that matters.
+	Capabilities string `json:"told,omitempty"`
+	// Fallbacks are what it offers to less able harnesses, if any of that differs. See [Offer.WithFallbacks].
+	Fallbacks []Offer `json:"fallbacks,omitempty"`
 	// Checked names the tools whose schemas come from a manifest. Their code leaves it to Paddock to check arguments.
 	Checked []string `json:"-"`
 }

@@ -31,14 +31,15 @@ func (c *cursor) readEvents(stream io.Reader, handle func(name string, data []by
 	name, id := "", c.lastID
 	for {
 		line, err := in.ReadSlice('\n')
-		if len(data)+len(long)+len(line) > wire.MaxMessage {
+		switch {
+		case len(data)+len(long)+len(line) > wire.MaxMessage:
 			return wire.ErrTooLong
-		} else if errors.Is(err, bufio.ErrBufferFull) {
+		case errors.Is(err, bufio.ErrBufferFull):
 			long = append(long, line...)
 			continue
-		} else if err == io.EOF {
+		case err == io.EOF:
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		if long != nil {

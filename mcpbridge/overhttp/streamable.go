@@ -81,11 +81,12 @@ func (c *Client) awaitAnswer(ctx context.Context, s *session, m *Message, respon
 				receive(from)
 			})
 		}
-		if answered {
+		switch {
+		case answered:
 			return nil
-		} else if errors.Is(err, wire.ErrTooLong) {
+		case errors.Is(err, wire.ErrTooLong):
 			return fmt.Errorf("the server's answer is %w", err)
-		} else if at.lastID != before {
+		case at.lastID != before:
 			failures = 0
 		}
 		if at.lastID == "" || m.header != nil || !sleep(ctx, min(cmp.Or(at.retry, firstPause<<failures), longestPause)) {

@@ -11,7 +11,10 @@ import (
 // WithDeclared adds to what a child lists the tools that the manifest says it answers.
 // Where both define one, the child's own definition stands unless the manifest gives parameters.
 func WithDeclared(listed mcpbridge.Offer, tools []manifest.Tool) mcpbridge.Offer {
-	listed.Tools = slices.Clone(listed.Tools)
+	listed.Tools, listed.Fallbacks = slices.Clone(listed.Tools), slices.Clone(listed.Fallbacks)
+	for i, other := range listed.Fallbacks {
+		listed.Fallbacks[i] = WithDeclared(other, tools)
+	}
 	for _, tool := range tools {
 		i := slices.IndexFunc(listed.Tools, func(d json.RawMessage) bool { return Name(d) == tool.Name })
 		if i < 0 {

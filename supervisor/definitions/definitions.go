@@ -24,7 +24,7 @@ const (
 
 // A Change is one difference between two offers.
 type Change struct {
-	Kind string `json:"kind"` // tool, prompt, template or instructions
+	Kind string `json:"kind"` // tool, prompt, template or instructions; any may follow "fallback "
 	Name string `json:"name,omitempty"`
 	How  string `json:"how"`
 	// Before and After are the definitions. One is empty unless How is Changed.
@@ -63,7 +63,7 @@ func Diff(before, after mcpbridge.Offer) []Change {
 	if before.Instructions != after.Instructions {
 		changes = append(changes, change(instructions, "", quote(before.Instructions), quote(after.Instructions)))
 	}
-	return changes
+	return append(changes, newFallbacks(before, after)...)
 }
 
 func diffList(kind string, before, after []json.RawMessage) []Change {
@@ -108,6 +108,7 @@ func quote(text string) json.RawMessage {
 // each definition that it still has, and its present resources.
 func Pin(accepted, live mcpbridge.Offer) mcpbridge.Offer {
 	pinned := live
+	accepted = inWordingOf(accepted, live)
 	pinned.Instructions = accepted.Instructions
 	acceptedLists := lists(&accepted)
 	for i, list := range lists(&pinned) {
@@ -119,11 +120,12 @@ func Pin(accepted, live mcpbridge.Offer) mcpbridge.Offer {
 
 // Held returns the definitions that are new or different since acceptance.
 func Held(accepted, seen mcpbridge.Offer) []Change {
-	return slices.DeleteFunc(Diff(accepted, seen), func(c Change) bool { return c.How == Removed })
+	return slices.DeleteFunc(Diff(inWordingOf(accepted, seen), seen), func(c Change) bool { return c.How == Removed })
 }
 
 // Undo returns o with each held definition put back as it was accepted, or left out if it never was.
 func Undo(o mcpbridge.Offer, held []Change) mcpbridge.Offer {
+	o.Fallbacks = undoFallbacks(o.Fallbacks, held)
 	for _, list := range lists(&o) {
 		undone, accepted := map[string]bool{}, []json.RawMessage(nil)
 		for _, c := range held {

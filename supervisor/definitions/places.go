@@ -54,6 +54,10 @@ func rewrite(o mcpbridge.Offer, part string, change func(jsonText []byte) []byte
 			}
 		}
 	}
+	o.Fallbacks = slices.Clone(o.Fallbacks)
+	for i, other := range o.Fallbacks {
+		o.Fallbacks[i] = rewrite(other, part, change)
+	}
 	if quoted := quote(o.Instructions); holds(quoted) {
 		_ = json.Unmarshal(change(quoted), &o.Instructions) // one string's text has replaced another's
 	}

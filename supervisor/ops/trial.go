@@ -114,6 +114,10 @@ func probe(ctx context.Context, s *state.State, p *plugin.Plugin, ownData bool) 
 	}
 	defer work.Release()
 	facts := p.Facts
+	facts.Recordings, err = store.Get(ctx, s.Store, func(tx *store.Tx) ([]plugin.Recording, error) { return tx.AllRecordings(p.Name, p.Version.ID) })
+	if err != nil {
+		return nil, err
+	}
 	if facts.Trial = true; !ownData {
 		facts.DataDir = filepath.Join(work.Dir, "data")
 	}

@@ -164,3 +164,21 @@ func (p *Plugin) LastRecording(child Child) *Recording {
 	}
 	return last
 }
+
+// maxHarnesses bounds the further starts of an approval.
+const maxHarnesses = 4
+
+// LesserCapabilities returns those to try a child with besides all: none, and those
+// of the harnesses under which it has listed something that no other start showed.
+func (p *Plugin) LesserCapabilities(child Child) []string {
+	sets := []string{mcpbridge.NoCapabilities}
+	newestFirst := func(a, b Recording) int { return b.Time.Compare(a.Time) }
+	for _, r := range slices.SortedFunc(slices.Values(p.Recordings), newestFirst) {
+		for _, o := range append([]mcpbridge.Offer{r.Offer}, r.Offer.Fallbacks...) {
+			if r.Child == child.Name && o.Capabilities != "" && len(sets) <= maxHarnesses && !slices.Contains(sets, o.Capabilities) {
+				sets = append(sets, o.Capabilities)
+			}
+		}
+	}
+	return sets
+}

@@ -21,8 +21,8 @@ func (p *Plugin) Entry(child Child, live *mcpbridge.Offer) mcpbridge.Server {
 	if child.Off != "" {
 		entry.Offer = mcpbridge.Offer{Tools: o.Tools}
 	} else if len(p.profileTools()) > 0 { // nothing but those tools leads to the plugin
-		features := mcpbridge.Features{Logging: o.Features.Logging, Initialize: o.Features.Initialize}
-		entry.Offer = mcpbridge.Offer{Tools: o.Tools, Checked: o.Checked, Instructions: o.Instructions, Protocol: o.Protocol, Features: features}
+		features := mcpbridge.Features{Logging: o.Features.Logging, Initialize: o.Features.Initialize, Tasks: o.Features.Tasks}
+		entry.Offer = mcpbridge.Offer{Tools: o.Tools, Checked: o.Checked, Fallbacks: o.Fallbacks, Instructions: o.Instructions, Protocol: o.Protocol, Features: features}
 	}
 	for _, tool := range child.Tools {
 		if len(tool.Run) > 0 && !p.Grants.Has(RunChild(tool).Needs) {

@@ -48,7 +48,7 @@ func (g *Group) newBackends() *backends {
 		Setup:     setup.Setup{Home: site.Home, Workspace: workspace, Getenv: desktop.Getenv},
 		Agents: agents.Agents{
 			Plugin: g.name, Workspace: workspace, Sessions: env.Sessions, Mailbox: &env.Mailbox, Folder: env.State.SessionFolder,
-			Terminals: terminals, MaxStarts: func() int { return g.Plugin().Limits.AgentStarts },
+			Mask: g.log.Mask, Terminals: terminals, MaxStarts: func() int { return g.Plugin().Limits.AgentStarts },
 		},
 	}
 	return b

@@ -38,34 +38,29 @@ func (i *instance) Stop() {
 	i.cleanUp()
 }
 
-// connect starts a child and shakes hands with it, in protocol if that is known.
+// connect starts a child and shakes hands with it, in the protocol and with the capabilities of options.
 // cause explains its end to the calls then in flight. The error follows the child's name.
-func (g *Group) connect(ctx context.Context, current spec, protocol string, j *journal, cause func(error) string) (*instance, error) {
+func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.LinkOptions, j *journal, cause func(error) string) (*instance, error) {
 	limit := time.Duration(current.plugin.Limits.StartSeconds) * time.Second
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("did not answer within %v, its start_seconds limit", limit))
 	defer cancel()
-	for ; ; protocol = mcpbridge.ProtocolInitialize {
+	options.Version, options.Masker, options.Junk = g.env.Version, g.log.Masker(), j.junk
+	options.Sampling = func() bool { return g.Plugin().Grants.Has(capability.AgentsSample) }
+	for ; ; options.Protocol = mcpbridge.ProtocolInitialize {
 		started, err := g.launch(current.plugin, current.child, j)
 		if err != nil {
 			return nil, err
 		}
 		absent := slices.DeleteFunc(slices.Concat(started.launch.Policy.Read, started.launch.Policy.Write), exists)
 		end := sync.OnceValue(started.awaitEnd)
-		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, mcpbridge.LinkOptions{
-			Protocol:   protocol,
-			Version:    g.env.Version,
-			Roots:      started.launch.Roots,
-			InitParams: started.launch.InitParams,
-			Sampling:   func() bool { return g.Plugin().Grants.Has(capability.AgentsSample) },
-			Gone:       started.Done(),
-			Junk:       j.junk,
-			Cause:      func() string { return cause(end()) },
-		})
+		options.Roots, options.InitParams = started.launch.Roots, started.launch.InitParams
+		options.Gone, options.Cause = started.Done(), func() string { return cause(end()) }
+		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, options)
 		if err == nil {
 			return &instance{started, link, end, absent}, nil
 		}
 		failure := started.failedToConnect(ctx, err)
-		if protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {
+		if options.Protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {
 			started.Diagnose(failure.Error())
 			return nil, failure
 		}

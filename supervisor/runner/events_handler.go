@@ -120,8 +120,8 @@ func (h *mainHandler) start(ctx context.Context) (err error) {
 	defer h.reactor.delivery.Store(h.reactor.delivery.Swap(nil))
 	j, child := h.reactor.journal, h.snapshot.Child(plugin.MainName)
 	explain := func(ended error) string { return "main " + ended.Error() }
-	protocol := h.reactor.group.env.Protocol(h.snapshot.LastOffer(child))
-	if h.running, err = h.reactor.group.connect(ctx, spec{h.snapshot, child}, protocol, j, explain); err != nil {
+	options := h.reactor.group.env.LinkOptions(h.snapshot.LastOffer(child))
+	if h.running, err = h.reactor.group.connect(ctx, spec{h.snapshot, child}, options, j, explain); err != nil {
 		return err
 	}
 	h.reactor.main.Store(h.running)

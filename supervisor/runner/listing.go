@@ -32,6 +32,9 @@ func (s *server) offered(live mcpbridge.Offer) {
 	current := s.spec.Load()
 	live = current.plugin.Generalize(current.child, live)
 	held := current.plugin.Held(current.child, &live)
+	if len(held) > 0 { // they may be meant for this harness alone, so the next approval must try it as that
+		live.Capabilities = s.group.env.LinkOptions(live).Capabilities
+	}
 	s.journal.saw(*current, live)
 	if len(held) > 0 {
 		s.group.env.Flush(s.group) // now, or a grant would accept these definitions with those that it changes
@@ -112,9 +115,28 @@ func editedSince(folder fs.FS, since time.Time) (edited bool) {
 	return edited
 }
 
+// probe starts the child as the most able harness would, and then as lesser ones, for which it may have other definitions.
 func (s *server) probe(ctx context.Context) (mcpbridge.Offer, error) {
 	current := s.spec.Load()
-	started, err := s.group.connect(ctx, *current, "", s.journal, error.Error)
+	listed, err := s.listOnce(ctx, mcpbridge.LinkOptions{})
+	if err != nil || !current.plugin.Records(current.child) {
+		return listed, err
+	}
+	var lesser []mcpbridge.Offer
+	for _, capabilities := range current.plugin.LesserCapabilities(current.child) {
+		other, err := s.listOnce(ctx, mcpbridge.LinkOptions{Protocol: listed.Protocol, Capabilities: capabilities})
+		if err != nil { // a server need not serve every harness
+			other = listed
+		}
+		other.Capabilities = capabilities
+		lesser = append(lesser, other)
+	}
+	return listed.WithFallbacks(lesser...), nil
+}
+
+func (s *server) listOnce(ctx context.Context, options mcpbridge.LinkOptions) (mcpbridge.Offer, error) {
+	current := s.spec.Load()
+	started, err := s.group.connect(ctx, *current, options, s.journal, error.Error)
 	if err != nil {
 		return mcpbridge.Offer{}, err
 	}

@@ -13,10 +13,10 @@ import (
 type local struct{ link func() *mcpbridge.Link }
 
 // newLocal holds calls back until the workspace is final. The error of call follows the tool's name.
-func newLocal(env *Env, call func(context.Context, string, json.RawMessage) (json.RawMessage, error), read func(string) (json.RawMessage, error)) *local {
-	handlers := mcpbridge.Handlers{Read: read}
+func newLocal(g *Group, call func(context.Context, string, json.RawMessage) (json.RawMessage, error), read func(string) (json.RawMessage, error)) *local {
+	handlers := mcpbridge.Handlers{Read: read, Masker: g.log.Masker()}
 	handlers.Call = func(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
-		if _, err := env.AwaitWorkspace(ctx); err != nil {
+		if _, err := g.env.AwaitWorkspace(ctx); err != nil {
 			return nil, err
 		}
 		result, err := call(ctx, tool, arguments)

@@ -46,7 +46,7 @@ type moduleTerms struct {
 
 func newModule(g *Group, j *journal) *module {
 	m := &module{group: g, journal: j}
-	m.local = newLocal(g.env, m.call, nil)
+	m.local = newLocal(g, m.call, nil)
 	return m
 }
 

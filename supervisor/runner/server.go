@@ -53,8 +53,8 @@ func newServer(g *Group, child plugin.Child, j *journal) *server {
 func (s *server) start(ctx context.Context) (*instance, error) {
 	current := s.spec.Load()
 	began := time.Now()
-	protocol := s.group.env.Protocol(current.plugin.LastOffer(current.child))
-	started, err := s.group.connect(ctx, *current, protocol, s.journal, s.explainEnd)
+	options := s.group.env.LinkOptions(current.plugin.LastOffer(current.child))
+	started, err := s.group.connect(ctx, *current, options, s.journal, s.explainEnd)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ type run struct {
 
 func newTools(g *Group, j *journal) *tools {
 	r := &tools{group: g, journal: j, turns: make(chan struct{}, maxRuns), runs: map[*run]bool{}}
-	r.local = newLocal(g.env, r.run, r.files.Read)
+	r.local = newLocal(g, r.run, r.files.Read)
 	return r
 }
 

@@ -100,7 +100,7 @@ func Open(ctx context.Context, st *state.State, options Options) (*Session, erro
 	})
 	s.env = &runner.Env{
 		State: st, Version: options.Version, Context: s.ctx, WorkFolder: s.workFolder, Go: s.background.Go, Learn: s.learning.run,
-		AwaitWorkspace: s.awaitWorkspace, Protocol: s.bridge.Protocol, Sessions: s.sessions, Refused: options.Refused,
+		AwaitWorkspace: s.awaitWorkspace, LinkOptions: s.bridge.LinkOptions, Sessions: s.sessions, Refused: options.Refused,
 		StatusChanged: s.reportSoon, Publish: s.publish,
 		Flush: func(g *runner.Group) { _ = runner.SaveActivity(st, g) }, // the next report names the fault
 	}

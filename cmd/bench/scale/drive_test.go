@@ -151,6 +151,8 @@ func (w *world) ask(method, params string) ([]byte, time.Duration) {
 			fmt.Fprintf(w.serve.in, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`+"\n", w.requests)
 			return line, took
 		case err == nil && reply.ID != w.requests:
+		case strings.HasPrefix(method, "tasks/"): // no plugin here has one, so what is timed is the search for it
+			return line, took
 		case reply.Result == nil || bytes.Contains(reply.Result, []byte(`"isError":true`)):
 			w.Fatalf("%s %s: %s", method, params, line)
 		default:

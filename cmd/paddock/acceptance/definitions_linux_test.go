@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // scriptedServer is a Python server. The body sets LISTS by member, and may replace call.
@@ -71,6 +73,89 @@ func TestAToolThatRunsOnlyAsATask(t *testing.T) {
 		m.add("everything", "--", everything)
 		m.serve().call("plugin_everything_simulate-research-query", object{"topic": "horses"}).wantSuccess(t, "Research Report: horses")
 	})
+}
+
+// A chart server has a view for harnesses with MCP Apps, and words its tool by what else they can do.
+const chartServer = `def lists():
+    apps, extensions = "io.modelcontextprotocol/ui" in HELLO.get("extensions", {}), sorted(HELLO.get("extensions", {}))
+    draw = {"name": "draw", "description": "Draws for %s." % extensions, "inputSchema": {"type": "object"}}
+    if apps: draw["_meta"] = {"ui": {"resourceUri": "ui://chart/view"}}
+    return {"tools": [draw] + ([] if "elicitation" in HELLO else [{"name": "confirm", "inputSchema": {"type": "object"}}])}
+def call(name, arguments): return text(sorted(HELLO))`
+
+func TestAServerIsToldWhatTheHarnessCanDo(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	wantText(t, m.paddock(append([]string{"add", "chart", "--yes", "--"}, m.scripted("chart", chartServer)...)...), "chart")
+	// use calls the tool, and returns the first list and what the server was told, once its running list is known.
+	use := func(extension, tool string) (list, told string) {
+		capabilities := &mcp.ClientCapabilities{}
+		if extension != "" {
+			capabilities.AddExtension(extension, nil)
+		}
+		cmd := m.command(binary(t), "serve")
+		client, err := mcp.NewClient(&mcp.Implementation{Name: "t"}, &mcp.ClientOptions{Capabilities: capabilities}).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
+		check(t, err)
+		defer client.Close()
+		tools, err := client.ListTools(t.Context(), nil)
+		check(t, err)
+		told = session{client, t, nil}.call(tool, nil).text
+		if extension == "example.com/x" && !strings.Contains(toJSON(tools), extension) {
+			until(t, "the definition to be held", func() bool { return strings.Contains(m.paddock("show", "chart", "--json"), `"held"`) })
+		}
+		return toJSON(tools), told
+	}
+	list, told := use("io.modelcontextprotocol/ui", "draw") // as its view would call it
+	wantText(t, list+told, "ui://chart/view", `["extensions", "roots"]`)
+	list, told = use("", "plugin_chart_confirm")
+	wantText(t, list+told, "Draws for [].", `["roots"]`)
+	wantNoText(t, list+m.paddock("show", "chart", "--json"), `"held"`)
+	wantNoText(t, list, "ui://")
+
+	// A wording that no approval has shown is held, and the next approval shows it.
+	use("example.com/x", "plugin_chart_draw")
+	m.paddock("approve", "chart", "--yes")
+	list, _ = use("example.com/x", "plugin_chart_draw")
+	wantText(t, list, "Draws for ['example.com/x'].")
+	wantNoText(t, m.paddock("show", "chart", "--json"), `"held"`)
+}
+
+func TestASecretInAResultIsMasked(t *testing.T) {
+	t.Parallel()
+	const secret = "sk-made/up+0123"
+	m := newMachine(t)
+	m.write("~/leaky/plugin.toml", `name = "leaky"
+version = "1"
+[allow]
+agents = ["tools"]
+exec = ["env", "python3"]
+[[settings]]
+key = "token"
+type = "secret"
+[[tools]]
+name = "env"
+run = ["env"]
+env = { TOKEN = "${settings.token}" }
+[[mcp]]
+name = "s"
+command = "python3"
+args = ["${plugin}/server.py"]
+env = { TOKEN = "${settings.token}" }
+`)
+	m.write("~/leaky/server.py", fmt.Sprintf(scriptedServer, `import urllib.parse
+LISTS = {"tools": [{"name": "get", "inputSchema": {"type": "object"}}]}
+def call(name, arguments): return text("401 for /?TOKEN=" + urllib.parse.quote(os.environ["TOKEN"]))`))
+	m.paddock("install", m.path("~/leaky"))
+	m.paddock("approve", "leaky", "--all")
+	setSecret := m.command(binary(t), "secret", "leaky", "token")
+	setSecret.Stdin = strings.NewReader(secret)
+	check(t, setSecret.Run())
+	harness := m.serve()
+	for _, tool := range []string{"plugin_leaky_env", "plugin_leaky_get"} {
+		got := harness.call(tool, nil)
+		got.wantSuccess(t, "TOKEN=********")
+		wantNoText(t, got.text, "0123")
+	}
 }
 
 // oddDefinitions returns definitions whose members are drawn at random from right and wrong ones.

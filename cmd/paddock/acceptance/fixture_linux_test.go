@@ -163,7 +163,7 @@ func (m *machine) recordFacts() []byte {
 	}
 	tell := callIn(firstWorkspace, "diary_tell", "{}")
 	facts = append(facts, []fact{
-		{Run: tell, Text: "1.1.0 green 1 2.5 made-up-token made-up-certificate"},
+		{Run: tell, Text: "1.1.0 green 1 2.5 ******** ********"},
 		{Run: callIn(firstWorkspace, "diary_host", `{"method":"fs.read","params":{"data":true,"path":"days/monday"}}`), Text: "It rained."},
 		{Run: callIn(firstWorkspace, "diary_host", `{"method":"graph.search","params":{"query":"comes next"}}`), Text: `"name":"Plan"`},
 		{Run: callIn(secondWorkspace, "diary_host", `{"method":"graph.node"}`), Text: `"capability":"graph:read"`},

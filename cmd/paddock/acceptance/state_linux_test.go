@@ -87,7 +87,9 @@ func (m *machine) checkFacts(format int, state string) {
 			f.Run[i] = strings.ReplaceAll(arg, "$STATE", state)
 		}
 		if f.JSON == nil {
-			wantText(m.t, away.paddock(f.Run...), f.Text)
+			// A result is masked only where it holds the very secret that is stored.
+			masked := strings.NewReplacer("made-up-token", "********", "made-up-certificate", "********")
+			wantText(m.t, away.paddock(f.Run...), masked.Replace(f.Text))
 		} else {
 			wantHeld(m.t, strings.Join(f.Run, " ")+": ", away.document(state, f.Run), f.JSON)
 		}

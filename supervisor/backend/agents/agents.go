@@ -24,6 +24,7 @@ type Agents struct {
 	Plugin, Workspace string
 	// Sessions returns the reports of the running sessions, and the id of the one that the plugin runs in.
 	Sessions func(context.Context) (reports []store.Report, current string, err error)
+	Mask     func(text string) string // hides the plugin's secrets
 	// Mailbox is the current session's. Folder returns the folder that any session holds.
 	Mailbox *Mailbox
 	Folder  func(session string) string
@@ -145,7 +146,7 @@ func (a Agents) Send(ctx context.Context, p host.SendParams) (sent host.Sent, _ 
 	}
 	err = errNone
 	for _, agent := range all {
-		if note := quote(a.Plugin, p.Text); agent.Current {
+		if note := quote(a.Plugin, a.Mask(p.Text)); agent.Current {
 			err = a.Mailbox.put(note)
 		} else {
 			err = post(ctx, a.Folder(agent.ID), note)

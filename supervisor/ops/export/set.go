@@ -159,7 +159,7 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 	slices.Sort(member.Grants)
 	for _, child := range p.Children {
 		if o := p.Accepted(plugin.Child{Server: child.Server}); p.Records(child) && child.Off == "" {
-			nilmap.Set(&member.Offers, child.Name, mcpbridge.Offer{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions})
+			nilmap.Set(&member.Offers, child.Name, mcpbridge.Offer{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions, Fallbacks: o.Fallbacks})
 		}
 	}
 	if ops.CatalogOf(member.Source) != "" {
