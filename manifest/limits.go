@@ -10,6 +10,7 @@ import (
 // Limits bound what a plugin uses. Zero stands for the default.
 type Limits struct {
 	MemoryMB     int `json:"mcp_memory_mb,omitempty"`
+	DiskMB       int `json:"disk_mb,omitempty"`
 	AgentStarts  int `json:"agent_starts,omitempty"`
 	StartSeconds int `json:"start_seconds,omitempty"`
 	RunSeconds   int `json:"run_seconds,omitempty"`
@@ -30,6 +31,7 @@ type limit struct {
 func (l *Limits) all() []limit {
 	return []limit{
 		{"mcp_memory_mb", &l.MemoryMB, 1024, 1 << 20, "can use %d MiB of memory for each child, where %d is usual"},
+		{"disk_mb", &l.DiskMB, 16384, 1 << 24, "can keep %d MiB of files for each child, where %d is usual"},
 		{"agent_starts", &l.AgentStarts, 3, 1000, "can start %d agents in ten minutes, where %d is usual"},
 		{"start_seconds", &l.StartSeconds, 30, 86400, "can take %d seconds to start, where %d is usual"},
 		{"run_seconds", &l.RunSeconds, 120, 86400, "can take %d seconds for a run tool's call, where %d is usual"},

@@ -42,7 +42,7 @@ func Examine(ctx context.Context) Report {
 		report.Checks = []Check{{Promise: "children can be confined", Remedy: err.Error()}}
 		return report
 	}
-	report.Checks = append(judge(free, m.findBrokerProblem(), confined...), m.checkSurvivors(ctx), m.checkMemoryCap(ctx), cgroupCheck)
+	report.Checks = append(judge(free, m.findBrokerProblem(), confined...), m.checkSurvivors(ctx), m.checkMemoryCap(ctx), m.checkDiskCap(ctx), cgroupCheck)
 	return report
 }
 
@@ -176,6 +176,14 @@ func (m machine) checkMemoryCap(ctx context.Context) Check {
 		err = fmt.Errorf("a child that took twice its cap ended with %v", exit)
 	}
 	return verdict("a child that passes its memory cap is stopped", err)
+}
+
+func (m machine) checkDiskCap(ctx context.Context) Check {
+	output, exit, err := m.runSelf(ctx, Policy{DiskMB: 2}, nil, trial.Role(trial.Fill))
+	if err == nil && !exit.OutOfDisk {
+		err = fmt.Errorf("a child that wrote far more than its cap ended with %v %s", exit, output)
+	}
+	return verdict("a child that passes its disk cap is stopped", err)
 }
 
 func checkCgroup() Check {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -225,26 +226,32 @@ func (o outcome) want(t testing.TB, output string, refusals ...Refusal) {
 // hog takes args[1] MiB of the kind args[0], says so, and waits for its input to end.
 func hog(args []string) error {
 	size := must(strconv.Atoi(args[1])) << 20
-	const access = unix.PROT_READ | unix.PROT_WRITE
+	const access, piece = unix.PROT_READ | unix.PROT_WRITE, 4 << 20
 	switch args[0] {
 	case "private":
 		must(unix.Mmap(-1, 0, size, access, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE))
 	case "shared":
 		must(unix.Mmap(-1, 0, size, access, unix.MAP_SHARED|unix.MAP_ANONYMOUS|unix.MAP_POPULATE))
-	case "memfd":
-		memfd, err := must(unix.MemfdCreate("hog", 0)), error(unix.EINTR)
-		for errors.Is(err, unix.EINTR) { // as on older kernels, when Go's runtime signals
-			err = unix.Fallocate(memfd, 0, 0, int64(size))
+	case "memfd", "message":
+		pair := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))
+		for range size / piece {
+			memfd := must(unix.MemfdCreate("hog", 0))
+			must(unix.Write(memfd, make([]byte, piece)))
+			if args[0] == "message" {
+				_, _ = unix.Sendmsg(pair[0], []byte{0}, unix.UnixRights(memfd), nil, 0), unix.Close(memfd)
+			}
 		}
-		if err != nil {
-			return err
+	case "cut": // all of a shared mapping stays while its first page is mapped
+		for range size / piece {
+			start := must(unix.MmapPtr(-1, 0, nil, piece, access, unix.MAP_SHARED|unix.MAP_ANONYMOUS|unix.MAP_POPULATE))
+			_ = unix.MunmapPtr(unsafe.Add(start, os.Getpagesize()), uintptr(piece-os.Getpagesize()))
 		}
 	case "unmapped": // shared pages stay when they are dropped from a mapping
-		for piece := range slices.Chunk(must(unix.Mmap(-1, 0, size, access, unix.MAP_SHARED|unix.MAP_ANONYMOUS)), 4<<20) {
-			for page := range slices.Chunk(piece, os.Getpagesize()) {
+		for part := range slices.Chunk(must(unix.Mmap(-1, 0, size, access, unix.MAP_SHARED|unix.MAP_ANONYMOUS)), piece) {
+			for page := range slices.Chunk(part, os.Getpagesize()) {
 				page[0] = 1
 			}
-			_ = unix.Madvise(piece, unix.MADV_DONTNEED)
+			_ = unix.Madvise(part, unix.MADV_DONTNEED)
 		}
 	case "reserved":
 		must(unix.Mmap(-1, 0, size, access, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE))

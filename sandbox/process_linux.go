@@ -28,6 +28,10 @@ type Process struct {
 	unfollow func()      // ends followPrivateFiles
 	exposed  atomic.Bool // it was killed for a private file
 
+	quota     *proctree.Quota // nil if there is none
+	room      int64           // what was left of it at the start
+	outOfDisk atomic.Bool
+
 	memory atomic.Int64
 	exit   Exit // final once done is closed
 	done   chan struct{}
@@ -103,12 +107,12 @@ func (p *Process) Diagnose(complaint string) {
 func (p *Process) tree() proctree.Tree { return proctree.Tree(p.keeper.pid) }
 
 // supervise runs for the life of the tree.
-func (p *Process) supervise(memoryMB int) {
-	limit := proctree.Usage{Memory: math.MaxInt64, Tasks: MaxTasks}
-	if memoryMB > 0 {
-		limit.Memory = int64(memoryMB) << 20
+func (p *Process) supervise(policy Policy) {
+	limit := proctree.Usage{Memory: math.MaxInt64 / 2, Tasks: MaxTasks}
+	if policy.MemoryMB > 0 {
+		limit.Memory = int64(policy.MemoryMB) << 20
 	}
-	ended, meter := make(chan struct{}), proctree.NewMeter(p.tree(), limit, p.own)
+	ended, meter := make(chan struct{}), proctree.NewMeter(p.tree(), limit, proctree.Holdings{Own: p.own, Granted: policy.Write, MadeMemfd: p.broker.MadeMemfd})
 	var watcher sync.WaitGroup
 	watcher.Go(func() { p.watch(meter, limit, ended) })
 	status, err := p.keeper.wait()
@@ -125,6 +129,7 @@ func (p *Process) supervise(memoryMB int) {
 		p.exit.Signal = status.Signal()
 	}
 	p.exit.OutOfMemory = p.exit.OutOfMemory || p.cgroup.ranOutOfMemory()
+	p.exit.OutOfDisk = p.outOfDisk.Load() && p.exit.Signal == syscall.SIGKILL
 	p.exit.Exposed = p.exposed.Load() && p.exit.Signal == syscall.SIGKILL
 	p.broker.Gateway.Close()
 	p.removeFolders()
@@ -146,44 +151,4 @@ func (p *Process) removeFolders() {
 	}
 	removeAll(p.scratch)
 	p.lease.Close()
-}
-
-// watch kills the tree when it passes the limit.
-func (p *Process) watch(meter *proctree.Meter, limit proctree.Usage, ended <-chan struct{}) {
-	timer := time.NewTimer(16 * time.Millisecond) // many commands are over by then
-	defer timer.Stop()
-	for usage := (proctree.Usage{}); ; {
-		select {
-		case <-ended:
-			return
-		case <-timer.C:
-		}
-		active := meter.Stale()
-		if active {
-			usage = meter.Measure()
-		}
-		p.memory.Store(usage.Memory)
-		p.exit.OutOfMemory, p.exit.TooManyTasks = usage.Memory > limit.Memory, usage.Tasks > limit.Tasks
-		if p.exit.OutOfMemory || p.exit.TooManyTasks {
-			p.keeper.kill()
-			return
-		}
-		timer.Reset(untilNextLook(usage.Memory, limit.Memory, active))
-	}
-}
-
-// untilNextLook is about the time that a very fast allocation needs to pass the
-// limit by a fifth. Waking up is nearly all that an idle child costs, so looks
-// fall on a common grid, and children share them.
-func untilNextLook(used, limit int64, active bool) time.Duration {
-	bytesPerMillisecond := int64(4 << 20)
-	if active {
-		bytesPerMillisecond *= 2
-	}
-	headroom := (limit-used)/bytesPerMillisecond + limit/5/bytesPerMillisecond
-	interval := 256 * time.Millisecond
-	for interval.Milliseconds() > max(headroom, 4) {
-		interval /= 2
-	}
-	return interval - time.Duration(time.Now().UnixNano())%interval
 }

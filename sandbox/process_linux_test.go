@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"errors"
 	"flag"
 	"io"
 	"os"
@@ -145,6 +146,8 @@ func TestMemoryCap(t *testing.T) {
 		"shared":      helper("hog", "shared", "128"),
 		"memfd":       helper("hog", "memfd", "128"),
 		"unmapped":    helper("hog", "unmapped", "320"),
+		"cut":         helper("hog", "cut", "320"),
+		"message":     helper("hog", "message", "320"),
 		"descendants": shell(`exec 3<&0; for i in 1 2 3 4; do (setsid "$@" <&3 &); done; read never`, helper("hog", "private", "32")...),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -156,7 +159,7 @@ func TestMemoryCap(t *testing.T) {
 			here(t).run(t, job{args: shell(`"$@"; true`, args...)}).wantExit(t, Exit{})
 		})
 	}
-	t.Run("files in a HOME that is memory", func(t *testing.T) {
+	t.Run("files in a folder that is memory", func(t *testing.T) {
 		home, err := os.MkdirTemp("/dev/shm", "home")
 		if err != nil {
 			t.Skip(err)
@@ -167,10 +170,12 @@ func TestMemoryCap(t *testing.T) {
 			t.Skip("/dev/shm is too small")
 		}
 		for _, script := range []string{`head -c 320m /dev/zero >file`, `exec 3>file; rm file; head -c 320m /dev/zero >&3`} {
-			c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 96, Home: home}, args: shell(script + "; read never")})
-			must(io.ReadAll(c.stdout))
-			if _ = os.Remove(home + "/file"); !c.Wait().OutOfMemory {
-				t.Error(script, c.Wait())
+			for _, policy := range []Policy{{MemoryMB: 96, Home: home}, {MemoryMB: 96, Write: []string{home}}} {
+				c := here(t).spawn(t, job{Policy: policy, dir: home, args: shell(script + "; read never")})
+				must(io.ReadAll(c.stdout))
+				if _ = os.Remove(home + "/file"); !c.Wait().OutOfMemory {
+					t.Error(script, c.Wait())
+				}
 			}
 		}
 	})
@@ -180,16 +185,16 @@ func TestMemoryCap(t *testing.T) {
 		must(c.stdin.WriteString("\n"))
 		eventually(t, "its growth is seen", func() bool { return c.Memory() > 64<<20 })
 	})
-	t.Run("counts shared pages once, and reservations not at all", func(t *testing.T) {
+	t.Run("counts neither the pages of files nor reservations", func(t *testing.T) {
 		folder := tempDir(t)
 		writeFile(t, folder+"/file", strings.Repeat("x", 64<<20))
-		c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 200, Read: []string{folder}}, args: shell(
-			`exec 3<&0; for i in 1 2 3 4; do $1 helper hog $2 64 <&3 & done; $1 helper hog reserved 1024`, must(os.Executable()), folder+"/file")})
-		for range 5 {
+		c := here(t).spawn(t, job{Policy: Policy{MemoryMB: 60, Read: []string{folder}}, args: shell(
+			`exec 3<&0; for i in 1 2; do $1 helper hog $2 64 <&3 & done; $1 helper hog reserved 1024`, must(os.Executable()), folder+"/file")})
+		for range 3 {
 			c.line(t)
 		}
 		time.Sleep(300 * time.Millisecond) // two looks
-		eventually(t, "its memory is seen", func() bool { return c.Memory() > 32<<20 })
+		eventually(t, "its memory is seen", func() bool { return c.Memory() > 0 })
 		c.finish(t).wantExit(t, Exit{})
 	})
 }
@@ -199,6 +204,58 @@ func (o outcome) wantExit(t *testing.T, want Exit) {
 	if o.exit != want {
 		t.Errorf("%v: %s", o.exit, o.output)
 	}
+}
+
+func TestDiskCap(t *testing.T) {
+	for name, script := range map[string]string{
+		"in TMPDIR":          `head -c 48m /dev/zero >$TMPDIR/file`,
+		"in both folders":    `head -c 24m /dev/zero | tee $TMPDIR/file >file`,
+		"open and removed":   `exec 3>file; rm file; head -c 48m /dev/zero >&3`,
+		"in a closed folder": `mkdir closed; exec 3>closed/file; chmod 0 closed; head -c 48m /dev/zero >&3`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			// Its writing goes on, since what others remove meanwhile hides as much of its growth.
+			c := here(t).spawn(t, job{Policy: Policy{DiskMB: 32}, args: shell(script + `; for i in $(seq 300); do head -c 1m /dev/zero >$TMPDIR/more; sleep 0.1; rm $TMPDIR/more; sleep 0.1; done`)})
+			if !c.Wait().OutOfDisk {
+				t.Error(c.Wait())
+			}
+			here(t).run(t, job{Policy: Policy{DiskMB: 256}, args: shell(script + "; sleep 0.05")}).want(t, "")
+		})
+	}
+	t.Run("short runs add up", func(t *testing.T) {
+		policy := Policy{DiskMB: 8, Home: tempDir(t)}
+		var err error
+		for i := 0; i < 100 && err == nil; i++ {
+			var process *Process
+			if process, err = Start(policy, Command{Path: "/bin/sh", Args: shell(`/usr/bin/head -c 2m /dev/zero >$$`)}); err == nil {
+				process.Wait()
+			}
+		}
+		if !errors.Is(err, ErrOutOfDisk) {
+			t.Fatal(err)
+		}
+		check(t, os.RemoveAll(policy.Home))
+		here(t).run(t, job{Policy: policy, args: shell("true")}).want(t, "")
+	})
+}
+
+func TestDiskIsNotFilled(t *testing.T) {
+	const small = "PADDOCK_TEST_SMALL_DISK"
+	folder := os.Getenv(small)
+	if folder == "" {
+		if err := exec.Command(tool(t, "unshare"), "-rm", "true").Run(); err != nil {
+			t.Skip("this user cannot have a mount namespace")
+		}
+		folder = tempDir(t)
+		rerun(t, "DiskIsNotFilled", []string{tool(t, "unshare"), "-rm", "sh", "-c", `mount -t tmpfs -o size=128m none $0 && shift && exec ` + must(os.Executable()) + ` "$@"`, folder},
+			func(command *exec.Cmd) { command.Env = append(command.Env, small+"="+folder) })
+		return
+	}
+	c := here(t).spawn(t, job{Policy: Policy{DiskMB: 1024, Home: folder}, args: shell(`for i in $(seq 200); do head -c 1m /dev/zero >$i; sleep 0.005; done`)})
+	if !c.Wait().OutOfDisk {
+		t.Error(c.Wait())
+	}
+	check(t, os.WriteFile(folder+"/room", make([]byte, 1<<20), 0o600))
 }
 
 func TestTaskCap(t *testing.T) {

@@ -21,6 +21,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -55,6 +56,8 @@ type Policy struct {
 	Network Network
 	// MemoryMB caps the resident memory of the whole tree. Zero is no cap.
 	MemoryMB int
+	// DiskMB caps HOME and TMPDIR together. Zero is no cap. With any, a child also may not take the last of a disk.
+	DiskMB int
 	// Brief marks a short-lived command. If it is a plain program, and no script,
 	// interpreter or launcher, its reads run at full speed. Refused ones are then
 	// left to [Process.Diagnose], and only its first process can read its own
@@ -130,12 +133,16 @@ const (
 	Sending    = refusal.Sending
 )
 
+// ErrOutOfDisk is why a child does not start whose HOME is already too large.
+var ErrOutOfDisk = errors.New("its HOME takes too much disk space")
+
 // Exit is how a child's first process ended.
 type Exit struct {
 	Code         int            // -1 after a signal
 	Signal       syscall.Signal // zero unless a signal ended it
 	OutOfMemory  bool           // the tree passed Policy.MemoryMB
 	TooManyTasks bool           // the tree passed MaxTasks
+	OutOfDisk    bool           // the tree passed Policy.DiskMB, or was filling a disk
 	// Exposed says that a private file appeared where only a new start could hide it.
 	Exposed bool
 }
@@ -146,6 +153,8 @@ func (e Exit) String() string {
 		return "killed for passing its memory cap"
 	case e.TooManyTasks:
 		return fmt.Sprintf("killed for running more than %d processes and threads", MaxTasks)
+	case e.OutOfDisk:
+		return "killed for taking too much disk space"
 	case e.Exposed:
 		return "stopped because a private file appeared where it could read; try again"
 	case e.Signal == 0:

@@ -74,7 +74,7 @@ func (m machine) start(policy Policy, command Command) (*Process, error) {
 		p.abort()
 		return nil, fmt.Errorf("start %s: %w", command.Path, err)
 	}
-	go p.supervise(policy.MemoryMB)
+	go p.supervise(policy)
 	return p, nil
 }
 
@@ -126,6 +126,9 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 	home, tmp := grants.Own[0], grants.Own[1]
 	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own
+	if err := p.limitDisk(policy); err != nil {
+		return err
+	}
 	writeDotfiles(home, command.Dotfiles)
 	asker := refusal.NewAsker(command.Ask, command.Refused)
 	wayOut := gateway.New(network, m.dialer, asker)

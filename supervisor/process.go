@@ -27,23 +27,27 @@ type Process struct {
 	*sandbox.Process
 	Stdin, Stdout *os.File // the caller closes both
 
-	memoryMB int
-	stderr   *drain
-	done     chan struct{}
+	policy sandbox.Policy
+	stderr *drain
+	done   chan struct{}
 }
 
 // Launch starts a command under a policy, with pipes for its three streams.
 func Launch(policy sandbox.Policy, command sandbox.Command, log Log) (*Process, error) {
+	StayAwake()
 	stdinR, stdinW, stdinErr := os.Pipe()
 	stdoutR, stdoutW, stdoutErr := os.Pipe()
 	stderrR, stderrW, stderrErr := os.Pipe()
 	defer closeAll(stdinR, stdoutW, stderrW)
 	err := errors.Join(stdinErr, stdoutErr, stderrErr)
 
-	p := &Process{Stdin: stdinW, Stdout: stdoutR, memoryMB: policy.MemoryMB, stderr: &drain{log: log}, done: make(chan struct{})}
+	p := &Process{Stdin: stdinW, Stdout: stdoutR, policy: policy, stderr: &drain{log: log}, done: make(chan struct{})}
 	if err == nil {
 		command.Stdin, command.Stdout, command.Stderr = stdinR, stdoutW, stderrW
 		p.Process, err = sandbox.Start(policy, command)
+	}
+	if errors.Is(err, sandbox.ErrOutOfDisk) {
+		err = fmt.Errorf("%w%s", err, diskAdvice(policy))
 	}
 	if err != nil {
 		closeAll(stdinW, stdoutR, stderrR)
@@ -62,6 +66,14 @@ func Launch(policy sandbox.Policy, command sandbox.Command, log Log) (*Process, 
 	return p, nil
 }
 
+func diskAdvice(policy sandbox.Policy) string {
+	advice := fmt.Sprintf(": more than %d MiB, its disk_mb limit, or most of what the disk had left", policy.DiskMB)
+	if policy.Home != "" {
+		advice += "; remove what it does not need from " + policy.Home
+	}
+	return advice
+}
+
 func closeAll(files ...*os.File) {
 	for _, file := range files {
 		file.Close()
@@ -76,7 +88,9 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 func (p *Process) Err() error {
 	switch exit := p.Wait(); {
 	case exit.OutOfMemory:
-		return p.Failure(fmt.Sprintf("was killed for using more than %d MiB of memory, its mcp_memory_mb limit", p.memoryMB))
+		return p.Failure(fmt.Sprintf("was killed for using more than %d MiB of memory, its mcp_memory_mb limit", p.policy.MemoryMB))
+	case exit.OutOfDisk:
+		return p.Failure("was " + exit.String() + diskAdvice(p.policy))
 	case exit.Code >= 0 && !exit.TooManyTasks:
 		return p.Failure("ended with " + exit.String())
 	default:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -36,6 +37,7 @@ type Broker struct {
 
 	descriptors int // Paddock's own /proc/self/fd
 	ownSockets  ownSockets
+	madeMemfd   atomic.Bool
 	connecting  chan struct{} // a token for each connect under way
 }
 
@@ -76,6 +78,9 @@ func (b *Broker) Serve() {
 		b.connecting <- struct{}{}
 	}
 }
+
+// MadeMemfd reports whether the tree has ever made a memfd.
+func (b *Broker) MadeMemfd() bool { return b.madeMemfd.Load() }
 
 // withoutCapabilities runs act on a thread that has no more rights than the child.
 func withoutCapabilities(act func() error) error {

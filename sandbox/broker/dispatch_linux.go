@@ -65,6 +65,9 @@ func (c *call) dispatch() error {
 	case unix.SYS_LISTEN:
 		return c.listen()
 
+	case unix.SYS_MEMFD_CREATE:
+		c.madeMemfd.Store(true)
+		return errProceed
 	case unix.SYS_RT_SIGACTION:
 		return c.restartAfterSIGCHLD()
 	case unix.SYS_KILL:

@@ -89,6 +89,9 @@ func (o Options) guardFiles(r rules) {
 	r.set(o.ask(allow()), append(olderEntryCalls(),
 		unix.SYS_MKDIRAT, unix.SYS_MKNODAT, unix.SYS_UNLINKAT, unix.SYS_SYMLINKAT, unix.SYS_LINKAT,
 		unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2)...)
+	r[unix.SYS_MEMFD_CREATE] = o.ask(allow()) // the memory meter must know
+	// This would fill a disk between two looks at it. Programs do without, as on NFS.
+	r[unix.SYS_FALLOCATE] = hasAny(1, unix.FALLOC_FL_PUNCH_HOLE, allow(), fail(unix.EOPNOTSUPP))
 	r[unix.SYS_OPENAT] = o.opening(2)
 	r.set(o.opening(1), olderOpenCalls()...)
 	if o.Listings { // the broker keeps SIGCHLD from failing a shell's listings

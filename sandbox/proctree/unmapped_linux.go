@@ -2,18 +2,17 @@ package proctree
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
-	"math"
-	"path/filepath"
+	"os"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // Shared memory stays when no process has its pages mapped, and then shows only
 // in the machine's total. So a tree is charged for what it could be holding, as
-// far as that total has grown.
+// far as that total has grown. Where nothing shows how much that could be, it is
+// charged for the growth that came while it was writing or touching as much.
 
 // sharedOnMachine returns the bytes in all memfds, tmpfs files and shared anonymous memory.
 func sharedOnMachine() int64 { return Fields(read("/proc/meminfo")).Number("Shmem") << 10 }
@@ -39,52 +38,30 @@ func extents(thread int, sizes map[uint64]int64) {
 	}
 }
 
-// unknownSize is more than any machine has, and small enough to add up.
-const unknownSize = math.MaxInt64 >> 20
-
-// inMemory returns the size of the files in those folders that are on a tmpfs,
-// and of the files there that the threads have open and removed.
-func inMemory(folders []string, threads []int) (size int64) {
-	devices := map[uint64]map[uint64]int64{} // the sizes on each, by inode
-	for _, folder := range folders {
-		var system unix.Statfs_t
-		var root unix.Stat_t
-		if unix.Statfs(folder, &system) != nil || system.Type != unix.TMPFS_MAGIC || unix.Stat(folder, &root) != nil {
-			continue
-		}
-		if devices[root.Dev] == nil {
-			devices[root.Dev] = map[uint64]int64{}
-		}
-		if addFiles(folder, devices[root.Dev]) != nil { // it has closed a folder to the meter
-			return unknownSize
-		}
-	}
-	if len(devices) == 0 {
+// produced returns how many bytes a process and its reaped children have written, or touched for the first time.
+func produced(pid int) int64 {
+	stat := read(path(pid, "stat"))
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	const ownFaults, childrenFaults = 7, 8
+	if len(fields) <= childrenFaults {
 		return 0
 	}
-	for _, thread := range threads {
-		Descriptors(thread, func(_ int, file *unix.Stat_t) {
-			if sizes := devices[file.Dev]; sizes != nil && file.Nlink == 0 {
-				sizes[file.Ino] = file.Blocks * 512
-			}
-		})
-	}
-	for _, sizes := range devices {
-		size += sum(sizes)
-	}
-	return size
+	return (number(fields[ownFaults])+number(fields[childrenFaults]))*int64(os.Getpagesize()) + Fields(read(path(pid, "io"))).Number("wchar")
 }
 
-func addFiles(folder string, sizes map[uint64]int64) error {
-	return filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
-		var file unix.Stat_t
-		if err == nil {
-			err = unix.Lstat(path, &file)
+// inMemory adds up the files in those folders that are on a tmpfs, with
+// the files there that the threads have open and removed.
+func inMemory(folders []string, since time.Time, threads []int) (all, recent int64) {
+	files := tally{since: since}
+	for _, folder := range folders {
+		var system unix.Statfs_t
+		if unix.Statfs(folder, &system) == nil && system.Type == unix.TMPFS_MAGIC {
+			files.addFolder(folder)
+			files.addRemoved(folder, threads)
 		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		sizes[file.Ino] = file.Blocks * 512
-		return err
-	})
+	}
+	if files.closed {
+		return unknownSize, unknownSize
+	}
+	return files.all, files.recent
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -23,10 +24,11 @@ const (
 	Detach   = "detach"   // leaves a sleeper in a session of its own, and prints its pid
 	Allocate = "allocate" // touches AllocatedMB, then sleeps
 	Read     = "read"     // the folder that its next argument names
+	Fill     = "fill"     // writes a MiB to TMPDIR again and again, up to AllocatedMB
 	act      = "act"
 )
 
-// AllocatedMB is all that the Allocate role takes.
+// AllocatedMB is all that the Allocate or Fill role takes.
 const AllocatedMB = 128
 
 // Role returns the arguments with which this binary plays a role.
@@ -75,6 +77,14 @@ func play(role, argument string) error {
 		}
 	case Read:
 		return ReadFolder(argument)
+	case Fill:
+		for i := range AllocatedMB {
+			if err := os.WriteFile(temp(strconv.Itoa(i)), make([]byte, 1<<20), 0o600); err != nil {
+				return err
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+		return nil
 	case act:
 		return tryAll(argument)
 	}

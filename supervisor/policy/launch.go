@@ -60,6 +60,7 @@ func For(p *plugin.Plugin, child plugin.Child, site Site, scratch string) (Launc
 		Home:     home,
 		Network:  network(p, child),
 		MemoryMB: p.Limits.MemoryMB,
+		DiskMB:   p.Limits.DiskMB,
 		// Only a child whose reads are seen can be told which host it was refused.
 		Brief: child.OneShot && !child.Network.Any && len(child.Network.Hosts) == 0,
 	}

@@ -24,7 +24,7 @@ func worker(p *plugin.Plugin, child plugin.Child, site Site) Launch {
 		Command: sandbox.Command{Path: site.Binary, Args: module.Argv()},
 		Policy: sandbox.Policy{
 			Hidden: site.Protected.Hidden, Frozen: site.Protected.Frozen, Package: []string{p.Dir, site.Binary}, Home: p.CodeDir,
-			MemoryMB: max(p.Limits.MemoryMB, p.Limits.WasmMemoryMB+workerMB), Brief: true,
+			MemoryMB: max(p.Limits.MemoryMB, p.Limits.WasmMemoryMB+workerMB), DiskMB: p.Limits.DiskMB, Brief: true,
 		},
 	}
 }

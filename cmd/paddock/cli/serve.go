@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paddock/mcpbridge"
+	"paddock/supervisor"
 	"paddock/supervisor/session"
 	"paddock/supervisor/store"
 )
@@ -30,6 +31,8 @@ func (a *app) serveCommand() *cobra.Command {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			if a.interactive() {
 				a.warn("serve is for a harness to launch, and now waits for MCP messages; see `paddock connect --help`, or try `paddock tools`")
+			} else {
+				supervisor.LeaveJob()
 			}
 			served := make(chan error, 1)
 			go func() {

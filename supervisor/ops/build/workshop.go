@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"paddock/manifest"
 	"paddock/sandbox"
 )
 
@@ -42,7 +43,7 @@ func openWorkshop(site Site, home string, r registry) (*workshop, error) {
 	files, err := os.OpenRoot(home)
 	return &workshop{site: site, files: files, registry: r, policy: sandbox.Policy{
 		Read: slices.Concat(site.Read, r.files), Hidden: site.Hidden, Frozen: site.Frozen,
-		Package: []string{site.Package}, Home: home, MemoryMB: memoryMB,
+		Package: []string{site.Package}, Home: home, MemoryMB: memoryMB, DiskMB: manifest.Limits{}.WithDefaults().DiskMB,
 		Network: sandbox.Network{Hosts: slices.Concat(r.hosts, site.Hosts)},
 	}}, err
 }
