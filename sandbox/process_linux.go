@@ -43,6 +43,9 @@ func (p *Process) PID() int { return p.pid }
 // Memory returns the resident bytes of the tree, as last seen.
 func (p *Process) Memory() int64 { return p.memory.Load() }
 
+// Running reports whether the tree still has a process.
+func (p *Process) Running() bool { return len(p.tree().Members()) > 0 }
+
 // Wait returns when the first process has ended, the rest have been killed, and
 // the temporary folders are removed.
 func (p *Process) Wait() Exit {

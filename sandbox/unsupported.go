@@ -42,6 +42,9 @@ func (*Process) Stop(time.Duration) {}
 // PID returns zero.
 func (*Process) PID() int { return 0 }
 
+// Running returns false.
+func (*Process) Running() bool { return false }
+
 // Memory returns zero.
 func (*Process) Memory() int64 { return 0 }
 

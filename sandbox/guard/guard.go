@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -188,8 +187,8 @@ func (g *Guard) opens(path string, write bool) bool {
 }
 
 // Describe says what a file is that only a grant of its own opens. For any other it returns nothing.
-func Describe(path string, patterns []string, workspace string, write bool) string {
-	g := ofNames(Rules{Folders: []string{filepath.Dir(path), cmp.Or(workspace, "/")}, Patterns: patterns})
+func Describe(path string, patterns, folders []string, write bool) string {
+	g := ofNames(Rules{Folders: append([]string{filepath.Dir(path)}, folders...), Patterns: patterns})
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return ""
 	}

@@ -61,7 +61,7 @@ func (g *Guard) matches(path string) bool {
 			return false
 		}
 		return glob.absolute && doublestar.MatchUnvalidated(glob.text, folded[1:]) || slices.ContainsFunc(g.rules.Folders, func(root string) bool {
-			return path != root && paths.Within(path, root) && doublestar.MatchUnvalidated(glob.text, fold(strings.TrimPrefix(path[len(root):], "/")))
+			return root != "" && path != root && paths.Within(path, root) && doublestar.MatchUnvalidated(glob.text, fold(strings.TrimPrefix(path[len(root):], "/")))
 		})
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"paddock/capability"
+	"paddock/sandbox/guard"
 	"paddock/sandbox/paths"
 	"paddock/sandbox/program"
 	"paddock/supervisor/plugin"
@@ -88,9 +89,10 @@ func stillCovers(p *plugin.Plugin, c capability.Capability) capability.Capabilit
 	if isPath {
 		path = project.RealPrefix(p.Absolute(path))
 	}
+	guarded := guardedFile(p, c) != ""
 	for _, other := range p.Grants {
 		_, writable, isOtherPath := other.Path()
-		if isPath && isOtherPath && p.Targets[other] != "" && (writable || !write) && paths.Within(path, p.Targets[other]) ||
+		if isPath && isOtherPath && p.Targets[other] != "" && (writable || !write) && paths.Within(path, p.Targets[other]) && (!guarded || path == p.Targets[other]) ||
 			isHost && (capability.Set{other}).OpensHost(host) ||
 			isHost && other == capability.NetAny && !strings.HasPrefix(host, "localhost:") ||
 			isListen && other == capability.ListenAny ||
@@ -157,9 +159,21 @@ func checkGrantable(s *state.State, c capability.Capability, at project.Place) e
 	return nil
 }
 
-// Question words a capability for a plugin, and says so if its path does not exist.
+// guardedFile says what a capability's path is, if only a grant of its own opens that.
+func guardedFile(p *plugin.Plugin, c capability.Capability) string {
+	path, write, isPath := c.Path()
+	if !isPath {
+		return ""
+	}
+	return guard.Describe(cmp.Or(p.Targets[c], project.RealPrefix(p.Absolute(path))), p.Private, []string{p.Workspace}, write)
+}
+
+// Question words a capability for a plugin. It says what a guarded file is, and if a path does not exist.
 func Question(p *plugin.Plugin, c capability.Capability) plugin.Question {
 	q := p.Question(c)
+	if what := guardedFile(p, c); what != "" {
+		q.Sentence += ", which is " + what
+	}
 	if _, err := os.Stat(p.Targets[c]); p.Targets[c] != "" && !c.IsNetwork() && os.IsNotExist(err) {
 		q.Details = append(q.Details, "that path does not exist; create it before the plugin starts")
 	}

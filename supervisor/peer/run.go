@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"paddock/manifest/bounded"
@@ -26,7 +27,11 @@ const maxOutput = wire.MaxMessage
 // ends, the process is stopped. The text of an error follows the tool's name.
 func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMessage, link Linker) (json.RawMessage, error) {
 	defer process.Stdout.Close()
-	defer context.AfterFunc(ctx, process.Terminate)()
+	var cutShort atomic.Bool // the time may also run out after the tool has ended, if Paddock was stopped
+	defer context.AfterFunc(ctx, func() {
+		cutShort.Store(process.Running())
+		process.Terminate()
+	})()
 	go func(line []byte) {
 		defer process.Stdin.Close()
 		_, _ = process.Stdin.Write(line) // a tool need not read its arguments
@@ -45,7 +50,7 @@ func Run(ctx context.Context, process *supervisor.Process, arguments json.RawMes
 	}
 	<-process.Done()
 	switch {
-	case ctx.Err() != nil:
+	case cutShort.Load():
 		return nil, process.Failure(context.Cause(ctx).Error())
 	case process.Wait().Code != 0:
 		return failure(process.Mask(string(output)), process.Err())

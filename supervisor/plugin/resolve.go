@@ -33,6 +33,7 @@ type Facts struct {
 	Linked       *manifest.Plugin       // what a linked folder declares now
 	SecretValues map[string]SecretValue // by key
 	Recordings   []Recording
+	Private      []string // the operator's patterns of hidden files
 	// Problem says what is wrong with a linked manifest or a secret. The plugin stands without them.
 	Problem error
 	// Untrusted says why its module may not run. The text follows the plugin's name.

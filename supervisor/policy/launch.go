@@ -79,7 +79,7 @@ func For(p *plugin.Plugin, child plugin.Child, site Site, scratch string) (Launc
 	if site.GitFiles != nil && len(launch.Policy.Read)+len(launch.Policy.Write) > 0 {
 		launch.Command.Dotfiles = site.GitFiles(site.Workspace)
 	}
-	launch.Policy.Guarded, launch.Policy.Private = slices.Concat(launch.Policy.Read, launch.Policy.Write), site.Protected.Private
+	launch.Policy.Guarded, launch.Policy.Private = slices.Concat(launch.Policy.Read, launch.Policy.Write), p.Private
 	if workspace != site.Blank {
 		launch.Policy.Read = append(launch.Policy.Read, p.Place.GitFiles...)
 	}

@@ -9,14 +9,13 @@ import (
 
 	"paddock/sandbox/guard"
 	"paddock/sandbox/paths"
+	"paddock/supervisor/plugin"
 )
 
 // Protection lists the paths that no grant opens.
 type Protection struct {
 	Hidden []string // never read or written
 	Frozen []string // never written
-	// Private are the operator's patterns of further private files. A grant that names one exactly does open it.
-	Private []string
 }
 
 // A place is a folder that holds protected paths. The person may have moved
@@ -124,9 +123,12 @@ func linksOut(folder string, homes []string, depth int) (links []string) {
 	return links
 }
 
-// Guard returns the rules for the private files of the site's workspace.
-func (s Site) Guard() guard.Rules {
-	return guard.Rules{Folders: []string{s.Workspace}, Patterns: s.Protected.Private, Hidden: s.Protected.Hidden}
+// Guard returns the rules by which a plugin's host calls and events see its workspace.
+func Guard(p *plugin.Plugin) guard.Rules {
+	if p.Workspace == "" {
+		return guard.Rules{}
+	}
+	return guard.Rules{Folders: []string{p.Workspace}, Patterns: p.Private, Read: grantedPaths(p, false), Write: grantedPaths(p, true)}
 }
 
 // Covers returns the protected path that keeps a child from target, if there is one.

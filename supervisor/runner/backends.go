@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"paddock/capability"
@@ -17,6 +18,7 @@ import (
 	"paddock/supervisor/backend/setup"
 	"paddock/supervisor/backend/terminal"
 	"paddock/supervisor/plugin"
+	"paddock/supervisor/policy"
 )
 
 // backends are the real things behind one plugin's host calls. They are made at its first.
@@ -28,7 +30,7 @@ type backends struct {
 func (g *Group) newBackends() *backends {
 	env, snapshot := g.env, g.Plugin()
 	workspace, graphKey := snapshot.Workspace, snapshot.Workspace
-	site, folder := env.State.Site(workspace), env.State.Folder(workspace)
+	site, folder := env.State.Site(workspace), g.openFolder()
 	if snapshot.Trial {
 		work, _ := env.WorkFolder() // a trial has it from the start
 		graphKey = work.Dir
@@ -52,6 +54,28 @@ func (g *Group) newBackends() *backends {
 		},
 	}
 	return b
+}
+
+// A sharedFolder is the workspace of a plugin's host calls, which follows what the operator hides and grants.
+type sharedFolder struct {
+	sync.Mutex
+	*files.Folder // nil until the first call
+}
+
+func (g *Group) openFolder() *files.Folder {
+	g.folder.Lock()
+	defer g.folder.Unlock()
+	snapshot := g.Plugin()
+	g.folder.Folder = g.env.State.Folder(snapshot.Workspace, policy.Guard(snapshot))
+	return g.folder.Folder
+}
+
+func (g *Group) updateFolder() {
+	g.folder.Lock()
+	defer g.folder.Unlock()
+	if g.folder.Folder != nil {
+		g.folder.SetRules(policy.Guard(g.Plugin()))
+	}
 }
 
 // programs implement exec.run for the child whose journal it is.

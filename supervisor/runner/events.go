@@ -70,7 +70,7 @@ func (r *reactor) apply(next *plugin.Plugin, _ plugin.Child, restart bool) {
 
 // eventTerms returns all of a snapshot that the handling of events depends on.
 func eventTerms(p *plugin.Plugin) []any {
-	return []any{p.Workspace, p.Project, p.Epoch, p.Manifest, p.Dir, p.Grants, p.Targets, p.Programs, p.Limits, p.Settings, p.SecretValues}
+	return []any{p.Workspace, p.Project, p.Epoch, p.Manifest, p.Dir, p.Grants, p.Targets, p.Private, p.Programs, p.Limits, p.Settings, p.SecretValues}
 }
 
 // close returns when its handlers' processes are gone.

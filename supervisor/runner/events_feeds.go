@@ -10,6 +10,7 @@ import (
 	"paddock/supervisor/events/poll"
 	"paddock/supervisor/events/watch"
 	"paddock/supervisor/plugin"
+	"paddock/supervisor/policy"
 )
 
 // feeds returns all that a plugin's events come from.
@@ -21,7 +22,7 @@ func (g *Group) feeds(snapshot *plugin.Plugin) (feeds []events.Feed) {
 			}
 		}
 		add(manifest.TimerEvents, events.Timer(on.Every.Duration()))
-		if tree, err := g.env.State.Folder(snapshot.Workspace).Tree(); err == nil && snapshot.Workspace != "" {
+		if tree, err := g.env.State.Folder(snapshot.Workspace, policy.Guard(snapshot)).Tree(); err == nil && snapshot.Workspace != "" {
 			add(manifest.FileEvents, watch.Watch(tree, on))
 			add(manifest.GraphEvents, events.Graph)
 			add(manifest.AgentEvents, events.Agents(g.presentAgents))

@@ -26,6 +26,7 @@ type Group struct {
 	members atomic.Pointer[[]member] // in the order of the plugin's children
 	// backends may be called once the workspace is final.
 	backends func() *backends
+	folder   sharedFolder
 }
 
 type member struct {
@@ -51,6 +52,7 @@ func (g *Group) Plugin() *plugin.Plugin { return g.current.Load() }
 func (g *Group) Apply(next *plugin.Plugin) {
 	g.log.Conceal(next.Secrets())
 	before := g.current.Swap(next)
+	g.updateFolder()
 	if next.Problem != nil && (before == next || before.Problem == nil || before.Problem.Error() != next.Problem.Error()) {
 		g.log.Print(LogSource, next.Problem.Error())
 	}

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"paddock/sandbox"
+	"paddock/sandbox/guard"
 	"paddock/sandbox/paths"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/policy"
@@ -26,7 +28,7 @@ func (p *process) reconcile(next *plugin.Plugin, child plugin.Child, site policy
 		return revoked
 	}
 	has, wants := p.launch.Policy, wanted.Policy
-	if !covered(has.Write, wants.Write) || !covered(has.Read, slices.Concat(wants.Read, wants.Write)) {
+	if !covered(has.Write, wants.Write) || !covered(has.Read, slices.Concat(wants.Read, wants.Write)) || closesFiles(has, wants) {
 		return revoked
 	}
 	if !reflect.DeepEqual(has.Network, wants.Network) {
@@ -39,6 +41,17 @@ func (p *process) reconcile(next *plugin.Plugin, child plugin.Child, site policy
 		return outdated
 	}
 	return unchanged
+}
+
+// closesFiles reports whether a file is newly hidden, or has lost the grant of its own that opened it.
+func closesFiles(has, wants sandbox.Policy) bool {
+	lost := func(had, kept []string, write bool) bool {
+		return slices.ContainsFunc(had, func(path string) bool {
+			return !slices.Contains(kept, path) && guard.Describe(path, has.Private, has.Guarded, write) != ""
+		})
+	}
+	return slices.ContainsFunc(wants.Private, func(pattern string) bool { return !slices.Contains(has.Private, pattern) }) ||
+		lost(has.Write, wants.Write, true) || lost(has.Read, slices.Concat(wants.Read, wants.Write), false)
 }
 
 func covered(granted, by []string) bool {

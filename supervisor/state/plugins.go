@@ -32,6 +32,9 @@ func (s *State) Plugin(ctx context.Context, name string, at project.Place) (*plu
 			return nil, err
 		}
 		facts := s.Facts(record, record.Current(), at)
+		if facts.Private, err = privatePatterns(tx, at); err != nil {
+			return nil, err
+		}
 		facts.Recordings, err = tx.Recordings(at.Workspace, map[string]string{name: record.Current().ID})
 		return plugin.Resolve(record, record.Current(), facts), err
 	})
@@ -118,6 +121,10 @@ func (s *State) Served(ctx context.Context, at project.Place, chosen Selection) 
 			return nil, err
 		}
 		records = slices.DeleteFunc(records, func(r *plugin.Record) bool { return !r.Serves(at) })
+		private, err := privatePatterns(tx, at)
+		if err != nil {
+			return nil, err
+		}
 		versions, byPlugin := map[string]string{}, map[string][]plugin.Recording{}
 		for _, r := range records {
 			versions[r.Name] = r.Approved.ID
@@ -128,11 +135,16 @@ func (s *State) Served(ctx context.Context, at project.Place, chosen Selection) 
 		}
 		for _, r := range records {
 			facts := s.Facts(r, r.Approved, at)
-			facts.Profile, facts.Recordings = profile, byPlugin[r.Name]
+			facts.Profile, facts.Recordings, facts.Private = profile, byPlugin[r.Name], private
 			served = append(served, plugin.Resolve(r, r.Approved, facts))
 		}
 		return served, err
 	})
+}
+
+func privatePatterns(tx *store.Tx, at project.Place) ([]string, error) {
+	all, err := tx.Hidings()
+	return plugin.PrivatePatterns(all, at), err
 }
 
 // RecordSeen remembers what a running child lists, for the next session in its workspace.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"paddock/supervisor/backend/files"
 	"paddock/supervisor/backend/graph"
 	"paddock/supervisor/project"
+	"paddock/supervisor/store"
 )
 
 // NamedWorkspace returns the real path of a workspace that the person named.
@@ -70,16 +72,17 @@ func (s *State) Here() project.Place {
 	return project.Find(workspace)
 }
 
-// Folder returns a workspace's files, without the protected ones. With no workspace it is empty.
-func (s *State) Folder(workspace string) *files.Folder {
-	site := s.Site(workspace)
+// Folder returns a workspace's files, without the protected and private ones. With no workspace it is empty.
+func (s *State) Folder(workspace string, rules guard.Rules) *files.Folder {
 	if workspace == "" {
-		return files.NewFolder(site.Blank, guard.Rules{})
+		return files.NewFolder(s.site().Blank, guard.Rules{})
 	}
-	return files.NewFolder(workspace, site.Guard())
+	rules.Hidden = s.site().Protected.Hidden
+	return files.NewFolder(workspace, rules)
 }
 
 // Graph returns a workspace's graph, to browse, search or export.
-func (s *State) Graph(workspace string) graph.Graph {
-	return graph.New(s.Store, workspace, s.Folder(workspace))
+func (s *State) Graph(ctx context.Context, workspace string) (graph.Graph, error) {
+	private, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]string, error) { return privatePatterns(tx, project.Find(workspace)) })
+	return graph.New(s.Store, workspace, s.Folder(workspace, guard.Rules{Folders: []string{workspace}, Patterns: private})), err
 }

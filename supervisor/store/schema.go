@@ -193,4 +193,6 @@ CREATE TABLE recordings (
 ) STRICT;
 INSERT INTO recordings SELECT plugin, version, child, workspace, workspace = '', recorded, offer FROM offers;
 DROP TABLE offers;
+
+CREATE TABLE hidings (record BLOB NOT NULL) STRICT;
 `}}

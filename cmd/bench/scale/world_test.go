@@ -19,6 +19,8 @@ import (
 
 	"paddock/capability/host"
 	"paddock/manifest/tree"
+	"paddock/sandbox/guard"
+	"paddock/supervisor/backend/graph"
 	"paddock/supervisor/project"
 	"paddock/supervisor/state"
 	"paddock/supervisor/store"
@@ -204,7 +206,7 @@ func (w *world) fillFiles(scale int) {
 
 // fillGraph adds a tree in which each node has ten children, and a link to the one before.
 func (w *world) fillGraph(tx *store.Tx, scale int) (err error) {
-	graph, ids := w.state.Graph(w.path("workspace")).By("host").In(tx), []string{""}
+	graph, ids := graph.New(w.state.Store, w.path("workspace"), w.state.Folder(w.path("workspace"), guard.Rules{})).By("host").In(tx), []string{""}
 	for i := 1; i <= graphNodes*scale && err == nil; i++ {
 		var made host.NodeID
 		node := host.CreateParams{Name: fmt.Sprint("topic ", i), Parent: ids[i/10], Description: prose(12)}

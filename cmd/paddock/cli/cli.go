@@ -112,7 +112,7 @@ func (a *app) root(args []string) *cobra.Command {
 		return root
 	}
 	group("Move in and share", a.importCommand(), a.connectCommand(), a.exportCommand(), a.applyCommand())
-	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(),
+	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(), a.hideCommand(),
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
 	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),

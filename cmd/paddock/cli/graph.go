@@ -31,7 +31,9 @@ func (a *app) graphCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch g := a.state.Graph(at.Workspace); {
+			switch g, err := a.state.Graph(ctx, at.Workspace); {
+			case err != nil:
+				return err
 			case export:
 				return a.exportGraph(ctx, g)
 			case query != "":

@@ -25,7 +25,11 @@ func (c *call) browseGraph(in nodeQuery) (graph.View, error) {
 	if err != nil {
 		return graph.View{}, err
 	}
-	return c.state.Graph(c.workspace).Browse(c.ctx, host.PageParams{NodeParams: in.NodeParams, Page: page})
+	g, err := c.state.Graph(c.ctx, c.workspace)
+	if err != nil {
+		return graph.View{}, err
+	}
+	return g.Browse(c.ctx, host.PageParams{NodeParams: in.NodeParams, Page: page})
 }
 
 type graphQuery struct {
@@ -38,9 +42,17 @@ func (c *call) searchGraph(in graphQuery) (host.Nodes, error) {
 	if err != nil {
 		return host.Nodes{}, err
 	}
-	return c.state.Graph(c.workspace).Search(c.ctx, host.SearchParams{Query: in.Query, Page: page})
+	g, err := c.state.Graph(c.ctx, c.workspace)
+	if err != nil {
+		return host.Nodes{}, err
+	}
+	return g.Search(c.ctx, host.SearchParams{Query: in.Query, Page: page})
 }
 
 func (c *call) exportGraph(none) (graph.Export, error) {
-	return c.state.Graph(c.workspace).Export(c.ctx)
+	g, err := c.state.Graph(c.ctx, c.workspace)
+	if err != nil {
+		return graph.Export{}, err
+	}
+	return g.Export(c.ctx)
 }

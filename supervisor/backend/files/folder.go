@@ -33,15 +33,17 @@ const (
 
 // A Folder is one that may be read, except for the protected paths and private files within it.
 type Folder struct {
-	path   string
-	hidden []string // relative to it
-	guard  func() *guard.Guard
-	root   atomic.Pointer[os.File] // opened at its first use, and closed when the Folder is collected
+	path      string
+	hidden    []string // relative to it
+	protected []string
+	guard     atomic.Pointer[func() *guard.Guard] // made at its first use
+	root      atomic.Pointer[os.File]             // opened at its first use, and closed when the Folder is collected
 }
 
 // NewFolder returns the folder at a real path. The rules say what is private, and their Hidden paths may lie anywhere.
 func NewFolder(path string, rules guard.Rules) *Folder {
-	f := &Folder{path: path, guard: sync.OnceValue(func() *guard.Guard { return guard.New(rules) })}
+	f := &Folder{path: path, protected: rules.Hidden}
+	f.SetRules(rules)
 	for _, hidden := range rules.Hidden {
 		for _, spelling := range slices.Compact([]string{hidden, resolve(hidden)}) {
 			if inner, within := relative(path, spelling); within {
@@ -52,6 +54,12 @@ func NewFolder(path string, rules guard.Rules) *Folder {
 		}
 	}
 	return f
+}
+
+// SetRules changes what is private, for the calls to come. The Hidden paths stay as they were.
+func (f *Folder) SetRules(rules guard.Rules) {
+	rules.Hidden = f.protected
+	f.guard.Store(new(sync.OnceValue(func() *guard.Guard { return guard.New(rules) })))
 }
 
 // resolve follows the links in as much of a path as exists.
@@ -89,7 +97,7 @@ func (f *Folder) check(path, asked string) error {
 func (f *Folder) Changeable(path string) error { return f.guarded(path, path, true) }
 
 func (f *Folder) guarded(path, asked string, write bool) error {
-	if what := f.guard().Forbids(strings.TrimSuffix(f.path, "/")+"/"+path, write); what != "" {
+	if what := (*f.guard.Load())().Forbids(strings.TrimSuffix(f.path, "/")+"/"+path, write); what != "" {
 		return &host.Refusal{Target: asked, Why: guard.Why(what)}
 	}
 	return nil
