@@ -12,13 +12,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// A floor is the least that Landlock and seccomp can cost.
+type floor int
+
+const (
+	noFloor floor = iota
+	allowingFloor
+	trappingFloor // each open waits for a broker that reads its path and lets it go on
+)
+
 // startOnFloor starts a command under a Landlock ruleset and a seccomp filter that both allow everything.
 // The folders get rules of their own, since Landlock walks up from a file until it meets one.
-func startOnFloor(command *exec.Cmd, folders []string) error {
+func startOnFloor(command *exec.Cmd, folders []string, kind floor) error {
+	filter := allowEveryCall
+	if kind == trappingFloor {
+		filter = trapOpens
+	}
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // for good: the thread is confined, and ends with this goroutine
-		err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), allowReading(append([]string{"/"}, folders...)), allowEveryCall())
+		err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), allowReading(append([]string{"/"}, folders...)), filter())
 		if err == nil {
 			err = command.Start()
 		}
@@ -56,4 +69,49 @@ func allowEveryCall() error {
 		return errno
 	}
 	return nil
+}
+
+func trapOpens() error {
+	code := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_OPENAT, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+	}
+	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return errno
+	}
+	go letOpensProceed(listener)
+	return nil
+}
+
+func letOpensProceed(listener uintptr) {
+	defer unix.Close(int(listener))
+	_ = unix.IoctlSetInt(int(listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	path := make([]byte, 256)
+	local := []unix.Iovec{{Base: &path[0], Len: uint64(len(path))}}
+	for calls := 0; ; calls++ {
+		var call struct {
+			id     uint64
+			thread uint32
+			_      [5]uint32
+			args   [6]uint64
+		}
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno == unix.EINTR {
+			continue
+		} else if errno != 0 {
+			return
+		}
+		_, _ = unix.ProcessVMReadv(int(call.thread), local, []unix.RemoteIovec{{Base: uintptr(call.args[1]), Len: len(path)}}, 0)
+		answer := struct {
+			id, _    uint64
+			_, flags uint32
+		}{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))
+		if calls%256 == 0 {
+			runtime.Gosched() // as the broker does, and for its reason
+		}
+	}
 }

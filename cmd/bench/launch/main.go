@@ -3,12 +3,13 @@
 // Launch measures what the sandbox costs, each figure beside the same work done
 // without it in the same run. Name experiments to run only those:
 //
-//	go run ./cmd/bench/launch [launch] [server] [search] [download] [idle] [memory]
+//	go run ./cmd/bench/launch [launch] [server] [search] [files] [signals] [download] [idle] [memory]
 //
-// They need bwrap, mcp-server-everything, rg and curl on PATH.
+// They need bwrap, mcp-server-everything, rg, git, sqlite3, perl, python3 and curl on PATH.
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -31,7 +32,7 @@ func main() {
 	for _, experiment := range []struct {
 		name string
 		run  func() (string, error)
-	}{{"launch", launch}, {"server", server}, {"search", search}, {"download", download}, {"idle", idle}, {"memory", memory}} {
+	}{{"launch", launch}, {"server", server}, {"search", search}, {"files", files}, {"signals", interruptions}, {"download", download}, {"idle", idle}, {"memory", memory}} {
 		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], experiment.name) {
 			continue
 		}
@@ -50,7 +51,13 @@ func main() {
 type job struct {
 	policy *sandbox.Policy
 	args   []string
-	floor  bool // in place of the sandbox, it gets the least that Landlock and seccomp can cost
+	dir    string // a server's workspace, in which it may ask for more
+	floor  floor  // what it gets in place of the sandbox
+}
+
+func (j job) under(policy *sandbox.Policy) job {
+	j.policy = policy
+	return j
 }
 
 // running is a job with pipes to it.
@@ -75,16 +82,23 @@ func (j job) start() (*running, error) {
 	}
 	defer stdout.Close()
 	r, env := &running{stdin: toChild, stdout: fromChild}, []string{"PATH=/usr/bin:/bin"}
-	if j.policy == nil || j.floor {
-		command := &exec.Cmd{Path: path, Args: j.args, Env: env, Stdin: stdin, Stdout: stdout}
+	if j.policy == nil || j.floor != noFloor {
+		if j.dir != "" {
+			env = append(env, "TMPDIR="+j.dir+"-tmp", "HOME="+j.dir+"-tmp")
+		}
+		command := &exec.Cmd{Path: path, Args: j.args, Dir: j.dir, Env: env, Stdin: stdin, Stdout: stdout}
 		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // like a confined one: Linux shares the processor out by session
 		r.wait = command.Wait
-		if j.floor {
-			return r, startOnFloor(command, j.policy.Read)
+		if j.floor != noFloor {
+			return r, startOnFloor(command, j.policy.Read, j.floor)
 		}
 		return r, command.Start()
 	}
-	process, err := sandbox.Start(*j.policy, sandbox.Command{Path: path, Args: j.args, Env: env, Stdin: stdin, Stdout: stdout})
+	command := sandbox.Command{Path: path, Args: j.args, Dir: j.dir, Env: env, Stdin: stdin, Stdout: stdout}
+	if j.dir != "" {
+		command.Ask = func(context.Context, sandbox.Refusal) bool { return false }
+	}
+	process, err := sandbox.Start(*j.policy, command)
 	r.wait = func() error {
 		if exit := process.Wait(); exit != (sandbox.Exit{}) {
 			return fmt.Errorf("%s: %v", path, exit)
@@ -135,7 +149,7 @@ func medians(rounds int, measure func(job) (time.Duration, error), jobs ...job) 
 
 // versusBare compares a command with itself unconfined, and on the floor.
 func versusBare(rounds int, measure func(job) (time.Duration, error), confined job) (string, error) {
-	ms, err := medians(rounds, measure, job{args: confined.args}, confined, job{confined.policy, confined.args, true})
+	ms, err := medians(rounds, measure, job{args: confined.args}, confined, job{policy: confined.policy, args: confined.args, floor: allowingFloor})
 	if err != nil {
 		return "", err
 	}
