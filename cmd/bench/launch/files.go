@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -86,9 +85,6 @@ func files() (string, error) {
 		{"tar, rm", `tar c p0 | tar x --no-same-owner -C $TMPDIR; rm -r $TMPDIR/p0`},
 		{"sqlite", `(echo 'create table t(a);'; seq -f 'insert into t values(%g);' 1500) | sqlite3 $TMPDIR/db; rm $TMPDIR/db`},
 	} {
-		if only := os.Getenv("ONLY"); !strings.HasPrefix(work[0], only) {
-			continue
-		}
 		bare := job{args: []string{"sh", "-ec", "echo; read go; " + work[1] + "; echo done"}, dir: project}
 		ms, err := medians(15, timeWork, bare, bare.under(reader), bare.under(writer), job{policy: reader, args: bare.args, dir: project, floor: trappingFloor})
 		if err != nil {
