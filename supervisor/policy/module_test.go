@@ -24,7 +24,7 @@ func TestNoGrantOrSecretReachesAWorker(t *testing.T) {
 	launch, err := policy.For(p, p.Children[0], site, "")
 
 	want := sandbox.Policy{
-		Hidden: []string{"/state"}, Package: []string{"/state/package", "/bin/paddock"}, Home: "/state/compiled/1", MemoryMB: 1024, Brief: true,
+		Hidden: []string{"/state"}, Package: []string{"/state/package", "/bin/paddock"}, Home: "/state/compiled/1", MemoryMB: 1024, DiskMB: 16384, Brief: true,
 	}
 	if err != nil || !reflect.DeepEqual(launch.Policy, want) {
 		t.Errorf("got %+v, %v\nwant %+v", launch.Policy, err, want)
