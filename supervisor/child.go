@@ -54,6 +54,8 @@ type Config[T Instance] struct {
 	// Needed reports whether an instance that nobody has borrowed is still not idle.
 	// Unlike a borrow, that does not put off [Child.Retire]. It must not call the Child.
 	Needed func(T) bool
+	// Abandoned hears why a retired instance is about to be stopped under its borrowers.
+	Abandoned func(T, error)
 	// Changed hears of every change of state, in order. It must not call the Child.
 	Changed func(Status)
 }
@@ -79,8 +81,10 @@ type Child[T Instance] struct {
 	failedStarts int                     // lets a waiter see that the start it waited for failed
 	endLife      context.CancelCauseFunc // nil unless live is running
 	lifeEnded    chan struct{}
-	retiring     error // why it is to stop at its first idle moment
-	retiredAt    time.Time
+	retiring     error          // why it is to stop at its first idle moment
+	draining     []*draining[T] // retired, and finishing their calls
+	handedOver   bool           // the instance that is stopping has gone among those
+	drains       sync.WaitGroup
 	closed       error
 }
 
@@ -93,7 +97,7 @@ func New[T Instance](config Config[T]) *Child[T] {
 func (c *Child[T]) TryBorrow() (T, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.lend(c.lullLeft())
+	return c.lend()
 }
 
 // Borrow lends the instance, starting it or waiting for its restart if need
@@ -102,8 +106,7 @@ func (c *Child[T]) Borrow(ctx context.Context) (T, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for failedBefore := c.failedStarts; ; {
-		lull := c.lullLeft()
-		instance, ok := c.lend(lull)
+		instance, ok := c.lend()
 		switch {
 		case ok:
 			return instance, nil
@@ -119,37 +122,17 @@ func (c *Child[T]) Borrow(ctx context.Context) (T, error) {
 			c.beginLife()
 		}
 		changed := c.changed
-		var lullEnded <-chan time.Time
-		if lull > 0 {
-			lullEnded = time.After(lull)
-		}
 		c.mu.Unlock()
 		select {
 		case <-changed:
-		case <-lullEnded:
 		case <-ctx.Done():
 		}
 		c.mu.Lock()
 	}
 }
 
-// Borrows that overlap would keep a retired instance for ever. So it is not lent for a while,
-// in which short ones end. A long one costs the others only that wait, now and then.
-const (
-	lullLength   = 2 * time.Second
-	lullInterval = 10 * time.Second
-)
-
-// lullLeft returns how long new borrowers are still to be held back.
-func (c *Child[T]) lullLeft() time.Duration {
-	if c.retiring == nil {
-		return 0
-	}
-	return lullLength - time.Since(c.retiredAt)%lullInterval
-}
-
-func (c *Child[T]) lend(lull time.Duration) (none T, ok bool) {
-	if c.status.State != Running || lull > 0 {
+func (c *Child[T]) lend() (none T, ok bool) {
+	if c.status.State != Running || c.retiring != nil {
 		return none, false
 	}
 	select {
@@ -161,16 +144,16 @@ func (c *Child[T]) lend(lull time.Duration) (none T, ok bool) {
 	}
 }
 
-// Return ends one borrow.
-func (c *Child[T]) Return() {
+// Return ends one borrow, of the instance for which lent is true.
+func (c *Child[T]) Return(lent func(T) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.borrows--; c.borrows > 0 {
-		return
-	}
-	c.lastUsed = time.Now()
-	if c.retiring != nil {
-		c.interrupt(c.retiring)
+	if c.status.State != Running || !lent(c.instance) {
+		c.returnToDraining(lent)
+	} else if c.borrows--; c.borrows == 0 {
+		if c.lastUsed = time.Now(); c.retiring != nil {
+			c.interrupt(c.retiring)
+		}
 	}
 }
 
@@ -197,19 +180,6 @@ func (c *Child[T]) Stop(reason error) {
 	c.interrupt(reason)
 }
 
-// Retire is like Stop, but lets the instance live until nobody is using it.
-// New borrowers wait a little for that, and get the next instance if it comes.
-func (c *Child[T]) Retire(reason error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.forgive()
-	if c.status.State != Running || c.borrows == 0 {
-		c.interrupt(reason)
-	} else if c.retiring == nil {
-		c.retiring, c.retiredAt = reason, time.Now()
-	}
-}
-
 // Reconsider has a running instance take up a new idle limit.
 func (c *Child[T]) Reconsider() {
 	select {
@@ -226,6 +196,8 @@ func (c *Child[T]) Close(reason error) {
 	c.interrupt(reason)
 	ended := c.lifeEnded
 	c.mu.Unlock()
+	c.StopDraining(reason)
+	defer c.drains.Wait()
 	if ended != nil {
 		<-ended
 	}
@@ -252,7 +224,7 @@ func (c *Child[T]) enter(state State) {
 	c.status.State = state
 	if state != Running {
 		var none T
-		c.instance, c.retiring = none, nil
+		c.instance, c.retiring, c.borrows = none, nil, 0
 	}
 	close(c.changed)
 	c.changed = make(chan struct{})

@@ -36,6 +36,7 @@ type fixture struct {
 	startTime time.Duration
 	idle      atomic.Int64
 	needed    atomic.Bool
+	abandoned atomic.Bool
 }
 
 func onFakeClock(t *testing.T, idle time.Duration, test func(*testing.T, *fixture)) {
@@ -43,10 +44,11 @@ func onFakeClock(t *testing.T, idle time.Duration, test func(*testing.T, *fixtur
 		f := &fixture{t: t}
 		f.idle.Store(int64(idle))
 		f.Child = New(Config[*fakeInstance]{
-			Start:   f.start,
-			Idle:    func() time.Duration { return time.Duration(f.idle.Load()) },
-			Needed:  func(*fakeInstance) bool { return f.needed.Load() },
-			Changed: func(Status) {},
+			Start:     f.start,
+			Idle:      func() time.Duration { return time.Duration(f.idle.Load()) },
+			Needed:    func(*fakeInstance) bool { return f.needed.Load() },
+			Changed:   func(Status) {},
+			Abandoned: func(*fakeInstance, error) { f.abandoned.Store(true) },
 		})
 		defer f.Close(errStopped)
 		test(t, f)
@@ -76,16 +78,20 @@ func (f *fixture) borrow() *fakeInstance {
 	return instance
 }
 
+func (f *fixture) giveBack(lent *fakeInstance) {
+	f.Return(func(instance *fakeInstance) bool { return instance == lent })
+}
+
 func (f *fixture) crash() {
-	f.borrow().end()
-	f.Return()
+	instance := f.borrow()
+	instance.end()
+	f.giveBack(instance)
 }
 
 // timeToServe measures how long the next call waits.
 func (f *fixture) timeToServe() time.Duration {
 	began := time.Now()
-	f.borrow()
-	f.Return()
+	f.giveBack(f.borrow())
 	return time.Since(began)
 }
 
@@ -177,10 +183,10 @@ func TestFailedStartFailsItsWaiters(t *testing.T) {
 
 func TestIdleStop(t *testing.T) {
 	onFakeClock(t, 10*time.Minute, func(t *testing.T, f *fixture) {
-		f.borrow()
+		instance := f.borrow()
 		time.Sleep(time.Hour + time.Minute)
 		f.want(Running, 1) // never during a call
-		f.Return()
+		f.giveBack(instance)
 		time.Sleep(10*time.Minute - time.Second)
 		f.want(Running, 1)
 		time.Sleep(time.Second)
@@ -217,10 +223,10 @@ func TestNeededIsNotIdleButRetires(t *testing.T) {
 
 func TestRetireWaitsForCallsAndStopDoesNot(t *testing.T) {
 	onFakeClock(t, 0, func(_ *testing.T, f *fixture) {
-		f.borrow()
+		first := f.borrow()
 		f.Retire(errStopped)
 		f.want(Running, 1)
-		f.Return()
+		f.giveBack(first)
 		f.want(Stopped, 1)
 
 		instance := f.borrow()
@@ -237,29 +243,35 @@ func TestRetiredChildThatIsNeverIdleIsReplaced(t *testing.T) {
 		if _, lent := f.TryBorrow(); lent {
 			t.Fatal("the retired instance was lent at once")
 		}
-		time.AfterFunc(time.Second, f.Return)
+		time.AfterFunc(time.Second, func() { f.giveBack(old) })
 		if f.borrow() == old {
 			t.Error("a call that overlaps a short one got the retired instance")
 		}
 	})
 }
 
-func TestLongCallDelaysOthersOnlyBriefly(t *testing.T) {
-	onFakeClock(t, 0, func(t *testing.T, f *fixture) {
-		f.borrow()
-		for range 2 {
+func TestACallThatNeverEndsKeepsNoOldInstanceInService(t *testing.T) {
+	for name, end := range map[string]func(*fixture, *fakeInstance){
+		"it finishes":    func(f *fixture, old *fakeInstance) { f.giveBack(old) },
+		"it is too long": func(*fixture, *fakeInstance) { time.Sleep(drainLimit) },
+		"it is revoked":  func(f *fixture, _ *fakeInstance) { f.StopDraining(errStopped) },
+	} {
+		onFakeClock(t, 0, func(t *testing.T, f *fixture) {
+			old := f.borrow()
 			f.Retire(errStopped)
-			if waited := f.timeToServe(); waited != lullLength {
-				t.Errorf("the first call waited %v, want %v", waited, lullLength)
+			if waited := f.timeToServe(); waited != drainWindow {
+				t.Errorf("the first call waited %v, want %v", waited, drainWindow)
 			}
-			f.Retire(errStopped) // as at each later change to the store
-			if waited := f.timeToServe(); waited != 0 {
-				t.Errorf("the next call waited %v", waited)
+			if f.want(Running, 2); len(f.Draining()) != 1 || f.borrow() == old {
+				t.Errorf("the old instance must finish its call, and take no other")
 			}
-			time.Sleep(lullInterval - lullLength)
-		}
-		f.want(Running, 1)
-	})
+			end(f, old)
+			<-old.Done()
+			if f.want(Running, 2); len(f.Draining()) != 0 || f.abandoned.Load() == (name == "it finishes") {
+				t.Errorf("when %s, %d are draining; abandoned: %v", name, len(f.Draining()), f.abandoned.Load())
+			}
+		})
+	}
 }
 
 func TestWaiterCanGiveUp(t *testing.T) {

@@ -54,7 +54,11 @@ func (c *Child[T]) runOnce(ctx context.Context) (started bool, crash error) {
 	if err != nil {
 		return false, err
 	}
-	defer instance.Stop()
+	defer func() {
+		if !c.takeHandedOver() {
+			instance.Stop()
+		}
+	}()
 	c.unlessInterrupted(ctx, func() {
 		c.instance, c.lastUsed = instance, time.Now()
 		c.enter(Running)

@@ -30,7 +30,7 @@ type rig struct {
 
 func newRig(t testing.TB, handle handlerFunc) *rig {
 	dir := t.TempDir()
-	db, err := store.Open(t.Context(), filepath.Join(dir, "db"))
+	db, err := store.Open(t.Context(), filepath.Join(dir, "db"), nil)
 	check(t, err)
 	t.Cleanup(func() { db.Close() })
 	r := &rig{TB: t, grants: capability.Set{capability.GraphRead, capability.GraphWrite}}

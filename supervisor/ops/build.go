@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops/build"
@@ -111,6 +112,7 @@ func (b *Build) Run(ctx context.Context, options BuildOptions) (*plugin.Plugin, 
 		return nil, fmt.Errorf("%s was not built: %w", p.Name, err)
 	}
 	intact, same := s.Verify(ctx, p.Name, &built) == nil, sameBuild(ctx, s, p.Record.Approved, &built, area.Files())
+	addPackage := sync.OnceValue(func() error { return s.AddPackage(area, built.Hash, intact) })
 	err = change(ctx, s, p.Name, func(e *edit) error {
 		if e.Pending == nil || e.Pending.ID != built.ID {
 			return fmt.Errorf("%s was changed while it was built; run `paddock approve %[1]s` again", p.Name)
@@ -121,7 +123,7 @@ func (b *Build) Run(ctx context.Context, options BuildOptions) (*plugin.Plugin, 
 		}
 		e.Pending = &built
 		e.audit(project.Everywhere, "built", strings.Join(append(slices.Clone(built.Build.Packages), built.Hash), " "))
-		return s.AddPackage(area, built.Hash, intact)
+		return addPackage()
 	})
 	if err != nil {
 		return nil, err

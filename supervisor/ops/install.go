@@ -9,6 +9,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -140,7 +141,7 @@ func (c *Candidate) Commit(ctx context.Context) (*plugin.Plugin, error) {
 		return register(ctx, s, version, c.options, nil)
 	}
 	intact := s.Verify(ctx, c.Name, version) == nil
-	return register(ctx, s, version, c.options, func() error { return s.AddPackage(c.area, version.Hash, intact) })
+	return register(ctx, s, version, c.options, sync.OnceValue(func() error { return s.AddPackage(c.area, version.Hash, intact) }))
 }
 
 // Close removes what was fetched and not installed.
@@ -221,7 +222,8 @@ func recordFor(tx *store.Tx, name string, version *plugin.Version, options Insta
 	kept, err := tx.Kept()
 	for _, k := range kept {
 		if k.Name == name && version.Inherits(k.Origin) {
-			return plugin.New(name, k.ID, options.For.Project), tx.ForgetKept(k.ID)
+			_, err := tx.ForgetKept(k.ID)
+			return plugin.New(name, k.ID, options.For.Project), err
 		}
 	}
 	return plugin.New(name, name+"-"+newID(), options.For.Project), err

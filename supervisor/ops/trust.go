@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"sync"
 
 	"paddock/manifest/signature"
 	"paddock/supervisor/project"
@@ -22,6 +23,7 @@ func Distrust(ctx context.Context, s *state.State, name string) error {
 
 // changeTrust goes through the store, so that running sessions hear of it.
 func changeTrust(ctx context.Context, s *state.State, outcome, subject string, change func() error) error {
+	change = sync.OnceValue(change)
 	return s.Store.Update(ctx, func(tx *store.Tx) error {
 		if err := change(); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"paddock/manifest/tree"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 	"paddock/supervisor/source"
@@ -44,13 +45,8 @@ func BelongingsOf(s *state.State, record *plugin.Record) Belongings {
 // Uninstall removes a plugin with its secrets and log, and its data unless that
 // is kept for a later install from the same source. A linked folder is left alone.
 func Uninstall(ctx context.Context, s *state.State, name string, keepData bool) error {
-	bin, err := s.NewWorkFolder()
-	if err != nil {
-		return err
-	}
-	defer bin.Release()
 	var record *plugin.Record
-	err = s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
 		if record, err = tx.Plugin(name); err != nil {
 			return err
 		}
@@ -62,9 +58,9 @@ func Uninstall(ctx context.Context, s *state.State, name string, keepData bool) 
 	if err != nil {
 		return err
 	}
-	s.DropUnusedPackages(ctx)
 	awaitStop(ctx, s, name)
-	return s.RemoveFiles(bin, record, keepData)
+	defer s.DropUnusedPackages(ctx) // last, since on a full disk it needs the room that this makes
+	return s.RemoveFiles(record, keepData)
 }
 
 // awaitStop gives running sessions a moment to stop a plugin, so that it does
@@ -104,19 +100,21 @@ func Kept(ctx context.Context, s *state.State) ([]KeptData, error) {
 
 // DeleteKept deletes the kept data that has a plugin's name, or one id.
 func DeleteKept(ctx context.Context, s *state.State, name string) error {
-	bin, err := s.NewWorkFolder()
-	if err != nil {
-		return err
+	kept, err := store.Get(ctx, s.Store, (*store.Tx).Kept)
+	if kept = slices.DeleteFunc(kept, func(k store.Kept) bool { return k.Name != name && k.ID != name }); err == nil && len(kept) == 0 {
+		return fmt.Errorf("no data of %q is kept; `paddock data` lists what is", name)
 	}
-	defer bin.Release()
-	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error {
-		kept, err := tx.Kept()
-		if kept = slices.DeleteFunc(kept, func(k store.Kept) bool { return k.Name != name && k.ID != name }); err == nil && len(kept) == 0 {
-			return fmt.Errorf("no data of %q is kept; `paddock data` lists what is", name)
+	for _, k := range kept {
+		// An install may have taken it over meanwhile.
+		var forgotten bool
+		failure := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+			forgotten, err = tx.ForgetKept(k.ID)
+			return errors.Join(err, tx.AuditChange(k.Name, project.Everywhere, "data deleted", k.ID))
+		})
+		if failure == nil && forgotten {
+			failure = tree.Remove(s.DataDir(k.ID))
 		}
-		for _, k := range kept {
-			err = errors.Join(err, tx.ForgetKept(k.ID), tx.AuditChange(k.Name, project.Everywhere, "data deleted", k.ID), bin.Discard(s.DataDir(k.ID)))
-		}
-		return err
-	})
+		err = errors.Join(err, failure)
+	}
+	return err
 }

@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -20,9 +22,10 @@ const hangUpTimeout = 200 * time.Millisecond
 // An instance is a long-lived child that has finished its handshake.
 type instance struct {
 	*process
-	link   *mcpbridge.Link
-	end    func() error
-	absent []string // the granted paths that did not exist at its start
+	link      *mcpbridge.Link
+	end       func() error
+	abandoned *atomic.Pointer[error] // why it was stopped after another had taken its place
+	absent    []string               // the granted paths that did not exist at its start
 }
 
 // Done is closed when the child can take no more calls.
@@ -52,12 +55,16 @@ func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.Lin
 			return nil, err
 		}
 		absent := slices.DeleteFunc(slices.Concat(started.launch.Policy.Read, started.launch.Policy.Write), exists)
-		end := sync.OnceValue(started.awaitEnd)
+		abandoned := new(atomic.Pointer[error])
+		end := sync.OnceValue(func() error {
+			ended := started.awaitEnd()
+			return *cmp.Or(abandoned.Load(), &ended)
+		})
 		options.Roots, options.InitParams = started.launch.Roots, started.launch.InitParams
 		options.Gone, options.Cause = started.Done(), func() string { return cause(end()) }
 		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, options)
 		if err == nil {
-			return &instance{started, link, end, absent}, nil
+			return &instance{started, link, end, abandoned, absent}, nil
 		}
 		failure := started.failedToConnect(ctx, err)
 		if options.Protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {

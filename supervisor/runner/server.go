@@ -46,6 +46,10 @@ func newServer(g *Group, child plugin.Child, j *journal) *server {
 	s.life = supervisor.New(supervisor.Config[*instance]{
 		Start: s.start, Idle: s.idleLimit, Changed: s.changed,
 		Needed: func(running *instance) bool { return running.link.Subscribed() },
+		Abandoned: func(old *instance, why error) {
+			old.abandoned.Store(&why)
+			j.say("process %d %v", old.PID(), why)
+		},
 	})
 	return s
 }
@@ -123,7 +127,9 @@ func (s *server) Borrow(ctx context.Context) (*mcpbridge.Link, error) {
 }
 
 // Return implements [mcpbridge.Peer].
-func (s *server) Return(*mcpbridge.Link) { s.life.Return() }
+func (s *server) Return(link *mcpbridge.Link) {
+	s.life.Return(func(lent *instance) bool { return lent.link == link })
+}
 
 // finished notes a call, and returns what its caller should know beside the result.
 func (s *server) finished(call mcpbridge.Call) string {
@@ -187,11 +193,22 @@ func (s *server) apply(next *plugin.Plugin, child plugin.Child, restart bool) {
 			s.life.Retire(errOutdated)
 		}
 	}
+	// These come last, since the one that was running may have gone among them meanwhile.
+	for _, old := range s.life.Draining() {
+		if restart {
+			s.life.StopDraining(errRestarted)
+		} else if child.Off != "" || old.reconcile(next, child, site(next.Workspace)) == revoked {
+			s.life.StopDraining(errRevoked)
+		}
+	}
 }
 
 func (s *server) report(report *store.ChildReport) {
 	status := s.life.Status()
 	report.State, report.Crashes, report.Held = string(status.State), status.Crashes, s.heldNames()
+	for _, old := range s.life.Draining() {
+		report.Draining = append(report.Draining, old.PID())
+	}
 	if status.Reason != nil {
 		report.Reason = status.Reason.Error()
 	}

@@ -59,18 +59,12 @@ func (s *Session) suspend(cause error) {
 	if s.ctx.Err() == nil {
 		s.options.Log("nothing is served, because grants cannot be followed: " + cause.Error())
 		s.serveOnly(nil)
-		s.stamp = stamp{revision: -1}
+		s.stamp = stamp{}
 	}
 }
 
 // CatchUp takes in at once what has changed, for a caller that has just changed it.
 func (s *Session) CatchUp() error {
-	// The store of a deleted folder would go on answering as it last stood.
-	if work, err := s.workFolder(); err == nil {
-		if _, err := os.Stat(work.Dir); err != nil {
-			return fmt.Errorf("%s was deleted or replaced; start the harness again", s.state.Dir)
-		}
-	}
 	s.refreshing.Lock()
 	loaded := s.stamp
 	s.refreshing.Unlock()

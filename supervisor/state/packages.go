@@ -81,7 +81,7 @@ func (s *State) AddPackage(area Staging, hash string, intact bool) error {
 	if _, err := os.Stat(target); err == nil && intact {
 		return nil
 	}
-	if err := area.Discard(target); err != nil {
+	if err := area.discard(target); err != nil {
 		return err
 	}
 	return os.Rename(area.wrapper(), target)
@@ -103,7 +103,7 @@ func (s *State) DropUnusedPackages(ctx context.Context) {
 		entries, err := os.ReadDir(s.path(packagesDir))
 		for _, entry := range entries {
 			if !used[entry.Name()] {
-				_ = bin.Discard(s.path(packagesDir, entry.Name()))
+				_ = bin.discard(s.path(packagesDir, entry.Name()))
 			}
 		}
 		return err

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"paddock/manifest"
+	"paddock/manifest/tree"
 	"paddock/mcpbridge"
 	"paddock/supervisor/nilmap"
 	"paddock/supervisor/plugin"
@@ -162,11 +163,10 @@ func (s *State) RecordSeen(ctx context.Context, p *plugin.Plugin, child plugin.C
 }
 
 // RemoveFiles deletes the secrets, native code and log of a plugin that is uninstalled, and its data unless that is kept.
-// What it cannot delete at once goes with bin.
-func (s *State) RemoveFiles(bin *WorkFolder, record *plugin.Record, keepData bool) error {
-	err := errors.Join(bin.Discard(s.path(secretsDir, record.ID)), bin.Discard(s.path(compiledDir, record.ID)))
+func (s *State) RemoveFiles(record *plugin.Record, keepData bool) error {
+	err := errors.Join(tree.Remove(s.path(secretsDir, record.ID)), tree.Remove(s.path(compiledDir, record.ID)))
 	if !keepData {
-		err = errors.Join(err, bin.Discard(s.DataDir(record.ID)))
+		err = errors.Join(err, tree.Remove(s.DataDir(record.ID)))
 	}
 	for _, file := range pluginlog.Files(s.LogPath(record.Name)) {
 		err = errors.Join(err, os.RemoveAll(file))

@@ -11,10 +11,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"paddock/supervisor/person"
+
 	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/project"
@@ -76,14 +80,14 @@ func Dir(named string) (string, error) {
 
 // Open opens the state in dir, making it if need be.
 func Open(ctx context.Context, dir string) (*State, error) {
-	if err := CheckFormat(dir); err != nil {
+	if err := Check(dir); err != nil {
 		return nil, err
 	}
 	dir, err := prepare(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w; pass another with --home", err)
 	}
-	db, err := store.Open(ctx, filepath.Join(dir, databaseFile))
+	db, err := store.Open(ctx, filepath.Join(dir, databaseFile), func() error { return checkEmpty(dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +96,9 @@ func Open(ctx context.Context, dir string) (*State, error) {
 	return s, nil
 }
 
-// CheckFormat refuses a state that a newer Paddock has written, for those who use its files without [Open].
-func CheckFormat(dir string) error {
-	if err := store.CheckFormat(filepath.Join(dir, databaseFile)); err != nil {
+// Check refuses a state that a newer Paddock has written, or that is another user's, for those who use its files without [Open].
+func Check(dir string) error {
+	if err := cmp.Or(checkOwner(dir), store.CheckFormat(filepath.Join(dir, databaseFile))); err != nil {
 		return fmt.Errorf("cannot use %s: %w", dir, err)
 	}
 	return nil
@@ -118,22 +122,49 @@ func prepare(dir string) (string, error) {
 
 // checkOwn keeps a new state out of a folder that has another use, which would lose its mode and be swept.
 func checkOwn(dir string, expected []string) error {
-	packages, _ := os.ReadDir(filepath.Join(dir, packagesDir)) // first, since another process may be making the state
-	entries, _ := os.ReadDir(dir)                              // making it says what is wrong with it
-	holds := func(name string) bool {
-		return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == name })
-	}
-	if holds(databaseFile) {
+	if info, err := os.Stat(filepath.Join(dir, databaseFile)); err == nil && info.Size() > 0 {
 		return nil
 	}
-	// Starting afresh would sweep away the packages, and orphan the data and secrets.
-	if len(packages) > 0 && holds(blankDir) {
-		return fmt.Errorf("%s has lost its %s, which a backup may still hold", dir, databaseFile)
+	// SQLite deletes the log of an empty database, which may be all that is left of it.
+	if err := checkEmpty(dir); err != nil {
+		if info, lost := os.Stat(filepath.Join(dir, databaseFile)); lost != nil || info.Size() == 0 { // or another process has just made it
+			return err
+		}
+		return nil
 	}
+	entries, _ := os.ReadDir(dir) // making it says what is wrong with it
 	for _, entry := range entries {
 		if name := entry.Name(); !slices.Contains(expected, name) && !strings.HasPrefix(name, databaseFile) {
 			return fmt.Errorf("%s holds other files, such as %s, and the state needs a folder to itself", dir, name)
 		}
+	}
+	return nil
+}
+
+// checkEmpty keeps a new database from a state that has lost its own. It would sweep away the packages, and orphan the data and secrets.
+func checkEmpty(dir string) error {
+	for _, folder := range []string{packagesDir, dataDir, secretsDir} {
+		entries, _ := os.ReadDir(filepath.Join(dir, folder))
+		if _, err := os.Stat(filepath.Join(dir, blankDir)); err == nil && len(entries) > 0 {
+			return fmt.Errorf("%s has lost its %s, which a backup may still hold", dir, databaseFile)
+		}
+	}
+	return nil
+}
+
+// checkOwner keeps root, as under sudo, from leaving files in a user's state that the user cannot change.
+func checkOwner(dir string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	var stat unix.Stat_t
+	existing := dir
+	for unix.Stat(existing, &stat) != nil && existing != filepath.Dir(existing) {
+		existing = filepath.Dir(existing)
+	}
+	_, isState := os.Stat(filepath.Join(dir, databaseFile))
+	if owner := strconv.Itoa(int(stat.Uid)); stat.Uid != 0 && (isState == nil || owner == os.Getenv("SUDO_UID")) {
+		return fmt.Errorf("it is the state of user %s, who could not use what root leaves in it; run Paddock as that user, or name another folder with --home", owner)
 	}
 	return nil
 }

@@ -45,8 +45,8 @@ func (w *WorkFolder) Release() {
 	_ = w.lock.Close()
 }
 
-// Discard moves a folder into this one, so that it vanishes at once and is deleted at leisure.
-func (w *WorkFolder) Discard(dir string) error {
+// discard moves a folder into this one, so that it vanishes at once and is deleted at leisure.
+func (w *WorkFolder) discard(dir string) error {
 	bin, err := os.MkdirTemp(w.Dir, "")
 	if err != nil {
 		return err

@@ -35,6 +35,8 @@ type ChildReport struct {
 	Reason string `json:"reason,omitempty"`
 	// Stopped says why a run of its module was last stopped.
 	Stopped string `json:"stopped,omitempty"`
+	// Draining are the processes that only finish their calls, with code or settings that have been replaced.
+	Draining []int `json:"draining,omitempty"`
 	// Held names the definitions that wait for approval.
 	Held []string `json:"held,omitempty"`
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTrailIsBoundedAndCallsDoNotFlushChanges(t *testing.T) {
-	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "db"))
+	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "db"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -49,7 +49,7 @@ func readFormat(ctx context.Context, from querier) (format int, err error) {
 	return format, refuseNewer(format)
 }
 
-func (s *Store) migrate(ctx context.Context) error {
+func (s *Store) migrate(ctx context.Context, mayCreate func() error) error {
 	if format, err := readFormat(ctx, s.db); err != nil || format == Format {
 		return err
 	}
@@ -62,6 +62,11 @@ func (s *Store) migrate(ctx context.Context) error {
 	format, err := readFormat(ctx, s.db)
 	if err != nil || format == Format {
 		return err
+	}
+	if format == 0 && mayCreate != nil {
+		if err := mayCreate(); err != nil {
+			return err
+		}
 	}
 	if _, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 )
 
 func TestMinutesAddUpAndAreForgotten(t *testing.T) {
-	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "db"))
+	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "db"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -90,5 +90,8 @@ func (t *Tx) Kept() ([]Kept, error) {
 	return selectAll(t, (*Kept).columns, `SELECT * FROM kept ORDER BY rowid DESC`)
 }
 
-// ForgetKept forgets the kept data with an id.
-func (t *Tx) ForgetKept(id string) error { return t.exec(`DELETE FROM kept WHERE id = ?`, id) }
+// ForgetKept forgets the kept data with an id, and reports whether there was any.
+func (t *Tx) ForgetKept(id string) (bool, error) {
+	_, found, err := selectOne(t, asValue[string], `DELETE FROM kept WHERE id = ? RETURNING id`, id)
+	return found, err
+}

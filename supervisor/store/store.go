@@ -11,7 +11,9 @@ import (
 	"database/sql"
 	"fmt"
 	"net/url"
+	"os"
 	"sync"
+	"sync/atomic"
 
 	_ "modernc.org/sqlite" // the driver
 )
@@ -24,10 +26,13 @@ type Store struct {
 	opening  sync.Once // of unsynced
 	address  string
 	path     string
+	opened   os.FileInfo               // of path
+	logs     atomic.Pointer[[2]uint64] // the inodes of its -wal and -shm files at the last look
 }
 
-// Open opens the database at path, making or upgrading it if need be.
-func Open(ctx context.Context, path string) (*Store, error) {
+// Open opens the database at path, making or upgrading it if need be. mayCreate, if
+// there is one, says why a new database must not be made there.
+func Open(ctx context.Context, path string, mayCreate func() error) (*Store, error) {
 	// Writers take the lock as they begin, so that they queue instead of failing midway.
 	address := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)"}
 	db, err := sql.Open("sqlite", address.String())
@@ -35,11 +40,12 @@ func Open(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{db: &pool{DB: db}, address: address.String(), path: path}
-	if err := s.migrate(ctx); err != nil {
+	if err := s.withRoom(func() error { return s.migrate(ctx, mayCreate) }); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("cannot open %s: %w", path, withRemedy(err))
 	}
-	return s, nil
+	s.opened, err = os.Stat(path)
+	return s, err
 }
 
 // Close closes the database.
@@ -51,28 +57,27 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// Revision returns a number that grows with each [Store.Update].
-func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
-	if _, err := readFormat(ctx, s.db); err != nil {
-		return 0, err
-	}
-	return revision, s.db.QueryRowContext(brief(ctx), `SELECT number FROM revision`).Scan(&revision)
-}
-
 // Read runs read on one consistent view. It never waits for a writer.
 func (s *Store) Read(ctx context.Context, read func(*Tx) error) error {
 	return s.transact(brief(ctx), s.db, &sql.TxOptions{ReadOnly: true}, read)
 }
 
 // Update makes a change that running sessions must act on. If change fails,
-// nothing of it is kept.
+// nothing of it is kept. On a full disk, change may be called more than once.
 func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
-	return s.UpdateQuietly(ctx, func(tx *Tx) error {
-		if err := change(tx); err != nil {
-			return err
-		}
-		return tx.exec(`UPDATE revision SET number = number + 1`)
+	err := s.withRoom(func() error {
+		return s.UpdateQuietly(ctx, func(tx *Tx) error {
+			if err := change(tx); err != nil {
+				return err
+			}
+			// A count would come round again after an older state is restored.
+			return tx.exec(`UPDATE revision SET number = random()`)
+		})
 	})
+	if err == nil {
+		s.fillReserve()
+	}
+	return err
 }
 
 // UpdateQuietly is like Update, for what running sessions need not hear of.

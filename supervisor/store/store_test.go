@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 // countUntilKilled raises two records together, and prints a line after each commit.
 func countUntilKilled(path string) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	s, err := Open(ctx, path)
+	s, err := Open(ctx, path, nil)
 	for err == nil {
 		if err = s.Update(ctx, func(tx *Tx) error { return errors.Join(raise(tx, "a"), raise(tx, "b")) }); err == nil {
 			fmt.Println()
@@ -56,7 +56,7 @@ func raise(tx *Tx, name string) error {
 
 func open(t *testing.T, path string) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), path)
+	s, err := Open(t.Context(), path, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,14 +97,10 @@ func TestWritersRaceToCreateItAndAreKilled(t *testing.T) {
 	running.Wait()
 
 	s := open(t, path)
-	revision, err := s.Revision(t.Context())
-	if err != nil || revision < writers*commits {
-		t.Errorf("revision %d (%v), want at least %d", revision, err, writers*commits)
-	}
 	change(t, s, func(tx *Tx) error {
 		plugins, err := tx.Plugins()
-		if len(plugins) != 2 || plugins[0].Restarts != int(revision) || plugins[1].Restarts != int(revision) {
-			t.Errorf("after %d commits the records are %+v", revision, plugins)
+		if len(plugins) != 2 || plugins[0].Restarts < writers*commits || plugins[1].Restarts != plugins[0].Restarts {
+			t.Errorf("after %d commits or more the records are %+v", writers*commits, plugins)
 		}
 		return err
 	})
@@ -131,7 +127,7 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	change(t, s, func(tx *Tx) error { return tx.exec(`PRAGMA user_version = 999`) })
 	s.Close()
 	before, _ := os.ReadFile(path)
-	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), "upgrade Paddock") {
+	if _, err := Open(t.Context(), path, nil); err == nil || !strings.Contains(err.Error(), "upgrade Paddock") {
 		t.Errorf("got %v, want advice to upgrade", err)
 	}
 	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {

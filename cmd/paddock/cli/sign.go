@@ -27,7 +27,7 @@ const (
 func (a *app) ownKey() (string, error) {
 	dir, err := a.stateDir()
 	if err == nil {
-		err = state.CheckFormat(dir)
+		err = state.Check(dir)
 	}
 	return filepath.Join(dir, state.KeyFile), err
 }

@@ -67,6 +67,9 @@ func (a *app) showSession(s store.Report) {
 		if c.State == string(supervisor.CutOff) {
 			remarks = append(remarks, fmt.Sprintf("  `paddock restart %s` switches it on again", c.Plugin))
 		}
+		for _, pid := range c.Draining {
+			remarks = append(remarks, fmt.Sprintf("  %s.%s is still finishing a call in process %d, with its old code or settings; `paddock restart %[1]s` ends that", c.Plugin, c.Child, pid))
+		}
 		if c.Stopped != "" {
 			remarks = append(remarks, fmt.Sprintf("  a run of %s.%s %s", c.Plugin, c.Child, plain.Line(c.Stopped)))
 		}

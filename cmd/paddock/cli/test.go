@@ -76,7 +76,7 @@ func (a *app) test(ctx context.Context, source string, given testFlags) error {
 func (a *app) testOptions(given testFlags) (options plugintest.Options, err error) {
 	options.Version = version()
 	options.RealState, _ = a.stateDir() // without one there is nothing to hide
-	if err := state.CheckFormat(options.RealState); err != nil {
+	if err := state.Check(options.RealState); err != nil {
 		return options, err // its catalogs would be read, and their dates saved
 	}
 	if options.Allow, err = capabilities(given.allow); err != nil {

@@ -25,7 +25,7 @@ func must(tb testing.TB, err error) {
 }
 
 func newGraph(tb testing.TB, names ...string) Graph {
-	db, err := store.Open(tb.Context(), filepath.Join(tb.TempDir(), "db"))
+	db, err := store.Open(tb.Context(), filepath.Join(tb.TempDir(), "db"), nil)
 	must(tb, err)
 	tb.Cleanup(func() { db.Close() })
 	workspace := tb.TempDir()
