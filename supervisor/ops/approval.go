@@ -15,6 +15,8 @@ type Request struct {
 	For  project.Place // the project that it is for; the zero value is all
 	// Here is where the person is. An approval for all projects starts the plugin there.
 	Here project.Place
+	// NoWorkspace starts it in an empty workspace.
+	NoWorkspace bool
 	// Unwatched means that nobody reads what is shown, so a new alarm stops the approval.
 	Unwatched bool
 }

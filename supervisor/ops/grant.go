@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -71,12 +72,19 @@ func spellings(r *plugin.Record, asked capability.Set, typed capability.Capabili
 			matches = matches.With(c)
 		}
 	}
+	holder := at // the checkout that the path lies in
+	if filepath.IsAbs(absoluteAt(typedPath, at)) {
+		holder = project.Find(project.RealPrefix(absoluteAt(typedPath, at)))
+	}
 	for _, c := range asked {
 		consider(c, "", at)
 	}
 	for _, d := range r.Decisions {
 		for _, c := range slices.Sorted(maps.Keys(d.Grants)) {
-			consider(c, d.Grants[c].Target, project.Place{Checkout: cmp.Or(at.Checkout, d.Scope.String())})
+			consider(c, d.Grants[c].Target, project.Place{Checkout: d.Scope.String()})
+			if consider(c, d.Grants[c].Target, at); r.Find(holder.Project) == d {
+				consider(c, d.Grants[c].Target, holder)
+			}
 		}
 	}
 	return matches
@@ -136,7 +144,7 @@ func newGrant(p *plugin.Plugin, c capability.Capability, found *program.Program)
 		g.NoWorkspace = !p.Version.SeesWorkspace()
 	}
 	if found != nil {
-		g.Program = new(plugin.MovePaths(*found, relative))
+		g.Program = new(plugin.MapProgram(*found, relative))
 	}
 	g.Decision, err = p.DecisionFor(c)
 	return g, err

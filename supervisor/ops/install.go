@@ -207,7 +207,8 @@ func register(ctx context.Context, s *state.State, version *plugin.Version, opti
 	return s.Resolve(e.Record, e.Newest(), options.For), nil
 }
 
-// recordFor returns the record that a version belongs to. A new one takes over the data that was kept for it.
+// recordFor returns the record that a version belongs to. A new one takes the id of the data that was
+// kept for it, which stays kept until it is approved.
 func recordFor(tx *store.Tx, name string, version *plugin.Version, options InstallOptions) (*plugin.Record, error) {
 	record, err := tx.Plugin(name)
 	if err == nil {
@@ -222,8 +223,7 @@ func recordFor(tx *store.Tx, name string, version *plugin.Version, options Insta
 	kept, err := tx.Kept()
 	for _, k := range kept {
 		if k.Name == name && version.Inherits(k.Origin) {
-			_, err := tx.ForgetKept(k.ID)
-			return plugin.New(name, k.ID, options.For.Project), err
+			return plugin.New(name, k.ID, options.For.Project), nil
 		}
 	}
 	return plugin.New(name, name+"-"+newID(), options.For.Project), err

@@ -170,7 +170,7 @@ func (r *Review) question(p *plugin.Plugin, c capability.Capability, proposed bo
 func (r *Review) consequences() (notes []string) {
 	served, v := r.record.Approved, r.version
 	if _, err := os.Stat(r.Plugin.DataDir); served == nil && err == nil {
-		return []string{"takes over the data that was kept from an earlier plugin of this name"}
+		return []string{fmt.Sprintf("takes over the data that was kept from an earlier plugin of this name, unless you first run `paddock data delete %s`", r.record.ID)}
 	} else if served == nil || !r.IsUpdate() {
 		return nil
 	}

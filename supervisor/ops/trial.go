@@ -54,6 +54,9 @@ func (r *Review) Next(ctx context.Context) (Step, error) {
 	}
 	for _, c := range r.Granted {
 		c = relativeGrant(r.Plugin, c)
+		if _, open := t.answers[c]; !open && r.Before != nil && r.Before.Grants.Has(c) {
+			continue // granting it again would undo what single projects have decided since
+		}
 		g, asked := r.grants[c]
 		if !asked {
 			var err error
@@ -69,6 +72,11 @@ func (r *Review) Next(ctx context.Context) (Step, error) {
 	}
 	if t.Plugin = r.resolve(t.answers, at); r.For.Workspace == "" && (t.Plugin.Off != "" || narrowed(t.Plugin, r.resolve(t.answers, r.For))) {
 		t.Plugin = r.resolve(t.answers, r.For)
+	}
+	if r.NoWorkspace {
+		at = t.Plugin.Place
+		at.Workspace = ""
+		t.Plugin = r.resolve(t.answers, at)
 	}
 	if err := t.Plugin.CheckSettings(); err != nil {
 		return nil, fmt.Errorf("%s cannot start yet: %w", r.Name, err)
@@ -90,20 +98,32 @@ func (r *Review) trialPlace(ctx context.Context) (project.Place, error) {
 	if usual.Workspace == "" {
 		usual = r.Here
 	}
-	recordings, err := store.Get(ctx, r.state.Store, func(tx *store.Tx) ([]plugin.Recording, error) { return tx.AllRecordings(r.Name, r.version.ID) })
-	chosen := usual
+	held, err := HeldIn(ctx, r.state, r.Name, r.For)
+	if r.IsUpdate() || len(held) == 0 || slices.ContainsFunc(held, func(at project.Place) bool { return at.Workspace == usual.Workspace }) {
+		return usual, err
+	}
+	return held[0], err
+}
+
+// HeldIn returns the workspaces in which a plugin has definitions that wait for approval: those of one project, or all.
+func HeldIn(ctx context.Context, s *state.State, name string, within project.Place) (held []project.Place, _ error) {
+	recordings, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]plugin.Recording, error) {
+		record, err := tx.Plugin(name)
+		if err != nil {
+			return nil, err
+		}
+		return tx.AllRecordings(name, record.Current().ID)
+	})
 	for _, seen := range recordings {
 		at, gone := state.NamedPlace(seen.Workspace)
-		if seen.Accepted || gone != nil || r.For.Workspace != "" && at.Project != r.For.Project {
+		if seen.Accepted || gone != nil || within.Workspace != "" && at.Project != within.Project {
 			continue
 		}
-		if p, err := r.state.Plugin(ctx, r.Name, at); err == nil && len(p.Held(p.Child(seen.Child), nil)) > 0 {
-			if chosen = at; at.Workspace == usual.Workspace {
-				break
-			}
+		if p, err := s.Plugin(ctx, name, at); err == nil && p.Off == "" && len(p.Held(p.Child(seen.Child), nil)) > 0 {
+			held = append(held, at)
 		}
 	}
-	return chosen, err
+	return held, err
 }
 
 // probe starts a trial's children. Only a version that has been approved before gets the plugin's own HOMEs.
@@ -153,7 +173,7 @@ func (t *Trial) compare(ctx context.Context) error {
 		if listing.Err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", p.Title(child.Name), listing.Err))
 		} else {
-			listing.Changes = definitions.Diff(accepted, p.Declared(child, listing.Offer))
+			listing.Changes = p.Changes(child, accepted, listing.Offer)
 			if !child.Lists {
 				listing.Offer = p.Declared(child, listing.Offer)
 			}
@@ -195,7 +215,8 @@ func (t *Trial) Next(ctx context.Context) (Step, error) {
 		for _, c := range slices.Sorted(maps.Keys(t.answers)) {
 			e.auditGrant(r.For.Project, c, t.answers[c])
 		}
-		return e.accept(t.Plugin, t.Listings, false)
+		_, err := e.tx.ForgetKept(e.ID) // it has taken that data over
+		return cmp.Or(err, e.accept(t.Plugin, t.Listings, false))
 	})
 	if err == nil {
 		r.state.DropUnusedPackages(ctx)
@@ -203,17 +224,23 @@ func (t *Trial) Next(ctx context.Context) (Step, error) {
 	return nil, err
 }
 
-// accept records the listings of the children that answered. What other workspaces accepted stays, unless it is the same.
-func (e *edit) accept(p *plugin.Plugin, listings []Listing, keepSeen bool) error {
+// accept records the listings of the children that answered. keepHeld leaves what is held in this workspace on record.
+func (e *edit) accept(p *plugin.Plugin, listings []Listing, keepHeld bool) error {
 	known, err := e.tx.AllRecordings(e.Name, p.Version.ID)
 	for _, listing := range listings {
 		if listing.Err != nil || !listing.Child.Lists {
 			continue
 		}
+		// Other workspaces keep what they have accepted and seen, unless it is the same.
+		outdated := func(old plugin.Recording) bool {
+			if len(definitions.Diff(old.Offer, listing.Offer)) == 0 || !p.Records(listing.Child) {
+				return true
+			}
+			stillHeld := keepHeld && !old.Accepted && len(p.Held(listing.Child, &old.Offer)) > 0
+			return (old.Workspace == p.Workspace || old.Workspace == "") && !stillHeld
+		}
 		for _, old := range known {
-			same := len(definitions.Diff(old.Offer, listing.Offer)) == 0
-			replaced := old.Workspace == p.Workspace || old.Workspace == "" || !p.Records(listing.Child)
-			if old.Child == listing.Child.Name && (same || replaced && (old.Accepted || !keepSeen || len(p.Held(listing.Child, &old.Offer)) == 0)) {
+			if old.Child == listing.Child.Name && outdated(old) {
 				err = errors.Join(err, e.tx.DeleteRecording(old))
 			}
 		}
@@ -262,5 +289,5 @@ func (l *Listing) keepHeld(p *plugin.Plugin, known []plugin.Recording) {
 	}
 	l.Alarming = slices.DeleteFunc(p.Held(l.Child, &l.Offer), func(c definitions.Change) bool { return len(findingsIn(c).Alarms()) == 0 })
 	l.Offer = definitions.Undo(l.Offer, l.Alarming)
-	l.Changes = definitions.Diff(p.Accepted(l.Child), p.Declared(l.Child, l.Offer))
+	l.Changes = p.Changes(l.Child, p.Accepted(l.Child), l.Offer)
 }

@@ -50,7 +50,10 @@ func Uninstall(ctx context.Context, s *state.State, name string, keepData bool) 
 		if record, err = tx.Plugin(name); err != nil {
 			return err
 		}
-		if _, none := os.Stat(s.DataDir(record.ID)); keepData && none == nil {
+		kept, err := tx.Kept()
+		if slices.ContainsFunc(kept, func(k store.Kept) bool { return k.ID == record.ID }) {
+			keepData = true // it was never approved, so the data is not its own
+		} else if _, none := os.Stat(s.DataDir(record.ID)); keepData && none == nil && err == nil {
 			err = tx.Keep(store.Kept{Name: name, Origin: record.Current().Origin(), ID: record.ID})
 		}
 		return errors.Join(err, tx.Delete(name), tx.AuditChange(name, project.Everywhere, "uninstalled", ""))
@@ -105,7 +108,7 @@ func DeleteKept(ctx context.Context, s *state.State, name string) error {
 		return fmt.Errorf("no data of %q is kept; `paddock data` lists what is", name)
 	}
 	for _, k := range kept {
-		// An install may have taken it over meanwhile.
+		// An approval may have taken it over meanwhile.
 		var forgotten bool
 		failure := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
 			forgotten, err = tx.ForgetKept(k.ID)

@@ -54,7 +54,7 @@ func (p *Plugin) Config() []ConfigEntry {
 		entries = append(entries, entry)
 	}
 	if p.Version.IsAdded() {
-		entries = append(entries, serverConfig(p.Manifest.Servers[0])...)
+		entries = append(entries, ServerConfig(p.Manifest.Servers[0])...)
 	}
 	for _, key := range manifest.LimitKeys() {
 		value, _ := p.Limits.Get(key)
@@ -98,7 +98,8 @@ func (p *Plugin) SettingGrants() capability.Set {
 	return grants
 }
 
-func serverConfig(server manifest.Server) []ConfigEntry {
+// ServerConfig returns the keys of an added server.
+func ServerConfig(server manifest.Server) []ConfigEntry {
 	entry := func(key, value string, usual bool, description string) ConfigEntry {
 		return ConfigEntry{key, "server", &value, usual, description}
 	}

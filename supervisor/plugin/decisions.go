@@ -75,6 +75,14 @@ func (r *Record) decisionsFor(scope project.Scope) *Decisions {
 		d = d.clone() // the folder that had this path may live on under another name
 		r.Decisions = append(r.Decisions, d)
 	}
+	// The projects that lie within one that was renamed have moved with it.
+	if was := d.Scope.String(); was != "" && was != scope.String() {
+		for _, inner := range r.Decisions {
+			if paths.Within(inner.Scope.String(), was) && (inner == d || inner.Scope.String() != was) {
+				inner.Scope.Root = scope.Root + inner.Scope.Root[len(was):]
+			}
+		}
+	}
 	d.Scope = scope
 	return d
 }
@@ -125,7 +133,7 @@ func (r *Record) ApprovedBeyond(scope project.Scope) bool {
 	return slices.ContainsFunc(r.Scopes(), func(other project.Scope) bool { return r.Find(other) != r.Find(scope) })
 }
 
-// Scopes returns those in which the plugin is approved, but for any that only stands for a choice of projects.
+// Scopes returns those that have the plugin approved. Everywhere counts only if the plugin is also enabled there.
 func (r *Record) Scopes() (scopes []project.Scope) {
 	everywhere := r.Find(project.Everywhere)
 	for _, d := range r.Decisions {

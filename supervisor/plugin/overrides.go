@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -88,14 +89,14 @@ func (r *Record) dropOverride(scope project.Scope, key string) *Decisions {
 	return own
 }
 
-// restate lets what a new command says outright take the place of an earlier override, which would hide it.
-func (r *Record) restate(scope project.Scope, added *manifest.Plugin) {
-	for _, entry := range serverConfig(added.Servers[0]) {
-		overridden := slices.ContainsFunc(r.Decisions, func(d *Decisions) bool { _, set := d.Overrides.Server[entry.Key]; return set })
-		name := strings.TrimPrefix(entry.Key, envPrefix)
-		_, isSecret := r.Secrets[name]
-		if _, declared := added.Setting(name); (overridden || isSecret && !declared) && !entry.Default {
-			r.override(scope, entry.Key, entry.Value)
+// dropContradicted drops the overrides that would hide what the flags of a new command say.
+func (r *Record) dropContradicted(scope project.Scope, added *manifest.Plugin) {
+	for _, flag := range ServerConfig(added.Servers[0]) {
+		for _, d := range r.Decisions {
+			value, overridden := d.Overrides.Server[flag.Key]
+			if overridden && !flag.Default && (value == nil || *value != *flag.Value) && (scope == project.Everywhere || d == r.Find(scope)) {
+				delete(d.Overrides.Server, flag.Key)
+			}
 		}
 	}
 }
@@ -140,7 +141,7 @@ func withSecrets(added *manifest.Plugin, keys []string) *manifest.Plugin {
 	for _, key := range keys {
 		if _, declared := m.Setting(key); !declared {
 			m.Settings = append(m.Settings, manifest.Setting{Key: key, Type: manifest.TypeSecret, Required: true})
-			nilmap.Set(&m.Servers[0].Env, key, manifest.SettingVariable(key))
+			nilmap.Set(&m.Servers[0].Env, key, cmp.Or(m.Servers[0].Env[key], manifest.SettingVariable(key)))
 		}
 	}
 	return m

@@ -81,7 +81,7 @@ func (r *Record) Install(scope project.Scope, v *Version, again bool) error {
 	same := !again && SameSource(r.Approved, v)
 	if scope != project.Everywhere && !same && v.Source == "" && r.ApprovedBeyond(scope) {
 		return fmt.Errorf("%s is already added for other projects, and has one command in all of them; "+
-			"choose another name, or leave out --workspace to change it everywhere", r.Name)
+			"choose another name, or change it for all projects", r.Name)
 	}
 	if r.Pending = v; same {
 		moved := *r.Approved
@@ -92,7 +92,7 @@ func (r *Record) Install(scope project.Scope, v *Version, again bool) error {
 		r.decisionsFor(scope).Enabled = new(true)
 	}
 	if v.IsAdded() {
-		r.restate(scope, v.Manifest)
+		r.dropContradicted(scope, v.Manifest)
 	}
 	return nil
 }
@@ -147,7 +147,12 @@ func (r *Record) SetSecret(key string, secret Secret) (manifest.Setting, error) 
 		return setting, fmt.Errorf("%s has no secret %q; `paddock config %[1]s` lists its settings", r.Name, key)
 	}
 	nilmap.Set(&r.Secrets, key, secret)
-	r.dropOverride(project.Everywhere, envPrefix+key)
+	if r.dropOverride(project.Everywhere, envPrefix+key); r.Newest().IsAdded() {
+		// It takes the place of a variable that the command gives as plain text.
+		if plain, given := r.Newest().Manifest.Servers[0].Env[key]; given && len(manifest.SettingsUsed(plain)) == 0 {
+			r.override(project.Everywhere, envPrefix+key, new(manifest.SettingVariable(key)))
+		}
+	}
 	if secret.File {
 		r.Restarts++ // its path stays the same, so nothing else would tell a session
 	}
@@ -161,7 +166,7 @@ func (r *Record) UnsetSecret(key string) error {
 	}
 	delete(r.Secrets, key)
 	r.Restarts++
-	if v := r.Newest(); v.IsAdded() && v.Manifest.Servers[0].Env[key] == manifest.SettingVariable(key) {
+	if v := r.Newest(); v.IsAdded() && v.Manifest.Servers[0].Env[key] != "" {
 		r.override(project.Everywhere, envPrefix+key, nil)
 	}
 	return nil

@@ -94,6 +94,12 @@ func (p *Plugin) Declared(child Child, listed mcpbridge.Offer) mcpbridge.Offer {
 	return definitions.WithDeclared(listed, child.Tools)
 }
 
+// Changes returns how a listing differs from what was accepted, in the words that agents here will read.
+func (p *Plugin) Changes(child Child, accepted, listed mcpbridge.Offer) []definitions.Change {
+	home, _ := p.Home(child)
+	return definitions.Diff(definitions.Localize(accepted, p.Workspace, home), definitions.Localize(p.Declared(child, listed), p.Workspace, home))
+}
+
 // Held returns a child's definitions that wait for approval, since no project has accepted them.
 // live is what it lists now, if it has run.
 func (p *Plugin) Held(child Child, live *mcpbridge.Offer) []definitions.Change {
@@ -145,7 +151,7 @@ func (p *Plugin) LastOffer(child Child) mcpbridge.Offer {
 	case p.Version.Linked || known.latest() == nil:
 		return mcpbridge.Offer{}
 	case len(known.accepted) > 0 && known.accepted[0].Offer.Features.Initialize:
-		return known.accepted[0].Offer // it speaks both eras, which a run in the older one does not show
+		return known.accepted[0].Offer // it also knows the newer protocol, which a run in the older one does not show
 	default:
 		return known.latest().Offer
 	}

@@ -144,7 +144,7 @@ func (d *Decisions) take(narrower *Decisions, top string) {
 	d.Approved, d.Enabled, d.Disables = d.Approved || narrower.Approved, cmp.Or(narrower.Enabled, d.Enabled), d.Disables+narrower.Disables
 	for c, g := range narrower.Grants {
 		if g.Target = project.Path(absolute(string(g.Target))); g.Program != nil && c.InProject() {
-			g.Program = new(MovePaths(*g.Program, absolute))
+			g.Program = new(MapProgram(*g.Program, absolute))
 		}
 		nilmap.Set(&d.Grants, c, g)
 	}
@@ -158,19 +158,6 @@ func (d *Decisions) take(narrower *Decisions, top string) {
 		nilmap.Set(&d.Overrides.Server, key, value)
 	}
 	d.Overrides.Limits = narrower.Overrides.Limits.Over(d.Overrides.Limits)
-}
-
-// MovePaths returns a program with each of its paths changed.
-func MovePaths(found program.Program, move func(string) string) program.Program {
-	found.Path, found.Trees, found.PathDirs = move(found.Path), each(found.Trees, move), each(found.PathDirs, move)
-	return found
-}
-
-func each(texts []string, change func(string) string) (changed []string) {
-	for _, text := range texts {
-		changed = append(changed, change(text))
-	}
-	return changed
 }
 
 func (p *Plugin) whyOff() string {

@@ -45,21 +45,31 @@ type Place struct {
 type Folder struct {
 	Scope
 	// Top is what a path that is relative to that project starts from here. It is empty for a
-	// folder around the repository, from which only restrictions are inherited.
+	// folder around the repository or a home folder, from which only restrictions are inherited.
 	Top string
 }
 
 // Find returns the place of a workspace. A repository that holds a home folder does not count,
 // since a home folder that is kept in git is no project.
 func Find(workspace string) Place {
-	if workspace == "" {
+	return find(workspace, 0)
+}
+
+// maxNesting ends a circle of worktrees that each lie in the other's repository.
+const maxNesting = 8
+
+func find(workspace string, nesting int) Place {
+	if workspace == "" || nesting > maxNesting {
 		return Place{}
 	}
 	p := Place{Workspace: workspace, Checkout: workspace}
 	folders, root := ancestors(workspace), workspace
 	homes := Homes()
+	isWide := func(dir string) bool {
+		return dir == "/" || slices.ContainsFunc(homes, func(home string) bool { return paths.Within(home, dir) })
+	}
 	for _, dir := range slices.Backward(folders) {
-		if dir == "/" || slices.ContainsFunc(homes, func(home string) bool { return paths.Within(home, dir) }) {
+		if isWide(dir) {
 			break
 		}
 		if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
@@ -70,23 +80,41 @@ func Find(workspace string) Place {
 		}
 	}
 	p.Project.Root, p.Project.ID = Path(root), identity(root)
-	add := func(dir, top string) {
-		p.Folders = append(p.Folders, Folder{Scope{Root: Path(dir), ID: identity(dir)}, top})
-	}
 	if p.Project.Git {
-		around := slices.Concat(ancestors(filepath.Dir(root)), ancestors(filepath.Dir(p.Checkout)))
-		slices.Sort(around)
-		for _, dir := range slices.Compact(around) {
-			add(dir, "")
-		}
-		p.Folders = append(p.Folders, Folder{p.Project, p.Checkout})
+		p.Folders = append(p.around(nesting), Folder{p.Project, p.Checkout})
 	}
 	for _, dir := range folders {
-		if !p.Project.Git || dir != root && paths.Within(dir, p.Checkout) {
-			add(dir, dir)
+		if p.Project.Git && (dir == root || !paths.Within(dir, p.Checkout)) {
+			continue
 		}
+		folder := Folder{Scope{Root: Path(dir), ID: identity(dir)}, dir}
+		if isWide(dir) && dir != workspace {
+			folder.Top = ""
+		}
+		p.Folders = append(p.Folders, folder)
 	}
 	return p
+}
+
+// around returns the projects whose restrictions a repository inherits: those that hold its checkout or its main one.
+func (p *Place) around(nesting int) (folders []Folder) {
+	holders := []string{filepath.Dir(p.Checkout)}
+	if root := p.Project.String(); root != p.Checkout {
+		holders = append(holders, filepath.Dir(root))
+	}
+	for _, holder := range holders {
+		for _, folder := range find(holder, nesting+1).Folders {
+			if folder.Top = ""; !slices.Contains(folders, folder) {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	// A worktree that was moved by hand is still its repository's, and git works in it.
+	dir := follow(filepath.Join(p.Checkout, ".git"), "gitdir: ")
+	if main, ok := strings.CutSuffix(filepath.Dir(dir), "/.git/worktrees"); ok && p.GitDir == "" && follow(filepath.Join(dir, "gitdir"), "") == "" {
+		folders = append(folders, Folder{Scope: Scope{Root: Path(main), ID: identity(main)}})
+	}
+	return folders
 }
 
 // findGitDirs returns the root of the checkout's project. Any folder can hold a .git file that

@@ -21,8 +21,8 @@ const (
 	maxWaitingBytes  = 256 << 20
 )
 
-// A reactor is the part of a plugin that handles events.
-type reactor struct {
+// handlers are the part of a plugin that handles events.
+type handlers struct {
 	group   *Group
 	journal *journal
 	// delivery is the event being handled. The host calls of the journal's children belong to it.
@@ -36,18 +36,18 @@ type reactor struct {
 	done  chan struct{}
 }
 
-func newReactor(g *Group, j *journal) *reactor {
-	r := &reactor{group: g, journal: j, stop: func() {}}
+func newHandlers(g *Group, j *journal) *handlers {
+	r := &handlers{group: g, journal: j, stop: func() {}}
 	j.gate = r.call // its handlers' host calls pass their record first
 	return r
 }
 
-func (*reactor) entry() mcpbridge.Server { return mcpbridge.Server{} }
+func (*handlers) entry() mcpbridge.Server { return mcpbridge.Server{} }
 
-func (*reactor) probe(context.Context) (mcpbridge.Offer, error) { return mcpbridge.Offer{}, nil }
+func (*handlers) probe(context.Context) (mcpbridge.Offer, error) { return mcpbridge.Offer{}, nil }
 
 // apply starts afresh if anything has changed. An event that is cut short by that is delivered again.
-func (r *reactor) apply(next *plugin.Plugin, _ plugin.Child, restart bool) {
+func (r *handlers) apply(next *plugin.Plugin, _ plugin.Child, restart bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.terms != nil && !restart && reflect.DeepEqual(eventTerms(r.terms), eventTerms(next)) {
@@ -74,7 +74,7 @@ func eventTerms(p *plugin.Plugin) []any {
 }
 
 // close returns when its handlers' processes are gone.
-func (r *reactor) close(error) {
+func (r *handlers) close(error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stop(); r.done != nil {
@@ -82,12 +82,12 @@ func (r *reactor) close(error) {
 	}
 }
 
-func (r *reactor) run(ctx context.Context, snapshot *plugin.Plugin) {
+func (r *handlers) run(ctx context.Context, snapshot *plugin.Plugin) {
 	if ctx.Err() != nil {
 		return
 	}
 	g, st := r.group, r.group.env.State
-	main := &mainHandler{reactor: r, snapshot: snapshot}
+	main := &mainHandler{handlers: r, snapshot: snapshot}
 	defer main.close()
 	reacting := events.Plugin{
 		Name: g.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch, Feeds: g.feeds(snapshot),
@@ -106,7 +106,7 @@ func (r *reactor) run(ctx context.Context, snapshot *plugin.Plugin) {
 }
 
 // report counts each delivery as a call.
-func (r *reactor) report(report *store.ChildReport) {
+func (r *handlers) report(report *store.ChildReport) {
 	if r.delivery.Load() != nil {
 		report.State = string(supervisor.Running)
 	}
@@ -119,14 +119,14 @@ func (r *reactor) report(report *store.ChildReport) {
 }
 
 // gate is where a delivery's calls go once it has seen that they are not repeats.
-func (r *reactor) gate(tx *store.Tx, depth int) host.Gate {
+func (r *handlers) gate(tx *store.Tx, depth int) host.Gate {
 	caller := r.group.caller(r.journal)
 	caller.Graph = r.group.backends().graph.In(tx).During(depth)
 	return caller.Call
 }
 
 // call takes a host call from a handler's process.
-func (r *reactor) call(ctx context.Context, method string, params []byte) ([]byte, error) {
+func (r *handlers) call(ctx context.Context, method string, params []byte) ([]byte, error) {
 	if d := r.delivery.Load(); d != nil {
 		return d.Call(ctx, method, params)
 	}

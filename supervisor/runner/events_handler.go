@@ -15,7 +15,7 @@ import (
 )
 
 // handlerFor chooses the code that a subscription's events go to.
-func (r *reactor) handlerFor(snapshot *plugin.Plugin, s manifest.Subscription, main *mainHandler) events.Handler {
+func (r *handlers) handlerFor(snapshot *plugin.Plugin, s manifest.Subscription, main *mainHandler) events.Handler {
 	if len(s.Run) > 0 {
 		return runHandler{r, snapshot, plugin.RunChild(s.Tool())}
 	}
@@ -30,19 +30,19 @@ func (r *reactor) handlerFor(snapshot *plugin.Plugin, s manifest.Subscription, m
 // counted is a handler whose deliveries show in the log, the audit trail and status, as calls do.
 type counted struct {
 	events.Handler
-	reactor *reactor
+	handlers *handlers
 }
 
 func (c counted) Handle(ctx context.Context, d *events.Delivery) error {
-	c.reactor.delivery.Store(d)
-	defer c.reactor.delivery.Store(nil)
+	c.handlers.delivery.Store(d)
+	defer c.handlers.delivery.Store(nil)
 	began := time.Now()
 	err := c.Handler.Handle(ctx, d)
 	if err != nil && ctx.Err() == nil {
-		c.reactor.failure.Store(new(c.reactor.journal.Mask(err.Error())))
+		c.handlers.failure.Store(new(c.handlers.journal.Mask(err.Error())))
 	}
 	if err == nil || ctx.Err() == nil && !errors.As(err, new(events.NotReady)) {
-		c.reactor.journal.finished(mcpbridge.Call{Tool: "on " + d.Kind(), Began: began, Took: time.Since(began), Failed: err != nil})
+		c.handlers.journal.finished(mcpbridge.Call{Tool: "on " + d.Kind(), Began: began, Took: time.Since(began), Failed: err != nil})
 	}
 	return err
 }
@@ -54,13 +54,13 @@ func withRunLimit(ctx context.Context, snapshot *plugin.Plugin) (context.Context
 
 // A runHandler starts a command for each event, as for a call of a run tool.
 type runHandler struct {
-	reactor  *reactor
+	handlers *handlers
 	snapshot *plugin.Plugin
 	child    plugin.Child
 }
 
 func (h runHandler) Handle(ctx context.Context, d *events.Delivery) error {
-	started, err := h.reactor.group.launch(h.snapshot, h.child, h.reactor.journal)
+	started, err := h.handlers.group.launch(h.snapshot, h.child, h.handlers.journal)
 	if err != nil {
 		return events.NotReady{Err: err}
 	}
@@ -83,7 +83,7 @@ const eventMethod = "paddock/event"
 // A mainHandler keeps a process of main for events alone. Its host calls then belong to the
 // event in hand without its saying so, and an event that crashes it fails no agent's call.
 type mainHandler struct {
-	reactor  *reactor
+	handlers *handlers
 	snapshot *plugin.Plugin
 
 	mu      sync.Mutex
@@ -117,14 +117,14 @@ func (h *mainHandler) start(ctx context.Context) (err error) {
 		return nil
 	}
 	// What it does as it starts is no part of the event.
-	defer h.reactor.delivery.Store(h.reactor.delivery.Swap(nil))
-	j, child := h.reactor.journal, h.snapshot.Child(plugin.MainName)
+	defer h.handlers.delivery.Store(h.handlers.delivery.Swap(nil))
+	j, child := h.handlers.journal, h.snapshot.Child(plugin.MainName)
 	explain := func(ended error) string { return "main " + ended.Error() }
-	options := h.reactor.group.env.LinkOptions(h.snapshot.LastOffer(child))
-	if h.running, err = h.reactor.group.connect(ctx, spec{h.snapshot, child}, options, j, explain); err != nil {
+	options := h.handlers.group.env.LinkOptions(h.snapshot.LastOffer(child))
+	if h.running, err = h.handlers.group.connect(ctx, spec{h.snapshot, child}, options, j, explain); err != nil {
 		return err
 	}
-	h.reactor.main.Store(h.running)
+	h.handlers.main.Store(h.running)
 	j.say("started main as process %d", h.running.PID())
 	h.idle = time.AfterFunc(defaultIdle, h.close)
 	return nil
@@ -147,7 +147,7 @@ func (h *mainHandler) stop() {
 		h.idle.Stop()
 		h.running.Stop()
 		h.running = nil
-		h.reactor.main.Store(nil)
+		h.handlers.main.Store(nil)
 	}
 }
 

@@ -35,7 +35,7 @@ type journal struct {
 	junkLines       int
 	refusals        []refusal
 	freshRefusals   int // since the last flush
-	seen            *sighting
+	seen            *listing
 }
 
 // A tally is the calls of one tool that ended alike.
@@ -44,8 +44,8 @@ type tally struct {
 	count          int64
 }
 
-// A sighting is an offer that is yet to be recorded.
-type sighting struct {
+// A listing is an offer that is yet to be recorded.
+type listing struct {
 	spec
 	offer mcpbridge.Offer
 }
@@ -118,15 +118,15 @@ func (j *journal) used() bool {
 func (j *journal) saw(current spec, offer mcpbridge.Offer) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.seen = &sighting{current, offer}
+	j.seen = &listing{current, offer}
 }
 
 // activity is what has happened since the store was last told.
 type activity struct {
-	entries   []store.Entry
-	minutes   []store.Minute
-	refusals  []store.Refusal
-	sightings []*sighting
+	entries  []store.Entry
+	minutes  []store.Minute
+	refusals []store.Refusal
+	listings []*listing
 }
 
 // flush logs the calls since the last flush, and moves what the store is owed into a.
@@ -165,7 +165,7 @@ func (j *journal) flush(a *activity) {
 	}
 	a.refusals = append(a.refusals, refusals...)
 	if seen != nil {
-		a.sightings = append(a.sightings, seen)
+		a.listings = append(a.listings, seen)
 	}
 	if junk > junkPerFlush {
 		j.say("%d more lines on its stdout were not messages", junk-junkPerFlush)
@@ -176,7 +176,7 @@ func joinLines(first, second string) string { return strings.TrimSpace(first + "
 
 func (a activity) save(st *state.State) (err error) {
 	ctx := context.Background() // the last of it is saved after the session has ended
-	for _, seen := range a.sightings {
+	for _, seen := range a.listings {
 		err = errors.Join(err, st.RecordSeen(ctx, seen.plugin, seen.child, seen.offer))
 	}
 	if len(a.entries)+len(a.minutes) == 0 {

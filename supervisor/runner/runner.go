@@ -40,7 +40,7 @@ func newRunner(g *Group, child plugin.Child, j *journal) runner {
 	case plugin.Module:
 		return newModule(g, j)
 	case plugin.Events:
-		return newReactor(g, j)
+		return newHandlers(g, j)
 	}
 	return newServer(g, child, j)
 }

@@ -22,8 +22,8 @@ import (
 const (
 	// followInterval leaves time to stop a child within a second of a change.
 	followInterval = 200 * time.Millisecond
-	// blindLooks is how many looks at the store may fail in a row. After that a revocation could have been missed.
-	blindLooks = 3
+	// failedLooks is how many looks at the store may fail in a row. After that a revocation could have been missed.
+	failedLooks = 3
 )
 
 // A stamp changes whenever what a session has loaded may be out of date.
@@ -46,7 +46,7 @@ func (s *Session) follow() {
 		s.collectMail()
 		if err := s.CatchUp(); err == nil {
 			failures = 0
-		} else if failures++; failures == blindLooks {
+		} else if failures++; failures == failedLooks {
 			s.suspend(err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"paddock/capability"
 	"paddock/manifest"
@@ -30,13 +31,15 @@ type recordOfFormat1 struct {
 func toFormat2(t *Tx) error {
 	records, err := selectAll(t, asDocument[recordOfFormat1], `SELECT record FROM plugins`)
 	for _, old := range records {
-		err = cmp.Or(err, t.Put(old.upgrade()))
+		configured, failure := selectAll(t, asValue[string], `SELECT subject FROM audit WHERE plugin = ? AND outcome = 'configured'`, old.Name)
+		err = cmp.Or(err, failure, t.Put(old.upgrade(configured)))
 	}
 	return err
 }
 
 // upgrade gives each workspace's decisions to its project. Where two of one project disagree, the restriction holds.
-func (old recordOfFormat1) upgrade() *plugin.Record {
+// configured are the keys that the operator has set.
+func (old recordOfFormat1) upgrade(configured []string) *plugin.Record {
 	r, current := &old.Record, old.Current()
 	blind := !current.SeesWorkspace() && (r.Previous == nil || current.IsAdded() || !r.Previous.SeesWorkspace())
 	r.Decisions = []*plugin.Decisions{{Overrides: plugin.Overrides{Settings: old.Settings, Limits: old.Limits}}}
@@ -68,9 +71,43 @@ func (old recordOfFormat1) upgrade() *plugin.Record {
 			}
 		}
 	}
-	if current.IsAdded() && r.Previous != nil && current.Manifest.Servers[0].NoWorkspace {
-		// Configuration was written into the version. As an override, this one outlasts a rollback.
-		r.Decisions[0].Overrides.Server = map[string]*string{"workspace": new("false")}
+	if current.IsAdded() {
+		keepConfigured(r, configured)
+		if scopes := r.Scopes(); len(scopes) == 1 && len(r.Decisions) == 2 && !r.Decisions[0].Approved && len(old.Scopes) <= 2 {
+			makeRelative(r, project.Find(slices.Max(slices.Collect(maps.Keys(old.Scopes)))).Checkout)
+		}
 	}
 	return r
+}
+
+// keepConfigured makes overrides of what the operator had written into an added server's version.
+func keepConfigured(r *plugin.Record, configured []string) {
+	for _, entry := range plugin.Resolve(r, r.Current(), plugin.Facts{}).Config() {
+		isVariable := strings.HasPrefix(entry.Key, "env.")
+		if entry.Type == "server" && entry.Key != plugin.ArgsKey && (slices.Contains(configured, entry.Key) || isVariable && slices.Contains(configured, "env")) {
+			nilmap.Set(&r.Decisions[0].Overrides.Server, entry.Key, entry.Value)
+		}
+	}
+}
+
+// makeRelative names the files of a server's one project relative to that.
+func makeRelative(r *plugin.Record, checkout string) {
+	relative := func(path string) string { return project.Relative(path, checkout) }
+	for _, v := range r.Versions() {
+		if v.IsAdded() {
+			v.Manifest = plugin.MapPaths(v.Manifest, relative)
+		}
+	}
+	grants := r.Decisions[1].Grants
+	for c, g := range maps.Clone(grants) {
+		moved := plugin.MapGrant(c, relative)
+		if moved == c || r.Current().Manifest.Allow.Has(c) {
+			continue
+		}
+		if g.Target = project.Path(relative(string(g.Target))); g.Program != nil {
+			g.Program = new(plugin.MapProgram(*g.Program, relative))
+		}
+		delete(grants, c)
+		grants[moved] = g
+	}
 }

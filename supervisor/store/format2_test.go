@@ -31,7 +31,7 @@ func TestDecisionsOfFormat1PassToTheirProject(t *testing.T) {
 	if err := json.Unmarshal([]byte(text), &old); err != nil {
 		t.Fatal(err)
 	}
-	r := old.upgrade()
+	r := old.upgrade([]string{"workspace", "colour"})
 	at := func(dir string) *plugin.Plugin {
 		return plugin.Resolve(r, r.Approved, plugin.Facts{Place: project.Find(filepath.Join(top, dir))})
 	}
@@ -44,5 +44,22 @@ func TestDecisionsOfFormat1PassToTheirProject(t *testing.T) {
 	}
 	if err := r.Rollback(); err != nil || at("repo").SeesWorkspace() || !at("repo").Grants.Has("exec:db") {
 		t.Errorf("after a rollback (%v) it has %+v", err, at("repo"))
+	}
+}
+
+func TestAProjectsServerOfFormat1NamesItsFilesRelativeToIt(t *testing.T) {
+	top, _ := filepath.EvalSymlinks(t.TempDir())
+	var old recordOfFormat1
+	text := strings.ReplaceAll(`{"name": "db", "paths": {"TOP/data": "TOP/data"}, "approved": {"programs": {"TOP/db": {"path": "TOP/db"}},
+		"manifest": {"allow": ["exec:TOP/db", "fs:read:TOP/data"], "servers": [{"name": "server", "command": "TOP/db", "args": ["TOP/data"]}]}},
+		"scopes": {"": {"enabled": false}, "TOP": {"approved": true, "enabled": true, "grants": {"exec:TOP/db": "granted", "fs:read:TOP/data": "granted"}}}}`, "TOP", top)
+	if err := json.Unmarshal([]byte(text), &old); err != nil {
+		t.Fatal(err)
+	}
+	r, worktree := old.upgrade(nil), project.Find(top)
+	worktree.Folders[len(worktree.Folders)-1].Top = "/tree"
+	p := plugin.Resolve(r, r.Approved, plugin.Facts{Place: worktree})
+	if child := p.Children[0]; p.Off != "" || child.Args[0] != "${project}/data" || p.Targets["fs:read:${project}/data"] != "/tree/data" || p.Programs[child.Command].Path != "/tree/db" {
+		t.Errorf("in a worktree it has %+v", p)
 	}
 }

@@ -102,6 +102,10 @@ func (a *app) approve(ctx context.Context, name string, at project.Place, given 
 	} else if err == nil {
 		a.say("Approved %s%s.", name, forProject(at))
 		a.remindIfUnserved(ctx, name, at)
+		held, _ := ops.HeldIn(ctx, a.state, name, at) // this is only advice
+		for _, place := range held {
+			a.say("Its tools differ again in %s; `%s` shows those next.", place.Workspace, a.approveLine(name))
+		}
 	} else if !errors.Is(err, errUpToDate) {
 		return err
 	}
@@ -127,6 +131,9 @@ func (a *app) answerTrial(ctx context.Context, trial *ops.Trial, given answers) 
 	p := trial.Plugin
 	if a.adviseOnFailures(p, trial.Listings); trial.Failure != nil {
 		return trial.Failure
+	}
+	if here, _ := a.here(); p.Workspace != here.Workspace && p.Workspace != "" {
+		a.say("\nIt was started in %s.", p.Workspace)
 	}
 	a.presentOffers(p, trial.Listings)
 	if findings := trial.Findings(); len(findings) > 0 {

@@ -79,6 +79,9 @@ func (a *app) presentUpdate(ctx context.Context, name string, whole bool) error 
 		return err
 	}
 	a.say("\nChanges since %s, which is served until you approve:", versionLabel(changes.From))
+	if before, after := versionLabel(changes.From), versionLabel(changes.To); changes.To.IsAdded() && before != after {
+		a.say("  now runs %s", after)
+	}
 	for _, c := range changes.Asks {
 		a.say("  now asks for %s", c)
 	}
@@ -129,6 +132,9 @@ func (a *app) rollbackCommand() *cobra.Command {
 				return err
 			}
 			a.say("Rolled %s back from %s to %s.", args[0], versionLabel(left), versionLabel(served))
+			if p, err := a.state.Plugin(ctx, args[0], a.state.Here()); err == nil && !left.SeesWorkspace() && p.SeesWorkspace() {
+				a.say("That version reads the workspace.")
+			}
 			return a.reportPlugin(ctx, args[0], project.Place{})
 		}),
 	})
@@ -138,5 +144,8 @@ func versionLabel(v *plugin.Version) string {
 	if v.Manifest.Version != "" && v.Hash != "" {
 		return v.Manifest.Version + " (" + shortHash(v.Hash) + ")"
 	}
-	return cmp.Or(v.Manifest.Version, shortHash(v.Hash), "the command of "+v.InstalledAt.Format("2 Jan 15:04"))
+	if v.IsAdded() && v.Hash == "" {
+		return "`" + plugin.ShellLine(v.Manifest.Servers[0].CommandLine()...) + "`"
+	}
+	return cmp.Or(v.Manifest.Version, shortHash(v.Hash), "the version of "+v.InstalledAt.Format("2 Jan 15:04"))
 }

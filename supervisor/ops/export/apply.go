@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"paddock/manifest"
 	"paddock/mcpbridge"
-	"paddock/supervisor/nilmap"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -58,42 +58,54 @@ func (s *Set) prune(ctx context.Context, have Plugin) error {
 
 func (s *Set) reproduce(ctx context.Context, want, have Plugin, secret SecretSource) error {
 	var scope project.Place
-	if s.limited || want.ThisWorkspace || have.ThisWorkspace || want.inProject {
+	if s.limited || want.ThisWorkspace || have.ThisWorkspace || want.inProject || s.belongsToOthers(ctx, want.Name) {
 		if scope = s.here; scope.Workspace == "" {
 			return errors.New("it is for one project; run this there, or pass --workspace")
 		}
 	}
 	if err := s.install(ctx, want, have, scope); err != nil {
 		return err
-	}
-	if err := s.configure(ctx, want, scope, secret); err != nil {
+	} else if err := s.configure(ctx, want, scope, secret); err != nil {
 		return err
 	}
 	// What is to be off goes off before anything is served.
-	err := s.withdraw(ctx, want, have, scope)
-	if err == nil {
-		err = s.approve(ctx, want, scope)
+	if err := s.setSwitches(ctx, want, scope, false); err != nil {
+		return err
+	} else if err := s.approve(ctx, want, scope); err != nil {
+		return err
 	}
+	return s.setSwitches(ctx, want, scope, true)
+}
+
+// belongsToOthers reports whether a plugin is installed for other projects, and not for all.
+func (s *Set) belongsToOthers(ctx context.Context, name string) bool {
+	record, err := s.state.Record(ctx, name)
+	return err == nil && record.ApprovedBeyond(s.here.Project) && !slices.Contains(record.Scopes(), project.Everywhere)
+}
+
+// setSwitches switches off what the file does not have on. With approved, it also switches on what the file has.
+func (s *Set) setSwitches(ctx context.Context, want Plugin, scope project.Place, approved bool) error {
+	p, err := s.state.Plugin(ctx, want.Name, scope)
 	if err != nil {
 		return err
 	}
-	for _, tool := range keysOf(setOf(want.DisabledTools), setOf(have.DisabledTools)) {
-		if off := slices.Contains(want.DisabledTools, tool); !off || have.Name != "" && !slices.Contains(have.DisabledTools, tool) {
+	for _, c := range p.Grants {
+		if !want.Grants.Has(ops.AbsoluteGrant(c, s.here)) {
+			_, failure := ops.Revoke(ctx, s.state, want.Name, scope, c)
+			err = errors.Join(err, failure)
+		}
+	}
+	if p.Enabled == want.Disabled && (want.Disabled || approved) {
+		err = errors.Join(err, ops.SetEnabled(ctx, s.state, want.Name, scope, !want.Disabled))
+	}
+	for _, tool := range slices.AppendSeq(slices.Clone(want.DisabledTools), maps.Keys(p.DisabledTools)) {
+		// A tool that only the new version has is unknown until that is approved.
+		if off := slices.Contains(want.DisabledTools, tool); off != p.DisabledTools[tool] && (approved || off && !p.Approved) {
 			_, failure := ops.SetToolEnabled(ctx, s.state, want.Name, scope, tool, !off)
 			err = errors.Join(err, failure)
 		}
 	}
-	if have.Disabled && !want.Disabled {
-		err = errors.Join(err, ops.SetEnabled(ctx, s.state, want.Name, scope, true))
-	}
 	return err
-}
-
-func setOf(names []string) (set map[string]bool) {
-	for _, name := range names {
-		nilmap.Set(&set, name, true)
-	}
-	return set
 }
 
 func (s *Set) install(ctx context.Context, want, have Plugin, scope project.Place) error {
@@ -103,7 +115,7 @@ func (s *Set) install(ctx context.Context, want, have Plugin, scope project.Plac
 	}
 	options := ops.InstallOptions{Name: want.Name, Link: want.Linked, For: scope, Update: have.Name != "", Exact: want.Server != nil}
 	if want.Server != nil {
-		if !s.limited && !want.ThisWorkspace && !have.ThisWorkspace && have.Name != "" {
+		if !s.limited && !want.ThisWorkspace && !have.ThisWorkspace && have.Name != "" && !s.belongsToOthers(ctx, want.Name) {
 			options.For = project.Place{} // the file and this machine agree that its command is for all projects
 		}
 		return ops.AddAsIs(ctx, s.state, ops.InProject(want.Server, scope), want.Source, options)
@@ -160,26 +172,9 @@ func limit(limits manifest.Limits, key string) string {
 	return ""
 }
 
-func (s *Set) withdraw(ctx context.Context, want, have Plugin, scope project.Place) (err error) {
-	for _, c := range have.Grants.Without(want.Grants...) {
-		_, failure := ops.Revoke(ctx, s.state, want.Name, scope, c)
-		err = errors.Join(err, failure)
-	}
-	if want.Disabled && !have.Disabled {
-		err = errors.Join(err, ops.SetEnabled(ctx, s.state, want.Name, scope, false))
-	}
-	for _, tool := range want.DisabledTools {
-		if have.Name == "" {
-			_, failure := ops.SetToolEnabled(ctx, s.state, want.Name, scope, tool, false)
-			err = errors.Join(err, failure)
-		}
-	}
-	return err
-}
-
-// approve answers an approval with what the file says.
+// approve answers an approval with what the file says. Format 1 holds what was listed in an empty workspace.
 func (s *Set) approve(ctx context.Context, want Plugin, scope project.Place) error {
-	return ops.Approve(ctx, s.state, ops.Request{Name: want.Name, For: scope, Here: s.here}, func(step ops.Step) (err error) {
+	return ops.Approve(ctx, s.state, ops.Request{Name: want.Name, For: scope, Here: s.here, NoWorkspace: s.Format == 1}, func(step ops.Step) (err error) {
 		switch step := step.(type) {
 		case *ops.Build:
 			_, err = step.Run(ctx, ops.BuildOptions{Locks: want.localLocks()})

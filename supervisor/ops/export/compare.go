@@ -1,16 +1,20 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"paddock/manifest"
 	"paddock/mcpbridge"
 	"paddock/supervisor/definitions"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
+	"paddock/supervisor/project"
 )
 
 // A Difference is one way in which this machine is not as the set says.
@@ -37,6 +41,7 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 				ways = append(ways, err.Error())
 			}
 		}
+		ways = append(ways, s.sideEffects(ctx, want, have, len(ways) > 0)...)
 		if _, found, err := s.ownCatalog(want); err != nil {
 			return nil, err
 		} else if !found && want.Catalog != nil && len(ways) > 0 { // its lack alone is no difference
@@ -55,6 +60,22 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 	// Profiles belong to no project, so a limited set leaves the others alone.
 	profiles := slices.DeleteFunc(compareProfiles(s.Profiles, here.Profiles), func(d Difference) bool { return d.Extra && s.limited })
 	return append(differences, profiles...), nil
+}
+
+// sideEffects says how other projects bear on a plugin that differs, and it on them.
+func (s *Set) sideEffects(ctx context.Context, want, have Plugin, differs bool) (ways []string) {
+	record, err := s.state.Record(ctx, want.Name)
+	if err != nil || !differs || !record.ApprovedBeyond(s.here.Project) {
+		return nil
+	}
+	if want.Hash != record.Current().SourceHash() || want.Server != nil && have.Server != nil &&
+		!slices.Equal(want.Server.Servers[0].CommandLine(), have.Server.Servers[0].CommandLine()) {
+		ways = append(ways, "has one version, so its code changes in the other projects too")
+	}
+	if all := record.Find(project.Everywhere); s.limited && all != nil && encode(all.Overrides) != "{}" {
+		ways = append(ways, "has configuration for all projects, which this leaves as it is; see `paddock config "+want.Name+"`")
+	}
+	return ways
 }
 
 func (s *Set) verify(ctx context.Context, name string) error {
@@ -114,10 +135,18 @@ func (p Plugin) differences(have Plugin, approved bool) (ways []string) {
 			note(!slices.Contains(have.Secrets, key) || slices.Contains(have.SecretFiles, key), "should have the secret %s", key)
 		}
 	}
-	note(p.Limits != have.Limits, "should have the limits %s", encode(p.Limits))
+	for _, key := range manifest.LimitKeys() {
+		note(limit(p.Limits, key) != limit(have.Limits, key), "should have the limit %s = %s", key, cmp.Or(limit(p.Limits, key), "its default"))
+	}
 	note(p.Disabled != have.Disabled, "should be %s", map[bool]string{true: "disabled", false: "enabled"}[p.Disabled])
 	note(!slices.Equal(p.DisabledTools, have.DisabledTools), "should have exactly these tools disabled: %q", p.DisabledTools)
-	note(have.shared && !p.sameCode(have), "changes its code in the other projects that use it too")
+	if p.Server != nil && have.Server != nil {
+		had := plugin.ServerConfig(have.Server.Servers[0])
+		for _, entry := range plugin.ServerConfig(p.Server.Servers[0]) {
+			same := slices.ContainsFunc(had, func(old plugin.ConfigEntry) bool { return old.Key == entry.Key && *old.Value == *entry.Value })
+			note(!same && !strings.HasPrefix(entry.Key, "env.") && entry.Key != plugin.ArgsKey, "should have %s = %s", entry.Key, *entry.Value)
+		}
+	}
 	if approved {
 		ways = append(ways, p.offerChanges(have.Offers)...)
 	}

@@ -103,15 +103,15 @@ func Export(ctx context.Context, st *state.State, here project.Place) ([]byte, e
 		return nil, err
 	}
 	for value, name := range secrets {
-		if telling(value) && bytes.Contains(file.Bytes(), []byte(value)) {
+		if distinctive(value) && bytes.Contains(file.Bytes(), []byte(value)) {
 			return nil, fmt.Errorf("a secret of %s also stands in a setting, argument or tool definition; take it out of that, or uninstall %[1]s", name)
 		}
 	}
 	return file.Bytes(), nil
 }
 
-// telling reports whether a secret could not turn up by chance, as a short one can, or a word such as "postgres".
-func telling(value string) bool {
+// distinctive reports whether a secret could not turn up by chance, as a short one can, or a word such as "postgres".
+func distinctive(value string) bool {
 	const short, longestWord = 8, 12
 	return len(value) > longestWord || len(value) >= short && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") != ""
 }
