@@ -128,12 +128,9 @@ func (g *Gateway) reply(ctx context.Context, query []byte) ([]byte, error) {
 
 func (g *Gateway) resolve(ctx context.Context, asked string, kind dns.Type) ([]dns.ResourceBody, dns.RCode) {
 	name, valid := endpoint.ParseName(asked)
-	if g.secrets != nil {
-		g.secrets.WatchName(asked)
-	}
 	grants := g.currentGrants()
 	switch isAddress := kind == dns.TypeA || kind == dns.TypeAAAA; {
-	case !valid:
+	case g.secrets != nil && g.secrets.WatchName(asked), !valid:
 	case isAddress && g.getsStandIn(grants, name):
 		return g.standInRecords(name, kind)
 	case grants.anywhere, (kind == dns.TypeSRV || kind == dns.TypeTXT) && g.mayLookUp(grants, name):

@@ -27,9 +27,8 @@ type Refusal struct {
 	Protected bool
 	// Reason, if set, says why a protected act is refused.
 	Reason string
-	// Secret names the bound secret that was not sent, and Alarm says that the child tried it at another host.
-	Secret string
-	Alarm  bool
+	// Alarm means that the child sent a secret's stand-in to a host that the secret is not bound to.
+	Alarm bool
 }
 
 func (r Refusal) String() string { return string(r.Access) + " " + r.Target }

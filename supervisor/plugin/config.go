@@ -17,15 +17,17 @@ import (
 type SettingState struct {
 	manifest.Setting
 	Value *string `json:"value"` // nil while it is unset
+	// Custody says of a secret that is set whether the plugin holds it.
+	Custody string `json:"custody,omitempty"`
 }
 
 // SettingStates returns the plugin's settings with their values.
 func (p *Plugin) SettingStates() []SettingState {
 	states := []SettingState{}
 	for _, setting := range p.Manifest.Settings {
-		state := SettingState{Setting: setting}
+		state := SettingState{Setting: p.Setting(setting.Key)}
 		if value, set := p.Settings[setting.Key]; set && setting.Type == manifest.TypeSecret {
-			state.Value = new(pluginlog.Masked)
+			state.Value, state.Custody = new(pluginlog.Masked), p.Custody(setting.Key)
 		} else if set {
 			state.Value = &value
 		}
@@ -47,7 +49,7 @@ type ConfigEntry struct {
 func (p *Plugin) Config() []ConfigEntry {
 	var entries []ConfigEntry
 	for _, state := range p.SettingStates() {
-		entry := ConfigEntry{state.Key, state.Type, state.Value, state.Value == nil, cmp.Or(state.Description, state.Title)}
+		entry := ConfigEntry{state.Key, state.Type, state.Value, state.Value == nil, cmp.Or(state.Custody, state.Description, state.Title)}
 		if state.Type != manifest.TypeSecret {
 			entry.Value = cmp.Or(state.Value, state.Default)
 		}

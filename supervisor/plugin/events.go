@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -53,7 +52,7 @@ func (p *Plugin) whyUnseen(kind string) string {
 // Sources returns the plugin's sources with their settings filled in, except those whose URL is left empty.
 func (p *Plugin) Sources() (sources []manifest.Source) {
 	variables := p.Variables()
-	variables.Settings = maps.Clone(p.Settings)
+	variables.Settings = p.StoredSettings()
 	for key := range p.SecretFiles { // Paddock itself is the reader here
 		variables.Settings[key] = strings.TrimRight(p.SecretValues[key].Text, "\r\n")
 	}

@@ -40,11 +40,6 @@ type Record struct {
 	Restarts int `json:"restarts,omitzero"`
 }
 
-// A Secret describes a secret, whose value is kept outside the record.
-type Secret struct {
-	File bool `json:"file,omitzero"` // the child is given a path, not the value
-}
-
 // New returns the record of a plugin that is about to be installed. One that is for a project is off elsewhere.
 func New(name, id string, scope project.Scope) *Record {
 	r := &Record{Name: name, ID: id}

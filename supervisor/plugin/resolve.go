@@ -65,7 +65,8 @@ type Plugin struct {
 	Children      []Child // in the order that settles a clash of tool names
 	DisabledTools map[string]bool
 	Limits        manifest.Limits   // with no zero left
-	Settings      map[string]string // secrets included
+	Settings      map[string]string // with secrets as children get them
+	Bound         map[string]string // the stand-in of each bound secret, by key
 	SecretFiles   map[string]bool   // the settings whose value is the path of a secret file
 	// Epoch counts the times that it has been disabled here.
 	Epoch int
@@ -96,6 +97,7 @@ func Resolve(r *Record, v *Version, facts Facts) *Plugin {
 	p.Off = p.whyOff()
 	p.resolveGrants()
 	p.resolveSettings()
+	p.bindSecrets()
 	p.applyProfile()
 	p.sortRecordings()
 	p.Children = p.children()

@@ -20,7 +20,9 @@ func Explain(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbox.Re
 	if child.Kind == plugin.Exec {
 		return "", "exec.run only reads the workspace, whatever is granted"
 	}
-	if refusal.Reason != "" {
+	if refusal.Access == sandbox.Sending && !refusal.Alarm {
+		return "", refusal.Reason + "; a person can let the server hold the secret, with `paddock secret --held`"
+	} else if refusal.Reason != "" {
 		return "", refusal.Reason
 	}
 	switch refusal.Access {

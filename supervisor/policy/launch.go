@@ -183,7 +183,9 @@ func ownFiles(p *plugin.Plugin, child plugin.Child, site Site) []string {
 
 func network(p *plugin.Plugin, child plugin.Child) sandbox.Network {
 	granted := p.Network(child)
-	return sandbox.Network{Any: granted.Any, Hosts: granted.Hosts, Listen: p.ListenPorts(child), Sockets: p.Sockets(child)}
+	return sandbox.Network{
+		Any: granted.Any, Hosts: granted.Hosts, Listen: p.ListenPorts(child), Sockets: p.Sockets(child), Secrets: p.BoundSecrets(child),
+	}
 }
 
 func grantedPaths(p *plugin.Plugin, write bool) []string {

@@ -22,10 +22,11 @@ const junkPerFlush = 100
 // A journal gathers what one child does. Calls only count in memory: the log
 // and the store get them about once a second, like calls as one entry.
 type journal struct {
-	group  *Group
-	child  string
-	gate   host.Gate // nil for the usual one
-	latest atomic.Pointer[sandbox.Process]
+	group    *Group
+	child    string
+	gate     host.Gate // nil for the usual one
+	latest   atomic.Pointer[sandbox.Process]
+	requests requests
 
 	mu              sync.Mutex
 	calls, failures int64
@@ -139,6 +140,7 @@ func (j *journal) flush(a *activity) {
 	j.tallies, j.seen, j.junkLines, j.crashes = nil, nil, 0, 0
 	j.mu.Unlock()
 
+	a.entries = append(a.entries, j.takeRequests()...)
 	entry := store.Entry{Plugin: j.group.name, Workspace: j.group.Plugin().Workspace}
 	for _, t := range tallies {
 		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.CallEntry, t.Began, t.Tool, "ok"

@@ -36,6 +36,10 @@ func (p *process) reconcile(next *plugin.Plugin, child plugin.Child, site policy
 			return revoked
 		}
 		p.launch.Policy.Network = wants.Network
+		// A secret's value changes in place. Its hosts are in a certificate that the child read at its start.
+		if !slices.EqualFunc(has.Network.Secrets, wants.Network.Secrets, func(a, b sandbox.Secret) bool { return slices.Equal(a.Hosts, b.Hosts) }) {
+			p.launch.Policy.Network.Secrets = has.Network.Secrets
+		}
 	}
 	if !reflect.DeepEqual(p.launch, wanted) {
 		return outdated

@@ -27,6 +27,9 @@ type refusal struct {
 
 // refused hears from the sandbox, while the child waits.
 func (j *journal) refused(child plugin.Child, raw sandbox.Refusal) {
+	if raw.Alarm {
+		j.alarm(raw)
+	}
 	j.refuse(raw, func() store.Refusal { return j.group.env.State.Explain(j.group.Plugin(), child, raw) })
 }
 

@@ -14,18 +14,22 @@ import (
 
 	"paddock/manifest/bounded"
 	"paddock/supervisor/ops"
+	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 )
 
 func (a *app) secretCommand() *cobra.Command {
 	var file string
 	var unset bool
+	var change plugin.SecretChange
 	command := &cobra.Command{
 		Use:   "secret NAME KEY",
 		Short: "Give a plugin a secret, from the terminal or stdin",
 		Long: "Give a plugin a secret. It is typed unseen or read from stdin, never taken from an argument.\n" +
-			"A server that you added gets it as the variable KEY.",
-		Example: "  paddock secret github GITHUB_TOKEN\n  gh auth token | paddock secret github GITHUB_TOKEN\n" +
+			"A server that you added gets it as the variable KEY.\n\n" +
+			"With --host the server gets only a stand-in, and Paddock fills in the secret on the way to that host.\n" +
+			"With --host or --held, give no value to keep the one that is stored.",
+		Example: "  paddock secret github GITHUB_TOKEN\n  gh auth token | paddock secret github GITHUB_TOKEN --host api.github.com\n" +
 			"  paddock secret drive GOOGLE_APPLICATION_CREDENTIALS --file key.json",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) > 2 || len(args) == 2 && strings.Contains(args[1], "=") {
@@ -36,7 +40,7 @@ func (a *app) secretCommand() *cobra.Command {
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			name, key := args[0], args[1]
 			if !unset {
-				return a.setSecret(ctx, name, key, file)
+				return a.setSecret(ctx, name, key, file, change)
 			}
 			if err := ops.UnsetSecret(ctx, a.state, name, key); err != nil {
 				return err
@@ -47,13 +51,21 @@ func (a *app) secretCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&file, "file", "", "keep a private copy of the file at `PATH`; the setting is the copy's path")
 	command.Flags().BoolVar(&unset, "unset", false, "delete the secret")
-	command.MarkFlagsMutuallyExclusive("file", "unset")
+	command.Flags().StringArrayVar(&change.Hosts, "host", nil, "bind it to `HOST`, and grant that; repeatable")
+	command.Flags().BoolVar(&change.Held, "held", false, "unbind it, so that the server holds the value")
+	command.MarkFlagsMutuallyExclusive("file", "unset", "host")
+	command.MarkFlagsMutuallyExclusive("held", "unset", "host")
 	return a.onPlugin(command)
 }
 
-func (a *app) setSecret(ctx context.Context, name, key, file string) error {
-	if _, err := a.state.Newest(ctx, name, project.Place{}); err != nil {
+func (a *app) setSecret(ctx context.Context, name, key, file string, change plugin.SecretChange) error {
+	before, err := a.state.Newest(ctx, name, project.Place{})
+	if err != nil {
 		return err
+	}
+	_, stored := before.SecretValues[key]
+	if stored && a.interactive() && file == "" && (change.Held || len(change.Hosts) > 0) {
+		a.say("Press Enter to keep the value that is stored.")
 	}
 	value, err := a.readSecret(ctx, key, file)
 	if errors.Is(err, bounded.ErrTooLarge) {
@@ -61,10 +73,23 @@ func (a *app) setSecret(ctx context.Context, name, key, file string) error {
 	} else if err != nil {
 		return err
 	}
-	if err := ops.SetSecret(ctx, a.state, name, key, value, file != ""); err != nil {
+	change.Value, change.File = string(value), file != ""
+	granted, err := ops.ChangeSecret(ctx, a.state, name, key, change)
+	if err != nil {
+		return err
+	}
+	after, err := a.state.Newest(ctx, name, project.Place{})
+	if err != nil {
 		return err
 	}
 	a.say("Stored the secret %s of %s.", key, name)
+	a.say("  %s", after.Custody(key))
+	if stored && before.Bound[key] == "" && after.Bound[key] != "" && before.SecretValues[key] == after.SecretValues[key] {
+		a.say("  it held this value until now; if you distrust it, make a new token and store that")
+	}
+	for _, q := range granted {
+		a.say("Granted: %s %s.", name, q.Sentence)
+	}
 	return a.configured(ctx, name)
 }
 

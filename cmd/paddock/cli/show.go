@@ -189,7 +189,7 @@ func settingRows(d *ops.Description) (rows [][]string) {
 		} else if setting.Default != nil {
 			value = *setting.Default + " (default)"
 		}
-		rows = append(rows, []string{setting.Key, value, gist(setting.Description)})
+		rows = append(rows, []string{setting.Key, value, cmp.Or(setting.Custody, gist(setting.Description))})
 	}
 	for _, key := range d.LimitKeys {
 		value, _ := d.Limits.Get(key)

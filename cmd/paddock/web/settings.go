@@ -48,13 +48,16 @@ func (c *call) configure(in keyValues) (outcome, error) {
 }
 
 type secretValue struct {
-	Key   string `json:"key"`
-	Value string `json:"value"`
-	File  bool   `json:"file,omitempty" jsonschema:"give the plugin the path of a private file that holds it"`
+	Key   string   `json:"key"`
+	Value string   `json:"value"`
+	File  bool     `json:"file,omitempty" jsonschema:"give the plugin the path of a private file that holds it"`
+	Hosts []string `json:"hosts,omitempty" jsonschema:"bind it to these, and grant them; an empty value then keeps the stored one"`
+	Held  bool     `json:"held,omitempty" jsonschema:"unbind it; an empty value then keeps the stored one"`
 }
 
 func (c *call) setSecret(in secretValue) (outcome, error) {
 	return c.changeAndReprobe(reach{}, func(project.Place) error {
-		return ops.SetSecret(c.ctx, c.state, c.name(), in.Key, []byte(in.Value), in.File)
+		_, err := ops.ChangeSecret(c.ctx, c.state, c.name(), in.Key, plugin.SecretChange{Value: in.Value, File: in.File, Hosts: in.Hosts, Held: in.Held})
+		return err
 	})
 }

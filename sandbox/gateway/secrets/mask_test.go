@@ -23,12 +23,12 @@ func TestStandInsKeepTheirShape(t *testing.T) {
 		strings.Repeat("0f", 16) + "-us21":              `[0-9a-f]{32}-us21`,
 		"eyJhbGc.eyJzdWI." + strings.Repeat("sI", 20):   `eyJhbGc\.eyJzdWI\.[0-9A-Za-z]{40}`,
 	} {
-		standIn := StandIn(value)
-		if !regexp.MustCompile("^"+shape+"$").MatchString(standIn) || standIn == StandIn(value) || !Fits(standIn, value) || strings.HasPrefix(standIn, "abcdefab") {
+		standIn := StandIn(value, "a")
+		if !regexp.MustCompile("^"+shape+"$").MatchString(standIn) || standIn == StandIn(value, "b") || !Fits(standIn, value) || strings.HasPrefix(standIn, "abcdefab") {
 			t.Errorf("%s got %s", value, standIn)
 		}
 	}
-	if Fits(StandIn("sk_test_"+strings.Repeat("aB", 12)), "sk_live_"+strings.Repeat("aB", 12)) {
+	if Fits(StandIn("sk_test_"+strings.Repeat("aB", 12), "a"), "sk_live_"+strings.Repeat("aB", 12)) {
 		t.Error("a test key's stand-in serves for a live key")
 	}
 }
@@ -36,7 +36,7 @@ func TestStandInsKeepTheirShape(t *testing.T) {
 func TestEveryTokenHasAStandIn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.StringMatching(`[!#-~]{8,60}|[-_.:=]{8}`).Filter(func(s string) bool { return Check(s) == nil }).Draw(t, "value")
-		if standIn := StandIn(value); standIn == value || len(standIn) != len(value) || Check(standIn) != nil {
+		if standIn := StandIn(value, "a"); standIn == value || len(standIn) != len(value) || Check(standIn) != nil {
 			t.Fatalf("got %q", standIn)
 		}
 	})

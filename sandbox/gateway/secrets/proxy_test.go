@@ -181,7 +181,7 @@ func TestWhereAStandInIsSwapped(t *testing.T) {
 				t.Errorf("%v %v: %s", test.request.URL, test.request.Header, got)
 			}
 			if test.why == "" && len(refusals) > 0 || test.why != "" &&
-				(len(refusals) != 1 || !strings.Contains(refusals[0].Reason, test.why) || refusals[0].Alarm != (refusals[0].Secret == "OTHER")) {
+				(len(refusals) != 1 || !strings.Contains(refusals[0].Reason, test.why) || refusals[0].Alarm != strings.HasPrefix(refusals[0].Target, "OTHER")) {
 				t.Errorf("%v %v: refusals %+v", test.request.URL, test.request.Header, refusals)
 			}
 		}

@@ -151,13 +151,15 @@ func (p *Proxy) Watch(sent io.Reader, to endpoint.Endpoint) io.Reader {
 	return p.watch(p.current.Load(), sent, to, "a secret is sent only over HTTPS, to a port that it is bound to")
 }
 
-// WatchName reports a stand-in in a name that a child looks up or connects to.
-func (p *Proxy) WatchName(name string) {
+// WatchName reports a stand-in in a name that a child looks up, and returns whether there is one.
+func (p *Proxy) WatchName(name string) (found bool) {
 	for _, secret := range p.current.Load().secrets {
 		if strings.Contains(strings.ToLower(name), strings.ToLower(secret.StandIn)) {
 			p.misplaced(secret, endpoint.Endpoint{Host: "a name server"}, "")
+			found = true
 		}
 	}
+	return found
 }
 
 func (p *Proxy) watch(s *set, sent io.Reader, to endpoint.Endpoint, why string) io.Reader {
@@ -184,7 +186,7 @@ func (p *Proxy) unsent(secret bound, to endpoint.Endpoint, why string) {
 }
 
 func notSent(secret bound, to endpoint.Endpoint, why string) refusal.Refusal {
-	return refusal.Refusal{Access: refusal.Sending, Target: secret.Name + " to " + to.String(), Secret: secret.Name, Protected: true, Reason: why}
+	return refusal.Refusal{Access: refusal.Sending, Target: secret.Name + " to " + to.String(), Protected: true, Reason: why}
 }
 
 // Close releases the connections that no request is using.

@@ -1,9 +1,10 @@
 package secrets
 
 import (
-	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"sync"
@@ -52,9 +53,10 @@ func publicPrefix(value string) string {
 	}
 }
 
-// StandIn returns a random text with the shape of a value that [Check] accepts: the same
-// length, public prefix, separators and kinds of character.
-func StandIn(value string) string {
+// StandIn returns a text with the shape of a value that [Check] accepts: the same length, public
+// prefix, separators and kinds of character. The rest depends only on the seed.
+func StandIn(value, seed string) string {
+	random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed))))
 	const separators = "-_.:=/+"
 	prefix, suffix := publicPrefix(value), ""
 	if len(value) >= 4*minLength {
@@ -64,7 +66,7 @@ func StandIn(value string) string {
 		standIn := []byte(value)
 		for rest := standIn[len(prefix) : len(value)-len(suffix)]; len(rest) > 0; {
 			end := strings.IndexAny(string(rest)+".", separators)
-			randomize(rest[:end])
+			randomize(rest[:end], random)
 			rest = rest[min(end+1, len(rest)):]
 		}
 		if string(standIn) != value {
@@ -75,7 +77,7 @@ func StandIn(value string) string {
 }
 
 // randomize fills a word from the smallest usual alphabet that holds it.
-func randomize(word []byte) {
+func randomize(word []byte, random *rand.Rand) {
 	const digits, lower, upper = "0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	var alphabet string
 	for _, alphabet = range []string{digits, digits + lower[:6], digits + upper[:6], digits + lower, digits + upper, digits + lower + upper} {
@@ -83,9 +85,8 @@ func randomize(word []byte) {
 			break
 		}
 	}
-	_, _ = rand.Read(word)
-	for i, random := range word {
-		word[i] = alphabet[int(random)%len(alphabet)]
+	for i := range word {
+		word[i] = alphabet[random.IntN(len(alphabet))]
 	}
 }
 

@@ -9,10 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,8 +45,13 @@ func (c *Client) Fetch(ctx context.Context, p host.FetchParams) (none host.Fetch
 		return none, err
 	}
 	request.Header.Set("User-Agent", "paddock")
+	masked := false
 	for name, value := range p.Headers {
+		for key, standIn := range c.plugin().Bound { // a child may have one in its environment
+			value = strings.ReplaceAll(value, standIn, manifest.SettingVariable(key))
+		}
 		request.Header.Set(name, value)
+		masked = masked || len(manifest.SettingsUsed(value)) > 0
 	}
 	request.Header.Del("Accept-Encoding") // a compressed body could not be masked
 	response, err := (&http.Client{Transport: c}).Do(request)
@@ -65,11 +68,7 @@ func (c *Client) Fetch(ctx context.Context, p host.FetchParams) (none host.Fetch
 	} else if err != nil {
 		return none, err
 	}
-	return c.result(response, body, namesSecret(p.Headers)), nil
-}
-
-func namesSecret(headers map[string]string) bool {
-	return len(manifest.SettingsUsed(slices.Collect(maps.Values(headers))...)) > 0
+	return c.result(response, body, masked), nil
 }
 
 // result keeps a secret from the plugin even where the server repeats it.
@@ -120,14 +119,13 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 func fill(p *plugin.Plugin, value, endpoint string) (string, error) {
 	var pairs []string
 	for _, key := range manifest.SettingsUsed(value) {
-		setting, _ := p.Manifest.Setting(key)
-		secret, set := p.Settings[key]
-		if !setting.Lists(endpoint) {
+		secret, set := p.SecretValues[key]
+		if !p.Setting(key).Lists(endpoint) {
 			return "", &host.Refusal{Target: endpoint, Why: fmt.Sprintf("no secret setting %.100s lists that host in its hosts", key)}
 		} else if !set || p.SecretFiles[key] {
 			return "", fmt.Errorf("the secret %s has no value that a header can take; run `paddock secret %s %[1]s`", key, p.Name)
 		}
-		pairs = append(pairs, "${settings."+key+"}", secret)
+		pairs = append(pairs, "${settings."+key+"}", secret.Text)
 	}
 	return strings.NewReplacer(pairs...).Replace(value), nil
 }

@@ -51,7 +51,7 @@ func permit(p *plugin.Plugin, name, address string) error {
 	}
 	for _, declared := range p.Manifest.Sources {
 		for _, key := range manifest.SettingsUsed(declared.Texts()...) {
-			setting, _ := p.Manifest.Setting(key)
+			setting := p.Setting(key)
 			if declared.Name == name && len(setting.Hosts) > 0 && !setting.Lists(address) {
 				return fmt.Errorf("the secret %s is only for the hosts that it lists, and %s is not among them", key, address)
 			}

@@ -152,12 +152,20 @@ func (s *Set) configure(ctx context.Context, want Plugin, scope project.Place, s
 	}
 	for _, key := range want.Secrets {
 		isFile := slices.Contains(want.SecretFiles, key)
-		if had, has := p.Record.Secrets[key]; has && had.File == isFile {
-			continue
+		hosts, stated := want.SecretHosts[key]
+		change := plugin.SecretChange{File: isFile, Hosts: hosts}
+		had, has := p.Record.Secrets[key]
+		if had.Held || len(had.Hosts) > 0 { // a file never changes where the person lets a stored secret go
+			change.Hosts = nil
 		}
-		value, failure := secret(want.Name, key, isFile)
-		if failure == nil && len(value) > 0 {
-			failure = ops.SetSecret(ctx, s.state, want.Name, key, value, isFile)
+		var failure error
+		if !has || had.File != isFile {
+			var value []byte
+			value, failure = secret(want.Name, key, isFile)
+			change.Value, change.Held = string(value), !has && stated && len(hosts) == 0
+		}
+		if failure == nil && (change.Value != "" || has && len(change.Hosts) > 0) {
+			_, failure = ops.ChangeSecret(ctx, s.state, want.Name, key, change)
 		}
 		err = errors.Join(err, failure)
 	}

@@ -129,6 +129,8 @@ func (p Plugin) differences(have Plugin, approved bool) (ways []string) {
 		note(p.Settings[key] != have.Settings[key], "should have the setting %s = %q", key, p.Settings[key])
 	}
 	for _, key := range p.Secrets {
+		_, decided := have.SecretHosts[key]
+		note(!decided && len(p.SecretHosts[key]) > 0, "should have the secret %s bound to %s", key, strings.Join(p.SecretHosts[key], ", "))
 		if slices.Contains(p.SecretFiles, key) {
 			note(!slices.Contains(have.SecretFiles, key), "should have the secret %s, as a file", key)
 		} else {

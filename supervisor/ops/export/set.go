@@ -58,6 +58,7 @@ type Plugin struct {
 	DisabledTools []string                   `json:"disabled_tools,omitempty"`
 	Secrets       []string                   `json:"secrets,omitempty"`      // their keys
 	SecretFiles   []string                   `json:"secret_files,omitempty"` // those of Secrets that it is given as files
+	SecretHosts   map[string][]string        `json:"secret_hosts,omitempty"` // where each is bound; none for one that is held on purpose
 	Limits        manifest.Limits            `json:"limits,omitzero"`
 	Version       string                     `json:"version,omitempty"` // of one from a catalog
 	Hash          string                     `json:"hash,omitempty"`    // of its package, before any build
@@ -153,6 +154,11 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 		Disabled:      !p.Enabled, DisabledTools: slices.Sorted(maps.Keys(p.DisabledTools)), Secrets: slices.Sorted(maps.Keys(p.Record.Secrets)),
 	}
 	member.SecretFiles = slices.DeleteFunc(slices.Clone(member.Secrets), func(key string) bool { return !p.Record.Secrets[key].File })
+	for key, secret := range p.Record.Secrets {
+		if secret.Held || len(secret.Hosts) > 0 {
+			nilmap.Set(&member.SecretHosts, key, append([]string{}, secret.Hosts...))
+		}
+	}
 	for _, c := range p.Grants {
 		member.Grants = append(member.Grants, ops.AbsoluteGrant(c, p.Place))
 	}

@@ -296,7 +296,7 @@ func (d *draft) ownFiles() (files []string) {
 // agreesWith reports whether a plugin has no other value for any setting than the draft has.
 func (d *draft) agreesWith(p *plugin.Plugin) bool {
 	for key, value := range d.values {
-		if other, set := p.Settings[key]; set && other != value {
+		if other, set := p.StoredSettings()[key]; set && other != value {
 			return false
 		}
 	}

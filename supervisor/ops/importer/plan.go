@@ -255,7 +255,7 @@ func (p *Plan) name(ctx context.Context) error {
 		}
 		digest, given := s.draft.digest(), map[string]string{}
 		if i := slices.IndexFunc(known[digest], s.draft.agreesWith); i >= 0 {
-			s.Plugin, given = known[digest][i].Name, known[digest][i].Settings
+			s.Plugin, given = known[digest][i].Name, known[digest][i].StoredSettings()
 		} else {
 			// Two harnesses often list the same server.
 			same := digest + fmt.Sprint(s.draft.values)

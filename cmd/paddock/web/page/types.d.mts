@@ -15,7 +15,7 @@ export interface Schema {
 }
 export interface Setting {
   key: string; type: string; title?: string; description?: string; required?: boolean; default?: string;
-  choices?: string[]; multiple?: boolean; value: string | null;
+  choices?: string[]; multiple?: boolean; custody?: string; value: string | null;
 }
 export interface Refusal { child: string; act: string; target: string; needs?: string; why?: string; count: number; last: string; grant?: string }
 export interface Description extends Summary {

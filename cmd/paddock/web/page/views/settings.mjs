@@ -53,7 +53,7 @@ export function settingsForm(name, all, saved) {
 }
 
 /** @param {string} name @param {Setting} setting */
-function settingField(name, { key, type, title, description, required, value, choices, multiple, default: usual }) {
+function settingField(name, { key, type, title, description, required, value, choices, multiple, custody, default: usual }) {
   const attributes = { name: key, placeholder: usual };
   let control = h("input", { ...attributes, value, inputmode: type === "number" && "decimal" });
   if (type === "secret") {
@@ -67,7 +67,7 @@ function settingField(name, { key, type, title, description, required, value, ch
     control = select({ name: key }, [["", usual ? `Default (${usual})` : "Not set"], ...options], value);
   }
   const remarks = [title && key, type === "secret" && "secret", multiple && "one to a line", required && "required"];
-  return field([title || key, h("small", {}, remarks.filter(Boolean).join(", "))], control, description);
+  return field([title || key, h("small", {}, remarks.filter(Boolean).join(", "))], control, [description, custody && `Now ${custody}.`].filter(Boolean).join(" "));
 }
 
 /** @param {Description} p @param {string} title @param {Key[]} keys */
