@@ -46,7 +46,7 @@ func TestLimits(t *testing.T) {
 	if l.Set("run_seconds", "300") != nil || l.Set("run_seconds", "0") == nil || l.Set("other", "1") == nil {
 		t.Error("Set takes the wrong values")
 	}
-	wantJSON(t, l.WithDefaults(), `{"mcp_memory_mb":1024,"agent_starts":3,"start_seconds":30,"run_seconds":300,`+
+	wantJSON(t, l.WithDefaults(), `{"mcp_memory_mb":1024,"disk_mb":16384,"agent_starts":3,"start_seconds":30,"run_seconds":300,`+
 		`"wasm_module_mb":8,"wasm_memory_mb":64,"wasm_run_ms":250,"wasm_host_calls":32}`)
 	wantJSON(t, l.WithDefaults().Raised(), `["can take 300 seconds for a run tool's call, where 120 is usual"]`)
 }

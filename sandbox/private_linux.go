@@ -39,6 +39,6 @@ func (p *Process) followPrivateFiles(layout *fsrules.Layout, readsSeen bool) {
 			p.keeper.kill()
 		}
 	}
-	p.unfollow = layout.Guard.Watch(review)
+	p.unfollow = layout.Guard().Watch(review)
 	review()
 }

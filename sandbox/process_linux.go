@@ -1,15 +1,18 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"paddock/sandbox/broker"
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/proctree"
 )
 
@@ -20,10 +23,11 @@ type Process struct {
 	keeper  *keeper
 	broker  *broker.Broker
 	cgroup  cgroup
-	dir     string   // where it started
-	own     []string // its HOME and TMPDIR
-	scratch []string // folders to remove, the cgroup among them
-	lease   *os.File // on its TMPDIR
+	dir     string         // where it started
+	own     []string       // its HOME and TMPDIR
+	grants  fsrules.Grants // as it started
+	scratch []string       // folders to remove, the cgroup among them
+	lease   *os.File       // on its TMPDIR
 
 	unfollow func()      // ends followPrivateFiles
 	exposed  atomic.Bool // it was killed for a private file
@@ -31,6 +35,8 @@ type Process struct {
 	quota     *proctree.Quota // nil if there is none
 	room      int64           // what was left of it at the start
 	outOfDisk atomic.Bool
+
+	newProgram atomic.Pointer[string]
 
 	memory atomic.Int64
 	exit   Exit // final once done is closed
@@ -93,12 +99,28 @@ func (p *Process) SetNetwork(network Network) error {
 	return nil
 }
 
+// SetPaths gives the running child the Read, Write and Guarded paths of a policy, in place of those of
+// an earlier call. It takes away nothing that the child started with or has open, and programs in the new
+// paths cannot be run. It may wait for a walk of a folder. Call it before Command.Ask allows a path.
+func (p *Process) SetPaths(policy Policy) error {
+	if err := validate(policy, Command{}); err != nil {
+		return err
+	}
+	grants := p.grants
+	grants.Read, grants.Write = slices.Concat(grants.Read, policy.Read), slices.Concat(grants.Write, policy.Write)
+	grants.Guarded = slices.Concat(grants.Guarded, policy.Guarded)
+	p.broker.Layout.Regrant(grants)
+	return nil
+}
+
 // Diagnose looks in what a child said of a failure for the refusals that only
 // Landlock saw: listing a folder, running a program, and a Brief command's reads.
 // Command.Refused hears of those that the policy bears out. The child may have ended.
 // If the child has no broker, a failure that may come of that is reported too.
 func (p *Process) Diagnose(complaint string) {
-	p.broker.Diagnose(complaint, p.dir)
+	if program := p.broker.Diagnose(complaint, p.dir); program != "" {
+		p.newProgram.Store(&program)
+	}
 	if !mayNeedBroker(complaint) {
 		return
 	}
@@ -106,6 +128,9 @@ func (p *Process) Diagnose(complaint string) {
 		p.broker.Asker.Report(Refusal{Access: Connecting, Target: "anything, and changing modes or times", Protected: true, Reason: problem})
 	}
 }
+
+// NewProgram returns a program that Diagnose found to be granted, but newer than the child's rules. A new child could run it.
+func (p *Process) NewProgram() string { return *cmp.Or(p.newProgram.Load(), new(string)) }
 
 func (p *Process) tree() proctree.Tree { return proctree.Tree(p.keeper.pid) }
 

@@ -84,7 +84,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	folder := must(os.MkdirTemp("/tmp", "user"))
 	defer os.RemoveAll(folder)
 	check(t, os.Chmod(folder, 0o755), os.WriteFile(folder+"/test", must(os.ReadFile("/proc/self/exe")), 0o755))
-	rerun(t, "EveryAct|Examine|Scratch|MemoryCap|DiskCap|Revok|Appear|Races|Guard|Refusals", nil, func(command *exec.Cmd) {
+	rerun(t, "EveryAct|Examine|Scratch|MemoryCap|DiskCap|Busy|NeedNot|Revok|Appear|Races|Guard|Refusals", nil, func(command *exec.Cmd) {
 		command.Path, command.Dir, command.Env = folder+"/test", folder, []string{"PATH=/usr/bin:/bin"}
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	})

@@ -36,8 +36,8 @@ import (
 const MaxTasks = 2048
 
 // Policy is all that a child may reach. Paths are absolute, and name files or
-// folders. One grants nothing if it does not exist at the start, or if it goes
-// through a link that the child could have made.
+// folders. One need not exist yet, and the child can make one that it may write.
+// One grants nothing if it goes through a link that the child could have made.
 type Policy struct {
 	// Read includes executing, and Write includes Read. System folders are implied.
 	Read, Write []string
@@ -105,7 +105,8 @@ type Command struct {
 	// Ask, if set, decides about an act that is not granted and not protected. The
 	// child's thread waits meanwhile, and nothing is asked of the network. Equal
 	// acts that wait together share one call, and the context ends with the child.
-	// An allowed host, port or socket stays so until [Process.SetNetwork]. Refused
+	// An allowed host, port or socket stays so until [Process.SetNetwork]. An act on a
+	// path is judged again, so [Process.SetPaths] must allow it first. Refused
 	// hears of the rest. Ask may be called from several goroutines.
 	Ask func(context.Context, Refusal) bool
 	// Requested, if set, hears of each request to a host that a secret is bound to. It must not block.

@@ -115,15 +115,13 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 		return err
 	}
 
-	// The broker must see reads to serve a split folder, and the resolver's files.
-	// Only the broker can list a granted folder that is removed and made again.
-	grantsOthers := !policy.Brief && slices.ContainsFunc(policy.Guarded, func(folder string) bool { return folder != command.Dir })
 	isBun := program.IsBun(command.Path)
-	options := filter.Options{
-		ABI: m.abi, Broker: true,
-		Reads:    !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || command.Ask != nil || len(accountFiles()) > 0 || !program.IsPlain(command.Path),
-		Listings: layout.Split() || policy.Thorough || grantsOthers || isBun,
-	}
+	options := filter.Options{ABI: m.abi, Broker: true}
+	// The broker must see reads to serve what has no rule, the resolver's files, and what a person allows later.
+	options.Reads = !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path)
+	// Only the broker can list a folder that is allowed later, or that is removed and made again.
+	grantsOthers := !policy.Brief && slices.ContainsFunc(policy.Guarded, func(folder string) bool { return folder != command.Dir })
+	options.Listings = layout.Split() || policy.Thorough || grantsOthers || isBun || options.Reads && command.Ask != nil
 	home, tmp := grants.Own[0], grants.Own[1]
 	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own
 	if err := p.limitDisk(policy); err != nil {
@@ -210,10 +208,11 @@ func (p *Process) makeFolders(policy Policy) (fsrules.Grants, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return fsrules.Grants{}, fmt.Errorf("make its HOME: %w", err)
 	}
-	return fsrules.Grants{
+	p.grants = fsrules.Grants{
 		Read: policy.Read, Write: policy.Write, Package: policy.Package, Own: []string{home, tmp},
 		Hidden: slices.Concat(policy.Hidden, roots), Frozen: policy.Frozen, Guarded: policy.Guarded, Private: policy.Private,
-	}, nil
+	}
+	return p.grants, nil
 }
 
 var programs sync.Map // filter.Options to string

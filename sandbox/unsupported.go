@@ -51,5 +51,11 @@ func (*Process) Memory() int64 { return 0 }
 // Diagnose does nothing.
 func (*Process) Diagnose(string) {}
 
+// NewProgram returns nothing.
+func (*Process) NewProgram() string { return "" }
+
+// SetPaths fails.
+func (*Process) SetPaths(Policy) error { return errNeedsLinux }
+
 // SetNetwork fails.
 func (*Process) SetNetwork(Network) error { return errNeedsLinux }

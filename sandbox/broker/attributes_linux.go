@@ -2,6 +2,7 @@ package broker
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"golang.org/x/sys/unix"
 
@@ -11,7 +12,7 @@ import (
 
 // alter changes a file's attributes if the child may write it. Landlock does not
 // judge these calls, so none of them ever proceeds.
-func (c *call) alter(n name, act func(file string) error) error {
+func (c *call) alter(n name, act func(held) error) error {
 	if n.flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0 {
 		return unix.EINVAL
 	}
@@ -21,18 +22,22 @@ func (c *call) alter(n name, act func(file string) error) error {
 	}
 	defer file.close()
 	if !c.Layout.Allows(fsrules.Write, file.path) {
-		c.refused(refusal.Writing, file.path)
-		return unix.EACCES
+		return c.refuse(refusal.Writing, file.path, unix.EACCES)
 	}
-	return c.perform(func() error { return act(file.handle()) })
+	return c.perform(func() error { return act(file) })
 }
 
 func (c *call) chmod(n name, mode uint64) error {
-	return c.alter(n, func(file string) error { return unix.Chmod(file, uint32(mode)) })
+	return c.alter(n, func(file held) error {
+		if err := unix.Fchmod(file.fd, uint32(mode)); !errors.Is(err, unix.EBADF) { // which is for O_PATH
+			return err
+		}
+		return unix.Chmod(file.handle(), uint32(mode))
+	})
 }
 
 func (c *call) chown(n name, user, group int) error {
-	return c.alter(n, func(file string) error { return unix.Chown(file, user, group) })
+	return c.alter(n, func(file held) error { return unix.Fchownat(file.fd, "", user, group, unix.AT_EMPTY_PATH) })
 }
 
 // The units of a time's fraction, in nanoseconds. A time in seconds has none.
@@ -57,7 +62,7 @@ func (c *call) setTimes(n name, address uint64, unit int64) error {
 			times = append(times, unix.Timespec{Sec: int64(binary.NativeEndian.Uint64(raw[:])), Nsec: unit * int64(binary.NativeEndian.Uint64(raw[8:]))})
 		}
 	}
-	return c.alter(n, func(file string) error { return unix.UtimesNanoAt(unix.AT_FDCWD, file, times, 0) })
+	return c.alter(n, func(file held) error { return unix.UtimesNanoAt(file.fd, "", times, unix.AT_EMPTY_PATH) })
 }
 
 // maxAttribute is the kernel's limit on the value of an extended attribute.
@@ -75,7 +80,12 @@ func (c *call) setAttribute(n name) error {
 	if err := c.read(c.args[2], value); err != nil {
 		return err
 	}
-	return c.alter(n, func(file string) error { return unix.Setxattr(file, attribute, value, c.int(4)) })
+	return c.alter(n, func(file held) error {
+		if err := unix.Fsetxattr(file.fd, attribute, value, c.int(4)); !errors.Is(err, unix.EBADF) {
+			return err
+		}
+		return unix.Setxattr(file.handle(), attribute, value, c.int(4))
+	})
 }
 
 func (c *call) removeAttribute(n name) error {
@@ -83,5 +93,5 @@ func (c *call) removeAttribute(n name) error {
 	if err != nil {
 		return err
 	}
-	return c.alter(n, func(file string) error { return unix.Removexattr(file, attribute) })
+	return c.alter(n, func(file held) error { return unix.Removexattr(file.handle(), attribute) })
 }

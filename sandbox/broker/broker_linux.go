@@ -63,7 +63,10 @@ func (b *Broker) Serve() {
 	_ = unix.IoctlSetInt(b.Listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 
 	_ = withoutCapabilities(func() error {
+		callers := threads{}
+		defer callers.close()
 		for c, yielded := (&call{Broker: b}), time.Now(); c.receive(); {
+			callers.meet(c)
 			c.respond(c.dispatch())
 			if time.Since(yielded) > yieldInterval {
 				runtime.Gosched()
@@ -116,6 +119,10 @@ type call struct {
 	*Broker
 	notification
 	buffer [unix.PathMax]byte
+
+	caller  *thread           // nil if the call is answered on another goroutine than Serve's
+	checked [2]ruleCheck      // by right
+	allowed []refusal.Refusal // what a person has said yes to while it was held
 }
 
 // receiveSeesEnd reports whether waiting for a call ends with the tree, as it does from Linux 6.11.
@@ -251,6 +258,9 @@ func (c *call) process() int { return int(proctree.Status(int(c.thread)).Number(
 
 // read copies from the caller's memory.
 func (c *call) read(address uint64, into []byte) error {
+	if len(into) > 0 && c.readQuickly(address, into) {
+		return nil
+	}
 	return c.copy(unix.ProcessVMReadv, address, into)
 }
 

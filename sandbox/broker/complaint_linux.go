@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,16 +11,27 @@ import (
 )
 
 // Diagnose reports the paths that a child says it was denied, if they exist and
-// it may indeed not read them. A relative one starts from dir.
-func (b *Broker) Diagnose(complaint, dir string) {
+// it may indeed not read them. A relative one starts from dir. It returns any program
+// among them that is granted but has no rule, and so cannot be run until a new start.
+func (b *Broker) Diagnose(complaint, dir string) (program string) {
 	for _, path := range deniedPaths(complaint) {
 		if !filepath.IsAbs(path) {
 			path = dir + "/" + path
 		}
-		if target, err := filepath.EvalSymlinks(path); err == nil && !isProbe(target) && !b.Layout.Allows(fsrules.Read, target) {
-			b.reportPath(refusal.Reading, target)
+		switch target, err := filepath.EvalSymlinks(path); {
+		case err != nil || isProbe(target):
+		case !b.Layout.Allows(fsrules.Read, target):
+			b.Report(b.describe(refusal.Reading, target))
+		case !b.Layout.Enforced(fsrules.Read, target) && isProgram(target):
+			program = target
 		}
 	}
+	return program
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // deniedPaths returns what may be a path in each line that speaks of EACCES.

@@ -36,7 +36,7 @@ func (c *call) dispatch() error {
 	case unix.SYS_UTIMENSAT:
 		return c.setTimes(c.atOrDescriptor().with(c.int(3)), a[2], nanoseconds)
 	case unix.SYS_TRUNCATE:
-		return c.alter(c.path(0), func(file string) error { return unix.Truncate(file, int64(a[1])) })
+		return c.alter(c.path(0), func(file held) error { return unix.Truncate(file.handle(), int64(a[1])) })
 	case unix.SYS_SETXATTR:
 		return c.setAttribute(c.path(0))
 	case unix.SYS_LSETXATTR:

@@ -17,8 +17,12 @@ import (
 // mayChange reports whether the child may make, remove or replace the entry. On
 // the way to a protected path, it may do nothing but make a new, empty folder.
 func (c *call) mayChange(e entry, newFolder bool) bool {
-	return c.Layout.Allows(fsrules.Write, e.folder.path) && c.Layout.Allows(fsrules.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
+	return (c.mayChangeFolder(e) || c.Layout.Names(e.path())) && c.Layout.Allows(fsrules.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
 }
+
+// mayChangeFolder is false for a path that is granted by itself, such as a database's journal. That
+// can be made and removed, but no link may take its place, since it would redirect the grant.
+func (c *call) mayChangeFolder(e entry) bool { return c.Layout.Allows(fsrules.Write, e.folder.path) }
 
 func (c *call) needsBroker(e entry) bool {
 	return e.brokered || !c.Layout.Enforced(fsrules.Write, e.folder.path)
@@ -27,6 +31,9 @@ func (c *call) needsBroker(e entry) bool {
 // changeEntry reports a refusal only if the entry exists as the call needs it
 // to. Otherwise the call fails for a reason of its own.
 func (c *call) changeEntry(n name, mustExist, newFolder bool, act func(entry) error) error {
+	if c.landlockChanges(n) {
+		return errProceed
+	}
 	e, err := c.locateEntry(n)
 	if err != nil {
 		return n.failed(err)
@@ -34,19 +41,19 @@ func (c *call) changeEntry(n name, mustExist, newFolder bool, act func(entry) er
 	defer e.folder.close()
 	switch allowed := c.mayChange(e, newFolder); {
 	case allowed && c.needsBroker(e):
+		clear(c.checked[:])
 		return c.perform(func() error { return act(e) })
 	case !allowed && e.exists() == mustExist:
-		c.refusedChange(e)
+		return c.refuseChange(e, errProceed)
 	}
 	return errProceed
 }
 
-func (c *call) refusedChange(e entry) {
+func (c *call) refuseChange(e entry, answer error) error {
 	if e.exists() {
-		c.refused(refusal.Removing, e.path())
-	} else {
-		c.refused(refusal.Writing, e.path())
+		return c.refuse(refusal.Removing, e.path(), answer)
 	}
+	return c.refuse(refusal.Writing, e.path(), answer)
 }
 
 func (c *call) makeEntry(n name, isFolder bool, act func(entry) error) error {
@@ -75,7 +82,7 @@ func (c *call) makeSymlink(targetAddress uint64, n name) error {
 		target, err := c.text(targetAddress)
 		if err != nil {
 			return err
-		} else if c.inGit(e) {
+		} else if c.inGit(e) || !c.mayChangeFolder(e) {
 			return unix.EPERM
 		}
 		return unix.Symlinkat(target, e.folder.fd, e.name)

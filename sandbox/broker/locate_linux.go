@@ -69,7 +69,7 @@ func (n name) failed(err error) error {
 // held is a file that the broker has hold of. Whatever happens to its names, it
 // stays the same file.
 type held struct {
-	fd   int    // opened with O_PATH
+	fd   int    // opened with O_PATH, or a copy of the caller's
 	path string // its real path
 	gone bool   // it has been removed from there
 }
@@ -159,16 +159,8 @@ func (c *call) proc(entry string) string { return "/proc/" + strconv.Itoa(int(c.
 func (c *call) walk(n name) (int, error) {
 	start := unix.AT_FDCWD
 	if !filepath.IsAbs(n.path) {
-		link := n.link
-		if link == "" && n.folder == unix.AT_FDCWD {
-			link = c.proc("cwd")
-		} else if link == "" {
-			link = c.proc("fd/" + strconv.Itoa(n.folder))
-		}
 		var err error
-		if start, err = unix.Open(link, unix.O_PATH|unix.O_CLOEXEC, 0); errors.Is(err, unix.ENOENT) && n.link == "" {
-			return -1, unix.EBADF
-		} else if err != nil || n.path == "" && n.flags&unix.AT_EMPTY_PATH != 0 {
+		if start, err = c.openStart(n); err != nil || n.path == "" && n.flags&unix.AT_EMPTY_PATH != 0 {
 			return start, err
 		}
 		defer unix.Close(start)
@@ -179,6 +171,25 @@ func (c *call) walk(n name) (int, error) {
 		how.Flags |= unix.O_NOFOLLOW
 	}
 	return unix.Openat2(start, n.path, &how)
+}
+
+// openStart takes hold of what a relative name starts from.
+func (c *call) openStart(n name) (int, error) {
+	if n.link != "" {
+		return unix.Open(n.link, unix.O_PATH|unix.O_CLOEXEC, 0)
+	}
+	if fd, ok := c.borrowQuickly(n.folder); ok {
+		return fd, nil
+	}
+	link := "cwd"
+	if n.folder != unix.AT_FDCWD {
+		link = "fd/" + strconv.Itoa(n.folder)
+	}
+	fd, err := unix.Open(c.proc(link), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.ENOENT) {
+		return -1, unix.EBADF
+	}
+	return fd, err
 }
 
 // entry is a name in a folder that the broker has hold of. It need not exist.

@@ -61,26 +61,29 @@ func (c *call) move(fromName, toName name, reportSource bool, act func(from, to 
 	defer to.folder.close()
 	switch {
 	case !from.exists():
-	case !c.mayChange(to, false):
-		c.refusedChange(to)
-	case !c.mayChange(from, false):
+	case !c.mayChange(to, false) || !c.mayChangeFolder(to):
+		return c.refuseChange(to, errProceed)
+	case !c.mayChange(from, false) || !c.mayChangeFolder(from):
 		if reportSource {
-			c.refusedChange(from)
+			return c.refuseChange(from, errProceed)
 		}
 	case c.needsBroker(from) || c.needsBroker(to) || !c.CanRefer && from.folder.path != to.folder.path:
+		clear(c.checked[:])
 		return c.perform(func() error { return act(from, to) })
 	}
 	return errProceed
 }
 
-func (c *call) inGit(e entry) bool { return !c.Layout.Own(e.path()) && c.Layout.Guard.InGit(e.path()) }
+func (c *call) inGit(e entry) bool {
+	return !c.Layout.Own(e.path()) && c.Layout.Guard().InGit(e.path())
+}
 
 // alike reports whether the same names are guarded at both ends of a move.
 func (c *call) alike(from, to entry) bool {
 	if ownFrom, ownTo := c.Layout.Own(from.path()), c.Layout.Own(to.path()); ownFrom || ownTo {
-		return ownFrom && ownTo || !c.Layout.Guard.Covers(from.path()) && !c.Layout.Guard.Covers(to.path())
+		return ownFrom && ownTo || !c.Layout.Guard().Covers(from.path()) && !c.Layout.Guard().Covers(to.path())
 	}
-	return c.Layout.Guard.Alike(from.path(), to.path())
+	return c.Layout.Guard().Alike(from.path(), to.path())
 }
 
 // blocked reports a folder that holds something guarded, here or where it is to go.
@@ -88,7 +91,7 @@ func (c *call) blocked(from, to entry) bool {
 	if c.Layout.Own(from.path()) {
 		return false
 	}
-	blocker := c.Layout.Guard.Blocker(from.path(), to.path())
+	blocker := c.Layout.Guard().Blocker(from.path(), to.path())
 	if blocker != "" {
 		c.refused(refusal.Removing, blocker)
 	}

@@ -40,12 +40,17 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 	if replaced && right == fsrules.Read {
 		return c.give(flags, func() (int, error) { return memoryFile(content) })
 	}
-	if right == fsrules.Read && flags&unix.O_CREAT == 0 && c.plainlyReadable(n) {
-		return errProceed
-	}
 	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
 	if flags&unix.O_NOFOLLOW != 0 || exclusive {
 		n = n.with(unix.AT_SYMLINK_NOFOLLOW)
+	}
+	if c.landlockOpens(n, right, flags&unix.O_CREAT != 0) {
+		return errProceed
+	}
+	if n.brokered && right == fsrules.Read && flags&unix.O_CREAT == 0 {
+		if result, done := c.giveLinkless(n, flags); done {
+			return result
+		}
 	}
 	file, err := c.locate(n)
 	if errors.Is(err, unix.ENOENT) && flags&unix.O_CREAT != 0 {
@@ -69,11 +74,11 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 		return c.reopen(file, flags)
 	case paths.Within(file.path, "/proc"):
 		return c.openInProc(n, file, right, flags)
-	case right == fsrules.Read && strings.HasSuffix(file.path, "/info/exclude") && c.Layout.Allows(fsrules.Write, file.path):
+	case right == fsrules.Read && strings.HasSuffix(file.path, excludesFile) && c.Layout.Allows(fsrules.Write, file.path):
 		return c.giveExcludes(file, flags)
 	case !n.brokered && c.Layout.Enforced(right, file.path):
 		return errProceed
-	case file.gone && c.Layout.Guard.MayBePrivate(file.path): // what it held can no longer be told
+	case file.gone && c.Layout.Guard().MayBePrivate(file.path): // what it held can no longer be told
 		return unix.EACCES
 	case c.Layout.Allows(right, file.path):
 		return c.reopen(file, flags)
@@ -84,8 +89,7 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 	case right == fsrules.Read && c.BlankAbove && file.kind() == unix.S_IFDIR && c.Layout.Above(file.path):
 		return c.give(flags, c.blankFolder)
 	}
-	c.refused(access, file.path)
-	return errProceed
+	return c.refuse(access, file.path, errProceed)
 }
 
 // blankFolder opens an empty folder. It lies in the child's TMPDIR, so the child gains nothing by it.
@@ -93,20 +97,6 @@ func (c *call) blankFolder() (int, error) {
 	path := filepath.Join(c.Temporary, ".blank")
 	_ = unix.Mkdir(path, 0o500) // it is there from the second time on
 	return unix.Open(path, unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-}
-
-// plainlyReadable is the short way for most of the opens with which a server
-// starts: a real path that has a rule, or that is not there.
-func (c *call) plainlyReadable(n name) bool {
-	if n.brokered || !filepath.IsAbs(n.path) {
-		return false
-	}
-	fd, err := unix.Openat2(unix.AT_FDCWD, n.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
-	if err != nil {
-		return errors.Is(err, unix.ENOENT)
-	}
-	_ = unix.Close(fd)
-	return c.Layout.Enforced(fsrules.Read, filepath.Clean(n.path)) // with no link on the way, dots mean what they say
 }
 
 func (c *call) create(n name, flags int, mode uint32) error {

@@ -13,7 +13,7 @@ import (
 
 // giveStandIn answers the read of a private file, so that a program that loads it still starts.
 func (c *call) giveStandIn(file held, flags int) error {
-	standIn, found := c.Layout.Guard.StandIn(file.path)
+	standIn, found := c.Layout.Guard().StandIn(file.path)
 	if !standIn.Quiet {
 		c.refused(refusal.Reading, file.path)
 	}
@@ -29,9 +29,12 @@ func (c *call) isGit() bool {
 	return string(name) == "git\n"
 }
 
+// excludesFile ends the path of the rules by which git ignores files in one repository.
+const excludesFile = "/info/exclude"
+
 // giveExcludes has git ignore the private files, since `git add -A` fails on one that it cannot read.
 func (c *call) giveExcludes(file held, flags int) error {
-	excludes := c.Layout.Guard.Excludes(filepath.Dir(filepath.Dir(file.path)))
+	excludes := c.Layout.Guard().Excludes(filepath.Dir(filepath.Dir(file.path)))
 	if len(excludes) == 0 || !c.isGit() || file.kind() != unix.S_IFREG {
 		return c.reopen(file, flags)
 	}

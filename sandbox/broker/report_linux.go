@@ -1,36 +1,63 @@
 package broker
 
 import (
+	"bytes"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"paddock/sandbox/fsrules"
 	"paddock/sandbox/guard"
 	"paddock/sandbox/refusal"
 )
 
-// refused reports a path, unless programs try it as a matter of course.
-func (b *Broker) refused(access refusal.Access, path string) {
-	if filepath.IsAbs(path) && !isProbe(path) && (access != refusal.Reading || !b.isSearchUpwards(path)) {
-		b.reportPath(access, path)
+// refuse answers an act on a path that is not granted. If a person may allow it, it is
+// held meanwhile, and then judged again. Otherwise it is reported, and gets the answer given.
+func (c *call) refuse(access refusal.Access, path string, answer error) error {
+	if c.isRoutine(access, path) {
+		return answer
+	}
+	r := c.describe(access, path)
+	if r.Protected || !c.Asker.CanAsk() || slices.Contains(c.allowed, r) || !c.couldGrant(access, path) {
+		c.Report(r)
+		return answer
+	}
+	allowed := append(slices.Clip(c.allowed), r) // a rename may need two answers
+	return c.hold(r, func(c *call) error {
+		if c.allowed = allowed; len(allowed) > 2 {
+			return unix.EACCES
+		}
+		return c.dispatch()
+	})
+}
+
+// refused reports a path, and asks nobody.
+func (c *call) refused(access refusal.Access, path string) {
+	if !c.isRoutine(access, path) {
+		c.Report(c.describe(access, path))
 	}
 }
 
-func (b *Broker) reportPath(access refusal.Access, path string) {
-	b.Report(b.describe(access, path))
+func rightFor(access refusal.Access) fsrules.Right {
+	if access == refusal.Reading {
+		return fsrules.Read
+	}
+	return fsrules.Write
 }
 
 func (b *Broker) describe(access refusal.Access, path string) refusal.Refusal {
-	right := fsrules.Read
-	if access != refusal.Reading {
-		right = fsrules.Write
-	}
-	r := refusal.Refusal{Access: access, Target: path, Protected: true}
+	r, right := refusal.Refusal{Access: access, Target: path, Protected: true}, rightFor(access)
 	if b.Layout.Protected(right, path) {
 		return r
 	}
-	if what := b.Layout.Guards(right, path); what != "" {
+	what := b.Layout.Guards(right, path)
+	if what == "" && !b.Layout.Granted(right, path) { // it would be guarded once its folder was granted
+		what = b.Layout.Guard().WouldForbid(path, right == fsrules.Write)
+	}
+	if what != "" {
 		r.Reason = guard.Why(what)
 		return r
 	}
@@ -38,9 +65,30 @@ func (b *Broker) describe(access refusal.Access, path string) refusal.Refusal {
 	return r
 }
 
+// couldGrant reports whether path is a person's plain file or folder, which this user may use so.
+func (b *Broker) couldGrant(access refusal.Access, path string) bool {
+	if b.Layout.InSystem(path) || strings.HasPrefix(path, "/dev/") {
+		return false
+	}
+	info, err := os.Lstat(path)
+	switch {
+	case access == refusal.Reading:
+		return err == nil && (info.Mode().IsRegular() || info.IsDir()) && unix.Access(path, unix.R_OK) == nil
+	case err != nil || access == refusal.Removing:
+		path = filepath.Dir(path)
+	}
+	return unix.Access(path, unix.W_OK) == nil
+}
+
+// isRoutine reports whether programs try an act as a matter of course, and do without it.
+func (c *call) isRoutine(access refusal.Access, path string) bool {
+	return !filepath.IsAbs(path) || isProbe(path) || access == refusal.Reading && c.isSearchUpwards(path) ||
+		strings.HasSuffix(path, "/index.lock") && c.onlyRefreshesIndex()
+}
+
 // isProbe reports whether runtimes try the path as a matter of course, and do without it.
 func isProbe(path string) bool {
-	if path == "/dev/tty" || strings.Contains(path, "/__pycache__") || strings.HasSuffix(path, "/.git/index.lock") { // git status tries that
+	if path == "/dev/tty" || strings.Contains(path, "/__pycache__") {
 		return true
 	}
 	return slices.ContainsFunc([]string{
@@ -49,6 +97,23 @@ func isProbe(path string) bool {
 		"/run/systemd/", "/run/udev/", "/run/nscd/", "/run/dbus/", "/run/avahi-daemon/", "/var/lib/sss/", "/var/lib/dbus/",
 		"/tmp/hsperfdata_", "/tmp/.java_pid", "/var/cache/fontconfig", "/usr/share/fonts/", "/usr/local/share/fonts/", "/usr/lib/chromium/",
 	}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+}
+
+// onlyRefreshesIndex reports whether the caller is a git command that locks the index only to save later ones some work.
+func (c *call) onlyRefreshesIndex() bool {
+	if !c.isGit() {
+		return false
+	}
+	line, _ := os.ReadFile(c.proc("cmdline"))
+	for args := bytes.Split(line, []byte{0})[1:]; len(args) > 0; args = args[1:] {
+		switch arg := string(args[0]); {
+		case len(args) > 1 && slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace"}, arg):
+			args = args[1:]
+		case !strings.HasPrefix(arg, "-"):
+			return arg == "status" || arg == "diff" || arg == "describe"
+		}
+	}
+	return false
 }
 
 // isSearchUpwards reports whether path is where a tool looks for project files

@@ -85,8 +85,7 @@ func (c *call) listenUnixAnew(n name) error {
 	}
 	defer e.folder.close()
 	if !c.mayChange(e, false) {
-		c.refusedChange(e)
-		return unix.EACCES
+		return c.refuseChange(e, unix.EACCES)
 	}
 	socket, err := c.replaceSocket()
 	if err != nil {

@@ -1,6 +1,7 @@
 package fsrules
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,14 +49,14 @@ type identity struct{ device, inode uint64 }
 // Layout is the file system as one child may use it. Its methods take real
 // paths. After Fill they are safe for concurrent use.
 type Layout struct {
-	Guard *guard.Guard
-
+	guard          *guard.Guard
 	regions        [2][]*region // by Right
 	hidden, frozen []string
 	own            []string
 
-	private   guard.Found       // what the rules go around
-	readable  map[identity]bool // what has a rule for reading
+	private   guard.Found            // what the rules go around
+	readable  map[identity]bool      // what has a rule for reading
+	regranted atomic.Pointer[Layout] // what the broker goes by, if the grants have changed
 	exposed   atomic.Bool
 	reviewing sync.Mutex
 }
@@ -73,9 +74,9 @@ func Arrange(g Grants) *Layout {
 			l.add(Read, root, l.hidden, system.private).public = true
 		}
 	}
-	reach := paths.Existing(slices.Concat(g.Write, g.Own))
-	writable := paths.Existing(g.Write, reach...)
-	for _, root := range slices.Concat(paths.Existing(g.Read, reach...), writable) {
+	reach := paths.Real(slices.Concat(g.Write, g.Own))
+	writable := paths.Real(g.Write, reach...)
+	for _, root := range slices.Concat(paths.Real(g.Read, reach...), writable) {
 		if paths.WithinAny(root, l.hidden) || root == "/dev" {
 			continue
 		}
@@ -85,14 +86,14 @@ func Arrange(g Grants) *Layout {
 			l.add(Write, root, l.hidden, l.frozen, []string{"/dev"})
 		}
 	}
-	for _, root := range slices.Concat(paths.Existing(g.Package, reach...), l.own) {
+	for _, root := range slices.Concat(paths.Real(g.Package, reach...), l.own) {
 		l.add(Read, root, l.hidden, []string{"/dev"}).own = paths.WithinAny(root, l.hidden) || l.Own(root)
 	}
 	for _, root := range l.own {
 		l.add(Write, root, l.hidden, l.frozen).own = true
 	}
-	guarded := slices.DeleteFunc(paths.Existing(g.Guarded, reach...), func(folder string) bool { return paths.WithinAny(folder, l.hidden) })
-	l.Guard = guard.New(guard.Rules{Folders: guarded, Patterns: g.Private, Read: g.Read, Write: g.Write, Hidden: l.hidden})
+	guarded := slices.DeleteFunc(paths.Real(g.Guarded, reach...), func(folder string) bool { return paths.WithinAny(folder, l.hidden) })
+	l.guard = guard.New(guard.Rules{Folders: guarded, Patterns: g.Private, Read: g.Read, Write: g.Write, Hidden: l.hidden})
 	l.planPrivate()
 	return l
 }
@@ -101,11 +102,26 @@ func Arrange(g Grants) *Layout {
 // them are the faster way, but leave out what appears beside them, which then cannot be
 // run. A child that writes there must run what it builds, so the broker opens its files.
 func (l *Layout) planPrivate() {
-	l.private = l.Guard.Found()
+	l.private = l.guard.Found()
 	if l.private.Partial || slices.ContainsFunc(l.private.Paths, func(path string) bool { return l.Granted(Write, path) }) {
 		l.private.Paths = nil
 	}
 }
+
+// Regrant has the broker go by other grants. Landlock's rules stay as they are.
+func (l *Layout) Regrant(g Grants) {
+	next := Arrange(g)
+	isPublic := func(r *region) bool { return r.public }
+	system := slices.DeleteFunc(slices.Clone(l.regions[Read]), func(r *region) bool { return !r.public }) // these know their rules
+	next.regions[Read] = append(system, slices.DeleteFunc(next.regions[Read], isPublic)...)
+	l.regranted.Store(next)
+}
+
+// now returns the layout that the broker goes by.
+func (l *Layout) now() *Layout { return cmp.Or(l.regranted.Load(), l) }
+
+// Guard returns what judges the files in guarded folders.
+func (l *Layout) Guard() *guard.Guard { return l.now().guard }
 
 func (l *Layout) add(right Right, root string, protected ...[]string) *region {
 	r := &region{root: root, holes: below(root, protected...)}
@@ -131,8 +147,8 @@ func (r *region) holds(path string) bool {
 
 // Granted is [Layout.Allows] without the guard.
 func (l *Layout) Granted(right Right, path string) bool {
-	return slices.ContainsFunc(l.regions[right], func(r *region) bool {
-		return r.holds(path) && (!r.public || r.hasRule(path) || worldReadable(path, r.root))
+	return slices.ContainsFunc(l.now().regions[right], func(r *region) bool {
+		return r.holds(path) && (!r.public || r.rule(path) != "" || worldReadable(path, r.root))
 	})
 }
 
@@ -146,27 +162,35 @@ func (l *Layout) Guards(right Right, path string) string {
 	if slices.ContainsFunc(l.regions[Read], func(r *region) bool { return r.own && r.holds(path) }) {
 		return ""
 	}
-	return l.Guard.Forbids(path, right == Write)
+	return l.Guard().Forbids(path, right == Write)
 }
 
 // Enforced reports whether Landlock by itself gives the child the right at path.
-func (l *Layout) Enforced(right Right, path string) bool {
-	return slices.ContainsFunc(l.regions[right], func(r *region) bool {
-		return paths.Within(path, r.root) && r.hasRule(path)
-	})
-}
+func (l *Layout) Enforced(right Right, path string) bool { return l.Rule(right, path) != "" }
 
-// hasRule reports whether path lies in an entry that still is the one that got a rule.
-func (r *region) hasRule(path string) bool {
-	if ruled, whole := r.ruled[r.root]; whole {
-		return r.public || ruled == identify(r.root)
-	}
-	for ; len(path) > len(r.root); path = filepath.Dir(path) {
-		if ruled, found := r.ruled[path]; found {
-			return ruled == identify(path)
+// Rule returns the file or folder whose rule gives the child the right at path, if there is one.
+func (l *Layout) Rule(right Right, path string) string {
+	for _, r := range l.regions[right] {
+		if paths.Within(path, r.root) {
+			if rule := r.rule(path); rule != "" {
+				return rule
+			}
 		}
 	}
-	return false
+	return ""
+}
+
+// rule returns the entry that holds path and got a rule, unless another has since taken its name.
+func (r *region) rule(path string) string {
+	for end := len(r.root); end <= len(path); end++ {
+		if end < len(path) && path[end] != '/' && end != len(r.root) {
+			continue
+		}
+		if ruled, found := r.ruled[path[:end]]; found && (r.public && end == len(r.root) || ruled == identify(path[:end])) {
+			return path[:end]
+		}
+	}
+	return ""
 }
 
 // Exposed reports whether Landlock may let the child read a private file. The
@@ -177,7 +201,7 @@ func (l *Layout) Exposed() bool { return l.exposed.Load() }
 func (l *Layout) Review() bool {
 	l.reviewing.Lock()
 	defer l.reviewing.Unlock()
-	found, seen := l.Guard.Found(), map[string]bool{}
+	found, seen := l.guard.Found(), map[string]bool{}
 	exposed := found.Partial
 	for _, path := range found.Paths {
 		// A rule stays with its file or folder, wherever that is moved.
@@ -192,9 +216,22 @@ func (l *Layout) Review() bool {
 // Pinned reports whether path is on the way to a protected one, so that moving
 // or replacing it would move or replace that too.
 func (l *Layout) Pinned(path string) bool {
-	return slices.ContainsFunc(l.regions[Write], func(r *region) bool {
+	return slices.ContainsFunc(l.now().regions[Write], func(r *region) bool {
 		return slices.ContainsFunc(r.holes, func(hole string) bool { return paths.WithinFold(hole, path) })
-	}) || !l.Own(path) && l.Guard.Pinned(path)
+	}) || !l.Own(path) && l.Guard().Pinned(path)
+}
+
+// Names reports whether path itself is granted for writing, and not only a folder around it.
+func (l *Layout) Names(path string) bool {
+	return slices.ContainsFunc(l.now().regions[Write], func(r *region) bool { return !r.own && r.root == path })
+}
+
+// InSystem reports whether path lies in one of the system's folders, and in no granted one.
+func (l *Layout) InSystem(path string) bool {
+	within := func(public bool) bool {
+		return slices.ContainsFunc(l.now().regions[Read], func(r *region) bool { return r.public == public && paths.Within(path, r.root) })
+	}
+	return within(true) && !within(false)
 }
 
 // Own reports whether path lies in the child's HOME or TMPDIR.
@@ -222,7 +259,7 @@ func (l *Layout) WritesGuarded() bool { return slices.ContainsFunc(l.regions[Wri
 
 // isBrokered reports whether a region for writing gets no rule, since no rule can tell names apart.
 func (l *Layout) isBrokered(r *region) bool {
-	if r.own || !l.Guard.Covers(r.root) {
+	if r.own || !l.guard.Covers(r.root) {
 		return false
 	}
 	info, err := os.Stat(r.root)
@@ -236,5 +273,5 @@ func (l *Layout) listable(r *region) bool {
 
 // Above reports whether something granted lies under folder.
 func (l *Layout) Above(folder string) bool {
-	return slices.ContainsFunc(l.regions[Read], func(r *region) bool { return !r.public && paths.Within(r.root, folder) })
+	return slices.ContainsFunc(l.now().regions[Read], func(r *region) bool { return !r.public && paths.Within(r.root, folder) })
 }

@@ -86,6 +86,8 @@ func (l *Layout) Fill(s *Ruleset) error {
 			switch {
 			case access == writing && l.isBrokered(r):
 			case !r.own && paths.WithinAny(r.root, l.private.Paths):
+			case access == writing && !r.own && l.guard.Covers(r.root): // a single file
+				r.ruled[r.root] = grant(r.root, access&ofFiles)
 			case len(holes) == 0:
 				r.ruled[r.root] = grant(r.root, access)
 			default:
@@ -143,7 +145,9 @@ func (s *Ruleset) grant(folder int, path string, access uint64, public bool) (id
 	if err := unix.Fstat(fd, &stat); err != nil || public && stat.Mode&unix.S_IROTH == 0 {
 		return identity{}, err
 	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+	if stat.Mode&unix.S_IFMT == unix.S_IFDIR && access == writing&ofFiles { // it was a file a moment ago
+		return identity{}, nil
+	} else if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		access &= ofFiles
 	}
 	rule := ll.PathBeneathAttr{AllowedAccess: access & s.handled, ParentFd: fd}

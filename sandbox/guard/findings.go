@@ -13,6 +13,7 @@ import (
 // findings are what a look at the files adds to the rules about names. They may lie outside the folder searched.
 type findings struct {
 	private    map[string]*secret // those that exist
+	folded     map[string]*secret // the same by their folded paths, once they are merged
 	frozen     map[string]string  // what each is
 	awaited    map[string]bool    // where links lead whose names are those of private files
 	closed     []string           // folders that could not be searched
@@ -27,7 +28,9 @@ func (f *findings) empty() bool {
 }
 
 func (f *findings) merge(other *findings) {
-	maps.Copy(f.private, other.private)
+	for path, s := range other.private {
+		f.private[path], f.folded[fold(path)] = s, s
+	}
 	maps.Copy(f.frozen, other.frozen)
 	maps.Copy(f.awaited, other.awaited)
 	f.closed = append(f.closed, other.closed...)
@@ -36,7 +39,7 @@ func (f *findings) merge(other *findings) {
 }
 
 func newFindings() *findings {
-	return &findings{private: map[string]*secret{}, frozen: map[string]string{}, awaited: map[string]bool{}}
+	return &findings{private: map[string]*secret{}, folded: map[string]*secret{}, frozen: map[string]string{}, awaited: map[string]bool{}}
 }
 
 // hide adds a private file. If it is a link, that is the file to which it leads.

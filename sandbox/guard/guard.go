@@ -135,7 +135,7 @@ func (g *Guard) judge(path string) place {
 		if folder := innermost(found.gitFolders, path); folder != "" && p.zone < gitZone && len(folder) > len(innermost(found.worktrees, path)) && path != folder {
 			p = inGitFolder(strings.Split(fold(path[len(folder)+1:]), "/"))
 		}
-		if s := found.private[path]; s != nil {
+		if s := found.folded[fold(path)]; s != nil {
 			p.secret = s
 		}
 		for frozen, what := range found.frozen {
@@ -161,7 +161,7 @@ func innermost(folders []string, path string) (found string) {
 // Forbids says what a path is if it may not be read, or written. Otherwise it returns nothing.
 func (g *Guard) Forbids(path string, write bool) (what string) {
 	if !write && !g.mayBeSecret(filepath.Dir(path), filepath.Base(path)) &&
-		!slices.ContainsFunc(g.indexes, func(x *index) bool { return x.findings().private[path] != nil }) {
+		!slices.ContainsFunc(g.indexes, func(x *index) bool { return x.findings().folded[fold(path)] != nil }) {
 		return ""
 	}
 	p := g.judge(path)
@@ -200,6 +200,14 @@ func Describe(path string, patterns, folders []string, write bool) string {
 		return p.secret.what
 	}
 	return ""
+}
+
+// WouldForbid is [Guard.Forbids] for a path outside the guarded folders, were its folder one of them.
+func (g *Guard) WouldForbid(path string, write bool) string {
+	if g.folderOf(path) != "" {
+		return ""
+	}
+	return Describe(path, g.rules.Patterns, nil, write)
 }
 
 // Why explains the refusal of what [Guard.Forbids] has described.
@@ -295,5 +303,5 @@ func (g *Guard) Watch(changed func()) (stop func()) {
 
 // Covers reports whether anything under a folder is guarded.
 func (g *Guard) Covers(folder string) bool {
-	return slices.ContainsFunc(g.indexes, func(x *index) bool { return paths.Within(folder, x.root) || paths.Within(x.root, folder) })
+	return slices.ContainsFunc(g.rules.Folders, func(root string) bool { return paths.Within(folder, root) || paths.Within(root, folder) })
 }

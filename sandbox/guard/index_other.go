@@ -3,9 +3,9 @@
 package guard
 
 // Where no child can run, names alone decide.
-type index struct{ root string }
+type index struct{}
 
-func indexOf(root string, _ Rules) *index { return &index{root} }
+func indexOf(string, Rules) *index { return &index{} }
 
 func (*index) findings() *findings { return &findings{partial: true} }
 

@@ -9,10 +9,18 @@ import (
 // maxLinks is how many links the kernel follows in one path.
 const maxLinks = 40
 
-// Existing returns the real paths of those that exist, each once. It leaves out
+// Existing is [Real] without the paths at which there is nothing.
+func Existing(paths []string) []string {
+	return slices.DeleteFunc(Real(paths), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err != nil
+	})
+}
+
+// Real returns the real paths, each once. They need not exist. It leaves out
 // any that goes through a link in a writable folder: the child may have put that
 // there on an earlier run, to redirect a grant.
-func Existing(paths []string, writable ...string) (found []string) {
+func Real(paths []string, writable ...string) (found []string) {
 	targets := map[string]string{}
 	for _, path := range paths {
 		path = filepath.Clean(path)
@@ -21,7 +29,7 @@ func Existing(paths []string, writable ...string) (found []string) {
 			path = followed
 			link, followed = followFirstLink(path, targets)
 		}
-		if _, err := os.Lstat(path); err == nil && link == "" && !slices.Contains(found, path) {
+		if link == "" && !slices.Contains(found, path) {
 			found = append(found, path)
 		}
 	}

@@ -183,7 +183,7 @@ func Question(p *plugin.Plugin, c capability.Capability) plugin.Question {
 		q.Sentence += ", which is " + what
 	}
 	if _, err := os.Stat(p.Targets[c]); p.Targets[c] != "" && !c.IsNetwork() && os.IsNotExist(err) {
-		q.Details = append(q.Details, "that path does not exist; create it before the plugin starts")
+		q.Details = append(q.Details, "that path does not exist yet")
 	}
 	return q
 }

@@ -47,7 +47,7 @@ func explainPath(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbo
 		return "", cmp.Or(refusal.Reason, "that path is protected, and no capability opens it")
 	case inWorkspace && child.Kind == plugin.Server && child.NoWorkspace:
 		return "", "this server runs without the workspace"
-	case inWorkspace && write:
+	case write && (inWorkspace || p.Place.CommonDir != "" && paths.Within(path, p.Place.CommonDir)): // a worktree commits in its repository
 		return capability.WriteWorkspace, ""
 	case inWorkspace:
 		return capability.ReadWorkspace, ""

@@ -34,7 +34,7 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 	if raw.Access == sandbox.Removing && s.isWide(raw.Target) {
 		r.Needs, r.Why = "", "that takes a grant of all of its folder, which is too wide"
 	} else if p.Grants.Has(r.Needs) {
-		r.Why = "that is granted, but the path must exist when the child starts"
+		r.Why = "that is granted, but this act takes a grant of its folder"
 	}
 	return r
 }

@@ -86,7 +86,7 @@ func files() (string, error) {
 		{"sqlite", `(echo 'create table t(a);'; seq -f 'insert into t values(%g);' 1500) | sqlite3 $TMPDIR/db; rm $TMPDIR/db`},
 	} {
 		bare := job{args: []string{"sh", "-ec", "echo; read go; " + work[1] + "; echo done"}, dir: project}
-		ms, err := medians(15, timeWork, bare, bare.under(reader), bare.under(writer), job{policy: reader, args: bare.args, dir: project, floor: trappingFloor})
+		ms, err := medians(11, timeWork, bare, bare.under(reader), bare.under(writer), job{policy: reader, args: bare.args, dir: project, floor: trappingFloor})
 		if err != nil {
 			return "", err
 		}

@@ -1,0 +1,116 @@
+package broker
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/fsrules"
+	"paddock/sandbox/paths"
+)
+
+// Most calls name a file with no link on the way, under one of Landlock's rules. Seeing
+// that takes fewer system calls than taking hold of the file. A mistake costs no safety,
+// since Landlock judges the call.
+
+// spell returns the full path that a name spells. It is the real one if there is no link in it.
+func (c *call) spell(n name) (string, bool) {
+	if n.err != nil || n.path == "" {
+		return "", false
+	} else if filepath.IsAbs(n.path) {
+		return n.path, true
+	}
+	folder, err := c.folderPath(n.folder)
+	return folder + "/" + n.path, err == nil && filepath.IsAbs(folder) && !strings.HasSuffix(folder, " (deleted)")
+}
+
+// linkless returns the real path of a file that need not exist, if there is no link on the way to it.
+func (c *call) linkless(n name) (path string, missing, ok bool) {
+	if n.brokered {
+		return "", false, false
+	} else if path, ok = c.spell(n); !ok {
+		return "", false, false
+	}
+	// For a file this fails once it has been found, which spares a close.
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	if n.flags&unix.AT_SYMLINK_NOFOLLOW != 0 {
+		if how.Flags |= unix.O_NOFOLLOW; !strings.Contains(n.path, "/") {
+			return filepath.Clean(path), false, true
+		}
+	}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	missing = errors.Is(err, unix.ENOENT)
+	return filepath.Clean(path), missing, err == nil || missing || errors.Is(err, unix.ENOTDIR)
+}
+
+// landlockOpens reports whether an open needs nothing from the broker.
+func (c *call) landlockOpens(n name, right fsrules.Right, creates bool) bool {
+	path, missing, ok := c.linkless(n)
+	switch {
+	case !ok || strings.HasSuffix(path, excludesFile):
+		return false
+	case creates:
+		return c.enforced(fsrules.Write, filepath.Dir(path))
+	}
+	return missing || c.enforced(right, path)
+}
+
+// landlockChanges reports whether making or removing an entry needs nothing from the broker.
+func (c *call) landlockChanges(n name) bool {
+	path, _, ok := c.linkless(n.with(unix.AT_SYMLINK_NOFOLLOW))
+	return ok && c.enforced(fsrules.Write, filepath.Dir(path))
+}
+
+// A ruleCheck remembers that a folder with a rule had not been replaced.
+type ruleCheck struct {
+	folder string
+	at     time.Time
+}
+
+// checkLasts is far less than it takes to replace a folder, and then have a child use it.
+const checkLasts = 500 * time.Microsecond
+
+// enforced is [fsrules.Layout.Enforced], with one look for a run of calls under one rule.
+func (c *call) enforced(right fsrules.Right, path string) bool {
+	last := &c.checked[right]
+	if len(path) > len(last.folder) && paths.Within(path, last.folder) && time.Since(last.at) < checkLasts {
+		return true
+	}
+	rule := c.Layout.Rule(right, path)
+	if rule != "" && rule != path {
+		*last = ruleCheck{rule, time.Now()}
+	}
+	return rule != ""
+}
+
+// giveLinkless opens a plain file that may be read, for a child whose opens Landlock must not judge.
+// The open follows no link, so the file is the one at the path that was judged.
+func (c *call) giveLinkless(n name, flags int) (result error, done bool) { //nolint:revive // the result is no failure of this function's
+	spelled, ok := c.spell(n)
+	path := filepath.Clean(spelled)
+	var stat unix.Stat_t
+	if !ok || strings.HasSuffix(path, excludesFile) || strings.HasSuffix(spelled, "/") || strings.Contains(spelled, "..") ||
+		unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || !c.Layout.Allows(fsrules.Read, path) {
+		return nil, false
+	}
+	how := unix.OpenHow{Flags: uint64(flags&passedFlags | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	if err != nil {
+		return nil, false
+	}
+	if flags&unix.O_NONBLOCK == 0 { // it was set in case a FIFO had taken the file's place
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags&passedFlags)
+	}
+	number, err := c.install(fd, -1, flags)
+	if _ = unix.Close(fd); err != nil {
+		return err, true
+	}
+	c.send(number, 0, 0)
+	return errAnswered, true
+}
