@@ -107,9 +107,11 @@ func readServer(t *table, plugin string) Server {
 		Name:        strings.TrimPrefix(t.text("name"), plugin+"."),
 		Command:     programName(t.text("command")),
 		Args:        t.texts("args"),
+		URL:         t.text("url"),
+		Headers:     t.mapping("headers"),
 		Network:     readNetwork(t),
 		Env:         readEnv(t),
-		NoWorkspace: t.typed("workspace", kindBoolean).text == "false",
+		NoWorkspace: t.typed("workspace", kindBoolean).text == "false" || t.has("url"),
 		IdleMinutes: t.integer("idle_minutes"),
 		Dynamic:     t.flag("dynamic"),
 	}
@@ -117,6 +119,8 @@ func readServer(t *table, plugin string) Server {
 		t.problem("args", "args is one string that holds spaces; write a list, with one string for each argument")
 	}
 	checkSpelling(t, "args", s.Args)
+	checkSpelling(t, "url", []string{s.URL})
+	checkSpelling(t, "headers", slices.Sorted(maps.Values(s.Headers)))
 	switch home := t.text("home"); home {
 	case "", "workspace":
 	case "shared":

@@ -76,11 +76,13 @@ type Tool struct {
 	Env         map[string]string `json:"env,omitempty"`
 }
 
-// A Server is an MCP server on stdio.
+// A Server is an MCP server: a command that speaks on stdio, or a URL.
 type Server struct {
 	Name        string            `json:"name"` // without "<plugin>."
-	Command     string            `json:"command"`
+	Command     string            `json:"command,omitempty"`
 	Args        []string          `json:"args,omitempty"`
+	URL         string            `json:"url,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
 	Network     Network           `json:"network,omitzero"`
 	Env         map[string]string `json:"env,omitempty"`
 	NoWorkspace bool              `json:"no_workspace,omitempty"`
@@ -138,11 +140,21 @@ func (p *Plugin) Setting(key string) (Setting, bool) {
 	return p.Settings[i], true
 }
 
-// CommandLine returns the server's program and its arguments.
-func (s Server) CommandLine() []string { return append([]string{s.Command}, s.Args...) }
+// CommandLine returns the server's program and its arguments, or nothing for a remote one.
+func (s Server) CommandLine() []string {
+	if s.IsRemote() {
+		return nil
+	}
+	return append([]string{s.Command}, s.Args...)
+}
 
 // Texts returns all of the server that may hold variables.
-func (s Server) Texts() []string { return slices.AppendSeq(slices.Clone(s.Args), maps.Values(s.Env)) }
+func (s Server) Texts() []string {
+	if s.IsRemote() {
+		return slices.AppendSeq([]string{s.URL}, maps.Values(s.Headers))
+	}
+	return slices.AppendSeq(slices.Clone(s.Args), maps.Values(s.Env))
+}
 
 // Commands returns every command that the plugin runs once it is installed.
 func (p *Plugin) Commands() [][]string {

@@ -25,6 +25,10 @@ func readRegistry(root *table) *Plugin {
 	if namespace, _, _ := strings.Cut(p.ID, "/"); slices.Contains([]string{"mcp", "server", "mcp-server"}, p.Name) {
 		p.Name = cmp.Or(NormalName(namespace[strings.LastIndexByte(namespace, '.')+1:]), p.Name)
 	}
+	if remote := chooseRemote(root); remote != nil {
+		p.readRemote(remote)
+		return p
+	}
 	t := choosePackage(root)
 	if t == nil {
 		return nil
@@ -82,6 +86,15 @@ func registryType(t *table) string { return cmp.Or(t.text("registryType"), t.tex
 
 func identifier(t *table) string { return cmp.Or(t.text("identifier"), t.text("name")) }
 
+// chooseRemote returns the remote to use, if there is no package that Paddock can run. The older transport comes last.
+func chooseRemote(root *table) *table {
+	remotes := root.tables("remotes")
+	if len(remotes) == 0 || slices.ContainsFunc(root.tables("packages"), func(t *table) bool { return whyUnusable(t) == "" }) {
+		return nil
+	}
+	return remotes[max(0, slices.IndexFunc(remotes, func(t *table) bool { return cmp.Or(t.text("type"), t.text("transportType")) != "sse" }))]
+}
+
 // choosePackage returns the first package that Paddock can run, or else says why each will not do.
 func choosePackage(root *table) *table {
 	packages := root.tables("packages")
@@ -91,11 +104,8 @@ func choosePackage(root *table) *table {
 	for _, t := range packages {
 		t.problem("", "package %q %s", identifier(t), whyUnusable(t))
 	}
-	for _, t := range root.tables("remotes") {
-		t.problem("url", "%q is a remote server, which Paddock cannot confine; add it to your harness directly", t.text("url"))
-	}
 	if len(root.reader.problems) == 0 {
-		root.problem("packages", "there is no package to install; list one from npm or PyPI, or an MCPB bundle")
+		root.problem("packages", "there is no package to install; list one from npm or PyPI, an MCPB bundle, or a remote")
 	}
 	return nil
 }
@@ -165,7 +175,12 @@ func (p *Plugin) registryValue(input *table, name string) string {
 	if !input.has("value") {
 		return p.registrySetting(input, name)
 	}
-	value, variables := input.scalar("value"), input.table("variables")
+	return p.registryTemplate(input, input.scalar("value"))
+}
+
+// registryTemplate makes settings of the {variables} in one of an input's texts.
+func (p *Plugin) registryTemplate(input *table, value string) string {
+	variables := input.table("variables")
 	var pairs []string
 	for _, variable := range variables.node.keys {
 		pairs = append(pairs, "{"+variable+"}", p.registrySetting(variables.table(variable), variable))

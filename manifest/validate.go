@@ -150,9 +150,14 @@ func (c checker) server(at string, s Server) {
 	if s.Name == "run" {
 		c.report(at+".name", `the name "run" is kept for the plugin's run tools; rename the server`)
 	}
-	if s.Command == "" {
-		c.report(at+".command", "server %q has no command; name the program that starts it (a server at a URL cannot be confined)", s.Name)
-	} else {
+	switch {
+	case s.IsRemote():
+		c.remote(at, s)
+	case s.Command == "":
+		c.report(at+".command", "server %q has no command; name the program that starts it, or give its url", s.Name)
+	case len(s.Headers) > 0:
+		c.report(at+".headers", "server %q has headers but no url; a command takes env instead", s.Name)
+	default:
 		c.program(at+".command", s.Command)
 	}
 	if s.IdleMinutes != nil && (*s.IdleMinutes < 0 || *s.IdleMinutes > 1e6) {

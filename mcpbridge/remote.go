@@ -3,6 +3,7 @@ package mcpbridge
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -81,6 +82,8 @@ func (r *remote) request(id uint64, method string, params jsonscan.Object, _ *wi
 			}
 		}
 	}()
+	// The caller is about to block its thread reading the harness, and another thread is slow to take the goroutine over.
+	runtime.Gosched()
 }
 
 func (r *remote) notify(method string, params jsonscan.Object) {

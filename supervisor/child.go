@@ -56,6 +56,8 @@ type Config[T Instance] struct {
 	Needed func(T) bool
 	// Abandoned hears why a retired instance is about to be stopped under its borrowers.
 	Abandoned func(T, error)
+	// OnDemand, if it is set and true, makes a failed start no crash: only the next borrower tries again.
+	OnDemand func() bool
 	// Changed hears of every change of state, in order. It must not call the Child.
 	Changed func(Status)
 }

@@ -109,7 +109,10 @@ func (c *Child[T]) settle(ctx context.Context, started bool, crash error) (delay
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	next := Stopped
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !started && c.config.OnDemand != nil && c.config.OnDemand() {
+		c.status.Reason = crash
+		c.failedStarts++
+	} else if ctx.Err() == nil {
 		c.status.Crashes++
 		c.status.Reason = crash
 		if !started {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -152,4 +153,13 @@ func checkName(name string) error {
 		return errors.New("it is not an address; write four decimal numbers, as in 10.0.0.5")
 	}
 	return nil
+}
+
+// OfURL returns the host and port that an HTTP or HTTPS address leads to.
+func OfURL(address *url.URL) (Endpoint, error) {
+	usual := "443"
+	if address.Scheme == "http" {
+		usual = "80"
+	}
+	return Parse(net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), usual)))
 }

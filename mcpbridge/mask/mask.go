@@ -28,23 +28,37 @@ type Masker struct {
 	patterns atomic.Pointer[[]*pattern]
 
 	mu      sync.Mutex
-	secrets []string // the current ones, and then the former
+	current []string
+	former  []string // newest first
 }
 
 // Set gives the plugin's current secrets.
 func (m *Masker) Set(secrets []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	former := slices.DeleteFunc(slices.Clone(m.secrets), func(secret string) bool { return slices.Contains(secrets, secret) })
-	all := slices.Concat(secrets, former[:min(len(former), maxFormer)])
-	if slices.Equal(all, m.secrets) {
-		return
+	if !slices.Equal(secrets, m.current) {
+		m.former = slices.DeleteFunc(slices.Concat(m.current, m.former), func(secret string) bool { return slices.Contains(secrets, secret) })
+		m.current = slices.Clone(secrets)
+		m.compile()
 	}
+}
+
+// Add masks a token that will be replaced in its turn, until it is one of many.
+func (m *Masker) Add(token string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !slices.Contains(m.former, token) {
+		m.former = slices.Insert(m.former, 0, token)
+		m.compile()
+	}
+}
+
+func (m *Masker) compile() {
+	m.former = m.former[:min(len(m.former), maxFormer)]
 	var patterns []*pattern
-	for _, secret := range all {
+	for _, secret := range slices.Concat(m.current, m.former) {
 		patterns = append(patterns, patternsOf(secret)...)
 	}
-	m.secrets = all
 	m.patterns.Store(&patterns)
 }
 

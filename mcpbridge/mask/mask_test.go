@@ -92,8 +92,8 @@ func TestReplacedSecretsStayHiddenForAWhile(t *testing.T) {
 		}
 		m.Set([]string{fmt.Sprint("next-", i)})
 	}
-	if len(m.secrets) != maxFormer+1 || !masker().Empty() {
-		t.Errorf("%d secrets are kept", len(m.secrets))
+	if len(m.former) != maxFormer || !masker().Empty() {
+		t.Errorf("%d secrets are kept", len(m.former))
 	}
 }
 

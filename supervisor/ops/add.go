@@ -40,6 +40,8 @@ type Addition struct {
 func Add(ctx context.Context, s *state.State, a Addition) (*plugin.Plugin, error) {
 	if err := a.check(); err != nil {
 		return nil, err
+	} else if a.Server.IsRemote() {
+		return addRemote(ctx, s, a)
 	}
 	finder, recipe := state.FinderIn(a.From), a.Recipe()
 	server := a.Server
@@ -83,7 +85,7 @@ var ErrBadCommand = errors.New("that is not a command to add")
 
 func (a Addition) check() error {
 	if source.IsURL(a.Server.Command) {
-		return fmt.Errorf("%w: only a server that runs on this machine can be confined; keep a remote one in your harness's own configuration", ErrBadCommand)
+		return fmt.Errorf("%w: give a remote server's address with --url", ErrBadCommand)
 	}
 	if key, _, assigns := strings.Cut(a.Server.Command, "="); assigns && !strings.ContainsAny(key, "/ -") {
 		return fmt.Errorf("%w: no shell runs the command; pass --env %s=VALUE or --secret %[2]s before the --", ErrBadCommand, key)

@@ -97,8 +97,11 @@ type CapabilityState struct {
 type ChildState struct {
 	Name    string   `json:"name"`
 	Command []string `json:"command,omitempty"` // before its variables are expanded
-	Home    string   `json:"home,omitempty"`    // in this workspace, if it lasts
-	Homes   []string `json:"homes,omitempty"`   // all that exist
+	// URL is a remote server's, with its settings unexpanded.
+	URL      string   `json:"url,omitempty"`
+	SignedIn bool     `json:"signed_in,omitempty"`
+	Home     string   `json:"home,omitempty"`  // in this workspace, if it lasts
+	Homes    []string `json:"homes,omitempty"` // all that exist
 	// Off says why it is not served.
 	Off      string               `json:"off,omitempty"`
 	Held     []definitions.Change `json:"held,omitempty"`
@@ -120,7 +123,7 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 	d := &Description{
 		Summary: summarize(p), Workspace: at.Workspace, Project: at.Project.String(), Package: p.Dir, Signature: s.Signature(p.Version),
 		InstalledAt: p.Version.InstalledAt, ApprovedAt: p.Version.ApprovedAt,
-		Notes: append([]string{}, p.Notes()...), Capabilities: capabilityStates(p), Children: childStates(p),
+		Notes: append([]string{}, p.Notes()...), Capabilities: capabilityStates(p), Children: childStates(s, p),
 		Tools: p.ToolStates(), Settings: p.SettingStates(), Limits: p.Limits, LimitKeys: limitKeys(p),
 		Refusals: []RefusalState{}, Log: s.LogPath(name),
 	}
@@ -152,6 +155,7 @@ func limitKeys(p *plugin.Plugin) []string {
 	return slices.DeleteFunc(manifest.LimitKeys(), func(key string) bool {
 		return strings.HasPrefix(key, "wasm_") && !p.Manifest.HasModule() ||
 			key == "agent_starts" && !p.Manifest.Allow.Has(capability.AgentsStart) ||
+			key == "mcp_memory_mb" && len(p.Manifest.Commands()) == 0 ||
 			key == "run_seconds" && p.Version.IsAdded()
 	})
 }
@@ -164,12 +168,16 @@ func capabilityStates(p *plugin.Plugin) []CapabilityState {
 	return states
 }
 
-func childStates(p *plugin.Plugin) []ChildState {
+func childStates(s *state.State, p *plugin.Plugin) []ChildState {
 	states := []ChildState{}
 	for _, child := range p.Children {
 		c := ChildState{Name: child.Name}
 		if c.Home, _ = p.Home(child); child.Command != "" {
 			c.Command = child.CommandLine()
+		}
+		if c.URL = child.URL; child.IsRemote() {
+			server, err := s.Remote(p, child)
+			c.SignedIn = err == nil && server.SignedIn()
 		}
 		folder := filepath.Join(p.DataDir, child.Name)
 		entries, _ := os.ReadDir(folder) // there is none until it has run

@@ -22,8 +22,8 @@ type Kind int
 
 // The kinds of child.
 const (
-	Server Kind = iota // an MCP server on stdio
-	Main               // the same, as a plugin's own code
+	Server Kind = iota // an MCP server, on stdio or remote
+	Main               // one on stdio, as a plugin's own code
 	Module             // a main that is WebAssembly
 	Run                // a command that is started for each call or event
 	Exec               // a program that exec.run starts
@@ -75,7 +75,7 @@ func (p *Plugin) children() (children []Child) {
 		children = append(children, main)
 	}
 	for _, server := range p.Manifest.Servers {
-		children = append(children, Child{Kind: Server, Server: server, Needs: capability.Exec(server.Command), Lists: true, TakesHost: true})
+		children = append(children, Child{Kind: Server, Server: server, Needs: server.Needs(), Lists: true, TakesHost: !server.IsRemote(), NoHome: server.IsRemote()})
 	}
 	for i, child := range children {
 		children[i].Off = p.whyChildOff(child)
@@ -246,6 +246,9 @@ func (p *Plugin) With(grants capability.Set) *Plugin {
 
 // Exposed reports whether a child could both read the person's files and send them somewhere.
 func (p *Plugin) Exposed(child Child) bool {
+	if child.IsRemote() { // it gets only what is sent to it
+		return false
+	}
 	network := p.Network(child)
 	reads := !child.NoWorkspace || child.Kind != Module && len(p.Grants.Paths(false))+len(p.Grants.Paths(true)) > 0
 	sends := network.Any || len(network.Hosts)+len(p.ListenPorts(child))+len(p.Sockets(child)) > 0

@@ -116,9 +116,10 @@ func ServerConfig(server manifest.Server) []ConfigEntry {
 	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 		entries = append(entries, entry(envPrefix+name, server.Env[name], false, ""))
 	}
-	return append(entries,
+	entries = append(entries,
 		entry("idle_minutes", strconv.Itoa(idle), server.IdleMinutes == nil, "0: never stopped for being idle"),
 		entry("home", home, !server.SharedHome, "shared: one HOME for all workspaces"),
 		entry("dynamic", strconv.FormatBool(server.Dynamic), !server.Dynamic, "true: its definitions may change after approval"),
 		entry("workspace", strconv.FormatBool(!server.NoWorkspace), !server.NoWorkspace, "false: it does not see the workspace"))
+	return slices.DeleteFunc(entries, func(e ConfigEntry) bool { return server.IsRemote() && e.Key != "idle_minutes" && e.Key != "dynamic" })
 }

@@ -139,7 +139,7 @@ func CloneAdded(added *manifest.Plugin) *manifest.Plugin {
 func withSecrets(added *manifest.Plugin, keys []string) *manifest.Plugin {
 	m := CloneAdded(added)
 	for _, key := range keys {
-		if _, declared := m.Setting(key); !declared {
+		if _, declared := m.Setting(key); !declared && !m.Servers[0].IsRemote() {
 			m.Settings = append(m.Settings, manifest.Setting{Key: key, Type: manifest.TypeSecret, Required: true})
 			nilmap.Set(&m.Servers[0].Env, key, cmp.Or(m.Servers[0].Env[key], manifest.SettingVariable(key)))
 		}
@@ -167,7 +167,7 @@ func withOverrides(added *manifest.Plugin, overrides map[string]*string) (m *man
 		case key == "dynamic":
 			server.Dynamic = is("true", "false")
 		case key == "workspace":
-			server.NoWorkspace = is("false", "true")
+			server.NoWorkspace = is("false", "true") || server.IsRemote()
 		case value == nil:
 			server.IdleMinutes = nil
 		default:

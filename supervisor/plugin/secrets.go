@@ -126,6 +126,8 @@ func (p *Plugin) Custody(key string) string {
 	switch command := p.BindCommand(key); {
 	case p.Bound[key] != "":
 		return "the plugin never holds it; Paddock fills it in for " + strings.Join(p.Setting(key).Hosts, ", ")
+	case !p.givesChildren(key) && p.sendsRemotely(key):
+		return "Paddock sends it to the remote server"
 	case !p.givesChildren(key):
 		return "the plugin never holds it, since none of its commands names it"
 	case command != "":
@@ -135,7 +137,7 @@ func (p *Plugin) Custody(key string) string {
 }
 
 func (p *Plugin) givesChildren(key string) bool {
-	children := slices.Clone(p.Children)
+	children := slices.DeleteFunc(slices.Clone(p.Children), Child.IsRemote)
 	for _, tool := range p.Manifest.Tools {
 		if len(tool.Run) > 0 {
 			children = append(children, RunChild(tool))
@@ -154,7 +156,7 @@ func (p *Plugin) givesChildren(key string) bool {
 // BindCommand returns the command that would bind a secret, if it looks like an API's token and the plugin reaches just one such host.
 func (p *Plugin) BindCommand(key string) string {
 	hosts, secret := p.Grants.Hosts(), p.Record.Secrets[key]
-	if len(hosts) != 1 || p.Grants.Has(capability.NetAny) || secret.Held || p.Bound[key] != "" || checkBindable(p.SecretValues[key].Text, secret.File) != nil {
+	if len(hosts) != 1 || p.sendsRemotely(key) || p.Grants.Has(capability.NetAny) || secret.Held || p.Bound[key] != "" || checkBindable(p.SecretValues[key].Text, secret.File) != nil {
 		return ""
 	}
 	// Such secrets sign, or travel in a body or in another protocol.

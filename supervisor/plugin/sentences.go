@@ -120,6 +120,8 @@ func (p *Plugin) Notes() []string {
 	switch {
 	case p.Version.Linked:
 		notes = append(notes, "is linked to "+p.Dir+": its code and definitions are not pinned, and can change at any time")
+	case len(p.Remotes()) > 0 && len(p.Manifest.Commands()) == 0:
+		notes = append(notes, "runs no code on this machine")
 	case !p.Pinned():
 		notes = append(notes, "runs code from outside a package, which is not pinned")
 	}
@@ -136,6 +138,9 @@ func (p *Plugin) Notes() []string {
 		notes = append(notes, strings.Join(append([]string{note}, p.details(capability.Exec(main[0]))...), "; "))
 	}
 	for _, server := range p.Manifest.Servers {
+		if server.IsRemote() {
+			notes = append(notes, p.remoteNote(server))
+		}
 		if server.SharedHome {
 			notes = append(notes, "keeps one HOME for "+p.Title(server.Name)+" in all workspaces, so what it learns in one it has in the others")
 		}

@@ -76,7 +76,8 @@ func (v *Version) InProject() bool {
 func (v *Version) SeesWorkspace() bool { return v.Linked || seesWorkspace(v.Manifest) }
 
 func seesWorkspace(m *manifest.Plugin) bool {
-	return len(m.Commands()) > len(m.Servers) || slices.ContainsFunc(m.Servers, func(s manifest.Server) bool { return !s.NoWorkspace })
+	local := slices.DeleteFunc(slices.Clone(m.Servers), manifest.Server.IsRemote)
+	return len(m.Commands()) > len(local) || slices.ContainsFunc(m.Servers, func(s manifest.Server) bool { return !s.NoWorkspace })
 }
 
 // UploadPrefix starts the source of a version that came through the page.
@@ -90,7 +91,7 @@ func (v *Version) Origin() string {
 	case v.Source != "":
 		return Unversioned(v.Source)
 	}
-	return strings.Join(v.Manifest.Servers[0].CommandLine(), " ")
+	return v.Manifest.Servers[0].URL + strings.Join(v.Manifest.Servers[0].CommandLine(), " ") // it has only one of them
 }
 
 // Inherits reports whether a version may have the data that was kept from one of the same name and this origin.

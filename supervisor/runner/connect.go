@@ -14,6 +14,8 @@ import (
 
 	"paddock/capability"
 	"paddock/mcpbridge"
+	"paddock/supervisor/plugin"
+	"paddock/supervisor/policy"
 )
 
 // hangUpTimeout is how long a child whose stdout has closed may take to exit.
@@ -21,11 +23,28 @@ const hangUpTimeout = 200 * time.Millisecond
 
 // An instance is a long-lived child that has finished its handshake.
 type instance struct {
-	*process
+	backing
 	link      *mcpbridge.Link
 	end       func() error
 	abandoned *atomic.Pointer[error] // why it was stopped after another had taken its place
 	absent    []string               // the granted paths that did not exist at its start
+}
+
+// A backing is what stands behind an instance: a confined process, or a connection to a remote server.
+type backing interface {
+	fmt.Stringer
+	PID() int
+	Memory() int64
+	reconcile(next *plugin.Plugin, child plugin.Child, site policy.Site) verdict
+	// release follows the close of the link, and returns when nothing of it is left.
+	release()
+}
+
+func (p *process) String() string { return fmt.Sprint("process ", p.PID()) }
+
+func (p *process) release() {
+	p.Stop()
+	p.cleanUp()
 }
 
 // Done is closed when the child can take no more calls.
@@ -34,11 +53,10 @@ func (i *instance) Done() <-chan struct{} { return i.link.Done() }
 // Err says why.
 func (i *instance) Err() error { return i.end() }
 
-// Stop closes the child's stdin, and then insists.
+// Stop hangs up, and then insists.
 func (i *instance) Stop() {
 	i.link.Close()
-	i.process.Stop()
-	i.cleanUp()
+	i.release()
 }
 
 // connect starts a child and shakes hands with it, in the protocol and with the capabilities of options.
@@ -49,6 +67,9 @@ func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.Lin
 	defer cancel()
 	options.Version, options.Masker, options.Junk = g.env.Version, g.log.Masker(), j.junk
 	options.Sampling = func() bool { return g.Plugin().Grants.Has(capability.AgentsSample) }
+	if current.child.IsRemote() {
+		return g.dial(ctx, current, options, cause)
+	}
 	for ; ; options.Protocol = mcpbridge.ProtocolInitialize {
 		started, err := g.launch(current.plugin, current.child, j)
 		if err != nil {

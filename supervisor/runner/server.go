@@ -46,9 +46,11 @@ func newServer(g *Group, child plugin.Child, j *journal) *server {
 	s.life = supervisor.New(supervisor.Config[*instance]{
 		Start: s.start, Idle: s.idleLimit, Changed: s.changed,
 		Needed: func(running *instance) bool { return running.link.Subscribed() },
+		// A remote server may be out of reach, or want a sign-in, for hours and through no fault of its own.
+		OnDemand: func() bool { return s.spec.Load().child.IsRemote() },
 		Abandoned: func(old *instance, why error) {
 			old.abandoned.Store(&why)
-			j.say("process %d %v", old.PID(), why)
+			j.say("%v %v", old.backing, why)
 		},
 	})
 	return s
@@ -60,9 +62,12 @@ func (s *server) start(ctx context.Context) (*instance, error) {
 	options := s.group.env.LinkOptions(current.plugin.LastOffer(current.child))
 	started, err := s.group.connect(ctx, *current, options, s.journal, s.explainEnd)
 	if err != nil {
+		if current.child.IsRemote() { // a crash is logged as its state changes
+			s.journal.say("%v", err)
+		}
 		return nil, err
 	}
-	s.journal.say("started as process %d in %v", started.PID(), time.Since(began).Round(time.Millisecond))
+	s.journal.say("started as %v in %v", started.backing, time.Since(began).Round(time.Millisecond))
 	if notice, _ := s.group.env.AwaitWorkspace(ctx); notice != "" {
 		s.journal.say("%s", notice)
 	}
@@ -170,7 +175,7 @@ func (s *server) apply(next *plugin.Plugin, child plugin.Child, restart bool) {
 	s.life.Reconsider()
 	defer s.learn()
 	site := s.group.env.State.Site
-	if restart || !before.sameLaunch(next, child, site) || !before.plugin.AcceptedAt(child).Equal(next.AcceptedAt(child)) {
+	if restart || !before.sameStart(next, child, site) || !before.plugin.AcceptedAt(child).Equal(next.AcceptedAt(child)) {
 		s.mu.Lock()
 		s.live, s.held, s.learned = nil, nil, false
 		s.mu.Unlock()
@@ -182,7 +187,7 @@ func (s *server) apply(next *plugin.Plugin, child plugin.Child, restart bool) {
 		s.life.Stop(errRevoked)
 	case !ok:
 		// One that is starting is doing so under the old terms, and one that is cut off may now work.
-		if !before.sameLaunch(next, child, site) {
+		if !before.sameStart(next, child, site) {
 			s.life.Stop(errOutdated)
 		}
 	default:
@@ -207,7 +212,9 @@ func (s *server) report(report *store.ChildReport) {
 	status := s.life.Status()
 	report.State, report.Crashes, report.Held = string(status.State), status.Crashes, s.heldNames()
 	for _, old := range s.life.Draining() {
-		report.Draining = append(report.Draining, old.PID())
+		if pid := old.PID(); pid != 0 {
+			report.Draining = append(report.Draining, pid)
+		}
 	}
 	if status.Reason != nil {
 		report.Reason = status.Reason.Error()

@@ -117,7 +117,17 @@ func (w *world) fill(scale int) {
 }
 
 func (w *world) fillPlugins(scale int) {
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") }))
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/token":
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, `{"access_token":"made-up"}`)
+		case r.URL.Path == "/mcp":
+			w.WriteHeader(http.StatusUnauthorized)
+		default:
+			_, _ = io.WriteString(w, "hello")
+		}
+	}))
 	w.Cleanup(site.Close)
 	port := site.URL[strings.LastIndex(site.URL, ":")+1:]
 	w.texts["site"] = "http://localhost:" + port

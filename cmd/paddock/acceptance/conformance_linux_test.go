@@ -26,6 +26,10 @@ func TestConformanceSuitePassesAsItDoesWithoutPaddock(t *testing.T) {
 
 		direct := m.conformance(8100, []string{server})
 		through := m.conformance(8101, m.serveCommand("--only", "reference"))
+		m.add("remote", "--allow", "agents:sample", "--url", newMachine(t).listenAt(8102, server, "-http", "127.0.0.1:8102", "-stateless=false"))
+		if remote := m.conformance(8103, m.serveCommand("--only", "remote")); !slices.Equal(remote, direct) {
+			t.Errorf("checks that pass:\n     as a remote %q\nwithout Paddock %q", remote, direct)
+		}
 		if len(direct) < 39 {
 			t.Fatalf("only %d checks pass without Paddock: %q", len(direct), direct)
 		}

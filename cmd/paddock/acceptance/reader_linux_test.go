@@ -67,6 +67,8 @@ func newReader(t *testing.T) *reader {
 	m := newMachine(t)
 	web := httptest.NewServer(http.FileServer(http.Dir(m.path("~/web"))))
 	t.Cleanup(web.Close)
+	remote := httptest.NewServer(whoServer())
+	t.Cleanup(remote.Close)
 	m.env = append(m.env, "PATH="+filepath.Dir(binary(t))+":"+os.Getenv("PATH"), "WEB="+web.URL, "RUNNER_TEMP="+m.home,
 		"npm_config_registry="+web.URL, "UV_DEFAULT_INDEX="+web.URL) // in case an example would install something
 	check(t, os.CopyFS(m.path("examples/todos"), os.DirFS(example(t, "todos"))))
@@ -75,6 +77,7 @@ func newReader(t *testing.T) *reader {
 	return &reader{machine: m, standIns: []string{
 		"https://example.com", web.URL, "https://plugins.example.com", web.URL + "/catalog", "%h/", "~/",
 		"npx -y @modelcontextprotocol/server-filesystem", "mcp-server-filesystem",
+		"https://mcp.linear.app", remote.URL, "https://api.githubcopilot.com", remote.URL,
 		"scan .", "scan words", "test .", "test words", "pack .", "pack words",
 	}}
 }

@@ -17,6 +17,8 @@ import (
 // addFlags are the flags of add that need reading.
 type addFlags struct {
 	allow, env  []string
+	url         string
+	headers     []string
 	idleMinutes int
 	yes         bool
 }
@@ -25,27 +27,34 @@ func (a *app) addCommand() *cobra.Command {
 	var addition ops.Addition
 	var given addFlags
 	command := &cobra.Command{
-		Use:   "add NAME [flags] -- COMMAND [ARG]...",
+		Use:   "add NAME [flags] (-- COMMAND [ARG]... | --url URL)",
 		Short: "Install an MCP server that you already use",
 		Long: "Install an existing MCP server as a plugin, with no manifest to write. It asks to offer tools, to run\n" +
 			"COMMAND, to read the paths among its arguments, and for each --allow. \".\" means each workspace.",
 		Example: "  paddock add files -- mcp-server-filesystem .\n" +
-			"  paddock add github --allow net:api.github.com --secret GITHUB_TOKEN -- github-mcp-server stdio",
+			"  paddock add github --allow net:api.github.com --secret GITHUB_TOKEN -- github-mcp-server stdio\n" +
+			"  paddock add linear --url https://mcp.linear.app/mcp",
 		Args: func(command *cobra.Command, args []string) error {
-			if dash := command.ArgsLenAtDash(); len(args) < 2 || dash != 1 {
-				return errors.New("add needs NAME, then --, then the server's command")
+			if given.url != "" {
+				return takes("NAME")(command, args)
+			} else if dash := command.ArgsLenAtDash(); len(args) < 2 || dash != 1 || given.headers != nil {
+				return errors.New("add needs NAME, then --, then the server's command; or NAME and --url, with any --header")
 			}
 			return nil
 		},
 	}
 	command.RunE = a.withState(func(ctx context.Context, args []string) (err error) {
-		addition.Name, addition.Server.Command, addition.Server.Args = args[0], args[1], args[2:]
+		if addition.Name = args[0]; given.url == "" {
+			addition.Server.Command, addition.Server.Args = args[1], args[2:]
+		}
 		if command.Flags().Changed("idle-minutes") {
 			addition.Server.IdleMinutes = &given.idleMinutes
 		}
 		return a.add(ctx, addition, given)
 	})
 	flags := command.Flags()
+	flags.StringVar(&given.url, "url", "", "add the remote server at `URL` instead of a command")
+	flags.StringArrayVar(&given.headers, "header", nil, "send it the `HEADER` 'NAME: VALUE', or only NAME to be asked for a secret value; repeatable")
 	flags.StringArrayVar(&given.allow, "allow", nil, "also ask for the capability `CAP`; repeatable")
 	flags.StringArrayVar(&given.env, "env", nil, "set an environment variable, as `KEY=VALUE`; repeatable")
 	flags.StringArrayVar(&addition.Secrets, "secret", nil, "ask for a secret and pass it as the variable `KEY`; repeatable")
@@ -71,6 +80,9 @@ func (a *app) add(ctx context.Context, addition ops.Addition, given addFlags) (e
 	}
 	if addition.For, err = a.scope(); err != nil {
 		return err
+	}
+	if given.url != "" {
+		return a.addRemote(ctx, addition, given)
 	}
 	p, err := ops.Add(ctx, a.state, addition)
 	if errors.Is(err, ops.ErrBadCommand) {

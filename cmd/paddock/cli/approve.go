@@ -128,6 +128,9 @@ func (a *app) answerReview(ctx context.Context, review *ops.Review, given answer
 }
 
 func (a *app) answerTrial(ctx context.Context, trial *ops.Trial, given answers) error {
+	if err := a.signInIfNeeded(ctx, trial); err != nil {
+		return err
+	}
 	p := trial.Plugin
 	if a.adviseOnFailures(p, trial.Listings); trial.Failure != nil {
 		return trial.Failure
@@ -173,7 +176,9 @@ func (a *app) introduce(review *ops.Review) {
 		rows = append(rows, []string{"signature", a.state.Signature(p.Version).String()})
 	}
 	for _, server := range p.Manifest.Servers {
-		rows = append(rows, []string{"runs", plugin.ShellLine(server.CommandLine()...)})
+		if !server.IsRemote() { // a note says where its calls go
+			rows = append(rows, []string{"runs", plugin.ShellLine(server.CommandLine()...)})
+		}
 	}
 	a.table("  ", rows)
 	for _, note := range review.Notes {

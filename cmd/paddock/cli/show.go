@@ -143,8 +143,12 @@ func (a *app) showChildren(d *ops.Description) {
 	var rows [][]string
 	for _, child := range d.Children {
 		add := func(label, text string) { rows = append(rows, []string{"", label, text}) }
-		rows = append(rows, []string{child.Name, "runs", cmp.Or(plugin.ShellLine(child.Command...), "a command for each call")})
-		add("HOME", cmp.Or(child.Home, "thrown away when it stops"))
+		if child.URL == "" {
+			rows = append(rows, []string{child.Name, "runs", cmp.Or(plugin.ShellLine(child.Command...), "a command for each call")})
+			add("HOME", cmp.Or(child.Home, "thrown away when it stops"))
+		} else if rows = append(rows, []string{child.Name, "is at", child.URL}); child.SignedIn {
+			add("sign-in", "kept; `paddock logout "+d.Name+"` forgets it")
+		}
 		for _, home := range child.Homes {
 			if home != child.Home {
 				add("elsewhere", home)

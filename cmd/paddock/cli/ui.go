@@ -102,9 +102,14 @@ func (a *app) openBrowser(link string) (cleanUp func()) {
 	}
 	file := filepath.Join(work.Dir, "sign-in.html")
 	if os.WriteFile(file, fmt.Appendf(nil, `<meta http-equiv="refresh" content="0; url=%s">`, link), 0o600) == nil {
-		opener := exec.Command("xdg-open", file)
-		opener.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // the browser outlives a Ctrl-C here
-		go opener.Run()                                         //nolint:errcheck // see above
+		open(file)
 	}
 	return work.Release
+}
+
+// open hands a file or a web address to the desktop. If that fails, the person still has the link that was printed.
+func open(target string) {
+	opener := exec.Command("xdg-open", target)
+	opener.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // the browser outlives a Ctrl-C here
+	go opener.Run()                                         //nolint:errcheck // see above
 }

@@ -47,7 +47,9 @@ func (c *call) gather(p *plugin.Plugin) (e evidence, err error) {
 	m := p.Manifest
 	e = evidence{Version: m.Version, Hash: p.Version.Hash, Description: m.Description, Author: m.Author, Source: source.Shown(p.Version.Source)}
 	for _, server := range m.Servers {
-		e.Commands = append(e.Commands, plugin.ShellLine(server.CommandLine()...))
+		if !server.IsRemote() { // a note says where its calls go
+			e.Commands = append(e.Commands, plugin.ShellLine(server.CommandLine()...))
+		}
 	}
 	if p.Version.SourceHash() != "" {
 		e.Signature = new(c.state.Signature(p.Version))

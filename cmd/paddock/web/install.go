@@ -65,6 +65,8 @@ type addition struct {
 	Name    string            `json:"name"`
 	Command []string          `json:"command,omitempty" jsonschema:"the program and its arguments"`
 	Line    string            `json:"line,omitempty" jsonschema:"instead of command, the same as typed in a shell; nothing is expanded"`
+	URL     string            `json:"url,omitempty" jsonschema:"instead of a command, a remote server's address"`
+	Headers []string          `json:"headers,omitempty" jsonschema:"for that, each as NAME: VALUE, or NAME if its value is a secret to be set; tokens in them are stored as secrets"`
 	Allow   []string          `json:"allow,omitempty" jsonschema:"further capabilities to ask for"`
 	Env     map[string]string `json:"env,omitempty"`
 	Secrets []string          `json:"secrets,omitempty" jsonschema:"the variables whose values are secrets, to be set before approval"`
@@ -76,16 +78,12 @@ func (in addition) words() ([]string, error) {
 	if err != nil {
 		return nil, failf(http.StatusBadRequest, "the command cannot be read: %v", err)
 	} else if (len(typed) == 0) == (len(in.Command) == 0) {
-		return nil, failf(http.StatusBadRequest, "give the server's program and its arguments, as either command or line")
+		return nil, failf(http.StatusBadRequest, "give the server's program and its arguments, as either command or line, or else its url")
 	}
 	return append(typed, in.Command...), nil
 }
 
 func (c *call) add(in addition) (*ops.Description, error) {
-	words, err := in.words()
-	if err != nil {
-		return nil, err
-	}
 	at, err := in.resolve()
 	if err != nil {
 		return nil, err
@@ -94,10 +92,17 @@ func (c *call) add(in addition) (*ops.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.installed(ops.Add(c.ctx, c.state, ops.Addition{
-		Name: in.Name, Allow: allow, Secrets: in.Secrets, For: at, From: c.workspace,
-		Server: manifest.Server{Command: words[0], Args: words[1:], Env: in.Env},
-	}))
+	a := ops.Addition{Name: in.Name, Allow: allow, Secrets: in.Secrets, For: at, From: c.workspace, Server: manifest.Server{Env: in.Env}}
+	if in.URL != "" && in.Line == "" && in.Command == nil {
+		p, _, err := ops.AddRemote(c.ctx, c.state, a, in.URL, in.Headers)
+		return c.installed(p, err)
+	}
+	words, err := in.words()
+	if err != nil {
+		return nil, err
+	}
+	a.Server.Command, a.Server.Args = words[0], words[1:]
+	return c.installed(ops.Add(c.ctx, c.state, a))
 }
 
 type newSource struct {

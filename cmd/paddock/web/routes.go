@@ -49,7 +49,7 @@ func routes() []route {
 
 		api("POST /plugins", admin, "Install from a URL, catalog, registry or path, running none of it", (*call).install),
 		api("POST /uploads", admin, "Install the archive in the body, running none of it", (*call).upload).takingFile().upTo(archive.MaxSize),
-		api("POST /servers", admin, "Install an existing MCP server from its command", (*call).add),
+		api("POST /servers", admin, "Install an existing MCP server from its command or URL", (*call).add),
 		api("POST /plugins/{name}/update", admin, "Fetch it again; the approved version goes on serving", (*call).update),
 		api("POST /plugins/{name}/review", admin, "Approval, step 1: read what it is and asks for", (*call).review),
 		api("POST /plugins/{name}/build", admin, "Run the build that the review described, confined; then review it again", (*call).build),
@@ -65,6 +65,8 @@ func routes() []route {
 		api("POST /plugins/{name}/settings", admin, "Set or unset settings and secrets that it declares", (*call).saveSettings),
 		api("POST /plugins/{name}/config", admin, "Set or unset one setting, limit or key of an added server", (*call).configure),
 		api("POST /plugins/{name}/secret", admin, "Store a secret", (*call).setSecret).upTo(maxSecretBody),
+		api("POST /plugins/{name}/login", admin, "Begin a sign-in to its remote server", (*call).login),
+		api("POST /plugins/{name}/logout", admin, "Forget that sign-in", (*call).logout),
 		api("POST /plugins/{name}/key", admin, "Pin another key as the one that must sign its updates", (*call).repin),
 		api("DELETE /plugins/{name}", admin, "Uninstall it", (*call).uninstall),
 		api("DELETE /data/{name}", admin, "Delete kept data, by its plugin's name or its id", (*call).deleteKeptData),

@@ -45,6 +45,7 @@ type Server struct {
 	frameKey  string // signs the addresses of plugins' own pages
 	browsers  browsers
 	approvals approvals
+	logins    sync.Map // by token file, what cancels the latest sign-in to a remote server
 	mcp       streamable.Handler
 	listed    atomic.Pointer[listing]
 

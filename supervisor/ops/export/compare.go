@@ -168,7 +168,10 @@ func (p Plugin) code() string {
 		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 			words = append(words, name+"="+server.Env[name])
 		}
-		code = plugin.ShellLine(slices.Concat(words, []string{server.Command}, server.Args)...)
+		for _, name := range slices.Sorted(maps.Keys(server.Headers)) {
+			words = append(words, name+": "+server.Headers[name])
+		}
+		code = plugin.ShellLine(slices.Concat(words, []string{server.Command + server.URL}, server.Args)...)
 	}
 	if len(p.Locks) > 0 {
 		code += ", with the file's locked packages"

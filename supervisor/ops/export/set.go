@@ -215,8 +215,10 @@ func (p Plugin) checkForTokens() error {
 	}
 	if p.Server != nil {
 		server := p.Server.Servers[0]
-		for name, value := range server.Env {
-			look(name, value)
+		for _, values := range []map[string]string{server.Env, server.Headers, {"its address": server.URL}} {
+			for name, value := range values {
+				look(name, value)
+			}
 		}
 		for _, arg := range secret.Arguments(server.Args) {
 			look(cmp.Or(arg.Label, "an argument"), arg.Value)

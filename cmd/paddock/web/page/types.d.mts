@@ -21,7 +21,7 @@ export interface Refusal { child: string; act: string; target: string; needs?: s
 export interface Description extends Summary {
   installed_at: string; approved_at?: string; problem?: string; notes: string[]; previous?: string; settings_page?: string;
   capabilities: (Question & { granted: boolean; added?: boolean })[];
-  children: { name: string; command?: string[]; home?: string; off?: string; held?: Change[] }[];
+  children: { name: string; command?: string[]; url?: string; signed_in?: boolean; home?: string; off?: string; held?: Change[] }[];
   tools: Tool[]; refusals: Refusal[]; actions?: { title: string; tool: string; arguments?: object }[];
   signature: Signature; installed?: string[]; offers?: Offered[]; off_parts?: Part[];
 }

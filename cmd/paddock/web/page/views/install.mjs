@@ -57,11 +57,11 @@ const commandForm = () =>
   form("padded.stack", addServer,
     h("div.fields.pair", {},
       field("Name", h("input", { name: "server", required: true, placeholder: "files" })),
-      field("Command", h("input", { name: "line", required: true, placeholder: "npx -y @modelcontextprotocol/server-filesystem ." }))),
+      field("Command or URL", h("input", { name: "line", required: true, placeholder: "npx -y @modelcontextprotocol/server-filesystem ." }))),
     h("div.fields", {},
       field("It also needs", textArea({ name: "allow", rows: 2, placeholder: "net:api.github.com" }, ""), "Capabilities, one to a line."),
       field("Variables", textArea({ name: "env", rows: 2, placeholder: "KEY=VALUE" }, ""), "One to a line, and no secret."),
-      field("Secret variables", textArea({ name: "secrets", rows: 2, placeholder: "GITHUB_TOKEN" }, ""), "Their names. Values come next.")),
+      field("Secret variables", textArea({ name: "secrets", rows: 2, placeholder: "GITHUB_TOKEN" }, ""), "Their names; for a URL, those of headers. Values come next.")),
     h("div.line", {}, submit("Add the server")));
 
 /** @param {Values} values */
@@ -69,8 +69,10 @@ async function addServer(values) {
   const lines = (/** @type {string} */ name) => values(name).split("\n").map((line) => line.trim()).filter(Boolean);
   const env = lines("env").map((line) => line.match(/^([^=]+)=(.*)$/)?.slice(1) ?? []);
   if (env.some((pair) => pair.length === 0)) throw new Error("Write each variable as KEY=VALUE.");
+  const line = values("line").trim();
+  const server = /^https?:\/\//.test(line) ? { url: line, headers: lines("secrets") } : { line, secrets: lines("secrets") };
   return approveNext(post("/servers", {
-    name: values("server").trim(), line: values("line"), allow: lines("allow"), env: Object.fromEntries(env), secrets: lines("secrets"),
+    name: values("server").trim(), ...server, allow: lines("allow"), env: Object.fromEntries(env),
   }));
 }
 

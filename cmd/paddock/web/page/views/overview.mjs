@@ -59,6 +59,10 @@ function manage(p) {
   /** @param {string} title @param {string} text */
   const says = (title, text) => [h("strong", {}, title), h("small", {}, text)];
   return card("Manage", "",
+    p.children.filter((child) => child.url).map((child) =>
+      row(says(child.signed_in ? "Signed in" : "Sign-in", `To ${child.url}, for every harness.`),
+        child.signed_in && button("Forget the sign-in", async () => (await post(`${pathOf(p.name)}/logout`, { server: child.name }), "Signed out.")),
+        button(child.signed_in ? "Sign in again" : "Sign in", () => signIn(p.name, child.name)))),
     row(says("Audit trail", "Its calls, refusals and changes of grants."), linkButton("Open", `/audit/${p.name}`)),
     (p.source || p.installed) && row(says("Update", "You read what changed before the new version is served."),
       p.source && !p.linked && h("label.button", {}, "Upload a version", uploader(p.name)),
@@ -67,6 +71,16 @@ function manage(p) {
     (p.update || p.previous) && row(says("Roll back", p.update ? "Drop the update that waits." : `Serve ${p.previous} again. Its data stays as it is.`),
       button("Roll back", async () => (await change(p.name, "rollback"), `Rolled ${p.name} back.`))),
     row(says("Uninstall", "Remove it with its grants, settings, secrets and log."), button("Uninstall", () => uninstall(p), { style: "danger" })));
+}
+
+/** The person follows the link themselves, since a browser blocks a window that opens late. @param {string} name @param {string} server */
+async function signIn(name, server) {
+  const { url } = await post(`${pathOf(name)}/login`, { server });
+  if (!url) return "Signed in.";
+  await ask(`Sign in to ${name}`, [
+    h("p", {}, "Its provider asks you to approve Paddock. Close this when you have."),
+    h("a.button.primary", { href: url, target: "_blank", rel: "noopener noreferrer" }, `Continue at ${new URL(url).host}`),
+  ]);
 }
 
 /** @param {Description} p */
