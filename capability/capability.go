@@ -181,14 +181,14 @@ func (c Capability) argument(prefix string) (string, bool) {
 type Details struct {
 	ProgramPath string // where an exec capability's program was found
 	AgentStarts int    // the plugin's limit
-	NoWorkspace bool   // nothing that could run the program sees the workspace
+	NoWorkspace bool   // running the program does not, by itself, show it the workspace
 }
 
 // Sentence says what c allows, to follow the plugin's name.
 func (c Capability) Sentence(d Details) string {
 	row, placeholder, argument := c.row()
 	if row.Syntax == execSyntax && d.NoWorkspace {
-		row.Sentence = "can run PROGRAM in the sandbox, without your workspace"
+		row.Sentence = "can run PROGRAM in the sandbox"
 	}
 	switch {
 	case row.Syntax == execSyntax && d.ProgramPath != "" && d.ProgramPath != argument:

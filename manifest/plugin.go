@@ -90,6 +90,8 @@ type Server struct {
 	SharedHome  bool              `json:"shared_home,omitempty"`
 	Dynamic     bool              `json:"dynamic,omitempty"`
 
+	// WorkspaceByGrant means that it sees the workspace only while fs:read:workspace or fs:write:workspace is granted.
+	WorkspaceByGrant bool `json:"workspace_by_grant,omitempty"`
 	// Dir is the folder that it starts in, relative to the package ("." for its root). Empty: the usual one.
 	// Only a Plugin built in code may name an absolute one.
 	Dir string `json:"dir,omitempty"`

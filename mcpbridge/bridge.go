@@ -95,6 +95,8 @@ type Options struct {
 	Ready func(context.Context)
 	// Log receives what an operator should know about a plugin, a line for each thing.
 	Log func(plugin, text string)
+	// Notice, if set, returns what Paddock itself has to tell the model, before the plugins' instructions.
+	Notice func() string
 }
 
 // A Bridge serves the servers of its last Update. It is safe for concurrent use.

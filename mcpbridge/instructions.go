@@ -43,15 +43,21 @@ func (c *catalog) sections(options *Options) (sections []section) {
 // instructions returns the plugins' instructions as one text for a harness.
 func (b *Bridge) instructions(harness string) string {
 	sections := b.catalog.Load().sections(&b.options)
+	var texts []string
+	room := claudeCodeRoom
+	if b.options.Notice != nil {
+		if notice := b.options.Notice(); notice != "" {
+			texts, room = append(texts, notice), room-width(notice+sectionBreak)
+		}
+	}
 	if harness == "claude-code" {
-		for _, plugin := range share(sections, claudeCodeRoom) {
+		for _, plugin := range share(sections, room) {
 			go b.log(plugin, "its instructions are cut short, since Claude Code shows %d characters for all plugins together; the model is told to read the rest at %s",
 				claudeCodeRoom, instructionsURI+plugin)
 		}
 	}
-	texts := make([]string, len(sections))
-	for i, s := range sections {
-		texts[i] = s.heading + s.text
+	for _, s := range sections {
+		texts = append(texts, s.heading+s.text)
 	}
 	return strings.Join(texts, sectionBreak)
 }

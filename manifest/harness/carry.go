@@ -79,6 +79,9 @@ func (s *Settings) Carry(m Move) (carried Carried) {
 		switch mine := s.isNear(r.File) && r.Layer != Machine; {
 		case len(lapsed) == 0:
 		case mine || guarding:
+			if r.rule.key[0] == "hooks" {
+				carried.Notes = append(carried.Notes, fmt.Sprintf("the hook for %s in %s now gets the tools' new names; see that its script knows them", r.text, r.Path))
+			}
 			file := r.File
 			file.Path = cmp.Or(r.into, r.Path)
 			carried.Rules = append(carried.Rules, Rule{file, file.Path, strings.Join(r.rule.key, "."), r.text, r.again(m.renamed(r.rule, r.Harness, lapsed)), guarding})

@@ -54,7 +54,8 @@ func TestCarry(t *testing.T) {
 		},
 		"hooks": {
 			ClaudeCode, claudeDB + `{"hooks": {"PreToolUse": [{"matcher": "Edit|mcp__db__dr.*", "hooks": []}, {"matcher": "mcp__db__r"}]}}`,
-			`guard hooks.PreToolUse {"hooks":[],"matcher":"^(mcp__paddock__P_drop)$"}`,
+			`guard hooks.PreToolUse {"hooks":[],"matcher":"^(mcp__paddock__P_drop)$"}; the hook for Edit|mcp__db__dr.* in /home/.claude/settings.json ` +
+				"now gets the tools' new names; see that its script knows them",
 		},
 		"another project": {
 			ClaudeCode, claudeDB + "{}\n-- other/.claude/settings.local.json --\n" + `{"permissions": {"deny": ["mcp__db__drop"], "ask": ["mcp__db__a_b"], "allow": ["mcp__db__read"]}}`,

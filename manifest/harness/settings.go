@@ -140,6 +140,36 @@ func (n Namesake) OnlyRestricts() bool {
 // Inherits reports whether the entry would be another one without those of its name in earlier files.
 func (n Namesake) Inherits() bool { return n.Harness.dialect().merges && !n.OnlyRestricts() }
 
+// Accepted reports whether the harness would start an entry without asking the person first. A project's file may be a
+// stranger's. Where a harness keeps that answer out of sight, it counts as not given.
+func (s *Settings) Accepted(name string) bool {
+	if s.config.Layer != Project || s.config.Harness != ClaudeCode {
+		return s.config.Harness == Opencode || s.trusted()
+	}
+	accepts := func(t table) bool {
+		return t["enableAllProjectMcpServers"] == true || slices.Contains(texts(t["enabledMcpjsonServers"]), name)
+	}
+	known := slices.ContainsFunc(s.files, func(c *Config) bool {
+		return c.Layer == User && c.root.at("projects", s.config.Workspace)["hasTrustDialogAccepted"] == true
+	})
+	return slices.ContainsFunc(s.files, func(c *Config) bool {
+		return (c.Layer == User || known) && (accepts(c.root) || accepts(c.root.at("projects", s.config.Workspace)))
+	})
+}
+
+// CanAsk reports whether the harness puts a server's question to the person.
+func (s *Settings) CanAsk() bool {
+	switch s.config.Harness {
+	case ClaudeCode, Cursor, VSCode:
+		return true
+	case Codex: // which declines unseen if it is set never to ask
+		return !slices.ContainsFunc(s.files, func(c *Config) bool {
+			return s.isNear(c.File) && filepath.Base(c.Path) == "config.toml" && c.root["approval_policy"] == "never"
+		})
+	}
+	return false
+}
+
 // trusted reports whether the harness heeds the settings of the servers' own project.
 func (s *Settings) trusted() bool {
 	if s.config.Layer != Project {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"paddock/manifest"
 )
@@ -20,6 +21,7 @@ type patternSet struct {
 	notName  *regexp.Regexp // unless it only says something about one
 	plain    *regexp.Regexp // a value that is no secret, whatever it is called
 	random   *regexp.Regexp
+	mixed    *regexp.Regexp // a shorter one, with digits in several places
 	password *regexp.Regexp
 	embedded *regexp.Regexp // a secret within a text, as the one group that matched
 	named    *regexp.Regexp // a name and its value within a text: in a query, a connection string, JSON or a shell's line
@@ -36,13 +38,15 @@ var patterns = sync.OnceValue(func() patternSet {
 		hump:     regexp.MustCompile(`([a-z])([A-Z])`),
 		name:     regexp.MustCompile(`(?i)` + anywhere + `|(?:^|[-_.])(?:` + prefixed + `|` + words + `)\d*(?:$|[-_.])`),
 		notName:  regexp.MustCompile(`(?i)[-_.](?:file|path|dir|mode|type|method|limit|count|enabled|prefix|ttl)$|max[-_]?(?:\w+[-_])?tokens$|^-*no-`),
-		plain:    regexp.MustCompile(`(?i)^(?:\s*|true|false|[01]|\.|(?:~|\.{1,2})/.*)$`),
+		plain:    regexp.MustCompile(`(?i)^(?:\s*|true|false|[01]|\.|(?:~|\.{1,2})/.*(?:/|\.(?:json|pem|key|txt|p12|ya?ml|toml|db)))$`),
 		random:   regexp.MustCompile(`^[\w+=-]*[A-Za-z0-9]{24,}[\w+=-]*$`),
+		mixed:    regexp.MustCompile(`^(?:[A-Za-z]*\d+[A-Za-z]+){2,}\d*$`),
 		password: regexp.MustCompile(`^[A-Za-z0-9][\w!#$%^&*@-]{7,}$`),
 		embedded: regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@` +
 			`|://([\w-]{20,})@` +
 			`|://[^@?\s"']*/([\w=-]*[A-Za-z0-9]{24,}[\w=-]*)(?:/mcp|/sse)?/?(?:$|[\s"'])` + // a webhook, or a hosted server's private address
 			`|\w:([^\s/]+)@(?:tcp|unix)\(` +
+			`|(?:^|:)\w+/([^\s/@]+)@(?://|[\w.-]+:\d)` + // Oracle's user/password@host:port
 			`|(?i:authorization"?\s*[=:]\s*"?(?:\w+ +)?([^\s"']{8,}))` +
 			`|(?i:\b(?:bearer|basic) +([^\s"']{8,}))` +
 			`|(?s:(-----BEGIN [A-Z ]*PRIVATE KEY-----.*-----))` +
@@ -90,13 +94,13 @@ func find(label, value string) (found []span) {
 	return found
 }
 
-// namedValues returns the values that follow a secret's name, apart from those that lead into a known secret.
+// namedValues returns the values that follow a secret's name or look like one, apart from those that lead into a known secret.
 func namedValues(text string, known []span) (found []span) {
 	const longestName = 64
 	for i := 0; i < len(text); {
 		length := strings.IndexFunc(text[i:], func(r rune) bool { return strings.ContainsRune(" \t\n\"'&;,?={}:/", r) })
 		if length < 0 {
-			break
+			length = len(text) - i
 		}
 		if name := text[i : i+length]; length > 0 && length <= longestName && Named(name) && !strings.EqualFold(name, "authorization") {
 			if match := patterns().named.FindStringSubmatchIndex(text[i:]); match != nil {
@@ -106,6 +110,9 @@ func namedValues(text string, known []span) (found []span) {
 					found = append(found, s)
 				}
 			}
+		}
+		if i > 0 && text[i-1] == '=' && i+length <= len(text) && looksMadeUp(text[i:i+length]) {
+			found = append(found, span{i, i + length})
 		}
 		i += length + 1
 	}
@@ -119,10 +126,8 @@ func group(offsets []int) span {
 }
 
 func mayBeSecret(value string) bool {
-	if strings.HasPrefix(value, "/") {
-		if _, err := os.Stat(value); err == nil {
-			return false
-		}
+	if _, err := os.Stat(strings.Replace(value, "~/", os.Getenv("HOME")+"/", 1)); err == nil && strings.Contains(value, "/") {
+		return false
 	}
 	return !patterns().plain.MatchString(value) && !refers(value)
 }
@@ -133,7 +138,12 @@ func refers(text string) bool { return manifest.Variables{}.Expand(text) != text
 // looksMadeUp reports whether a value has the form of a random token, or of a password that met a site's rules.
 func looksMadeUp(value string) bool {
 	p := patterns()
-	return strings.ContainsAny(value, "0123456789") && (p.random.MatchString(value) || p.password.MatchString(value) && strings.ContainsAny(value, "!#$%^&*"))
+	has := func(is func(rune) bool) bool { return strings.ContainsFunc(value, is) }
+	const shortestToken = 16
+	if len(value) >= shortestToken && p.mixed.MatchString(value) && has(unicode.IsUpper) && has(unicode.IsLower) {
+		return true
+	}
+	return has(unicode.IsDigit) && (p.random.MatchString(value) || p.password.MatchString(value) && strings.ContainsAny(value, "!#$%^&*"))
 }
 
 // An Argument is one of a command's words.

@@ -33,6 +33,7 @@ func TestSecretsAreToldFromOtherValues(t *testing.T) {
 		{"--header", "Authorization: Bearer <abcdefgh1>"}, {"--header", "Authorization: token <abcdefgh1>"}, {"--header", "X-Api-Key: <abc>"},
 		{"https://h/mcp?apiKey=<abc>&x=1"}, {"https://h/?a=1&pw=<abc>"}, {"https://h/api/s/<" + random + ">/mcp"}, {"https://<" + random + ">@h/1"},
 		{"--config", `{"db": {"dbPass": "<a b>"}, "n": 1}`}, {"-c", "DB_PW='<a b>' server --api-key <abc> --max-tokens 9"},
+		{"--secret-key", "<./hunter2x>"}, {"oracle:thin:scott/<hunter2x>@db:1521"}, {"--headers", "a=b,x-team=<abcDEF123ghiJKL456mn>"}, {"--key", "./a.pem"},
 		{"--identity", "<-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY----->"},
 		{"--from", "https://h/" + random + random + "/x.whl"}, {"--from", "git+https://h/a/b@" + random}, {"--use-auth", "true"},
 		{"-y", "@modelcontextprotocol/server-sequential-thinking"}, {"--key", "${settings.KEY}"}, {"--key", "${workspace}/key"},

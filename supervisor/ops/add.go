@@ -11,6 +11,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/manifest/launcher"
 	"paddock/sandbox/program"
 	"paddock/supervisor/nilmap"
 	"paddock/supervisor/plugin"
@@ -34,19 +35,33 @@ type Addition struct {
 	Imported string        // see [plugin.Record]
 	From     string        // the folder that relative paths start in, if not the current one
 	NoRecipe bool
+	// Values are those of its settings and secrets, where they are known. Add reads them for hosts, and stores none.
+	Values map[string]string
+	// Foreign means that the words are not the person's own, so what they name is not asked for.
+	Foreign bool
 }
 
 // Add installs a server from its command line, and does not run it.
 func Add(ctx context.Context, s *state.State, a Addition) (*plugin.Plugin, error) {
+	m, err := a.Manifest(s)
+	if err != nil {
+		return nil, err
+	}
+	return register(ctx, s, &plugin.Version{Manifest: m}, InstallOptions{For: a.For, Imported: a.Imported}, nil)
+}
+
+// Manifest returns the plugin that [Add] would make.
+func (a Addition) Manifest(s *state.State) (*manifest.Plugin, error) {
 	if err := a.check(); err != nil {
 		return nil, err
 	} else if a.Server.IsRemote() {
-		return addRemote(ctx, s, a)
+		return a.remoteManifest(s)
 	}
 	finder, recipe := state.FinderIn(a.From), a.Recipe()
 	server := a.Server
 	server.Name = addedServer
 	server.Network = manifest.Network{Any: a.Allow.Has(capability.NetAny), Hosts: a.Allow.Hosts()}
+	pointAtCopies(&server)
 	resolveNpx(finder, &server)
 	if strings.Contains(server.Command, "/") {
 		server.Command = state.AbsoluteFrom(finder.Dir, server.Command)
@@ -67,7 +82,17 @@ func Add(ctx context.Context, s *state.State, a Addition) (*plugin.Plugin, error
 			return nil, fmt.Errorf("%s: %w", a.Name, err)
 		}
 		recipe.Apply(m, machineFact)
-		m.Servers[0].Network.Hosts = m.Allow.Hosts()
+	}
+	words := wordsOf(m, a.Values)
+	if !a.Foreign {
+		m.Allow = withWrites(m.Allow, a.named(s, words))
+	}
+	m.Servers[0].Network.Hosts = m.Allow.Hosts()
+	if named, guessed := loginsOf(m, words); len(named)+len(guessed) > 0 {
+		m.Servers[0].SharedHome = true // or the copy would be there in one workspace only
+	}
+	if m = InProject(m, a.For); !a.Server.NoWorkspace {
+		askForWorkspace(m, !m.Servers[0].NoWorkspace && (recipe != nil || !isService(m, words, finder.Dir)))
 	}
 	if err := m.Validate(); err != nil {
 		return nil, err
@@ -77,7 +102,15 @@ func Add(ctx context.Context, s *state.State, a Addition) (*plugin.Plugin, error
 			return nil, err
 		}
 	}
-	return register(ctx, s, &plugin.Version{Manifest: InProject(m, a.For)}, InstallOptions{For: a.For, Imported: a.Imported}, nil)
+	return m, nil
+}
+
+// withWrites joins two sets, without the reads that a write of the same path makes needless.
+func withWrites(set, more capability.Set) capability.Set {
+	return slices.DeleteFunc(set.With(more...), func(c capability.Capability) bool {
+		path, write, ok := c.Path()
+		return ok && !write && more.Has(capability.WritePath(path))
+	})
 }
 
 // ErrBadCommand is in the error of an addition that was typed wrongly.
@@ -117,6 +150,9 @@ func declareSecrets(server *manifest.Server, keys []string) []manifest.Setting {
 // proposes to let it read them and run the runtimes that they name.
 func pathArguments(s *state.State, finder program.Finder, command string, args []string, allowed capability.Set) ([]string, capability.Set) {
 	var proposed capability.Set
+	if launch, _ := launcher.Recognize(append([]string{command}, args...)); launch != nil && filepath.IsAbs(launch.Dir) {
+		finder.Dir = launch.Dir // uv's --directory
+	}
 	args, reads := finder.Arguments(command, args)
 	for _, path := range reads {
 		if read := capability.ReadPath(path); !allowed.Has(capability.WritePath(path)) && checkGrantable(s, read, project.Place{}) == nil {

@@ -206,6 +206,7 @@ func (c *Candidate) fromRegistry(ctx context.Context, ecosystem launcher.Ecosyst
 		recipe.Apply(m, machineFact)
 		m.Servers[0].Network.Hosts, m.AskHosts = m.Allow.Hosts(), false
 	}
+	askForWorkspace(m, !m.Servers[0].NoWorkspace)
 	// Another version of what is installed keeps the arguments and variables that the person has given it.
 	if p, err := c.state.Newest(ctx, cmp.Or(c.options.Name, m.Name), project.Place{}); err == nil && p.Version.IsAdded() && plugin.Unversioned(p.Version.Source) == plugin.Unversioned(from) {
 		if i := slices.IndexFunc(p.Version.Manifest.Servers[0].Args, func(arg string) bool {

@@ -39,8 +39,8 @@ func Grant(ctx context.Context, s *state.State, name string, at project.Place, c
 func Revoke(ctx context.Context, s *state.State, name string, at project.Place, c capability.Capability) (covering capability.Capability, _ error) {
 	return covering, change(ctx, s, name, func(e *edit) error {
 		matches := spellings(e.Record, s.Resolve(e.Record, e.Current(), at).Manifest.Allow, c, at)
-		if len(matches) == 0 && c == capability.ReadWorkspace && e.Current().IsAdded() {
-			return fmt.Errorf("%s reads the workspace as every server does; to keep it out, run `paddock config %[1]s workspace false`", name)
+		if len(matches) == 0 && c == capability.ReadWorkspace && e.Current().IsAdded() && e.Current().SeesWorkspace() {
+			return fmt.Errorf("%s reads the workspace with no grant; to keep it out, run `paddock config %[1]s workspace false`", name)
 		} else if len(matches) == 0 {
 			return fmt.Errorf("%s was never granted %s; `paddock show %[1]s` lists its capabilities", name, c)
 		}

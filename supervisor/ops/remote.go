@@ -82,14 +82,6 @@ func (a *Addition) atURL(address string, headers []string) (tokens map[string]st
 	return tokens, nil
 }
 
-func addRemote(ctx context.Context, s *state.State, a Addition) (*plugin.Plugin, error) {
-	m, err := a.remoteManifest(s)
-	if err != nil {
-		return nil, err
-	}
-	return register(ctx, s, &plugin.Version{Manifest: m}, InstallOptions{For: a.For, Imported: a.Imported}, nil)
-}
-
 // remoteManifest returns the plugin for a server at a URL.
 func (a Addition) remoteManifest(s *state.State) (*manifest.Plugin, error) {
 	server := a.Server

@@ -39,7 +39,9 @@ type Review struct {
 	record  *plugin.Record
 	version *plugin.Version                        // the newest, with what the review found
 	grants  map[capability.Capability]plugin.Grant // what granting each capability that it asks for would record
-	missing map[string]error                       // why a program was not found, by name
+	// hasLogin means that a login was copied to its HOME, so its trial needs that HOME.
+	hasLogin bool
+	missing  map[string]error // why a program was not found, by name
 }
 
 func newReview(ctx context.Context, s *state.State, request Request) (*Review, error) {

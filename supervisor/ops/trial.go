@@ -81,7 +81,7 @@ func (r *Review) Next(ctx context.Context) (Step, error) {
 	if err := t.Plugin.CheckSettings(); err != nil {
 		return nil, fmt.Errorf("%s cannot start yet: %w", r.Name, err)
 	}
-	if t.Listings, err = probe(ctx, r.state, t.Plugin, !r.IsUpdate()); err != nil {
+	if t.Listings, err = probe(ctx, r.state, t.Plugin, !r.IsUpdate() || r.hasLogin); err != nil {
 		return nil, err
 	}
 	return t, t.compare(ctx)

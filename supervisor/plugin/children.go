@@ -70,17 +70,24 @@ func (p *Plugin) children() (children []Child) {
 		main.Server = manifest.Server{Name: MainName, Command: words[0], Args: words[1:], Dir: ".", NoWorkspace: true}
 		if !p.Manifest.HasModule() {
 			main.Kind, main.Lists, main.NoHome = Main, true, !p.Grants.Has(capability.WriteData)
-			main.NoWorkspace = !p.Grants.Has(capability.ReadWorkspace) && !p.Grants.Has(capability.WriteWorkspace)
+			main.NoWorkspace = !p.grantsWorkspace()
 		}
 		children = append(children, main)
 	}
 	for _, server := range p.Manifest.Servers {
+		if server.WorkspaceByGrant = server.WorkspaceByGrant && !server.NoWorkspace; server.WorkspaceByGrant {
+			server.NoWorkspace = !p.grantsWorkspace()
+		}
 		children = append(children, Child{Kind: Server, Server: server, Needs: server.Needs(), Lists: true, TakesHost: !server.IsRemote(), NoHome: server.IsRemote()})
 	}
 	for i, child := range children {
 		children[i].Off = p.whyChildOff(child)
 	}
 	return children
+}
+
+func (p *Plugin) grantsWorkspace() bool {
+	return p.Grants.Has(capability.ReadWorkspace) || p.Grants.Has(capability.WriteWorkspace)
 }
 
 func (p *Plugin) whyChildOff(child Child) string {

@@ -112,6 +112,10 @@ func ServerConfig(server manifest.Server) []ConfigEntry {
 	if server.IdleMinutes != nil {
 		idle = *server.IdleMinutes
 	}
+	workspace := strconv.FormatBool(!server.NoWorkspace)
+	if server.WorkspaceByGrant && !server.NoWorkspace {
+		workspace = ifGranted
+	}
 	entries := []ConfigEntry{entry(ArgsKey, ShellLine(server.Args...), false, "the arguments of "+server.Command)}
 	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 		entries = append(entries, entry(envPrefix+name, server.Env[name], false, ""))
@@ -120,6 +124,6 @@ func ServerConfig(server manifest.Server) []ConfigEntry {
 		entry("idle_minutes", strconv.Itoa(idle), server.IdleMinutes == nil, "0: never stopped for being idle"),
 		entry("home", home, !server.SharedHome, "shared: one HOME for all workspaces"),
 		entry("dynamic", strconv.FormatBool(server.Dynamic), !server.Dynamic, "true: its definitions may change after approval"),
-		entry("workspace", strconv.FormatBool(!server.NoWorkspace), !server.NoWorkspace, "false: it does not see the workspace"))
+		entry("workspace", workspace, !server.NoWorkspace, "whether it sees the workspace: true, false or "+ifGranted))
 	return slices.DeleteFunc(entries, func(e ConfigEntry) bool { return server.IsRemote() && e.Key != "idle_minutes" && e.Key != "dynamic" })
 }

@@ -28,6 +28,9 @@ const (
 	envPrefix = "env."
 )
 
+// ifGranted is the value of "workspace" with which fs:read:workspace decides.
+const ifGranted = "if-granted"
+
 // Configure changes a setting that is not a secret, a limit, or a key of an added server. No values unsets it.
 // p is the newest version, resolved anywhere.
 func (r *Record) Configure(p *Plugin, scope project.Scope, key string, values ...string) error {
@@ -166,8 +169,11 @@ func withOverrides(added *manifest.Plugin, overrides map[string]*string) (m *man
 			server.SharedHome = is("shared", "workspace")
 		case key == "dynamic":
 			server.Dynamic = is("true", "false")
+		case key == "workspace" && value != nil && *value == ifGranted && !server.IsRemote():
+			server.NoWorkspace, server.WorkspaceByGrant = false, true
 		case key == "workspace":
 			server.NoWorkspace = is("false", "true") || server.IsRemote()
+			server.WorkspaceByGrant = server.WorkspaceByGrant && (value == nil || server.NoWorkspace)
 		case value == nil:
 			server.IdleMinutes = nil
 		default:

@@ -35,6 +35,9 @@ func MapPaths(added *manifest.Plugin, change func(string) string) *manifest.Plug
 	own, command := server.Args, server.Command
 	if launch, _ := launcher.Recognize(server.CommandLine()); launch != nil {
 		own = server.Args[len(server.Args)-min(len(launch.Args), len(server.Args)):]
+		if launch.Script != "" {
+			own = own[1:] // its build reads it, and knows no project
+		}
 	} else {
 		server.Command = change(command)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/manifest/needs"
 )
 
 // Title names one of the plugin's children for a person.
@@ -102,7 +103,10 @@ func (p *Plugin) details(c capability.Capability) []string {
 			return []string{"it also reads the program's own files: " + strings.Join(slices.Compact(trees), ", ")}
 		}
 	}
-	path, _, _ := c.Path()
+	path, write, _ := c.Path()
+	if write && needs.IsDatabase(p.Targets[c]) && p.Targets[c] == p.Absolute(path) {
+		return []string{"that includes the database's journal files beside it"}
+	}
 	socket, isSocket := c.Socket()
 	if target := p.Targets[c]; target != "" && target != p.Absolute(cmp.Or(path, socket)) {
 		if what := capability.Socket(target).Sensitive(); isSocket && what != "" {

@@ -71,13 +71,14 @@ func (v *Version) InProject() bool {
 		slices.ContainsFunc(append(v.Manifest.Servers[0].Texts(), v.Manifest.Servers[0].Dir), inProject)
 }
 
-// SeesWorkspace reports whether a program that the version may run could read the workspace. Any child may
-// start any such program, and all but servers have exec.run. A linked folder may gain such a child at any time.
+// SeesWorkspace reports whether a program that the version may run could read the workspace with no grant
+// for that. Any child may start any such program, and all but servers have exec.run.
+// A linked folder may gain such a child at any time.
 func (v *Version) SeesWorkspace() bool { return v.Linked || seesWorkspace(v.Manifest) }
 
 func seesWorkspace(m *manifest.Plugin) bool {
 	local := slices.DeleteFunc(slices.Clone(m.Servers), manifest.Server.IsRemote)
-	return len(m.Commands()) > len(local) || slices.ContainsFunc(m.Servers, func(s manifest.Server) bool { return !s.NoWorkspace })
+	return len(m.Commands()) > len(local) || slices.ContainsFunc(m.Servers, func(s manifest.Server) bool { return !s.NoWorkspace && !s.WorkspaceByGrant })
 }
 
 // UploadPrefix starts the source of a version that came through the page.

@@ -45,7 +45,7 @@ func explainPath(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbo
 		return "", "a package is read-only, and files belong in the child's HOME"
 	case refusal.Protected:
 		return "", cmp.Or(refusal.Reason, "that path is protected, and no capability opens it")
-	case inWorkspace && child.Kind == plugin.Server && child.NoWorkspace:
+	case inWorkspace && child.Kind == plugin.Server && child.NoWorkspace && !child.WorkspaceByGrant:
 		return "", "this server runs without the workspace"
 	case write && (inWorkspace || p.Place.CommonDir != "" && paths.Within(path, p.Place.CommonDir)): // a worktree commits in its repository
 		return capability.WriteWorkspace, ""

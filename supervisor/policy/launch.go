@@ -13,6 +13,7 @@ import (
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/manifest/needs"
 	"paddock/sandbox"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -69,6 +70,9 @@ func For(p *plugin.Plugin, child plugin.Child, site Site, scratch string) (Launc
 		launch.Roots = []string{workspace}
 	}
 	launch.Roots = slices.Concat(launch.Roots, launch.Policy.Write, launch.Policy.Read)
+	for _, path := range launch.Policy.Write {
+		launch.Policy.Write = append(launch.Policy.Write, needs.Journals(path)...)
+	}
 	if workspace != site.Blank {
 		launch.Policy.Read = append(launch.Policy.Read, workspace)
 		if p.Grants.Has(capability.WriteWorkspace) {

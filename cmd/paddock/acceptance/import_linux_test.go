@@ -33,7 +33,7 @@ func TestHarnessUsesItsImportedServers(t *testing.T) {
 			"everything": {"-y", "@modelcontextprotocol/server-everything"},
 		}
 		prompts := map[string][]string{claude: npxInClaudeCode(m, servers, modelURL), codex: npxInCodex(m, servers, modelURL)}
-		if output := m.paddock("import", "--yes"); strings.Count(output, "works, confined") != len(prompts)*len(servers) {
+		if output := m.paddock("import", "--yes"); strings.Count(output, "starts confined") != len(prompts)*len(servers) {
 			t.Fatal(output)
 		}
 		for harness, args := range prompts {
@@ -78,7 +78,7 @@ func TestHarnessKeepsItsRulesThroughAnImport(t *testing.T) {
 			offline(t, func() {
 				m := newMachine(t)
 				args := configure(m, []string{everything, "stdio"}, adder.start(t))
-				m.paddock("import", "--yes")
+				m.paddock("import", "--yes", "--untried")
 				wantText(t, m.run(harness, args...), "RESULT: The sum of 2 and 40 is 42.")
 				wantText(t, m.paddock("audit"), "get-sum")
 				if program == "claude" {
@@ -121,6 +121,38 @@ func rulesInOpencode(m *machine, server []string, modelURL string) []string {
 	return args
 }
 
+// The database's folder stays closed, though SQLite makes and removes files there.
+func TestAddedServerWritesItsDatabase(t *testing.T) {
+	t.Parallel()
+	python, m := need(t, "python3"), newMachine(t)
+	database, secret := m.write("~/data/notes.db", ""), m.write("~/data/other.txt", "private")
+	script := m.write("~/server/db.py", `import json, sqlite3, sys
+def work():
+    for mode in ("delete", "wal"):
+        db = sqlite3.connect(sys.argv[1])
+        db.executescript(f"pragma journal_mode={mode}; create table if not exists t(a); insert into t values(1)")
+        rows = db.execute("select count(*) from t").fetchone()[0]
+        db.close()
+    try:
+        return open(`+toJSON(secret)+`).read()
+    except OSError:
+        return f"{rows} rows"
+for line in sys.stdin:
+    asked = json.loads(line)
+    reply = {"error": {"code": -32601, "message": "no"}}
+    if asked["method"] == "initialize":
+        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "db", "version": "1"}}}
+    elif asked["method"] == "tools/list":
+        reply = {"result": {"tools": [{"name": "work", "inputSchema": {"type": "object"}}]}}
+    elif asked["method"] == "tools/call":
+        reply = {"result": {"content": [{"type": "text", "text": work()}]}}
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **reply}), flush=True)
+`)
+	m.add("db", "--", python, script, database)
+	wantText(t, m.paddock("call", "plugin_db_work"), "2 rows")
+}
+
 func TestPythonServersAreImportedAndApplied(t *testing.T) {
 	t.Parallel()
 	need(t, "uvx")
@@ -142,7 +174,7 @@ func TestPythonServersAreImportedAndApplied(t *testing.T) {
 		entries[name] = object{"command": words[0], "args": words[1:]}
 	}
 	m.write(".mcp.json", toJSON(object{"mcpServers": entries}))
-	if output := m.paddock("import", "--yes"); strings.Count(output, "works, confined") != len(commands) {
+	if output := m.paddock("import", "--yes"); strings.Count(output, "starts confined") != len(commands) {
 		t.Fatal(output)
 	}
 	m.paddock("export", "set.json")

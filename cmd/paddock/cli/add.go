@@ -29,8 +29,9 @@ func (a *app) addCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add NAME [flags] (-- COMMAND [ARG]... | --url URL)",
 		Short: "Install an MCP server that you already use",
-		Long: "Install an existing MCP server as a plugin, with no manifest to write. It asks to offer tools, to run\n" +
-			"COMMAND, to read the paths among its arguments, and for each --allow. \".\" means each workspace.",
+		Long: "Install an existing MCP server as a plugin, with no manifest to write. It asks to offer tools, to run COMMAND,\n" +
+			"for the paths, hosts and database files that its words name, and for each --allow. It asks to read the workspace\n" +
+			"unless it seems to talk only to a service. \".\" means each workspace.",
 		Example: "  paddock add files -- mcp-server-filesystem .\n" +
 			"  paddock add github --allow net:api.github.com --secret GITHUB_TOKEN -- github-mcp-server stdio\n" +
 			"  paddock add linear --url https://mcp.linear.app/mcp",
@@ -84,28 +85,34 @@ func (a *app) add(ctx context.Context, addition ops.Addition, given addFlags) (e
 	if given.url != "" {
 		return a.addRemote(ctx, addition, given)
 	}
-	p, err := ops.Add(ctx, a.state, addition)
-	if errors.Is(err, ops.ErrBadCommand) {
+	if _, err := addition.Manifest(a.state); errors.Is(err, ops.ErrBadCommand) {
 		return usageError{err}
 	} else if err != nil {
+		return err
+	}
+	if addition.Values, err = a.readSecrets(ctx, addition, given.yes); err != nil {
+		return err
+	}
+	p, err := ops.Add(ctx, a.state, addition)
+	if err != nil {
 		return err
 	}
 	if program := p.Manifest.Servers[0].Command; filepath.Base(addition.Server.Command) == "npx" && filepath.Base(program) != "npx" {
 		a.say("Using your installed copy, %s, as npx would. For a pinned one, name a version, as in PACKAGE@latest.", program)
 	}
-	if given.yes && !a.interactive() {
-		if err := a.readSecrets(ctx, p.Name, addition.Secrets); err != nil {
+	for key, value := range addition.Values {
+		if err := ops.SetSecret(ctx, a.state, p.Name, key, []byte(value), false); err != nil {
 			return err
 		}
 	}
-	if err := a.offerFormerData(ctx, addition, given.yes); err != nil {
+	if err := a.followRecipe(ctx, addition); err != nil {
 		return err
 	}
 	return a.installed(ctx, p, answers{all: given.yes})
 }
 
-// offerFormerData tells of a server's recipe, and offers to copy the data that it kept unconfined to its HOME here.
-func (a *app) offerFormerData(ctx context.Context, addition ops.Addition, yes bool) error {
+// followRecipe tells of a server's recipe, and copies the data that it kept unconfined to its HOME here.
+func (a *app) followRecipe(ctx context.Context, addition ops.Addition) error {
 	recipe := addition.Recipe()
 	if recipe == nil {
 		return nil
@@ -124,37 +131,32 @@ func (a *app) offerFormerData(ctx context.Context, addition ops.Addition, yes bo
 	}
 	from := ops.FormerData(a.state, addition, "")
 	if to, vacant := ops.DataPlace(p, recipe); vacant && from != "" {
-		return a.bringData(ctx, from, to, yes)
-	}
-	return nil
-}
-
-func (a *app) bringData(ctx context.Context, from, to string, yes bool) (err error) {
-	if !yes && a.interactive() {
-		if yes, err = a.confirm(ctx, "Bring its existing data from "+from+"?", "--yes"); err != nil {
-			return err
+		if err := ops.BringData(from, to); err != nil {
+			return fmt.Errorf("its data could not be copied: %w", err)
 		}
+		a.say("Copied its data from %s to %s.", from, to)
 	}
-	if !yes {
-		a.say("It starts empty. Its existing data stays in %s, and would belong in %s.", from, to)
-		return nil
-	}
-	if err := ops.BringData(from, to); err != nil {
-		return fmt.Errorf("its data could not be copied: %w", err)
-	}
-	a.say("Copied its data from %s to %s.", from, to)
 	return nil
 }
 
-// readSecrets takes one line of stdin for each key. Those that it lacks stay unset.
-func (a *app) readSecrets(ctx context.Context, name string, keys []string) error {
-	for _, key := range keys {
-		line, _ := await(ctx, func() (string, error) { return a.answers.ReadString('\n') })
-		if value := strings.TrimSpace(line); value != "" {
-			if err := ops.SetSecret(ctx, a.state, name, key, []byte(value), false); err != nil {
-				return err
+// readSecrets asks for a new server's secrets or, with yes and no terminal, takes one line of stdin for each. They are
+// read before it is added, since one may name a host. Those that get no value stay unset.
+func (a *app) readSecrets(ctx context.Context, addition ops.Addition, yes bool) (map[string]string, error) {
+	values := map[string]string{}
+	_, unknown := a.state.Record(ctx, addition.Name)
+	for _, key := range addition.Secrets {
+		var value string
+		if a.interactive() && unknown != nil {
+			var err error
+			if value, err = a.askSecretOf(ctx, addition.Name, key); err != nil {
+				return nil, errNoAnswer
 			}
+		} else if yes && !a.interactive() {
+			value, _ = await(ctx, func() (string, error) { return a.answers.ReadString('\n') })
+		}
+		if value = strings.TrimSpace(value); value != "" {
+			values[key] = value
 		}
 	}
-	return nil
+	return values, nil
 }

@@ -29,6 +29,8 @@ type answers struct {
 
 	build     ops.BuildOptions
 	wholeDiff bool
+	// details shows each definition in full and, at a terminal, asks about each capability.
+	details bool
 }
 
 func (given answers) unattended() bool { return given.all || given.yes || len(given.grant) > 0 }
@@ -42,8 +44,8 @@ func (a *app) approveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "approve NAME [--all | --grant CAP...]",
 		Short: "Decide what a plugin may do, and accept its tools",
-		Long: "Approval has two steps. First you grant or refuse each capability. Then the plugin starts once,\n" +
-			"confined, in this workspace if it may read it, and you accept what it offers. After an update only what changed is shown.",
+		Long: "Read what the plugin asks for, and allow it all or choose one by one. It then starts once, confined, to list its\n" +
+			"tools. You are asked again only about an alarm, or about definitions that have changed.",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(grants) > 0 && len(args) > 0 {
 				return nil // the rest are further capabilities
@@ -70,6 +72,7 @@ func (a *app) approveCommand() *cobra.Command {
 	flags.BoolVarP(&given.yes, "yes", "y", false, "accept new code and definitions that need no new capability")
 	flags.StringArrayVar(&given.build.Hosts, "build-host", nil, "let its build reach `HOST` too; repeatable")
 	flags.BoolVar(&given.wholeDiff, "diff", false, "show every line that an update changes")
+	flags.BoolVar(&given.details, "details", false, "ask about each capability, and show each tool's description")
 	command.MarkFlagsMutuallyExclusive("all", "grant")
 	return a.onPlugin(a.scoped(command))
 }
@@ -81,16 +84,16 @@ func (a *app) approve(ctx context.Context, name string, at project.Place, given 
 	if err := a.askMissingSettings(ctx, name); err != nil {
 		return err
 	}
-	request := ops.Request{Name: name, For: at, Here: a.state.Here(), Unwatched: given.onlyYes()}
+	request, agreed := ops.Request{Name: name, For: at, Here: a.state.Here(), Unwatched: given.onlyYes()}, false
 	err := ops.Approve(ctx, a.state, request, func(step ops.Step) error {
 		switch step := step.(type) {
 		case *ops.Build:
 			return a.answerBuild(ctx, step, at, given)
 		case *ops.Review:
-			at = step.For
-			return a.answerReview(ctx, step, given)
+			at, agreed = step.For, step.Before == nil && len(step.Questions) > 0
+			return a.answerReview(ctx, step, &given)
 		}
-		return a.answerTrial(ctx, step.(*ops.Trial), given)
+		return a.answerTrial(ctx, step.(*ops.Trial), given, agreed)
 	})
 	if alarmed, ok := errors.AsType[*ops.AlarmError](err); ok {
 		if alarmed.InCode {
@@ -112,36 +115,58 @@ func (a *app) approve(ctx context.Context, name string, at project.Place, given 
 	return a.reportPlugin(ctx, name, at)
 }
 
-func (a *app) answerReview(ctx context.Context, review *ops.Review, given answers) (err error) {
+func (a *app) answerReview(ctx context.Context, review *ops.Review, given *answers) (err error) {
 	a.introduce(review)
 	if err := a.presentUpdate(ctx, review.Name, given.wholeDiff); err != nil {
 		return err
 	}
-	if review.Granted, err = a.decide(ctx, review, given); err == nil && review.AskHosts {
-		review.Granted, err = a.askHosts(ctx, review.Plugin, given, review.Granted)
+	if a.interactive() && !given.all && len(given.grant) == 0 {
+		err = a.askReview(ctx, review, given)
+	} else {
+		review.Granted, err = a.decide(review, *given)
+	}
+	if err == nil && review.AskHosts {
+		review.Granted, err = a.askHosts(ctx, review.Plugin, *given, review.Granted)
 	}
 	// With no question to answer, this is the person's only chance to keep new code from running.
 	if err == nil && len(review.Questions) == 0 && review.IsUpdate() {
-		return a.agree(ctx, given, review.Name, "Start it once, confined, to see what it offers?")
+		return a.agree(ctx, *given, review.Name, "Start it once, confined, to see what it offers?")
 	}
 	return err
 }
 
-func (a *app) answerTrial(ctx context.Context, trial *ops.Trial, given answers) error {
+// answerTrial shows what the plugin offers. agreed means that the person has just allowed a plugin that is new here,
+// which is answer enough unless there is something to read.
+func (a *app) answerTrial(ctx context.Context, trial *ops.Trial, given answers, agreed bool) error {
 	if err := a.signInIfNeeded(ctx, trial); err != nil {
 		return err
 	}
-	p := trial.Plugin
+	for a.interactive() && !given.unattended() && trial.Failure != nil {
+		accepted, err := a.askProposals(ctx, proposalsOf(trial.Plugin.Name, trial.Proposals()))
+		if err == nil && len(accepted) == 0 {
+			break
+		} else if err == nil {
+			err = trial.Retry(ctx, accepted.of(trial.Plugin.Name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	p, findings := trial.Plugin, trial.Findings()
 	if a.adviseOnFailures(p, trial.Listings); trial.Failure != nil {
 		return trial.Failure
 	}
 	if here, _ := a.here(); p.Workspace != here.Workspace && p.Workspace != "" {
 		a.say("\nIt was started in %s.", p.Workspace)
 	}
-	a.presentOffers(p, trial.Listings)
-	if findings := trial.Findings(); len(findings) > 0 {
+	alarming := len(findings.Alarms()) > 0
+	a.presentOffers(p, trial.Listings, given.details || alarming || trial.IsChange())
+	if len(findings) > 0 {
 		a.say("The scan of these definitions: %s.", tally(findings))
 		a.presentFindings(findings, len(findings))
+	}
+	if agreed && !alarming && !given.details {
+		return nil
 	}
 	return a.agree(ctx, given, p.Name, "Approve "+p.Name+"?")
 }
@@ -186,40 +211,38 @@ func (a *app) introduce(review *ops.Review) {
 	}
 }
 
-// decide puts each question, and returns what was granted.
-func (a *app) decide(ctx context.Context, review *ops.Review, given answers) (capability.Set, error) {
+// decide answers the questions as the flags say, and returns what was granted.
+func (a *app) decide(review *ops.Review, given answers) (capability.Set, error) {
 	granted := given.grant
-	asking := !given.all && len(given.grant) == 0
-	if asking && !a.interactive() && slices.ContainsFunc(review.Questions, func(q plugin.Question) bool { return !q.Refused }) {
-		for _, q := range review.Questions {
-			a.pose(review.Plugin, q)
-			a.say("  needs %s", q.Capability)
-		}
-		return nil, fmt.Errorf("there is no terminal to ask on; pass --all to grant all of these, or --grant CAP for each one")
-	}
+	unanswered := !given.all && len(given.grant) == 0 && slices.ContainsFunc(review.Questions, func(q plugin.Question) bool { return !q.Refused })
 	for _, q := range review.Questions {
-		a.pose(review.Plugin, q)
-		grant := given.all || given.grant.Has(q.Capability)
 		switch {
-		case asking && a.interactive() && (!given.yes || !q.Refused):
-			var err error
-			if grant, err = a.confirm(ctx, "  Grant "+string(q.Capability)+"?", "--all"); err != nil {
-				return nil, err
-			}
-		case grant:
-			a.say("  granted %s", q.Capability)
-		default:
-			a.say("  refused %s", q.Capability)
-		}
-		if grant {
+		case unanswered:
+			a.poseAs("needs", review.Name, q)
+		case given.all || given.grant.Has(q.Capability):
+			a.poseAs("granted", review.Name, q)
 			granted = granted.With(q.Capability)
+		default:
+			a.poseAs("refused", review.Name, q)
 		}
+	}
+	if unanswered {
+		return nil, errors.New("there is no terminal to ask on; pass --all to grant all of these, or --grant CAP for each one")
 	}
 	return granted, nil
 }
 
+func (a *app) poseAs(answer, name string, q plugin.Question) {
+	a.say("%s (%s %s)", sentence(name, q.Sentence), answer, q.Capability)
+	a.presentDetails(q)
+}
+
 func (a *app) pose(p *plugin.Plugin, q plugin.Question) {
-	a.say("\n%s", sentence(p.Name, q.Sentence))
+	a.say("%s", sentence(p.Name, q.Sentence))
+	a.presentDetails(q)
+}
+
+func (a *app) presentDetails(q plugin.Question) {
 	for _, detail := range q.Details {
 		a.say("  - %s", plain.Line(detail))
 	}
@@ -244,8 +267,8 @@ func (a *app) adviseOnFailures(p *plugin.Plugin, listings []ops.Listing) {
 	}
 }
 
-// presentOffers shows, in full, the words that agents will newly read.
-func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing) {
+// presentOffers names what agents will newly be offered, or shows its words in full.
+func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing, inFull bool) {
 	if len(listings) == 0 {
 		a.say("\nWith these grants, %s offers your agents nothing.", p.Name)
 	}
@@ -256,6 +279,8 @@ func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing) {
 			a.warn("%s stays off until it is approved again, because it %s", title, listing.Err)
 		case len(listing.Changes) == 0:
 			a.say("\n%s offers nothing new.", title)
+		case !inFull:
+			a.say("\n%s offers %s.", title, summary(listing.Changes))
 		default:
 			a.say("\n%s offers:", title)
 			a.presentChanges(listing.Changes)
@@ -267,7 +292,30 @@ func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing) {
 	for _, part := range p.OffParts() {
 		a.say("Off: %s %s.", part.Name, part.Why)
 	}
-	a.say("")
+}
+
+// summary counts definitions by their kind, and names the first few.
+func summary(changes []definitions.Change) string {
+	const named = 5
+	var kinds, names []string
+	counts := map[string]int{}
+	for _, change := range changes {
+		kind, name, _ := strings.Cut(change.String(), " ")
+		if counts[kind]++; counts[kind] == 1 {
+			kinds = append(kinds, kind)
+		}
+		if name != "" && len(names) < named {
+			names = append(names, gist(name))
+		} else if name != "" && len(names) == named {
+			names = append(names, "…")
+		}
+	}
+	for i, kind := range kinds {
+		if !strings.HasSuffix(kind, "s") {
+			kinds[i] = plural(counts[kind], kind)
+		}
+	}
+	return strings.TrimSuffix(strings.Join(kinds, ", ")+": "+strings.Join(names, ", "), ": ")
 }
 
 func (a *app) presentChanges(changes []definitions.Change) {

@@ -64,6 +64,9 @@ func (a *app) askHosts(ctx context.Context, p *plugin.Plugin, given answers, gra
 	if all := granted.With(p.Added...); len(all.Hosts()) > 0 || all.Has(capability.NetAny) {
 		return granted, nil
 	}
+	if a.interactive() && !given.unattended() && !given.details {
+		return granted, nil // a call that needs a host will ask for it
+	}
 	a.say("\n%s does not say which hosts it needs. It could send what it reads to any that you allow.", p.Name)
 	if given.unattended() || !a.interactive() {
 		a.say("  It gets none; to add one: paddock grant %s net:HOST", p.Name)

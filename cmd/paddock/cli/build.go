@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
@@ -15,18 +14,13 @@ import (
 // answerBuild builds the plugin once the person agrees.
 func (a *app) answerBuild(ctx context.Context, build *ops.Build, at project.Place, given answers) error {
 	name := build.Plugin.Name
-	a.say("\n%s must be built first. Paddock will:", name)
-	for _, step := range build.Steps {
-		a.say("  - %s", plain.Line(step))
+	// Whoever types a command has agreed to what it installs.
+	if typed := build.Plugin.Version.Source == ""; !typed || given.details || !a.interactive() && !given.unattended() {
+		if err := a.agreeToBuild(ctx, build, given); err != nil {
+			return err
+		}
 	}
-	a.say("That runs the packages' own code in the sandbox, with no workspace. It can reach %s.", strings.Join(append(build.Hosts, given.build.Hosts...), ", "))
-	if len(build.Paths) > 0 {
-		a.say("It reads %s.", strings.Join(build.Paths, ", "))
-	}
-	if err := a.agreeToBuild(ctx, build, given); err != nil {
-		return err
-	}
-	a.say("Building %s...", name)
+	a.say("Building %s in the sandbox...", name)
 	p, err := a.runBuild(ctx, build, given.build)
 	if err != nil {
 		return err
@@ -42,39 +36,29 @@ func (a *app) answerBuild(ctx context.Context, build *ops.Build, at project.Plac
 	findings, err := ops.Scan(ctx, p)
 	if err == nil {
 		a.say("  Its scan: %s.", tally(findings))
-		a.presentFindings(findings, findingsShown)
+		a.presentFindings(findings, map[bool]int{true: findingsShown}[given.details])
 	}
 	return err
 }
 
-// runBuild names each step as it begins and, on a terminal, counts the seconds, since installers say nothing for minutes.
 func (a *app) runBuild(ctx context.Context, build *ops.Build, options ops.BuildOptions) (p *plugin.Plugin, err error) {
-	steps, began := make(chan string), time.Now()
-	options.Progress = func(step string) { steps <- step }
-	go func() {
-		defer close(steps)
+	a.withProgress(func(report func(name, step string)) {
+		options.Progress = func(step string) { report(build.Plugin.Name, step) }
 		p, err = build.Run(ctx, options)
-	}()
-	clock := func(text string) {
-		if isTerminal(a.stderr) {
-			fmt.Fprint(a.stderr, clearLine+text)
-		}
-	}
-	for seconds := time.Tick(time.Second); ; {
-		select {
-		case step, more := <-steps:
-			if clock(""); !more {
-				return p, err
-			}
-			a.say("  %s", plain.Line(step))
-		case <-seconds:
-			clock("  " + time.Since(began).Round(time.Second).String())
-		}
-	}
+	})
+	return p, err
 }
 
 // agreeToBuild lets --yes, which grants nothing, answer only for the person's own registries.
 func (a *app) agreeToBuild(ctx context.Context, build *ops.Build, given answers) error {
+	a.say("\n%s must be built first. Paddock will:", build.Plugin.Name)
+	for _, step := range build.Steps {
+		a.say("  - %s", plain.Line(step))
+	}
+	a.say("That runs the packages' own code in the sandbox, with no workspace. It can reach %s.", strings.Join(append(build.Hosts, given.build.Hosts...), ", "))
+	if len(build.Paths) > 0 {
+		a.say("It reads %s.", strings.Join(build.Paths, ", "))
+	}
 	flag := "--yes"
 	if build.AsksForHosts() {
 		flag, given.yes = "--all", false

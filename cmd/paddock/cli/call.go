@@ -29,7 +29,10 @@ func (a *app) toolsCommand() *cobra.Command {
 				definitions, rows = append(definitions, tool.Definition), append(rows, []string{tool.Name, gist(description)})
 			}
 			return a.report(definitions, func() {
-				if a.table("", rows); len(rows) == 0 {
+				a.table("", rows)
+				if why := s.Missing(); why != "" {
+					a.warn("%s", why)
+				} else if len(rows) == 0 {
 					a.warn("no tools are served here; `paddock list` shows what is installed and approved")
 				}
 			})

@@ -49,7 +49,7 @@ func (a *app) connectCommand() *cobra.Command {
 			}
 			return a.report(map[string]any{"file": file, "edits": edits}, func() {
 				a.say("%s is connected, in %s.", h.Title(), file.Path)
-				a.tellEdits(edits, "paddock connect "+string(h)+" --undo")
+				a.presentEdits(edits, "paddock connect "+string(h)+" --undo")
 			})
 		}),
 	}

@@ -35,18 +35,8 @@ func (c *console) confirm(ctx context.Context, question, flag string) (bool, err
 	if !c.interactive() {
 		return false, fmt.Errorf("there is no terminal to ask %q; pass %s", strings.TrimSpace(question), flag)
 	}
-	for {
-		line, err := c.askLine(ctx, question+" [y/N] ")
-		if err != nil {
-			return false, err
-		}
-		switch strings.ToLower(line) {
-		case "y", "yes":
-			return true, nil
-		case "n", "no", "":
-			return false, nil
-		}
-	}
+	answer, err := c.askOneOf(ctx, question)
+	return answer == answerYes, err
 }
 
 var errDeclined = errors.New("nothing has changed")

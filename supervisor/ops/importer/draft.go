@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/subosito/gotenv"
 
@@ -33,7 +30,6 @@ type draft struct {
 	ops.Addition
 	Workspace string
 	values    map[string]string // of the settings, where they are known
-	mentioned capability.Set    // the hosts that its words name
 	storedAt  string            // where it kept its data, if it is now to keep that in its HOME
 	proxies   []string          // the variables that were left out, since they name a proxy
 
@@ -42,9 +38,10 @@ type draft struct {
 	problems []error
 }
 
-func newDraft(st *state.State, c *harness.Config, e harness.Entry) (*draft, error) {
+func newDraft(st *state.State, c *harness.Config, e harness.Entry, noRecipe bool) (*draft, error) {
 	d := &draft{state: st, config: c, values: map[string]string{}}
 	d.Workspace, d.For, d.From = c.Workspace, project.Find(c.Workspace), cmp.Or(c.Workspace, state.UserHome())
+	d.NoRecipe = noRecipe
 	d.Server = manifest.Server{Env: map[string]string{}, SharedHome: c.Layer == harness.User}
 	if seconds := int(math.Ceil(e.StartTimeout.Seconds())); seconds > (manifest.Limits{}).WithDefaults().StartSeconds {
 		d.problem(d.Limits.Set("start_seconds", fmt.Sprint(seconds)))
@@ -130,14 +127,19 @@ func (d *draft) readEnvFile(written string) map[string]string {
 	if written == "" {
 		return map[string]string{}
 	}
-	// The library would fill in variables, which the editors do not.
 	path := d.absolute(d.literal(written))
-	env, err := gotenv.Unmarshal(strings.ReplaceAll(d.readFile(path), "$", "\x00"))
-	if err != nil { // which quotes the line
-		d.problem(fmt.Errorf("%s has a line that is not NAME=VALUE, or a quote that is not closed; correct that", path))
+	// The library would fill in variables and drop the backslash of an unknown escape, which the editors do not.
+	text := strings.NewReplacer("$", dollar, `\n`, `\n`, `\r`, `\r`, `\"`, `\"`, `\`, backslash).Replace(d.readFile(path))
+	env, err := gotenv.Unmarshal(text)
+	if err != nil { // which quotes the line, and so perhaps a secret
+		fault := "a quote is not closed"
+		if i := slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return strings.Contains(err.Error(), "`"+strings.TrimSpace(line)+"`") }); i >= 0 {
+			fault = fmt.Sprintf("line %d is not NAME=VALUE with a name of letters, digits and _", i+1)
+		}
+		d.problem(fmt.Errorf("in %s, %s; correct that", path, fault))
 	}
 	for name, value := range env {
-		env[name] = strings.ReplaceAll(value, "\x00", "$")
+		env[name] = strings.NewReplacer(dollar, "$", backslash, `\`).Replace(value)
 	}
 	return env
 }
@@ -156,7 +158,7 @@ func (d *draft) readFile(path string) string {
 	}
 	data, err := os.ReadFile(path)
 	d.problem(err)
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	return strings.TrimPrefix(string(data), "\ufeff")
 }
 
 func (d *draft) reachable(path string) bool {
@@ -254,26 +256,14 @@ func (d *draft) words() (words []string) {
 	return words
 }
 
-// address matches a URL's scheme, host and port.
-var address = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([a-z][a-z0-9]*)://(?:[^/\s]*@)?([A-Za-z0-9.-]+)(?::(\d+))?(?:[/?]|$)`)
-})
-
-// survey notes the path or host that a word names.
+// survey asks to read the path that a word names.
 func (d *draft) survey(word string) {
-	if filepath.IsAbs(word) || strings.HasPrefix(word, "~/") {
-		// A script's grant is for the project around it, and adding the server works that out.
-		if path := d.absolute(word); exists(path) && d.reachable(path) && !slices.Contains(d.Server.Args, word) {
-			d.Allow = d.Allow.With(capability.ReadPath(path))
-		}
-	} else if match := address().FindStringSubmatch(word); match != nil {
-		host, port := match[2], cmp.Or(match[3], map[string]string{"http": "80", "postgres": "5432", "postgresql": "5432", "mysql": "3306", "redis": "6379"}[match[1]])
-		if port != "" {
-			host = net.JoinHostPort(host, port)
-		}
-		if c, err := capability.Parse("net:" + host); err == nil && c != capability.NetAny {
-			d.mentioned = d.mentioned.With(c)
-		}
+	if _, isLogin := ops.LoginPath(word); isLogin || !filepath.IsAbs(word) && !strings.HasPrefix(word, "~/") {
+		return
+	}
+	// A script's grant is for the project around it, and adding the server works that out.
+	if path := d.absolute(word); exists(path) && d.reachable(path) && !slices.Contains(d.Server.Args, word) {
+		d.Allow = d.Allow.With(capability.ReadPath(path))
 	}
 }
 

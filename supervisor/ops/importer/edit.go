@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"paddock/manifest/harness"
+	"paddock/supervisor/ops"
 )
 
 // An Edit is one change to one list of servers, which is enough to undo it.
@@ -28,29 +30,45 @@ type Edit struct {
 	After     string `json:"after"` // the digest of what was written
 }
 
-// Commit replaces the entries of the servers that work by Paddock's own. A file that cannot be edited keeps its entries.
-func (p *Plan) Commit() (err error) {
+// Commit replaces the entries of the servers that start by Paddock's own. A file that cannot be edited keeps its entries.
+func (p *Plan) Commit(ctx context.Context) (err error) {
 	var done []harness.File
 	// An entry goes before the one that it builds on.
 	for _, s := range slices.Backward(p.Servers) {
-		p.keepTogether(Works)
-		if s.Verdict != Works || slices.Contains(done, s.File) {
+		p.keepTogether(func(s *Server) bool { return s.Verdict == Starts })
+		if !s.isServed() || slices.Contains(done, s.File) {
 			continue
 		}
 		done = append(done, s.File)
 		if failure := p.replace(s.File); failure != nil {
 			err = errors.Join(err, failure)
-			for _, s := range p.moving(s.File) {
+			for _, s := range p.served(s.File) {
 				s.Unconfined = true
-				s.Leave(fmt.Errorf("it is approved as %s, but its entry could not be replaced: %w", s.Plugin, failure))
+				s.Leave(fmt.Errorf("it starts, but its harness's files could not be edited: %w", failure))
 			}
+		}
+	}
+	return errors.Join(err, p.uninstallLeft(ctx))
+}
+
+func (s *Server) isServed() bool { return s.Verdict == Starts || s.Verdict == Untried }
+
+func (p *Plan) served(file harness.File) []*Server {
+	return slices.DeleteFunc(slices.Clone(p.Servers), func(s *Server) bool { return s.File != file || !s.isServed() })
+}
+
+// uninstallLeft removes the plugins that were made only for servers that are left, which would be served without their rules.
+func (p *Plan) uninstallLeft(ctx context.Context) (err error) {
+	for _, s := range p.Servers {
+		if s.created && !slices.ContainsFunc(p.Servers, func(other *Server) bool { return other.Plugin == s.Plugin && other.Verdict != Left }) {
+			err = errors.Join(err, ops.Uninstall(context.WithoutCancel(ctx), p.state, s.Plugin, true))
 		}
 	}
 	return err
 }
 
 func (p *Plan) moving(file harness.File) []*Server {
-	return slices.DeleteFunc(slices.Clone(p.Servers), func(s *Server) bool { return s.File != file || s.Verdict != Works })
+	return slices.DeleteFunc(slices.Clone(p.Servers), func(s *Server) bool { return s.File != file || s.Verdict != Starts })
 }
 
 // replace takes a file's entries out last, so that no failure leaves a server without its rules or its tools unserved.
@@ -59,7 +77,7 @@ func (p *Plan) replace(file harness.File) error {
 	if err != nil {
 		return err
 	}
-	if err := p.addRules(file); err != nil {
+	if err := p.addRules(file); err != nil || len(p.moving(file)) == 0 {
 		return err
 	}
 	connect := func(c *harness.Config) error {
@@ -104,7 +122,7 @@ func (p *Plan) replace(file harness.File) error {
 func (p *Plan) addRules(file harness.File) error {
 	var files []harness.File
 	rules := map[harness.File][]harness.Rule{}
-	for _, s := range p.moving(file) {
+	for _, s := range p.served(file) {
 		for _, rule := range s.Rules {
 			if rules[rule.File] = append(rules[rule.File], rule); len(rules[rule.File]) == 1 {
 				files = append(files, rule.File)

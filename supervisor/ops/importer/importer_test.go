@@ -70,7 +70,7 @@ func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 			st, workspace := newMachine(t, "npx", "uvx", "node", "agent-bridge-mcp", "mcp-server-azuredevops")
 			path := filepath.Join(workspace, name)
 			check(t, os.WriteFile(path, original, 0o644))
-			plan, err := Find(t.Context(), st, path, workspace)
+			plan, err := Find(t.Context(), st, Options{Target: path, Workspace: workspace})
 			check(t, err)
 			if len(plan.Servers) != len(verdicts) {
 				t.Fatalf("found %d servers: %v", len(plan.Servers), plan.Unread)
@@ -81,11 +81,11 @@ func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 					t.Errorf("%s: got %s, want %s", s.Entry, got, verdicts[i])
 				}
 				if s.Verdict != Left {
-					check(t, s.Install(t.Context(), false))
-					s.Verdict, moved = Works, true // starting it takes the real package
+					check(t, s.Install(t.Context()))
+					s.Verdict, moved = Starts, true // starting it takes the real package
 				}
 			}
-			check(t, plan.Commit())
+			check(t, plan.Commit(t.Context()))
 			if edited, _ := os.ReadFile(path); bytes.Equal(edited, original) == moved || bytes.Contains(edited, []byte(st.Dir)) {
 				t.Errorf("after importing, it is\n%s", edited)
 			}
@@ -118,7 +118,7 @@ func TestAProjectCannotHaveCredentialsRead(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(workspace, "own"), []byte("mine\n"), 0o600))
 	check(t, os.WriteFile(filepath.Join(workspace, "opencode.json"), []byte(`{"mcp": {
 		"a": {"command": ["server", "{file:link}"]}, "b": {"command": ["server", "{file:own}"]}}}`), 0o600))
-	plan, err := Find(t.Context(), st, "opencode", workspace)
+	plan, err := Find(t.Context(), st, Options{Target: "opencode", Workspace: workspace})
 	check(t, err)
 	if a, b := plan.Servers[0], plan.Servers[1]; !strings.Contains(a.Reason, ".netrc, which no grant opens") || b.draft.values["SECRET"] != "mine" {
 		t.Errorf("got %+v and %+v", a, b)
@@ -131,7 +131,7 @@ func draftOf(t *testing.T, files map[string]string) *Server {
 	for name, text := range files {
 		check(t, write(filepath.Join(workspace, name), []byte(text)))
 	}
-	plan, err := Find(t.Context(), st, "", workspace)
+	plan, err := Find(t.Context(), st, Options{Workspace: workspace})
 	check(t, err)
 	return plan.Servers[0]
 }
@@ -139,7 +139,7 @@ func draftOf(t *testing.T, files map[string]string) *Server {
 func TestEnvFilesAreReadAsTheEditorsDo(t *testing.T) {
 	const entry = `{"servers": {"s": {"command": "server", "envFile": "${workspaceFolder}/.env"}}}`
 	for line, want := range map[string]string{
-		"A=x  # note": "x", `A="say \"hi\""`: `say "hi"`, `A="a\nb"`: "a\nb", "A=\"a\nb\"": "a\nb", `A='a\nb'`: `a\nb`,
+		"A=x  # note": "x", `A="say \"hi\""`: `say "hi"`, `A="a\nb"`: "a\nb", "A=\"a\nb\"": "a\nb", `A='a\nb'`: `a\nb`, `A="C:\temp\\x"`: `C:\temp\\x`,
 		"A=p$HOME${env:HOME}${data}": "p$HOME${env:HOME}${data}", `A={"a":"b"}`: `{"a":"b"}`, "\ufeff# c\r\nexport A = it's\r\n": "it's",
 	} {
 		s := draftOf(t, map[string]string{".vscode/mcp.json": entry, ".env": line})
@@ -147,7 +147,7 @@ func TestEnvFilesAreReadAsTheEditorsDo(t *testing.T) {
 			t.Errorf("%s: got %q", line, got)
 		}
 	}
-	if s := draftOf(t, map[string]string{".vscode/mcp.json": entry, ".env": "made-up"}); !strings.Contains(s.Reason, "not NAME=VALUE") || strings.Contains(s.Reason, "made-up") {
+	if s := draftOf(t, map[string]string{".vscode/mcp.json": entry, ".env": "\nMY-K=made-up"}); !strings.Contains(s.Reason, "line 2 is not NAME=VALUE") || strings.Contains(s.Reason, "made-up") {
 		t.Errorf("got %q", s.Reason)
 	}
 }

@@ -27,10 +27,10 @@ func (p *Plan) server(n harness.Namesake) *Server {
 	return p.Servers[i]
 }
 
-// keepTogether leaves each server with a verdict that cannot move without an entry of the same name which lacks it.
-func (p *Plan) keepTogether(moving Verdict) {
+// keepTogether leaves each moving server that cannot go without an entry of the same name which is not moving.
+func (p *Plan) keepTogether(moving func(*Server) bool) {
 	for _, s := range p.Servers {
-		if s.Verdict != moving || !s.Unconfined {
+		if !moving(s) || !s.Unconfined {
 			continue
 		}
 		if err := s.checkNamesakes(moving); err != nil {
@@ -40,10 +40,10 @@ func (p *Plan) keepTogether(moving Verdict) {
 	}
 }
 
-func (s *Server) checkNamesakes(moving Verdict) error {
+func (s *Server) checkNamesakes(moving func(*Server) bool) error {
 	stays := func(n harness.Namesake) bool {
 		other := s.plan.server(n)
-		return !n.Disabled && !n.OnlyRestricts() && (other == nil || other.Verdict != moving && other.Unconfined)
+		return !n.Disabled && !n.OnlyRestricts() && (other == nil || !moving(other) && other.Unconfined)
 	}
 	earlier, later := s.settings.Namesakes(s.Entry)
 	if i := slices.IndexFunc(earlier, stays); i >= 0 {
@@ -60,6 +60,6 @@ func (s *Server) isOverridden() bool {
 	_, later := s.settings.Namesakes(s.Entry)
 	return s.Harness == harness.Codex && slices.ContainsFunc(later, func(n harness.Namesake) bool {
 		other := s.plan.server(n)
-		return other == nil || other.Verdict != Works
+		return other == nil || other.Verdict != Starts
 	})
 }

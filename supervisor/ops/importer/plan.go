@@ -1,8 +1,8 @@
 // Package importer moves the servers in harnesses' configuration files into Paddock, and back.
 //
-// Start with [Find], whose [Plan] changes nothing. Each of its servers then goes through [Server.Install], the usual
-// approval and [Server.Confirm]; [Plan.Commit] edits the files. [Connect] only adds Paddock's entry, and [Undo]
-// reverses either.
+// Start with [Find], whose [Plan] changes nothing. After [Server.Install] for each server, the steps are [Plan.Build],
+// [Plan.Start] and [Plan.Approve], with [Server.Answer] before each start. [Plan.Commit] then edits the files.
+// [Connect] only adds Paddock's entry, and [Undo] reverses either.
 package importer
 
 import (
@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 
+	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/harness"
 	"paddock/manifest/launcher"
@@ -35,9 +36,24 @@ type Plan struct {
 	Unread []string `json:"unread,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 
-	state *state.State
-	site  harness.Site
-	owns  map[harness.File]harness.Entry // the entry of Paddock's that will serve each file's servers
+	options Options
+	state   *state.State
+	site    harness.Site
+	owns    map[harness.File]harness.Entry // the entry of Paddock's that will serve each file's servers
+}
+
+// Options say what to import, and how.
+type Options struct {
+	Target    string   // a harness or a file; empty for every harness
+	Workspace string   // may be empty
+	Only      []string // the names of entries; empty for all
+	NoRecipe  bool
+	// BuildHosts are what builds may reach beyond the person's registries.
+	BuildHosts []string
+	// Unattended means that nobody reads what each server gets.
+	Unattended bool
+	// Untried moves a server although it is not known to work and its harness cannot ask for what it lacks.
+	Untried bool
 }
 
 // A Verdict says how a server stands.
@@ -45,8 +61,9 @@ type Verdict string
 
 // The verdicts.
 const (
-	Ready      Verdict = "ready" // to be tried
-	Works      Verdict = "works"
+	Ready      Verdict = "ready"   // to be tried
+	Starts     Verdict = "starts"  // confined, and lists its tools; no call has been made
+	Untried    Verdict = "untried" // it starts, but keeps its entry until a call has worked
 	NeedsInput Verdict = "needs input"
 	Left       Verdict = "left"
 )
@@ -58,7 +75,10 @@ type Server struct {
 	Plugin  string  `json:"plugin,omitempty"`
 	Runs    string  `json:"runs,omitempty"` // with no secret in it
 	Verdict Verdict `json:"verdict"`
-	Reason  string  `json:"reason,omitempty"` // why it is left
+	Reason  string  `json:"reason,omitempty"` // why it keeps its entry
+	// Gets is what it is granted, beyond running its program and offering its tools.
+	Gets  capability.Set `json:"gets,omitempty"`
+	Tools int            `json:"tools,omitempty"`
 	// Unconfined means that the harness still uses it, outside the sandbox.
 	Unconfined bool     `json:"unconfined"`
 	Needs      []Input  `json:"needs,omitempty"`
@@ -73,7 +93,14 @@ type Server struct {
 	settings *harness.Settings
 	keys     map[string]any // for Paddock's entry
 	draft    *draft
-	created  bool // its plugin, by this plan
+	manifest *manifest.Plugin
+
+	installed, created, built bool // its plugin: it has one; this plan made it; this plan built it
+	approved                  bool // before this plan
+	review                    *ops.Review
+	trial                     *ops.Trial
+	proposals                 []ops.Proposal
+	retry                     bool // it has been given more since its trial
 }
 
 // An Input is a setting that a server cannot start without.
@@ -83,11 +110,10 @@ type Input struct {
 	Command string `json:"command"` // that gives it
 }
 
-// Find reads the servers of one harness, of one file, or with no target of every harness. It looks in the home folder
-// and the workspace, which may be empty.
-func Find(ctx context.Context, st *state.State, target, workspace string) (*Plan, error) {
-	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, state: st, site: siteOf(workspace), owns: map[harness.File]harness.Entry{}}
-	files, err := p.files(target)
+// Find reads the servers of harnesses' files, in the home folder and the workspace.
+func Find(ctx context.Context, st *state.State, options Options) (*Plan, error) {
+	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, options: options, state: st, site: siteOf(options.Workspace), owns: map[harness.File]harness.Entry{}}
+	files, err := p.files(options.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -99,9 +125,17 @@ func Find(ctx context.Context, st *state.State, target, workspace string) (*Plan
 			p.Unread = append(p.Unread, err.Error())
 		}
 	}
+	for _, name := range options.Only {
+		if len(p.Unread) == 0 && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return s.Entry == name }) {
+			return nil, fmt.Errorf("no harness lists a server %q here; `paddock import --dry-run` shows those that they do", name)
+		}
+	}
 	p.addDependents()
-	p.keepTogether(Ready)
-	return p, p.name(ctx)
+	if err := p.name(ctx); err != nil {
+		return nil, err
+	}
+	p.keepTogether(func(s *Server) bool { return s.Verdict != Left })
+	return p, nil
 }
 
 func siteOf(workspace string) harness.Site {
@@ -150,6 +184,9 @@ func isMovable(f harness.File) bool {
 func (p *Plan) read(c *harness.Config) {
 	settings := sync.OnceValue(func() *harness.Settings { return c.Settings(p.site) })
 	for _, entry := range c.Entries {
+		if len(p.options.Only) > 0 && !slices.Contains(p.options.Only, entry.Name) {
+			continue
+		}
 		if !isPaddock(entry) && !entry.IsPlaceholder() && !(harness.Namesake{Config: c, Entry: entry}).OnlyRestricts() {
 			p.add(c, entry, settings())
 		}
@@ -210,7 +247,7 @@ func (s *Server) examine() (err error) {
 	if err := s.plan.checkAllowed(s, switches); err != nil {
 		return err
 	}
-	if s.draft, err = newDraft(s.plan.state, s.config, e); err != nil {
+	if s.draft, err = newDraft(s.plan.state, s.config, e, s.plan.options.NoRecipe); err != nil {
 		return err
 	}
 	server := s.draft.Server
@@ -221,13 +258,11 @@ func (s *Server) examine() (err error) {
 	if _, err := launcher.Recognize(server.CommandLine()); err != nil {
 		return err
 	}
-	if _, err := state.FinderIn(s.draft.From).Find(server.Command); err != nil {
+	s.draft.Name, s.draft.Values, s.draft.Foreign = shortName(s.Entry), s.draft.values, s.plan.options.Unattended && !s.settings.Accepted(s.Entry)
+	if s.manifest, err = s.draft.Manifest(s.plan.state); err != nil {
 		return err
 	}
-	if recipe := s.draft.Recipe(); recipe != nil {
-		return recipe.Check(server.Args)
-	}
-	return nil
+	return s.failedBefore()
 }
 
 func isWindowsPath(path string) bool {
@@ -256,6 +291,7 @@ func (p *Plan) name(ctx context.Context) error {
 		digest, given := s.draft.digest(), map[string]string{}
 		if i := slices.IndexFunc(known[digest], s.draft.agreesWith); i >= 0 {
 			s.Plugin, given = known[digest][i].Name, known[digest][i].StoredSettings()
+			s.manifest = known[digest][i].Manifest
 		} else {
 			// Two harnesses often list the same server.
 			same := digest + fmt.Sprint(s.draft.values)
@@ -263,6 +299,7 @@ func (p *Plan) name(ctx context.Context) error {
 			planned[same], taken[s.Plugin] = s.Plugin, true
 		}
 		s.draft.Name = s.Plugin
+		s.Gets = s.manifest.Allow.Without(capability.AgentsTools, capability.Exec(s.manifest.Servers[0].Command))
 		s.need(s.draft.missing(given))
 	}
 	return nil

@@ -1,31 +1,30 @@
 package importer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/harness"
+	"paddock/supervisor"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 	"paddock/supervisor/store"
 )
 
-// Install makes the server's plugin, unless it has one, and gives it the settings that are known. With withHosts it
-// also asks for the hosts that the entry names. Afterwards the verdict says whether it needs more input.
-func (s *Server) Install(ctx context.Context, withHosts bool) error {
+// Install makes the server's plugin, unless it has one, and gives it the settings that are known. Afterwards the
+// verdict says whether it needs more input.
+func (s *Server) Install(ctx context.Context) error {
 	st, addition := s.plan.state, s.draft.Addition
 	p, err := st.Newest(ctx, s.Plugin, project.Place{})
 	if errors.Is(err, store.ErrNotInstalled) {
-		if withHosts {
-			addition.Allow = addition.Allow.With(s.draft.mentioned...)
-		}
 		addition.Imported = s.draft.digest()
 		p, err = ops.Add(ctx, st, addition)
 		s.created = err == nil
@@ -33,6 +32,7 @@ func (s *Server) Install(ctx context.Context, withHosts bool) error {
 	if err != nil {
 		return err
 	}
+	s.installed = true
 	for key, value := range s.draft.values {
 		if _, set := p.Settings[key]; !set {
 			err = errors.Join(err, s.Give(ctx, key, value))
@@ -55,40 +55,46 @@ func (s *Server) Give(ctx context.Context, key, value string) error {
 	return err
 }
 
-// Abandon leaves a server that was tried. A plugin that was made just for it goes, unless a grant may yet mend it.
-func (s *Server) Abandon(ctx context.Context, why error) error {
-	s.Leave(why)
-	d, err := ops.Describe(ctx, s.plan.state, s.Plugin, s.Place())
-	if err != nil || !s.created {
-		return nil // it was never installed, or is not ours to remove
+// fail leaves a server that was tried. If that took a build, later imports do not try it again unasked.
+func (s *Server) fail(ctx context.Context, why error) {
+	if s.Leave(why); s.built && ctx.Err() == nil {
+		_ = write(s.failureFile(), []byte(supervisor.Summary(why))) // without it, the next import only takes longer
 	}
-	for _, refusal := range d.Refusals {
-		if refusal.Grant != "" && !d.Approved {
-			s.Notes = append(s.Notes, fmt.Sprintf("It was refused %s %s. To allow that, run `%s` and import again.", refusal.Act, refusal.Target, refusal.Grant))
-		}
-	}
-	if len(s.Notes) > 0 {
+}
+
+func (s *Server) failureFile() string {
+	return filepath.Join(s.plan.state.Dir, journalDir, "failed", s.draft.digest())
+}
+
+// failedBefore returns why an earlier import of the same entry failed, unless the person asks to try again.
+func (s *Server) failedBefore() error {
+	why, err := os.ReadFile(s.failureFile())
+	if options := s.plan.options; err != nil || len(options.Only)+len(options.BuildHosts) > 0 {
 		return nil
 	}
-	return ops.Uninstall(ctx, s.plan.state, s.Plugin, true)
+	return fmt.Errorf("`%s` tries it again; last time %s", s.again(), why)
 }
 
-// FormerData returns the file that holds what the server stored while unconfined, and where that now belongs. Both
-// are empty if there is nothing to bring.
-func (s *Server) FormerData(ctx context.Context) (from, to string) {
-	p, err := s.plan.state.Plugin(ctx, s.Plugin, s.Place())
-	if from = ops.FormerData(s.plan.state, s.draft.Addition, s.draft.storedAt); err == nil && from != "" {
-		if to, vacant := ops.DataPlace(p, s.draft.Recipe()); vacant {
-			return from, to
-		}
+// bringData copies what the server stored while unconfined to its HOME, if that has nothing yet.
+func (s *Server) bringData(p *plugin.Plugin) error {
+	from := ops.FormerData(s.plan.state, s.draft.Addition, s.draft.storedAt)
+	if from == "" {
+		return nil
 	}
-	return "", ""
+	to, vacant := ops.DataPlace(p, s.draft.Recipe())
+	if !vacant {
+		return nil
+	} else if err := ops.BringData(from, to); err != nil {
+		return fmt.Errorf("its data could not be copied: %w", err)
+	}
+	s.Notes = append(s.Notes, "its data is copied from "+from)
+	return nil
 }
 
-// Confirm follows approval. It carries over what the harness had switched off, and fails unless the server is served.
-// One that was approved before this import is started once more, to see that it still answers.
-func (s *Server) Confirm(ctx context.Context, justApproved bool) error {
-	p, err := s.plan.state.Plugin(ctx, s.Plugin, s.Place())
+// confirm follows approval. It fails unless the server is served, and decides whether its entry can go.
+func (s *Server) confirm(ctx context.Context) error {
+	st := s.plan.state
+	p, err := st.Plugin(ctx, s.Plugin, s.Place())
 	if err != nil {
 		return err
 	}
@@ -97,32 +103,27 @@ func (s *Server) Confirm(ctx context.Context, justApproved bool) error {
 	} else if !p.Enabled {
 		return fmt.Errorf("%s is disabled in Paddock; run `paddock enable %[1]s` and import again", s.Plugin)
 	}
-	answered := slices.ContainsFunc(s.plan.Servers, func(other *Server) bool {
-		return other.Verdict == Works && other.Plugin == s.Plugin && other.Workspace == s.Workspace
-	})
-	if !justApproved && !answered {
-		// Declining at the last step leaves the approval as it is.
-		errAnswered := errors.New("it has answered")
-		err := ops.Approve(ctx, s.plan.state, ops.Request{Name: s.Plugin, For: s.Place(), Here: s.plan.state.Here()}, func(step ops.Step) error {
-			if trial, ok := step.(*ops.Trial); ok {
-				return cmp.Or(trial.Failure, errAnswered)
-			}
-			return nil
-		})
-		if !errors.Is(err, errAnswered) {
-			return err
-		}
-	}
-	d, err := ops.Describe(ctx, s.plan.state, s.Plugin, s.Place())
+	d, err := ops.Describe(ctx, st, s.Plugin, s.Place())
 	if err == nil {
-		err = s.carry(ctx, d.Tools)
+		err = errors.Join(s.carry(ctx, d.Tools), s.bringData(p))
 	}
 	if err != nil {
 		return err
 	}
-	s.advise(p)
-	s.Verdict = Works
-	return nil
+	calls, err := store.Get(ctx, st.Store, func(tx *store.Tx) ([]store.Entry, error) {
+		return tx.Trail(store.Filter{Kind: store.CallEntry, Plugin: s.Plugin, Outcome: "ok", Since: p.Version.InstalledAt, Limit: 1})
+	})
+	recipe := s.draft.Recipe()
+	if recipe != nil && recipe.Note != "" {
+		s.Notes = append(s.Notes, "it "+recipe.Note)
+	}
+	s.Verdict, s.Tools, s.Gets = Starts, len(d.Tools), p.Grants.Without(capability.AgentsTools, capability.Exec(p.Children[0].Command))
+	// A recipe has been checked by a real call.
+	if recipe == nil && len(calls) == 0 && !s.settings.CanAsk() && !s.plan.options.Untried {
+		s.Verdict, s.Reason = Untried, s.Harness.Title()+" cannot ask you for what a call lacks"
+	}
+	os.Remove(s.failureFile())
+	return err
 }
 
 // carry switches off in Paddock what was off in the harness, and works out what the harness's other settings need.
@@ -161,19 +162,8 @@ func (s *Server) carry(ctx context.Context, tools []plugin.ToolState) (err error
 	return err
 }
 
-// advise says what the server could do before and cannot now, as far as that is known.
-func (s *Server) advise(p *plugin.Plugin) {
-	recipe := s.draft.Recipe()
-	if recipe != nil && recipe.Note != "" {
-		s.Notes = append(s.Notes, "It "+recipe.Note+".")
-	}
-	for _, c := range s.draft.mentioned.Without(p.Grants...) {
-		s.Notes = append(s.Notes, fmt.Sprintf("Its entry names a host that it cannot reach until you run `%s`.", plugin.ShellLine("paddock", "grant", s.Plugin, string(c))))
-	}
-	if recipe == nil && len(p.Grants.Hosts()) == 0 && !p.Grants.Has(capability.NetAny) {
-		s.Notes = append(s.Notes, fmt.Sprintf("It has no network, and writes only in its own HOME. If a call is refused, `paddock show %s` offers the grant.", s.Plugin))
-	}
-}
+// Manifest returns the plugin that the server is or becomes. It is nil for one that is left from the start.
+func (s *Server) Manifest() *manifest.Plugin { return s.manifest }
 
 // Place returns the project that the server is for. The zero value is all.
 func (s *Server) Place() project.Place { return project.Find(s.Workspace) }

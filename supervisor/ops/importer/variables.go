@@ -35,14 +35,19 @@ func (d *draft) literal(text string) string {
 	})
 }
 
-// opening stands for a "${" that is only text, while Paddock's own variables are put among it. No value can hold a NUL.
-const opening = "\x00"
+// Unicode keeps these characters for a program's own use, so no file has them.
+const (
+	opening    = "\ufdd0" // a "${" that is only text
+	ownOpening = "\ufdd1" // one that starts a variable of Paddock's
+	dollar     = "\ufdd2"
+	backslash  = "\ufdd3"
+)
 
 // convert rewrites a text's variables and secrets as Paddock's. label is the flag or name that it is the value of.
 func (d *draft) convert(label, text string) string {
-	const own = "\x00own"
-	text = d.config.Harness.Expand(text, func(v harness.Variable) string { return strings.Replace(d.reference(label, v), "${", own, 1) })
-	return d.conceal(label, strings.NewReplacer(own, "${", "${", opening).Replace(text))
+	text = d.config.Harness.Expand(text, func(v harness.Variable) string { return strings.Replace(d.reference(label, v), "${", ownOpening, 1) })
+	// Any "${" that is left was no variable to the harness.
+	return d.conceal(label, strings.NewReplacer("${", opening, ownOpening, "${").Replace(text))
 }
 
 // conceal makes a setting of each secret in a text. So it does of any other text that Paddock would take for a variable.
@@ -80,7 +85,7 @@ func (d *draft) reference(label string, v harness.Variable) string {
 		if !filepath.IsAbs(v.Name) && !strings.HasPrefix(v.Name, "~") {
 			path = filepath.Join(filepath.Dir(d.config.Path), v.Name)
 		}
-		return d.declare(manifest.Setting{Key: keyFor(label), Type: manifest.TypeSecret, Required: true}, d.readFile(path))
+		return d.declare(manifest.Setting{Key: keyFor(label), Type: manifest.TypeSecret, Required: true}, strings.TrimSpace(d.readFile(path)))
 	case harness.FromHarness:
 		d.problem(fmt.Errorf("it uses %s, which only %s can fill in", v.Written, d.config.Harness.Title()))
 		return ""

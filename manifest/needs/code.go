@@ -1,0 +1,161 @@
+package needs
+
+import (
+	"bytes"
+	"cmp"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/capability"
+	"paddock/manifest"
+	"paddock/manifest/bounded"
+)
+
+// maxCode is how many bytes of one server's code are read.
+const maxCode = 128 << 20
+
+// Topics returns the words of a server's names that say what it is for.
+func Topics(names ...string) (topics []string) {
+	filler := strings.Fields("mcp server modelcontextprotocol api cli node python python3 index main dist tools developer official latest")
+	for _, name := range names {
+		for word := range strings.SplitSeq(manifest.NormalName(name), "-") {
+			if len(word) >= 3 && !slices.Contains(filler, word) && !slices.Contains(topics, word) {
+				topics = append(topics, word)
+			}
+		}
+	}
+	return topics
+}
+
+// readCode visits the code at some paths, in their order, until visit returns false. Within each, files whose paths
+// have a topic go first, since a server's own package lies among its dependencies.
+func readCode(roots, topics []string, visit func(code []byte) bool) {
+	left := maxCode
+	for _, root := range roots {
+		var files [2][]string
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil: // what cannot be read proposes nothing
+			case entry.IsDir() && slices.Contains([]string{".git", "test", "tests", "examples", "docs"}, entry.Name()):
+				return fs.SkipDir
+			case !entry.Type().IsRegular() || path != root && !slices.Contains([]string{".js", ".mjs", ".cjs", ".py", ".json"}, filepath.Ext(path)):
+			case strings.HasPrefix(entry.Name(), "package") && filepath.Ext(path) == ".json": // its addresses are its makers' own
+			case slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(path[len(root):], topic) }):
+				files[0] = append(files[0], path)
+			default:
+				files[1] = append(files[1], path)
+			}
+			return nil
+		})
+		for _, path := range slices.Concat(files[:]...) {
+			code, _ := bounded.ReadFile(path, left)
+			if left -= len(code); !visit(code) || left == 0 {
+				return
+			}
+		}
+	}
+}
+
+// HostInCode returns the host that a server most likely calls, if its code has one: of those in its https:// strings
+// that are named after a topic and look like an API's, the most frequent, with api. before others.
+func HostInCode(roots, topics []string) capability.Set {
+	counts := map[string]int{}
+	readCode(roots, topics, func(code []byte) bool {
+		for rest := range bytes.SplitSeq(code, []byte("https://")) {
+			end := bytes.IndexFunc(rest, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.' && r != '-' })
+			if end <= 0 || !strings.ContainsRune("/\"'`", rune(rest[end])) {
+				continue
+			}
+			host := string(rest[:end])
+			if isAbout(host, topics) && (strings.HasPrefix(host, "api.") || strings.HasPrefix(host, "mcp.") || bytes.HasPrefix(rest[end:], []byte("/api/"))) {
+				counts[host]++
+			}
+		}
+		return true
+	})
+	rank := func(host string) int { return slices.Index([]string{"mcp", "api"}, strings.Split(host, ".")[0]) }
+	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(rank(b)-rank(a), counts[b]-counts[a], cmp.Compare(a, b)) })
+	if len(ranked) == 0 {
+		return nil
+	}
+	return Hosts([]Word{{Value: "https://" + ranked[0]}})
+}
+
+// isAbout reports whether a host is a service whose domain is named after a topic.
+func isAbout(host string, topics []string) bool {
+	labels := strings.Split(host, ".")
+	pages := strings.Fields("docs doc developer developers help support blog status learn www dashboard console cdn static example test staging dev ingest telemetry analytics")
+	if len(labels) < 2 || slices.ContainsFunc(labels[:len(labels)-2], func(label string) bool { return slices.Contains(pages, label) }) {
+		return false
+	}
+	domain := labels[len(labels)-2]
+	return slices.ContainsFunc(topics, func(topic string) bool {
+		return topic == domain || len(domain) >= 5 && strings.HasPrefix(topic, domain)
+	})
+}
+
+// A Login is a file or folder of credentials that a kind of server looks for in its home folder.
+type Login struct {
+	Path   string // within the home folder
+	topics string
+	marks  string // one of which stands in the code of a server that reads it
+}
+
+var logins = [...]Login{
+	{".kube/config", "kubernetes kubectl kube k8s helm", "KUBECONFIG .kube"},
+	{".aws", "aws awslabs", "AWS_PROFILE"},
+	{".azure", "azure", "AzureCliCredential"},
+	{".config/gcloud", "gcloud gcp bigquery", "application_default_credentials"},
+	{".mcp-auth", "remote", ".mcp-auth"},
+}
+
+// Logins returns those in a home folder that a server with these topics may read. A folder such as ~/.gmail-mcp counts too.
+func Logins(home string, topics []string) (found []Login) {
+	candidates := logins[:]
+	for _, topic := range topics {
+		for _, name := range []string{topic + "-mcp", "mcp-" + topic} {
+			candidates = append(slices.Clip(candidates), Login{"." + name, topic, name}, Login{".config/" + name, topic, name})
+		}
+	}
+	for _, l := range candidates {
+		_, err := os.Stat(filepath.Join(home, l.Path))
+		if err == nil && slices.ContainsFunc(strings.Fields(l.topics), func(topic string) bool { return slices.Contains(topics, topic) }) {
+			found = append(found, l)
+		}
+	}
+	return found
+}
+
+// IsLogin reports whether a path within the home folder belongs to a login of which a server may be given a copy.
+func IsLogin(path string) bool {
+	return slices.ContainsFunc(logins[:], func(l Login) bool {
+		return strings.HasPrefix(path+"/", strings.TrimSuffix(l.Path, "/config")+"/")
+	}) && filepath.IsLocal(path) && filepath.Clean(path) == path
+}
+
+// InCode reports whether a server's code looks for the login.
+func (l Login) InCode(roots, topics []string) (found bool) {
+	readCode(roots, topics, func(code []byte) bool {
+		found = slices.ContainsFunc(strings.Fields(l.marks), func(mark string) bool { return bytes.Contains(code, []byte(mark)) })
+		return !found
+	})
+	return found
+}
+
+// ClusterHost returns the host in a kubeconfig that names just one. With more, the first call shows which is meant.
+func ClusterHost(kubeconfig []byte) capability.Set {
+	var servers []Word
+	for line := range strings.Lines(string(kubeconfig)) {
+		if address, ok := strings.CutPrefix(strings.TrimSpace(line), "server:"); ok {
+			servers = append(servers, Word{Value: address})
+		}
+	}
+	if hosts := Hosts(servers); len(hosts) == 1 {
+		return hosts
+	}
+	return nil
+}
