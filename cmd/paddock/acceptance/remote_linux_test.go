@@ -105,7 +105,7 @@ func TestARemoteServerWithAToken(t *testing.T) {
 	t.Cleanup(server.Close)
 	m := newMachine(t)
 	approval := m.paddock("add", "far", "--yes", "--url", server.URL+"/mcp?api_key=made%2Fup%2B2", "--header", "Authorization: Bearer made-up-token-1", "--header", "X-Region: eu")
-	wantText(t, approval, "sends your calls, with all that is in them, to "+server.URL, "tool who")
+	wantText(t, approval, "sends your calls, with all that is in them, to "+server.URL, "1 tool: who")
 	exported := m.paddock("export")
 	wantText(t, exported, server.URL)
 	wantNoText(t, approval+exported+m.paddock("show", "far")+m.paddock("show", "far", "--json")+m.paddock("config", "far"), "made-up", "made%2F")
