@@ -38,6 +38,9 @@ type Subscription struct {
 	Existing bool              `json:"existing,omitempty"` // the files that are there at first count as created
 	Every    Interval          `json:"every,omitempty"`    // of its timer
 
+	// Via names the tool of Main that is called with each event, for a Main that takes only the requests of MCP.
+	Via string `json:"via,omitempty"`
+
 	Run     []string          `json:"run,omitempty"`
 	Network Network           `json:"network,omitzero"`
 	Env     map[string]string `json:"env,omitempty"`
@@ -90,7 +93,7 @@ func readSubscription(t *table) Subscription {
 	s := Subscription{
 		Events: t.texts("events"), Paths: t.texts("paths"), Match: t.mapping("match"),
 		Existing: t.flag("existing"), Every: Interval(t.scalar("every")),
-		Run: checkedCommand(t, "run"), Network: readNetwork(t), Env: readEnv(t),
+		Via: t.text("via"), Run: checkedCommand(t, "run"), Network: readNetwork(t), Env: readEnv(t),
 	}
 	s.Name = cmp.Or(t.text("name"), strings.Join(s.Events, "+"))
 	return s
@@ -159,6 +162,8 @@ func (c checker) interval(at string, every Interval) {
 
 func (c checker) handler(at string, s Subscription) {
 	switch {
+	case s.Via != "" && (len(s.Run) > 0 || c.HasModule()):
+		c.report(at+".via", "via is for a main that is a program; remove it")
 	case len(s.Run) > 0:
 		c.command(at, s.Tool())
 	case len(c.Main) == 0:

@@ -181,16 +181,6 @@ func readDefault(t *table) *string {
 	return nil
 }
 
-func readTest(t *table) Test {
-	return Test{
-		Tool:      t.text("tool"),
-		Arguments: t.object("arguments"),
-		Equals:    t.json("equals"),
-		Contains:  t.text("contains"),
-		Fails:     t.flag("fails"),
-	}
-}
-
 func checkedCommand(t *table, key string) []string {
 	words := t.command(key)
 	checkSpelling(t, key, words)

@@ -105,15 +105,6 @@ type Network struct {
 	Hosts []string `json:"hosts,omitempty"`
 }
 
-// A Test is one call that `paddock test` makes.
-type Test struct {
-	Tool      string          `json:"tool"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Equals    json.RawMessage `json:"equals,omitempty"`
-	Contains  string          `json:"contains,omitempty"`
-	Fails     bool            `json:"fails,omitempty"`
-}
-
 // Setup is a build step, run once in the package's folder when it is installed.
 type Setup struct {
 	Run     []string          `json:"run"`

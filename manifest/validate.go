@@ -245,23 +245,6 @@ func (c checker) setting(at string, s Setting) {
 	}
 }
 
-func (c checker) test(at string, t Test) {
-	var declared []string
-	for _, tool := range c.Tools {
-		declared = append(declared, tool.Name)
-	}
-	switch {
-	case t.Tool == "":
-		c.report(at+".tool", "a test has no tool; name the one that it calls")
-	case len(c.Servers)+len(c.Main) > 0 || slices.Contains(declared, strings.TrimPrefix(t.Tool, "plugin_"+c.Name+"_")):
-	case len(declared) == 0:
-		c.report(at+".tool", "the plugin has no tool %q to test; declare it under [[tools]]", t.Tool)
-	default:
-		near, _ := nearest(t.Tool, declared)
-		c.report(at+".tool", "the plugin has no tool %q to test; the nearest is %q", t.Tool, near)
-	}
-}
-
 func (c checker) setup(s Setup) {
 	if len(s.Run) == 0 {
 		c.report("setup.run", "[setup] has no run command; give it one, or remove the table")

@@ -2,6 +2,7 @@ package mcpbridge
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -312,8 +313,9 @@ func (l *Link) request(ctx context.Context, method string, params jsonscan.Objec
 	}
 }
 
-// Request sends the child a request that is not MCP's, with a JSON object as its parameters, and waits until it has succeeded or failed.
-func (l *Link) Request(ctx context.Context, method string, params []byte) error {
-	_, err := l.request(ctx, method, jsonscan.Parse(params))
-	return err
+// Request sends the child a request of Paddock's own, with a JSON object as its parameters, and returns its result.
+// The child's refusal is a *jsonrpc.Error.
+func (l *Link) Request(ctx context.Context, method string, params []byte) (json.RawMessage, error) {
+	result, err := l.request(ctx, method, jsonscan.Parse(params))
+	return result.JSON(), err
 }

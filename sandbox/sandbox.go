@@ -66,6 +66,8 @@ type Policy struct {
 	// Thorough overrides Brief, and also reports refused listings of folders.
 	// It is for trying a child out.
 	Thorough bool
+	// Absent also reports opening a file that does not exist, where that would be refused if it did.
+	Absent bool
 }
 
 // Network says where a child may connect and listen.
@@ -111,6 +113,8 @@ type Command struct {
 	Ask func(context.Context, Refusal) bool
 	// Requested, if set, hears of each request to a host that a secret is bound to. It must not block.
 	Requested func(Request)
+	// Mock, if set, answers the requests for its hosts, which must be granted too.
+	Mock *Mock
 }
 
 type (
@@ -120,6 +124,8 @@ type (
 	Access = refusal.Access
 	// Secret is a token that a child uses and never holds.
 	Secret = secrets.Secret
+	// Mock answers in place of some hosts.
+	Mock = secrets.Mock
 	// Request is the host and method of one request.
 	Request = secrets.Request
 )

@@ -130,7 +130,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	writeDotfiles(home, command.Dotfiles)
 	asker := refusal.NewAsker(command.Ask, command.Refused)
 	wayOut := gateway.New(network, m.dialer, asker)
-	if err := wayOut.BindSecrets(policy.Network.Secrets, command.Requested); err != nil {
+	if err := wayOut.BindSecrets(policy.Network.Secrets, command.Mock, command.Requested); err != nil {
 		return err
 	}
 	if options.Reads { // no other child can resolve a name
@@ -156,7 +156,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 	p.broker = &broker.Broker{
 		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: wayOut, Asker: asker,
-		Temporary: tmp, Files: accountFiles(), BlankAbove: isBun, CanRefer: m.abi >= 2, Report: command.Refused,
+		Temporary: tmp, Files: accountFiles(), BlankAbove: isBun, CanRefer: m.abi >= 2, Report: command.Refused, Absent: policy.Absent,
 	}
 	if listener >= 0 {
 		go p.broker.Serve()

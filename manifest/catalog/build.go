@@ -18,22 +18,32 @@ import (
 	"paddock/manifest/signature"
 )
 
+// Options say how a catalog is built.
+type Options struct {
+	Key signature.Key
+	Now time.Time
+	// NewKey lets the catalog, or a package, be signed by another key than before.
+	NewKey bool
+	// Check, if set, refuses an unpacked package that could not be installed.
+	Check func(dir string, p *manifest.Plugin) error
+}
+
 // Build makes a catalog of dir by writing its index and signature there. It lists each archive in dir, having first
 // packed each package folder as NAME-VERSION.zip. If any package is bad, it names them all and writes no index.
-func Build(ctx context.Context, dir string, key signature.Key, now time.Time) (*Index, error) {
+func Build(ctx context.Context, dir string, options Options) (*Index, error) {
 	packErr := eachChild(dir, func(child string, isDir bool) error {
 		if !isDir {
 			return nil
 		}
 		return packFolder(ctx, child)
 	})
-	x := &Index{Format: format, Built: now.UTC().Truncate(time.Second), Key: key.Public()}
+	x := &Index{Format: format, Built: options.Now.UTC().Truncate(time.Second), Key: options.Key.Public()}
 	files := map[string]string{}
 	listErr := eachChild(dir, func(child string, isDir bool) error {
 		if isDir || !archive.Named(child) {
 			return nil
 		}
-		e, err := describe(ctx, child)
+		e, err := describe(ctx, child, options)
 		if err != nil {
 			return err
 		}
@@ -51,7 +61,10 @@ func Build(ctx context.Context, dir string, key signature.Key, now time.Time) (*
 		return nil, fmt.Errorf("%s holds no package; put archives or package folders in it", dir)
 	}
 	x.sort()
-	return x, x.write(dir, key)
+	if err := x.checkSuccession(dir, options.NewKey); err != nil {
+		return nil, err
+	}
+	return x, x.write(dir, options.Key)
 }
 
 func eachChild(dir string, visit func(child string, isDir bool) error) error {
@@ -87,14 +100,19 @@ func loadVersioned(dir string) (*manifest.Plugin, error) {
 	return p, err
 }
 
-func describe(ctx context.Context, file string) (e Entry, err error) {
+func describe(ctx context.Context, file string, options Options) (e Entry, err error) {
 	err = archive.Within(ctx, file, func(dir, _ string) error {
 		p, err := loadVersioned(dir)
 		if err != nil {
 			return err
 		}
 		e = Entry{Name: p.Name, Version: p.Version, Description: plain.Line(plain.Blanked(p.Description)), Author: plain.Line(plain.Blanked(p.Author)), Allow: p.Allow}
-		e.Publisher, err = signature.Verify(ctx, dir)
+		switch e.Publisher, err = signature.Verify(ctx, dir); {
+		case err == nil && e.Publisher == "" && p.HasModule():
+			return errors.New("it is unsigned, and a module runs only with a trusted signature; run `paddock sign` on it")
+		case err == nil && options.Check != nil:
+			return options.Check(dir, p)
+		}
 		return err
 	})
 	if err != nil {

@@ -37,10 +37,12 @@ func build(t *testing.T, key signature.Key) (dir string, index, signed []byte) {
 		write(t, filepath.Join(dir, fmt.Sprint(i), "plugin.toml"), fmt.Sprintf(`name="%s"%sversion="%s"%[2]sdescription="%[4]s"`, p[0], "\n", p[1], p[2]))
 	}
 	write(t, filepath.Join(dir, "assets", "logo.svg"), "")
-	if err := signature.Sign(t.Context(), filepath.Join(dir, "1"), key); err != nil {
-		t.Fatal(err)
+	for _, folder := range []string{"1", "2"} {
+		if err := signature.Sign(t.Context(), filepath.Join(dir, folder), key); err != nil {
+			t.Fatal(err)
+		}
 	}
-	must(Build(t.Context(), dir, key, time.Unix(1000, 0)))
+	must(Build(t.Context(), dir, Options{Key: key, Now: time.Unix(1000, 0)}))
 	return dir, must(os.ReadFile(Locate(dir, IndexFile))), must(os.ReadFile(Locate(dir, SignatureFile)))
 }
 
@@ -104,7 +106,7 @@ func TestBuildNamesEveryBadPackageAndKeepsTheIndex(t *testing.T) {
 	write(t, filepath.Join(dir, "twin.zip"), string(must(os.ReadFile(filepath.Join(dir, "tides-1.zip")))))
 	write(t, filepath.Join(dir, "1", "unsigned.js"), "")
 	write(t, filepath.Join(dir, "bare", "plugin.toml"), `name = "bare"`)
-	_, err := Build(t.Context(), dir, key, time.Now())
+	_, err := Build(t.Context(), dir, Options{Key: key, Now: time.Now()})
 	for _, want := range []string{"not a ZIP", "so is tides-1.zip", "bad signature", "bare: it has no version"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %q", err, want)
@@ -123,6 +125,38 @@ func TestLocate(t *testing.T) {
 	} {
 		if got := Locate(catalog, "a #1.zip"); got != want {
 			t.Errorf("Locate(%q) = %q; want %q", catalog, got, want)
+		}
+	}
+}
+
+func TestBuildRefusesWhatUsersWould(t *testing.T) {
+	key, other, later := must(signature.NewKey()), must(signature.NewKey()), time.Unix(2000, 0)
+	for name, c := range map[string]struct {
+		manifest string
+		signer   *signature.Key
+		options  Options
+		want     string
+	}{
+		"a signed release":       {`version = "3.0.0"`, &key, Options{Key: key, Now: later}, ""},
+		"an unsigned one":        {`version = "3.0.0"`, nil, Options{Key: key, Now: later, NewKey: true}, "notes-3.0.0.zip: it is unsigned"},
+		"the same one, unsigned": {`version = "1.10.0"`, nil, Options{Key: key, Now: later}, "notes-1.10.0.zip: it is unsigned"},
+		"an older unsigned one":  {`version = "1.0.0"`, nil, Options{Key: key, Now: later}, ""},
+		"another publisher":      {`version = "3.0.0"`, &other, Options{Key: key, Now: later}, "signed by another key"},
+		"another catalog key":    {`version = "3.0.0"`, &key, Options{Key: other, Now: later}, "users have pinned"},
+		"new keys, on purpose":   {`version = "3.0.0"`, &other, Options{Key: other, Now: later, NewKey: true}, ""},
+		"a clock that is behind": {`version = "3.0.0"`, &key, Options{Key: key, Now: time.Unix(1, 0)}, "clock"},
+		"an unsigned module":     {"version = '1.0.0'\nmain = 'a.wasm'", nil, Options{Key: key, Now: later}, "a module runs only"},
+	} {
+		_, index, signed := build(t, key)
+		dir := t.TempDir() // the earlier archives are gone
+		write(t, Locate(dir, IndexFile), string(index))
+		write(t, Locate(dir, SignatureFile), string(signed))
+		write(t, filepath.Join(dir, "next", "plugin.toml"), "name = 'notes'\n"+c.manifest)
+		if c.signer != nil {
+			must(0, signature.Sign(t.Context(), filepath.Join(dir, "next"), *c.signer))
+		}
+		if _, err := Build(t.Context(), dir, c.options); (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: got %v; want %q", name, err, c.want)
 		}
 	}
 }

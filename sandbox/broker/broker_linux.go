@@ -31,6 +31,8 @@ type Broker struct {
 	Files map[string]string
 	// BlankAbove has the folders above the granted ones open as empty, for a program that cannot start otherwise.
 	BlankAbove bool
+	// Absent reports opening a file that does not exist, where that would be refused if it did.
+	Absent bool
 	// CanRefer says that Landlock lets files move between folders.
 	CanRefer bool
 	Report   func(refusal.Refusal)

@@ -152,6 +152,11 @@ func (l *Layout) Granted(right Right, path string) bool {
 	})
 }
 
+// Holds reports whether a path that does not exist lies where the right is granted, or in a system folder that may be read.
+func (l *Layout) Holds(right Right, path string) bool {
+	return slices.ContainsFunc(l.regions[right], func(r *region) bool { return r.holds(path) })
+}
+
 // Allows reports whether the child has the right at path.
 func (l *Layout) Allows(right Right, path string) bool {
 	return l.Granted(right, path) && l.Guards(right, path) == ""

@@ -25,6 +25,7 @@ type Gateway struct {
 	dialer  *egress.Dialer
 	asker   *refusal.Asker
 	secrets *secrets.Proxy // nil unless the child has a bound secret
+	mock    *secrets.Mock  // nil outside a plugin's tests
 	trusted [][]byte       // the child's authorities, if they are not just the system's
 
 	mu          sync.Mutex
@@ -66,7 +67,7 @@ func (g *Gateway) Connect(socket int, address netip.AddrPort) error {
 		return unix.EACCES
 	case !named && g.isOwn(to):
 		return connect(socket, address)
-	case !named && g.watches(to) && to.IsLocal() && g.whoListens(to.Port) == nobody && g.currentGrants().allows(to):
+	case !named && g.watches(to) && to.IsLocal() && !g.mock.Covers(to) && g.whoListens(to.Port) == nobody && g.currentGrants().allows(to):
 		return unix.ECONNREFUSED // a relay would accept, and then reset
 	case named || g.dialer.Proxied(to) || g.watches(to):
 		return g.intercept(socket, to, func(ctx context.Context, child *net.TCPConn) { g.forward(ctx, child, to) })

@@ -133,6 +133,8 @@ func (g *Gateway) resolve(ctx context.Context, asked string, kind dns.Type) ([]d
 	case g.secrets != nil && g.secrets.WatchName(asked), !valid:
 	case isAddress && g.getsStandIn(grants, name):
 		return g.standInRecords(name, kind)
+	case g.mock.Knows(withoutService(name)): // a real lookup would reach the name's own servers
+		return nil, dns.RCodeSuccess
 	case grants.anywhere, (kind == dns.TypeSRV || kind == dns.TypeTXT) && g.mayLookUp(grants, name):
 		return g.lookUp(ctx, name, kind)
 	case grants.knows(name):
@@ -185,12 +187,7 @@ func hasOnlyIPv6() (only bool) {
 // mayLookUp reports whether the child may have the SRV and TXT records of a name, which
 // may be that of a service, as in _mongodb._tcp.example.com. It waits for a person's answer.
 func (g *Gateway) mayLookUp(grants Grants, name string) bool {
-	host := endpoint.Endpoint{Host: name}
-	for range 2 {
-		if label, parent, found := strings.Cut(host.Host, "."); found && label[0] == '_' {
-			host.Host = parent
-		}
-	}
+	host := endpoint.Endpoint{Host: withoutService(name)}
 	if _, valid := endpoint.ParseName(host.Host); !valid {
 		return false
 	} else if grants.knows(host.Host) {
@@ -202,6 +199,15 @@ func (g *Gateway) mayLookUp(grants Grants, name string) bool {
 		g.Allow(question)
 	}
 	return allowed
+}
+
+func withoutService(name string) string {
+	for range 2 {
+		if label, parent, found := strings.Cut(name, "."); found && label[0] == '_' {
+			name = parent
+		}
+	}
+	return name
 }
 
 // lookUp gives real answers.

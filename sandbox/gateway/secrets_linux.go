@@ -13,10 +13,11 @@ import (
 // tlsHandshake is the first byte that a TLS client sends.
 const tlsHandshake = 22
 
-// BindSecrets has the gateway swap stand-ins for their secrets. Call it before [Gateway.Trust].
-func (g *Gateway) BindSecrets(bound []secrets.Secret, requested func(secrets.Request)) (err error) {
-	if len(bound) > 0 {
-		g.secrets, err = secrets.New(bound, g.dialer, g.asker.Report, requested)
+// BindSecrets has the gateway swap stand-ins for their secrets, and send the requests for the
+// hosts of mock, if there is one, to that. Call it before [Gateway.Trust].
+func (g *Gateway) BindSecrets(bound []secrets.Secret, mock *secrets.Mock, requested func(secrets.Request)) (err error) {
+	if g.mock = mock; len(bound) > 0 || mock != nil {
+		g.secrets, err = secrets.New(bound, mock, g.dialer, g.asker.Report, requested)
 	}
 	return err
 }
@@ -45,7 +46,7 @@ func (g *Gateway) serveBound(ctx context.Context, child net.Conn, to endpoint.En
 			return nil, true
 		}
 		child = readingFrom{child, io.MultiReader(bytes.NewReader(first), child)}
-		if secure := first[0] == tlsHandshake; secure || to.IsLocal() {
+		if secure := first[0] == tlsHandshake; secure || to.IsLocal() || g.mock.Covers(to) {
 			g.secrets.Serve(ctx, child, to, secure)
 			return nil, true
 		}

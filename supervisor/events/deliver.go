@@ -36,6 +36,7 @@ type Handler interface {
 type Final struct{ Err error }
 
 func (f Final) Error() string { return f.Err.Error() }
+func (f Final) Unwrap() error { return f.Err }
 
 // NotReady says that the plugin's code could not be started. That is no fault of the event, which waits.
 type NotReady struct{ Err error }

@@ -36,7 +36,7 @@ func newRig(t testing.TB, handle handlerFunc) *rig {
 	r := &rig{TB: t, grants: capability.Set{capability.GraphRead, capability.GraphWrite}}
 	asIs := func(text string) string { return text }
 	nodes := graph.New(db, dir, files.NewFolder(dir, guard.Rules{})).By("p")
-	web := fetch.New(func() *plugin.Plugin { return &plugin.Plugin{Grants: r.grants} }, asIs)
+	web := fetch.New(func() *plugin.Plugin { return &plugin.Plugin{Grants: r.grants} }, asIs, nil)
 	r.Plugin = Plugin{
 		Name: "p", Workspace: dir, Store: db, Lock: filepath.Join(dir, "lock"), Log: func(string) {}, Mask: asIs,
 		Room:          Size{Count: 1 << 30, Bytes: 1 << 30},

@@ -133,7 +133,7 @@ func (c *Candidate) Scan(ctx context.Context) (scan.Findings, error) {
 func (c *Candidate) Commit(ctx context.Context) (*plugin.Plugin, error) {
 	s, version := c.state, c.Version
 	if dir := c.dir(); dir != "" {
-		if err := checkLineEnds(dir, version.Manifest); err != nil {
+		if err := CheckScripts(dir, version.Manifest); err != nil {
 			return nil, fmt.Errorf("%s was not installed: %w", c.Name, err)
 		}
 	}

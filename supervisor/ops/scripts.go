@@ -14,9 +14,9 @@ import (
 	"paddock/supervisor/plugin"
 )
 
-// checkLineEnds refuses a script of the package in dir that CRLF would make fail with no word of the cause:
+// CheckScripts refuses a script of the package in dir that CRLF would make fail with no word of the cause:
 // one that is run by its #! line, or by a shell. Other interpreters do not mind.
-func checkLineEnds(dir string, m *manifest.Plugin) error {
+func CheckScripts(dir string, m *manifest.Plugin) error {
 	commands := m.Commands()
 	if m.Setup != nil {
 		commands = append(commands, m.Setup.Run)

@@ -29,6 +29,11 @@ func (p *Plugin) Entry(child Child, live *mcpbridge.Offer) mcpbridge.Server {
 			nilmap.Set(&entry.Withheld, tool.Name, true)
 		}
 	}
+	for _, on := range p.Manifest.On {
+		if on.Via != "" && child.Kind == Main { // an agent could make up events with it
+			nilmap.Set(&entry.Withheld, on.Via, true)
+		}
+	}
 	if child.Off != "" || len(p.DisabledTools) > 0 || p.Profile != nil {
 		for _, definition := range o.Tools {
 			if own, _, readOnly := mcpbridge.Describe(definition); child.Off != "" || p.disabled(child.Name, own) || !p.inProfile(child.Name, own, readOnly) {

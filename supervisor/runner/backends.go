@@ -43,7 +43,7 @@ func (g *Group) newBackends() *backends {
 		Workspace: folder,
 		Data:      files.NewData(snapshot.DataFolder()),
 		Graph:     b.graph,
-		Web:       fetch.New(g.Plugin, g.log.Mask),
+		Web:       fetch.New(g.Plugin, g.log.Mask, env.State.Mock),
 		Editor:    editor.Editor{Workspace: workspace, Folder: folder, Frozen: site.Freezes},
 		Clipboard: clipboard.Clipboard{},
 		Terminals: terminals,

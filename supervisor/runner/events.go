@@ -86,11 +86,18 @@ func (r *handlers) run(ctx context.Context, snapshot *plugin.Plugin) {
 	if ctx.Err() != nil {
 		return
 	}
-	g, st := r.group, r.group.env.State
 	main := &mainHandler{handlers: r, snapshot: snapshot}
 	defer main.close()
+	reacting := r.reacting(snapshot, main)
+	reacting.Feeds = r.group.feeds(snapshot)
+	events.Run(ctx, reacting)
+}
+
+// reacting returns the plugin as package events knows it, without its feeds.
+func (r *handlers) reacting(snapshot *plugin.Plugin, main *mainHandler) events.Plugin {
+	g, st := r.group, r.group.env.State
 	reacting := events.Plugin{
-		Name: g.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch, Feeds: g.feeds(snapshot),
+		Name: g.name, Workspace: snapshot.Workspace, Epoch: snapshot.Epoch,
 		Room:  events.Size{Count: maxWaitingEvents, Bytes: maxWaitingBytes},
 		Store: st.Store, Lock: st.EventLock(g.name, snapshot.Workspace),
 		Host: r.gate, Log: func(text string) { r.journal.say("%s", text) }, Mask: g.log.Mask,
@@ -102,7 +109,7 @@ func (r *handlers) run(ctx context.Context, snapshot *plugin.Plugin) {
 		handler := counted{r.handlerFor(snapshot, s, main), r}
 		reacting.Subscriptions = append(reacting.Subscriptions, events.Subscription{Subscription: s, Handler: handler})
 	}
-	events.Run(ctx, reacting)
+	return reacting
 }
 
 // report counts each delivery as a call.

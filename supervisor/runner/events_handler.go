@@ -7,8 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"paddock/manifest"
 	"paddock/mcpbridge"
+	"paddock/mcpbridge/jsonscan"
 	"paddock/supervisor/events"
 	"paddock/supervisor/peer"
 	"paddock/supervisor/plugin"
@@ -24,7 +27,7 @@ func (r *handlers) handlerFor(snapshot *plugin.Plugin, s manifest.Subscription, 
 			return handler
 		}
 	}
-	return main
+	return viaMain{main, s.Via}
 }
 
 // counted is a handler whose deliveries show in the log, the audit trail and status, as calls do.
@@ -91,7 +94,13 @@ type mainHandler struct {
 	idle    *time.Timer
 }
 
-func (h *mainHandler) Handle(ctx context.Context, d *events.Delivery) error {
+// viaMain gives events to main: as calls of a tool, if it names one.
+type viaMain struct {
+	*mainHandler
+	tool string
+}
+
+func (h viaMain) Handle(ctx context.Context, d *events.Delivery) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err := h.start(ctx); err != nil {
@@ -100,11 +109,31 @@ func (h *mainHandler) Handle(ctx context.Context, d *events.Delivery) error {
 	h.idle.Stop()
 	ctx, cancel := withRunLimit(ctx, h.snapshot)
 	defer cancel()
-	err := h.running.link.Request(ctx, eventMethod, d.JSON())
+	err := h.request(ctx, d.JSON())
 	if ctx.Err() != nil || h.ended() {
 		h.stop() // so that it makes no more calls for this event
 	} else {
 		h.idle.Reset(defaultIdle)
+	}
+	return err
+}
+
+// ErrNoEvents says that main rejects the request that carries an event, as one written with an MCP SDK may.
+var ErrNoEvents = errors.New("main does not take the request " + eventMethod +
+	`; give main a tool with one argument, event, and name that tool in [[on]], as in via = "on_event"`)
+
+func (h viaMain) request(ctx context.Context, event []byte) error {
+	if h.tool != "" {
+		raw, err := h.running.link.Request(ctx, "tools/call", fmt.Appendf(nil, `{"name":%s,"arguments":{"event":%s}}`, jsonscan.Quote(h.tool), event))
+		if result := peer.ReadResult(raw); err == nil && result.Failed {
+			return errors.New(result.Text)
+		}
+		return err
+	}
+	_, err := h.running.link.Request(ctx, eventMethod, event)
+	// Python's SDK answers an unknown method as it does bad parameters, in these words.
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code == jsonrpc.CodeMethodNotFound || refusal.Message == "Invalid request parameters") {
+		return events.Final{Err: ErrNoEvents}
 	}
 	return err
 }

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/sandbox"
 	"paddock/supervisor/person"
-
 	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/policy"
 	"paddock/supervisor/project"
@@ -59,6 +59,8 @@ type State struct {
 	Throwaway bool
 	// Real is then the person's own state folder, if they have one. Its catalogs and trusted keys count, and children cannot see it.
 	Real string
+	// Mock then answers for the hosts that the test has answers for.
+	Mock *sandbox.Mock
 
 	site func() policy.Site
 	logs sync.Map // by plugin name

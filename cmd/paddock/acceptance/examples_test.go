@@ -76,7 +76,11 @@ func TestEveryExamplePassesItsTests(t *testing.T) {
 			if plugin.HasModule() && !*coldSetup {
 				dir = m.builtExample(plugin.Name)
 			}
-			m.paddock("test", dir)
+			args := []string{"test", dir}
+			if plugin.Name == "handoff" {
+				args = append(args, "--allow", "agents:read", "--allow", "setup:read")
+			}
+			m.paddock(args...)
 		})
 	}
 }

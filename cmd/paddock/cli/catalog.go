@@ -11,6 +11,7 @@ import (
 
 	"paddock/manifest/catalog"
 	"paddock/manifest/signature"
+	"paddock/supervisor/ops"
 )
 
 func (a *app) catalogCommand() *cobra.Command {
@@ -80,7 +81,8 @@ func (a *app) catalogAddCommand() *cobra.Command {
 
 func (a *app) catalogBuildCommand() *cobra.Command {
 	var file string
-	return keyFlag(&cobra.Command{
+	var newKey bool
+	command := keyFlag(&cobra.Command{
 		Use:   "build DIR",
 		Short: "Write the signed index of the packages in a folder",
 		Args:  takes("DIR"),
@@ -89,7 +91,7 @@ func (a *app) catalogBuildCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			index, err := catalog.Build(command.Context(), args[0], key, time.Now())
+			index, err := catalog.Build(command.Context(), args[0], catalog.Options{Key: key, Now: time.Now(), NewKey: newKey, Check: ops.CheckScripts})
 			if err != nil {
 				return err
 			}
@@ -98,6 +100,8 @@ func (a *app) catalogBuildCommand() *cobra.Command {
 			})
 		},
 	}, &file)
+	command.Flags().BoolVar(&newKey, "new-key", false, "let the catalog or a package have another key than before, which each user must accept")
+	return command
 }
 
 func (a *app) searchCommand() *cobra.Command {

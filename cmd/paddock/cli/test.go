@@ -16,9 +16,9 @@ import (
 )
 
 type testFlags struct {
-	allow, settings, secrets []string
-	junit                    string
-	learn                    bool
+	allow, settings, secrets  []string
+	junit                     string
+	learn, update, allowSkips bool
 }
 
 func (a *app) testCommand() *cobra.Command {
@@ -27,9 +27,10 @@ func (a *app) testCommand() *cobra.Command {
 		Use:   "test SOURCE",
 		Short: "Test a plugin in throw-away state and the real sandbox",
 		Long: "Install a plugin into throw-away state, start every child in the real sandbox, check what it offers,\n" +
-			"and run the manifest's [[tests]]. The exit status is 1 if anything fails.\n\n" +
+			"and run the manifest's [[tests]]. The exit status is 1 if anything fails or is skipped.\n\n" +
 			"It is safe on a stranger's plugin: the workspace is a copy of the package's testdata/, and network,\n" +
-			"outside paths and whatever reaches your desktop or agents need --allow. A test that lacks one is skipped.",
+			"outside paths and whatever reaches your desktop or agents need --allow. A test that lacks one is skipped.\n" +
+			"A host that [[tests.http]] answers for needs none, and is never reached.",
 		Args: takes("SOURCE"),
 		RunE: func(command *cobra.Command, args []string) error { return a.test(command.Context(), args[0], given) },
 	}
@@ -40,6 +41,8 @@ func (a *app) testCommand() *cobra.Command {
 	flags.StringArrayVar(&given.secrets, "secret-env", nil, "give a secret from the environment, as `KEY=VAR`; repeatable")
 	flags.StringVar(&given.junit, "junit", "", "also write the report to `FILE` as JUnit XML")
 	flags.BoolVar(&given.learn, "learn", false, "print the [allow] lines that the run wanted, granting nothing")
+	flags.BoolVar(&given.update, "update", false, "write the tool definitions to "+plugintest.DefinitionsFile+", which later runs must match")
+	flags.BoolVar(&given.allowSkips, "allow-skips", false, "succeed even if a test is skipped")
 	return command
 }
 
@@ -52,7 +55,7 @@ func (a *app) test(ctx context.Context, source string, given testFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := a.report(report, func() { a.showTestReport(report, given.learn) }); err != nil {
+	if err := a.report(report, func() { a.showTestReport(report, given) }); err != nil {
 		return err
 	}
 	if given.junit != "" {
@@ -67,14 +70,14 @@ func (a *app) test(ctx context.Context, source string, given testFlags) error {
 			return err
 		}
 	}
-	if report.Count(plugintest.Failed) > 0 {
+	if report.Count(plugintest.Failed) > 0 || report.Count(plugintest.Skipped) > 0 && !given.allowSkips {
 		return errReported
 	}
 	return nil
 }
 
 func (a *app) testOptions(given testFlags) (options plugintest.Options, err error) {
-	options.Version = version()
+	options.Version, options.Update = version(), given.update
 	options.RealState, _ = a.stateDir() // without one there is nothing to hide
 	if err := state.Check(options.RealState); err != nil {
 		return options, err // its catalogs would be read, and their dates saved
@@ -99,7 +102,7 @@ func (a *app) testOptions(given testFlags) (options plugintest.Options, err erro
 	return options, err
 }
 
-func (a *app) showTestReport(report *plugintest.Report, learn bool) {
+func (a *app) showTestReport(report *plugintest.Report, given testFlags) {
 	marks := map[plugintest.Result]string{plugintest.Passed: "ok  ", plugintest.Failed: "FAIL", plugintest.Skipped: "skip"}
 	a.say("%s", strings.TrimSpace(report.Plugin+" "+report.Version))
 	for _, check := range report.Checks {
@@ -111,10 +114,13 @@ func (a *app) showTestReport(report *plugintest.Report, learn bool) {
 		}
 	}
 	a.say("%d passed, %d failed, %d skipped", report.Count(plugintest.Passed), report.Count(plugintest.Failed), report.Count(plugintest.Skipped))
+	if report.Count(plugintest.Skipped) > 0 && report.Count(plugintest.Failed) == 0 && !given.allowSkips {
+		a.say("A skip fails the run, since that part was not tried. Give it what it needs, or pass --allow-skips.")
+	}
 	switch lines := report.AllowLines(); {
-	case learn && len(lines) > 0:
+	case given.learn && len(lines) > 0:
 		a.say("\n# What the run wanted, with what the manifest asks for already. Nothing was granted.\n[allow]\n%s", strings.Join(lines, "\n"))
-	case learn:
+	case given.learn:
 		a.say("\n# The run wanted nothing that [allow] could add.")
 	case len(lines) > 0:
 		a.say("Run it again with --learn to see the [allow] lines that it wanted.")

@@ -17,7 +17,7 @@ func TestCatalogsAndPublishers(t *testing.T) {
 	key, other := must(signature.NewKey()), must(signature.NewKey()).Public()
 	r.write("shop/one/plugin.toml", "name = 'one'\nversion = '1.0.0'\nallow = { exec = 'cat', agents = 'tools' }\ntools = [{ name = 'echo', run = 'cat' }]")
 	r.check(signature.Sign(t.Context(), filepath.Join(r.dir, "shop/one"), key))
-	must(catalog.Build(t.Context(), filepath.Join(r.dir, "shop"), key, time.Now()))
+	must(catalog.Build(t.Context(), filepath.Join(r.dir, "shop"), catalog.Options{Key: key, Now: time.Now()}))
 	shop := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(r.dir, "shop"))))
 	defer shop.Close()
 	location := strings.Replace(shop.URL, "//", "//ada:hunter2@", 1)

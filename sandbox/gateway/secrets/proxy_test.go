@@ -95,7 +95,7 @@ const site = "https://example.com" // a name in httptest's certificate
 
 func newRig(t testing.TB, http2 bool, handler http.HandlerFunc, more ...Secret) *rig {
 	r := &rig{host: newHost(t, handler, http2), to: endpoint.Endpoint{Host: "example.com", Port: 443}}
-	r.Proxy = must(New(append(more, Secret{"TOKEN", value, standIn, []string{"example.com"}}), dialerTrusting(t, r.host),
+	r.Proxy = must(New(append(more, Secret{"TOKEN", value, standIn, []string{"example.com"}}), nil, dialerTrusting(t, r.host),
 		func(refused refusal.Refusal) { r.locked(func() { r.refusals = append(r.refusals, refused) }) },
 		func(request Request) { r.locked(func() { r.requests = append(r.requests[:0], request) }) }))
 	t.Cleanup(r.Close)

@@ -25,11 +25,10 @@ func (p *Proxy) handler(scheme string, to endpoint.Endpoint) http.Handler {
 	forward := httpconn.Forwarder(scheme, to, exchange{p, to}, func(w http.ResponseWriter, err error) {
 		fail(w, http.StatusBadGateway, err.Error())
 	})
-	usualPort := map[string]string{"http": ":80", "https": ":443"}[scheme]
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := r.Host
 		if strings.LastIndexByte(host, ':') <= strings.LastIndexByte(host, ']') {
-			host += usualPort
+			host += usualPort(scheme)
 		}
 		switch named, _ := endpoint.Parse(host); {
 		case named != to:
@@ -81,7 +80,7 @@ func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil
 		},
 	}))
-	response, err := e.proxy.transport().RoundTrip(request)
+	response, err := e.proxy.mock.Before(e.proxy.transport()).RoundTrip(request)
 	if err == nil {
 		err = maskResponse(response, s.values)
 	}

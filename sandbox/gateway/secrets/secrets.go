@@ -80,6 +80,7 @@ func newSet(secrets []Secret) (*set, error) {
 type Proxy struct {
 	report    func(refusal.Refusal)
 	requested func(Request)
+	mock      *Mock
 	authority *authority
 	hosts     []endpoint.Endpoint // those that the authority can sign for
 	transport func() *http.Transport
@@ -87,8 +88,9 @@ type Proxy struct {
 }
 
 // New returns a proxy with a new authority. report hears where a secret was not sent, and requested of each request.
-func New(secrets []Secret, dialer *egress.Dialer, report func(refusal.Refusal), requested func(Request)) (*Proxy, error) {
-	p := &Proxy{report: report, requested: requested, transport: sync.OnceValue(func() *http.Transport {
+// It also serves the hosts of mock, which may be nil.
+func New(secrets []Secret, mock *Mock, dialer *egress.Dialer, report func(refusal.Refusal), requested func(Request)) (*Proxy, error) {
+	p := &Proxy{mock: mock, report: report, requested: requested, transport: sync.OnceValue(func() *http.Transport {
 		transport := dialer.Transport()
 		transport.DisableCompression, transport.MaxIdleConnsPerHost = true, transport.MaxIdleConns
 		return transport
@@ -99,6 +101,11 @@ func New(secrets []Secret, dialer *egress.Dialer, report func(refusal.Refusal), 
 	}
 	for _, secret := range p.current.Load().secrets {
 		p.hosts = append(p.hosts, secret.hosts...)
+	}
+	if mock != nil {
+		for _, host := range mock.Hosts {
+			p.hosts = append(p.hosts, host.OrHTTPS())
+		}
 	}
 	p.authority, err = newAuthority(p.hosts)
 	return p, err
@@ -126,7 +133,7 @@ func (p *Proxy) Knows(name string) bool { return coversName(p.hosts, name) }
 // starts with a TLS hello if secure is set. Only this machine's ports may do without.
 func (p *Proxy) Serve(ctx context.Context, child net.Conn, to endpoint.Endpoint, secure bool) {
 	if !secure {
-		if to.IsLocal() {
+		if to.IsLocal() || p.mock.Covers(to) {
 			httpconn.Serve(ctx, child, p.handler("http", to))
 		}
 		return

@@ -18,6 +18,7 @@ import (
 	"paddock/capability/host"
 	"paddock/manifest"
 	"paddock/manifest/bounded"
+	"paddock/sandbox"
 	"paddock/sandbox/egress"
 	"paddock/supervisor/plugin"
 )
@@ -28,12 +29,13 @@ const timeout = 60 * time.Second
 type Client struct {
 	plugin    func() *plugin.Plugin
 	mask      func(string) string
-	transport func() *http.Transport
+	transport func() http.RoundTripper
 }
 
 // New returns a client for a plugin as it stands at each request. mask hides its secrets in a text.
-func New(current func() *plugin.Plugin, mask func(string) string) *Client {
-	return &Client{current, mask, sync.OnceValue(egress.Default().Transport)}
+// mock is nil outside a plugin's tests.
+func New(current func() *plugin.Plugin, mask func(string) string, mock *sandbox.Mock) *Client {
+	return &Client{current, mask, sync.OnceValue(func() http.RoundTripper { return mock.Before(egress.Default().Transport()) })}
 }
 
 // Fetch makes a request, and follows up to nine redirects.

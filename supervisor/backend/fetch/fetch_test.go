@@ -19,7 +19,7 @@ import (
 
 func clientFor(server *httptest.Server) *Client {
 	p := &plugin.Plugin{Grants: capability.Set{capability.Net(server.Listener.Addr().String())}}
-	return New(func() *plugin.Plugin { return p }, strings.Clone)
+	return New(func() *plugin.Plugin { return p }, strings.Clone, nil)
 }
 
 func TestHTTPS(t *testing.T) {
@@ -35,8 +35,8 @@ func TestHTTPS(t *testing.T) {
 	if _, err := client.Fetch(t.Context(), host.FetchParams{URL: server.URL}); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Fatalf("an unknown certificate gave %v", err)
 	}
-	client.transport().TLSClientConfig.RootCAs = x509.NewCertPool()
-	client.transport().TLSClientConfig.RootCAs.AddCert(server.Certificate())
+	client.transport().(*http.Transport).TLSClientConfig.RootCAs = x509.NewCertPool()
+	client.transport().(*http.Transport).TLSClientConfig.RootCAs.AddCert(server.Certificate())
 	if result, err := client.Fetch(t.Context(), host.FetchParams{URL: server.URL}); err != nil || string(result.Bytes()) != "hello" {
 		t.Errorf("got %+v, %v", result, err)
 	}

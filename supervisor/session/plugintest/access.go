@@ -69,7 +69,11 @@ func needsAllow(needed capability.Set) error {
 	for _, c := range needed {
 		flags = append(flags, "--allow", string(c))
 	}
-	return skip("it needs " + plugin.ShellLine(flags...))
+	remedy := "it needs " + plugin.ShellLine(flags...)
+	if len(needed.Hosts()) > 0 || needed.Has(capability.NetAny) {
+		remedy += ", or an answer in [[tests.http]]"
+	}
+	return skip(remedy)
 }
 
 // excuse turns a failure into a skip if the test withheld what the child needed.
@@ -110,10 +114,21 @@ func (t *test) checkAccess() {
 		}
 	}
 	t.report.Declared = t.plugin.Manifest.Allow
-	t.check("no undeclared access", func() error {
+	name := "no undeclared access"
+	if len(t.plugin.Manifest.Tests) == 0 {
+		name += " while starting"
+	}
+	t.check(name, func() error {
 		if len(undeclared) > 0 {
 			return errors.New("the sandbox refused what the manifest does not ask for:\n" + strings.Join(undeclared, "\n"))
+		} else if slices.ContainsFunc(t.report.Checks, Check.cutShort) {
+			return skip("none was seen, but not everything ran")
 		}
 		return nil
 	})
+}
+
+// cutShort reports whether some of the plugin's code may not have run.
+func (c Check) cutShort() bool {
+	return c.Result != Passed && (strings.HasPrefix(c.Name, "start") || strings.HasPrefix(c.Name, "test ") || c.Name == "approve")
 }

@@ -21,7 +21,11 @@ import (
 const quoteLimit = 1000
 
 func testName(i int, declared manifest.Test) string {
-	return clip(strings.TrimSpace(fmt.Sprintf("test %d: %s %s", i+1, declared.Tool, declared.Arguments)), 100)
+	what := fmt.Sprintf("%s %s", declared.Tool, declared.Arguments)
+	if declared.Event != "" {
+		what = fmt.Sprintf("event %s %s", declared.Event, declared.Data)
+	}
+	return clip(strings.TrimSpace(fmt.Sprintf("test %d: %s", i+1, what)), 100)
 }
 
 func clip(text string, limit int) string {

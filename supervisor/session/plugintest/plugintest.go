@@ -5,9 +5,12 @@
 package plugintest
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +18,7 @@ import (
 	"time"
 
 	"paddock/capability"
+	"paddock/manifest"
 	"paddock/manifest/tree"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
@@ -32,6 +36,8 @@ type Options struct {
 	Allow    capability.Set
 	Settings map[string]string
 	Secrets  map[string]string
+	// Update writes the definitions to the source's [DefinitionsFile], and does not compare them with it.
+	Update bool
 	// RealState is the person's own state folder, whose catalogs and trusted keys count. The plugin must not see it either.
 	RealState string
 }
@@ -39,9 +45,13 @@ type Options struct {
 // A test is one run of [Run].
 type test struct {
 	Options
-	report *Report
-	state  *state.State
-	plugin *plugin.Plugin
+	source  string
+	report  *Report
+	state   *state.State
+	plugin  *plugin.Plugin
+	canned  canned
+	mocked  capability.Set // the hosts that canned answers for
+	started bool           // something of the plugin has run
 
 	mu       sync.Mutex
 	refusals []store.Refusal // in the order that they happened
@@ -50,12 +60,17 @@ type test struct {
 // Run tests the plugin at source. An error means that it could not be tested
 // at all; what it did wrong is in the report.
 func Run(ctx context.Context, source string, options Options) (*Report, error) {
+	if options.Update {
+		if err := checkUpdatable(source); err != nil {
+			return nil, err
+		}
+	}
 	dir, err := os.MkdirTemp("", "paddock-test-")
 	if err != nil {
 		return nil, err
 	}
 	defer tree.Remove(dir) //nolint:errcheck // it is in the system's temporary folder
-	t := &test{Options: options, report: &Report{Plugin: filepath.Base(source), Checks: []Check{}}}
+	t := &test{Options: options, source: source, report: &Report{Plugin: filepath.Base(source), Checks: []Check{}}}
 	if t.state, err = state.Open(ctx, filepath.Join(dir, "state")); err != nil {
 		return nil, err
 	}
@@ -65,13 +80,16 @@ func Run(ctx context.Context, source string, options Options) (*Report, error) {
 	if t.check("install", func() error { return t.install(ctx, source) }) {
 		at, err := t.workspace(filepath.Join(dir, "workspace"))
 		if err == nil && t.approve(ctx, at) {
-			err = t.callTools(ctx, at.Workspace)
+			err = t.runTests(ctx, at.Workspace)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if t.plugin != nil {
+	if err := t.canned.takeUnanswered(); err != nil {
+		t.check("requests", func() error { return err })
+	}
+	if t.started {
 		t.checkAccess()
 	}
 	return t.report, ctx.Err()
@@ -100,7 +118,17 @@ func (t *test) install(ctx context.Context, source string) (err error) {
 		return err
 	}
 	t.report.Plugin, t.report.Version = t.plugin.Name, t.plugin.Manifest.Version
-	for key, value := range t.Secrets {
+	if err := t.mockHosts(); err != nil {
+		return err
+	}
+	secrets := map[string]string{}
+	for _, setting := range t.plugin.MissingSettings() {
+		if setting.Type == manifest.TypeSecret && len(t.mocked) > 0 {
+			secrets[setting.Key] = "made-up-" + rand.Text() // canned answers take any token
+		}
+	}
+	maps.Copy(secrets, t.Secrets)
+	for key, value := range secrets {
 		if err := ops.SetSecret(ctx, t.state, t.plugin.Name, key, []byte(value), false); err != nil {
 			return err
 		}
@@ -152,30 +180,21 @@ func (t *test) build(ctx context.Context, build *ops.Build) error {
 
 func (t *test) checkStarts(trial *ops.Trial) {
 	t.plugin = trial.Plugin
+	t.checkScripts()
 	for _, listing := range trial.Listings {
 		t.refusals = append(t.refusals, listing.Refusals...)
+		t.started = t.started || listing.Child.Lists
 		title := t.plugin.Title(listing.Child.Name)
 		if t.check("start "+title, func() error { return t.excuse(listing.Err, listing.Child, listing.Refusals) }) {
 			t.check(fmt.Sprintf("definitions of %s (%d)", title, len(listing.Changes)), func() error { return checkDefinitions(listing) })
 		}
 	}
-	if len(trial.Listings) == 0 {
+	t.checkRecorded(trial.Listings)
+	if len(trial.Listings) == 0 && len(t.plugin.Manifest.Tests) == 0 {
 		t.check("start", func() error {
-			return skip("nothing of it can be started, since it offers no tools; does it ask for agents:tools?")
+			return skip("nothing of it can be started, since it offers no tools; ask for agents:tools, or add a test that sends an event")
 		})
 	}
-}
-
-func checkDefinitions(listing ops.Listing) (err error) {
-	for _, problem := range listing.Offer.Problems() {
-		if problem.Withheld {
-			err = errors.Join(err, errors.New(problem.String()))
-		}
-	}
-	for _, alarm := range listing.Findings().Alarms() {
-		err = errors.Join(err, errors.New(alarm.String()))
-	}
-	return err
 }
 
 // granted returns what the plugin asks for that stays within the test, and what the person allowed.
@@ -190,12 +209,12 @@ func (t *test) granted() capability.Set {
 		_, isProgram := c.Program()
 		return !isProgram && !contained.Has(c)
 	})
-	return safe.With(t.Allow...)
+	return safe.With(t.Allow...).With(t.mocked...)
 }
 
-// callTools runs the manifest's tests.
-func (t *test) callTools(ctx context.Context, workspace string) error {
-	if len(t.plugin.Manifest.Tests) == 0 {
+// runTests runs the manifest's tests.
+func (t *test) runTests(ctx context.Context, workspace string) error {
+	if len(t.plugin.Manifest.Tests)+len(t.plugin.Manifest.On) == 0 {
 		return nil
 	}
 	s, err := session.Open(ctx, t.state, session.Options{Version: t.Version, Workspace: workspace, Log: func(string) {}, Refused: t.refused})
@@ -205,12 +224,22 @@ func (t *test) callTools(ctx context.Context, workspace string) error {
 	defer s.Close()
 	for i, declared := range t.plugin.Manifest.Tests {
 		var output string
+		t.started = true
+		t.canned.begin(i)
 		t.check(testName(i, declared), func() (err error) {
-			output, err = t.call(ctx, s, declared)
-			return err
+			if declared.Event != "" {
+				err = t.send(ctx, s, declared)
+			} else {
+				output, err = t.call(ctx, s, declared)
+			}
+			if errors.As(err, new(skip)) {
+				return err
+			}
+			return errors.Join(t.canned.takeUnanswered(), cmp.Or(err, t.canned.unused()))
 		})
 		t.report.Checks[len(t.report.Checks)-1].Output = clip(t.state.Log(t.plugin.Name).Mask(output), quoteLimit)
 	}
+	t.checkMainTakesEvents(ctx, s)
 	return nil
 }
 
