@@ -15,7 +15,7 @@ func TestACallAllocatesNothing(t *testing.T) {
 			`"io.modelcontextprotocol/clientCapabilities":{"roots":{},"elicitation":{"form":{}}}`,
 	} {
 		c := newChild(t, "p", lastHandshaking)
-		c.server.Offer.Tools = append(c.server.Offer.Tools, tool("t", `{"type":"object","properties":{"a":{"anyOf":[{"type":"integer","minimum":0}]}}}`))
+		c.server.Definitions.Tools = append(c.server.Definitions.Tools, tool("t", `{"type":"object","properties":{"a":{"anyOf":[{"type":"integer","minimum":0}]}}}`))
 		c.server.Finished = func(Call) string { return "" }
 		r := newRig(t, Options{}, c)
 		r.roundTrip(c)

@@ -46,13 +46,13 @@ type Peer interface {
 type Server struct {
 	Plugin, Name string
 	Peer         Peer
-	Offer        Offer
-	// Withheld are the own names of tools in Offer that are not served. Their names pass to no other tool.
+	Definitions  Definitions
+	// Withheld are the own names of tools in Definitions that are not served. Their names pass to no other tool.
 	Withheld map[string]bool
 
 	// Changed receives the running child's lists, after its first use and
 	// whenever it says that they changed. What is served changes only by Update.
-	Changed func(Offer)
+	Changed func(Definitions)
 	// Linked reports whether one of its results linked to uri, so that it alone is asked for that.
 	Linked func(uri string) bool
 	// Finished is called after each tool call, before the harness is answered,

@@ -27,7 +27,7 @@ const greetingTime = 50 * time.Millisecond
 // LinkOptions returns how to greet a child, given what it last offered. It is told
 // the harness's capabilities, and if it speaks both eras of the protocol it is met
 // in the harness's, so that nothing has to be translated.
-func (b *Bridge) LinkOptions(last Offer) LinkOptions {
+func (b *Bridge) LinkOptions(last Definitions) LinkOptions {
 	select {
 	case <-b.introduced:
 	case <-time.After(greetingTime - time.Since(b.created)):
@@ -55,7 +55,7 @@ func (b *Bridge) declare(capabilities []byte) {
 	b.updating.Lock()
 	defer b.updating.Unlock()
 	for _, server := range b.servers {
-		if server.Offer.Fallbacks != nil {
+		if server.Definitions.Fallbacks != nil {
 			b.rebuild()
 			return
 		}
@@ -133,46 +133,46 @@ func abilitiesAmong(s *jsonscan.Scanner) (can abilities) {
 	return can
 }
 
-// WithFallbacks returns the offer of a child that offered o to the most able harness,
-// and lesser to others, of which the first had no capabilities. Its lists name all that is in any.
-func (o Offer) WithFallbacks(lesser ...Offer) Offer {
+// WithFallbacks returns the definitions of a child that offered o to the most able harness,
+// and lesser to others, of which the first had no capabilities. The lists name all that is in any.
+func (o Definitions) WithFallbacks(lesser ...Definitions) Definitions {
 	if !slices.ContainsFunc(lesser, o.differsFrom) {
 		return o
 	}
 	o.Fallbacks = nil
 	for _, other := range lesser {
-		for i, list := range o.definitions() {
+		for i, list := range o.pinned() {
 			known := byName(*list)
 			isKnown := func(definition json.RawMessage) bool { return known[nameOf(definition)] != nil }
-			*list = slices.Concat(*list, slices.DeleteFunc(slices.Clone(*other.definitions()[i]), isKnown))
+			*list = slices.Concat(*list, slices.DeleteFunc(slices.Clone(*other.pinned()[i]), isKnown))
 		}
-		o.Fallbacks = append(o.Fallbacks, Offer{
+		o.Fallbacks = append(o.Fallbacks, Definitions{
 			Tools: other.Tools, Prompts: other.Prompts, Templates: other.Templates, Instructions: other.Instructions, Capabilities: other.Capabilities,
 		})
 	}
 	return o
 }
 
-func (o Offer) differsFrom(other Offer) bool {
+func (o Definitions) differsFrom(other Definitions) bool {
 	return o.Instructions != other.Instructions || !sameTexts(o.Tools, other.Tools) || !sameTexts(o.Prompts, other.Prompts) || !sameTexts(o.Templates, other.Templates)
 }
 
 // suitedTo returns what a child that has yet to run most likely offers to a harness.
-func (o Offer) suitedTo(capabilities string) Offer {
+func (o Definitions) suitedTo(capabilities string) Definitions {
 	if o.Fallbacks == nil {
 		return o
 	}
 	can, fallback := abilitiesOf([]byte(capabilities)), o.Fallbacks[0]
-	if i := slices.IndexFunc(o.Fallbacks, func(f Offer) bool { return f.Capabilities == capabilities }); i >= 0 {
+	if i := slices.IndexFunc(o.Fallbacks, func(f Definitions) bool { return f.Capabilities == capabilities }); i >= 0 {
 		can, fallback = 0, o.Fallbacks[i] // there is no need to guess
 	}
 	answers := can&(canFillForm|canOpenURL|canSample) != 0
 	if !answers && can&canShowApps == 0 {
 		o.Instructions = fallback.Instructions
 	}
-	for i, list := range o.definitions() {
+	for i, list := range o.pinned() {
 		var suited []json.RawMessage
-		plain := byName(*fallback.definitions()[i])
+		plain := byName(*fallback.pinned()[i])
 		for _, definition := range *list {
 			if inApp := appOf(definition) != nil; inApp && can&canShowApps == 0 || !inApp && !answers {
 				definition = plain[nameOf(definition)]
@@ -186,7 +186,7 @@ func (o Offer) suitedTo(capabilities string) Offer {
 	return o
 }
 
-func (o *Offer) definitions() [3]*[]json.RawMessage {
+func (o *Definitions) pinned() [3]*[]json.RawMessage {
 	return [...]*[]json.RawMessage{&o.Tools, &o.Prompts, &o.Templates}
 }
 

@@ -13,7 +13,7 @@ func TestAChildIsToldWhatTheHarnessCanDo(t *testing.T) {
 		r := newRig(t, Options{})
 		r.initialize(lastHandshaking, `{"sampling":{},"tasks":{},"experimental":{"x":1},"extensions":{"example.com/y":{},"`+extensionTasks+`":{}}}`)
 		c := newChild(t, "p", protocol)
-		c.options.Capabilities = r.bridge.LinkOptions(Offer{}).Capabilities
+		c.options.Capabilities = r.bridge.LinkOptions(Definitions{}).Capabilities
 		stdio, stdout, stdin := newEnd(t)
 		failed := make(chan error)
 		go func() {
@@ -31,10 +31,10 @@ func TestTheFirstListSuitsTheHarness(t *testing.T) {
 		return []byte(`{"name":"` + name + `","description":"` + description + `","inputSchema":{"type":"object"}` + more + `}`)
 	}
 	const view = `,"_meta":{"ui":{"resourceUri":"ui://v"}}`
-	able := Offer{Tools: []json.RawMessage{described("a", "view", view), described("b", "app-only", view), described("c", "asks", "")}}
-	plain := Offer{Tools: []json.RawMessage{described("a", "text", ""), described("c", "flag", ""), described("d", "confirm", "")}}
+	able := Definitions{Tools: []json.RawMessage{described("a", "view", view), described("b", "app-only", view), described("c", "asks", "")}}
+	plain := Definitions{Tools: []json.RawMessage{described("a", "text", ""), described("c", "flag", ""), described("d", "confirm", "")}}
 	if able.WithFallbacks(able).Fallbacks != nil {
-		t.Error("an offer that does not differ has a fallback")
+		t.Error("definitions that do not differ have a fallback")
 	}
 	for capabilities, want := range map[string]string{
 		AllCapabilities:      "view app-only asks confirm",
@@ -43,7 +43,7 @@ func TestTheFirstListSuitsTheHarness(t *testing.T) {
 		NoCapabilities:       "text flag confirm",
 	} {
 		c := newChild(t, "p", lastHandshaking)
-		c.server.Offer = able.WithFallbacks(plain, Offer{Tools: able.Tools[2:], Capabilities: `{"x":{}}`})
+		c.server.Definitions = able.WithFallbacks(plain, Definitions{Tools: able.Tools[2:], Capabilities: `{"x":{}}`})
 		r := newRig(t, Options{}, c)
 		r.initialize(lastHandshaking, capabilities)
 		r.send(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)

@@ -48,7 +48,7 @@ type shelf struct {
 func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 	tools := 0
 	for _, server := range servers {
-		tools += len(server.Offer.Tools)
+		tools += len(server.Definitions.Tools)
 	}
 	c := &catalog{noticed: map[notice]bool{}}
 	c.tools.byName, c.prompts.byName = make(map[string]*entry, tools), map[string]*entry{}
@@ -62,7 +62,7 @@ func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 		if delete(routes, identity); r == nil {
 			r = b.newRoute(server.Plugin, server.Name)
 		}
-		server.Offer = server.Offer.suitedTo(b.capabilities())
+		server.Definitions = server.Definitions.suitedTo(b.capabilities())
 		r.server.Store(&server)
 		c.add(r, &server, &b.options)
 	}
@@ -74,9 +74,9 @@ func (b *Bridge) newCatalog(servers []Server, old *catalog) *catalog {
 }
 
 func (c *catalog) add(r *route, server *Server, options *Options) {
-	offer := &server.Offer
+	listed := &server.Definitions
 	c.routes = append(c.routes, r)
-	tools, problems := vetTools(offer.Tools)
+	tools, problems := vetTools(listed.Tools)
 	for _, problem := range problems {
 		c.note(r, "%s", problem)
 	}
@@ -84,24 +84,24 @@ func (c *catalog) add(r *route, server *Server, options *Options) {
 	for i, tool := range tools {
 		e := &entries[i]
 		e.definition, e.route, e.withheld = tool, r, server.Withheld[tool.name]
-		if slices.Contains(offer.Checked, tool.name) {
+		if slices.Contains(listed.Checked, tool.name) {
 			e.checker = &schema.Checker{Schema: tool.inputSchema}
 		}
 		if c.tools.add(e, options) && !e.withheld {
 			c.note(r, "tool %q is served as %s, since another has its name", e.name, e.exposed)
 		}
 	}
-	for _, text := range offer.Prompts {
+	for _, text := range listed.Prompts {
 		if prompt, _, err := vet(text, false); err != nil {
 			c.note(r, "prompt %q is withheld: %v", prompt.name, err)
 		} else {
 			c.prompts.add(&entry{definition: prompt, route: r}, options)
 		}
 	}
-	for _, uri := range c.resources.add(r, offer.Resources, "uri") {
+	for _, uri := range c.resources.add(r, listed.Resources, "uri") {
 		c.note(r, "resource %q is withheld: %s has the same address", uri, c.resources.owners[uri].label())
 	}
-	for _, template := range c.templates.add(r, offer.Templates, "uriTemplate") {
+	for _, template := range c.templates.add(r, listed.Templates, "uriTemplate") {
 		c.note(r, "template %q is withheld: %s has the same one", template, c.templates.owners[template].label())
 	}
 }

@@ -17,7 +17,7 @@ import (
 func offering(plugin, server string, names ...string) Server {
 	s := Server{Plugin: plugin, Name: server}
 	for _, name := range names {
-		s.Offer.Tools = append(s.Offer.Tools, tool(name, `{"type":"object"}`))
+		s.Definitions.Tools = append(s.Definitions.Tools, tool(name, `{"type":"object"}`))
 	}
 	return s
 }
@@ -75,7 +75,7 @@ func TestNamesAreSafeUniqueAndStable(t *testing.T) {
 			}
 		}
 		_, again := exposedNames(options, append([]Server{offering("other", "r", "a")}, servers...)...)
-		if len(names) != len(servers[0].Offer.Tools)+len(servers[1].Offer.Tools) || !slices.Equal(names, again[1:]) {
+		if len(names) != len(servers[0].Definitions.Tools)+len(servers[1].Definitions.Tools) || !slices.Equal(names, again[1:]) {
 			t.Fatalf("%q, and beside another plugin %q", names, again)
 		}
 	})
@@ -99,12 +99,12 @@ func TestUnfitToolsAreWithheldOrRepaired(t *testing.T) {
 		{`"t"`, "", "withheld: its definition is not a JSON object"},
 	} {
 		server := offering("p", "s", "good")
-		server.Offer.Tools = append(server.Offer.Tools, json.RawMessage(c.definition))
-		if problems := server.Offer.Problems(); len(problems) != 1 || !strings.Contains(problems[0].String(), c.problem) {
+		server.Definitions.Tools = append(server.Definitions.Tools, json.RawMessage(c.definition))
+		if problems := server.Definitions.Problems(); len(problems) != 1 || !strings.Contains(problems[0].String(), c.problem) {
 			t.Errorf("%s: %v; want %s", c.definition, problems, c.problem)
 		}
 		b, _ := exposedNames(Options{Only: true}, server)
-		want := "[" + strings.TrimSuffix(string(server.Offer.Tools[0])+","+c.served, ",") + "]"
+		want := "[" + strings.TrimSuffix(string(server.Definitions.Tools[0])+","+c.served, ",") + "]"
 		if got := b.catalog.Load().tools.list(latest); string(got) != want {
 			t.Errorf("served %s\n  want %s", got, want)
 		}
@@ -124,14 +124,14 @@ func TestRealToolLists(t *testing.T) {
 		}
 		// One is a catalogue's entry, which spells the member its own way.
 		text = []byte(strings.ReplaceAll(string(text), `"input_schema"`, `"inputSchema"`))
-		offer := Offer{Tools: append(jsonscan.Split(text), jsonscan.Split(jsonscan.Parse(text).Get("tools"))...)}
-		if offer.Tools == nil {
-			offer.Tools = []json.RawMessage{text}
+		listed := Definitions{Tools: append(jsonscan.Split(text), jsonscan.Split(jsonscan.Parse(text).Get("tools"))...)}
+		if listed.Tools == nil {
+			listed.Tools = []json.RawMessage{text}
 		}
-		b, names := exposedNames(Options{}, Server{Plugin: "sample", Offer: offer})
+		b, names := exposedNames(Options{}, Server{Plugin: "sample", Definitions: listed})
 		got := want
 		got.served, got.repaired, got.withheld = len(names), 0, 0
-		for _, problem := range offer.Problems() {
+		for _, problem := range listed.Problems() {
 			if problem.Withheld {
 				got.withheld++
 			} else {
@@ -139,7 +139,7 @@ func TestRealToolLists(t *testing.T) {
 			}
 		}
 		if got != want {
-			t.Errorf("%s: %+v, want %+v: %v", file, got, want, offer.Problems())
+			t.Errorf("%s: %+v, want %+v: %v", file, got, want, listed.Problems())
 		}
 		list := string(b.catalog.Load().tools.list(lastHandshaking))
 		if strings.Contains(list, "\n") || strings.Contains(strings.Join(names, ""), " ") {
@@ -149,14 +149,14 @@ func TestRealToolLists(t *testing.T) {
 	}
 }
 
-func TestParseOffer(t *testing.T) {
+func TestParseDefinitions(t *testing.T) {
 	const text = `{"tools":[{"n":1.0},{}],"prompts":[1],"templates":[2],"resources":[3],"instructions":"a\nb","protocol":"p","features":{"logging":true}}`
-	offer, err := ParseOffer([]byte(text))
-	if again, _ := json.Marshal(offer); err != nil || string(again) != text {
+	listed, err := ParseDefinitions([]byte(text))
+	if again, _ := json.Marshal(listed); err != nil || string(again) != text {
 		t.Errorf("got %s, %v", again, err)
 	}
 	for _, damaged := range []string{text[:20], `{"tools":{}}`, `[]`} {
-		if _, err := ParseOffer([]byte(damaged)); err == nil {
+		if _, err := ParseDefinitions([]byte(damaged)); err == nil {
 			t.Errorf("%s was accepted", damaged)
 		}
 	}

@@ -16,13 +16,13 @@ import (
 	"paddock/mcpbridge/wire"
 )
 
-// probeTimeout is how long a child process may ignore server/discover before it is
+// discoverTimeout is how long a child process may ignore server/discover before it is
 // tried with initialize. One that was only slow loses nothing by that.
-const probeTimeout = 2 * time.Second
+const discoverTimeout = 2 * time.Second
 
-// ErrProbeFatal says that a child ended after being asked which revisions it
+// ErrDiscoverFatal says that a child ended after being asked which revisions it
 // speaks. Some do: start it again with [ProtocolInitialize].
-var ErrProbeFatal = errors.New("the server ended when sent server/discover")
+var ErrDiscoverFatal = errors.New("the server ended when sent server/discover")
 
 // LinkOptions say how to talk to a child. Any may be left out.
 type LinkOptions struct {
@@ -42,8 +42,8 @@ type LinkOptions struct {
 	Cause func() string
 }
 
-// open does the handshake, or closes the link. A child that ignores server/discover for probeTime is tried with initialize.
-func (l *Link) open(ctx context.Context, probeTime time.Duration) (*Link, error) {
+// open does the handshake, or closes the link. A child that ignores server/discover until the timeout is tried with initialize.
+func (l *Link) open(ctx context.Context, timeout time.Duration) (*Link, error) {
 	options := &l.options
 	opening := revision(options.Protocol)
 	if len(options.InitParams) > 0 || opening != "" && !opening.stateless() {
@@ -51,9 +51,9 @@ func (l *Link) open(ctx context.Context, probeTime time.Duration) (*Link, error)
 	} else {
 		opening = latest
 	}
-	err := l.handshake(ctx, opening, probeTime)
-	// A stateless child refuses initialize, also one that was slow to answer the probe.
-	if refusal := (*jsonrpc.Error)(nil); errors.As(err, &refusal) && !l.ended() && l.handshake(ctx, latest, probeTime) == nil {
+	err := l.handshake(ctx, opening, timeout)
+	// A stateless child refuses initialize, also one that was slow to answer server/discover.
+	if refusal := (*jsonrpc.Error)(nil); errors.As(err, &refusal) && !l.ended() && l.handshake(ctx, latest, timeout) == nil {
 		err = nil
 	}
 	if err == nil {
@@ -64,15 +64,15 @@ func (l *Link) open(ctx context.Context, probeTime time.Duration) (*Link, error)
 		return nil, err
 	}
 	if l.ended() && options.Protocol == "" && opening.stateless() {
-		return nil, ErrProbeFatal
+		return nil, ErrDiscoverFatal
 	}
 	return nil, fmt.Errorf("no MCP handshake: %w", err)
 }
 
 // handshake lends the link to an SDK client for as long as it takes to connect.
-func (l *Link) handshake(ctx context.Context, opening revision, probeTime time.Duration) error {
+func (l *Link) handshake(ctx context.Context, opening revision, timeout time.Duration) error {
 	client := mcp.NewClient(implementation(l.options.Version), nil)
-	g := &greeter{link: l, ctx: ctx, probeTime: probeTime}
+	g := &greeter{link: l, ctx: ctx, timeout: timeout}
 	tap := newTap(g.write)
 	g.tap = tap
 	session, err := client.Connect(ctx, tap, &mcp.ClientSessionOptions{ProtocolVersion: string(opening)})
@@ -94,7 +94,7 @@ func (l *Link) settle(agreed *mcp.InitializeResult, result jsonscan.Object) {
 		l.capabilities = *agreed.Capabilities
 	}
 	resources := l.capabilities.Resources
-	l.offer = Offer{Instructions: agreed.Instructions, Protocol: agreed.ProtocolVersion, Features: Features{
+	l.greeting = Definitions{Instructions: agreed.Instructions, Protocol: agreed.ProtocolVersion, Features: Features{
 		Resources:   resources != nil,
 		Subscribe:   resources != nil && resources.Subscribe,
 		Completions: l.capabilities.Completions != nil || l.revision < withAudio, // not declared before then
@@ -115,12 +115,12 @@ func implementation(version string) *mcp.Implementation {
 
 // A greeter carries an SDK client's handshake over a link.
 type greeter struct {
-	ctx       context.Context
-	link      *Link
-	tap       *tap
-	probeTime time.Duration
-	result    jsonscan.Object // the child's answer, with what the SDK does not know
-	err       error           // why the child gave no answer
+	ctx     context.Context
+	link    *Link
+	tap     *tap
+	timeout time.Duration   // of server/discover
+	result  jsonscan.Object // the child's answer, with what the SDK does not know
+	err     error           // why the child gave no answer
 }
 
 func (g *greeter) write(message jsonrpc.Message) {
@@ -150,7 +150,7 @@ func (g *greeter) exchange(request *jsonrpc.Request) wire.Reply {
 	var silence <-chan time.Time
 	if request.Method == methodDiscover {
 		params = withMeta(params, mcp.MetaKeyClientCapabilities, g.link.capabilitiesToTell())
-		g.link.identity, silence = jsonscan.Parse(params.Get("_meta")), time.After(g.probeTime)
+		g.link.identity, silence = jsonscan.Parse(params.Get("_meta")), time.After(g.timeout)
 	} else if params, g.err = withExtras(params.Set("capabilities", g.link.capabilitiesToTell()), g.link.options.InitParams); g.err != nil {
 		return wire.Fail(codeInternal, "%v", g.err)
 	}

@@ -60,7 +60,7 @@ func TestChildrenAreMetInTheirOwnRevision(t *testing.T) {
 			t.Parallel()
 			stdio, wait := dial(t.Context(), t, LinkOptions{Protocol: string(c.pinned)})
 			c.play(stdio)
-			if link, err := wait(); err != nil || link.revision != c.want || link.offer.Features.Initialize != c.want.stateless() {
+			if link, err := wait(); err != nil || link.revision != c.want || link.greeting.Features.Initialize != c.want.stateless() {
 				t.Fatalf("Connect = %+v, %v; want %s", link, err, c.want)
 			}
 		})
@@ -71,7 +71,7 @@ func TestHandshakeFailures(t *testing.T) {
 	stdio, wait := dial(t.Context(), t, LinkOptions{})
 	stdio.expect(methodDiscover)
 	stdio.close()
-	if _, err := wait(); !errors.Is(err, ErrProbeFatal) {
+	if _, err := wait(); !errors.Is(err, ErrDiscoverFatal) {
 		t.Errorf("a child that dies of the probe: %v", err)
 	}
 
@@ -93,7 +93,7 @@ func TestHandshakeFailures(t *testing.T) {
 
 func TestAChildOfBothErasIsMetInTheHarnesses(t *testing.T) {
 	r := newRig(t, Options{})
-	both, stateless := Offer{Protocol: string(latest), Features: Features{Initialize: true}}, Offer{Protocol: string(latest)}
+	both, stateless := Definitions{Protocol: string(latest), Features: Features{Initialize: true}}, Definitions{Protocol: string(latest)}
 	if got := r.bridge.LinkOptions(both).Protocol; got != string(latest) {
 		t.Errorf("with no handshake: %s", got)
 	}
@@ -103,7 +103,7 @@ func TestAChildOfBothErasIsMetInTheHarnesses(t *testing.T) {
 	}
 }
 
-func TestSurveyFollowsCursors(t *testing.T) {
+func TestProbeFollowsCursors(t *testing.T) {
 	page := func(name, cursor string) string { return fmt.Sprintf(`{"tools":[%q],"nextCursor":%s}`, name, cursor) }
 	for want, pages := range map[string][]string{
 		`["a" "b" "c"]`: {page("a", `"1"`), page("b", `""`), page("c", "null")},
@@ -117,10 +117,10 @@ func TestSurveyFollowsCursors(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		surveyed := make(chan string)
+		probed := make(chan string)
 		go func() {
-			offer, err := link.Survey(t.Context())
-			surveyed <- fmt.Sprintf("%s %v", offer.Tools, err)
+			listed, err := link.Probe(t.Context())
+			probed <- fmt.Sprintf("%s %v", listed.Tools, err)
 		}()
 		cursor := ""
 		for _, page := range pages {
@@ -130,13 +130,13 @@ func TestSurveyFollowsCursors(t *testing.T) {
 			cursor = member(page, "nextCursor")
 		}
 		stdio.refuse(methodListPrompts, -32603)
-		if got := <-surveyed; strings.TrimSuffix(got, " <nil>") != want {
-			t.Errorf("Survey = %s, want %s", got, want)
+		if got := <-probed; strings.TrimSuffix(got, " <nil>") != want {
+			t.Errorf("Probe = %s, want %s", got, want)
 		}
 	}
 }
 
-func TestSurveyWaitsForToolsAddedAfterTheHandshake(t *testing.T) {
+func TestProbeWaitsForToolsAddedAfterTheHandshake(t *testing.T) {
 	stdio, wait := dial(t.Context(), t, LinkOptions{Protocol: ProtocolInitialize})
 	stdio.reply(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{"listChanged":true}},"serverInfo":{"name":"s","version":"1"}}`)
 	stdio.expect(notifyInitialized)
@@ -144,16 +144,16 @@ func TestSurveyWaitsForToolsAddedAfterTheHandshake(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	surveyed := make(chan string, 1)
+	probed := make(chan string, 1)
 	go func() {
-		offer, err := link.Survey(t.Context())
-		surveyed <- fmt.Sprintf("%s %v", offer.Tools, err)
+		listed, err := link.Probe(t.Context())
+		probed <- fmt.Sprintf("%s %v", listed.Tools, err)
 	}()
 	first := member(stdio.expect(methodListTools), "id")
 	stdio.send(`{"jsonrpc":"2.0","method":%q}`, notifyToolsChanged)
 	stdio.send(`{"jsonrpc":"2.0","id":%s,"result":{"tools":["early"]}}`, first)
 	stdio.reply(`{"tools":["early","late"]}`)
-	if got, want := <-surveyed, `["early" "late"] <nil>`; got != want {
-		t.Errorf("Survey = %s, want %s", got, want)
+	if got, want := <-probed, `["early" "late"] <nil>`; got != want {
+		t.Errorf("Probe = %s, want %s", got, want)
 	}
 }

@@ -226,7 +226,7 @@ func (c *catalog) liveResources(ctx context.Context) []byte {
 	found := make([][]json.RawMessage, len(c.routes))
 	var wg sync.WaitGroup
 	for i, r := range c.routes {
-		found[i] = r.server.Load().Offer.Resources
+		found[i] = r.server.Load().Definitions.Resources
 		if l := r.link.Load(); l != nil && !l.ended() && r.features().Resources {
 			wg.Go(func() {
 				if live, err := l.drain(ctx, methodListResources, "resources"); err == nil && !sameTexts(live, found[i]) {

@@ -14,9 +14,9 @@ import (
 	"paddock/mcpbridge/wire"
 )
 
-// Rehearse shakes hands with nobody. The SDK is several times slower the first
+// WarmUp shakes hands with nobody. The SDK is several times slower the first
 // time, so a caller that has an idle CPU can spare the harness that wait.
-func Rehearse() {
+func WarmUp() {
 	params := `{"protocolVersion":"` + lastHandshaking + `","capabilities":{},"clientInfo":{"name":"paddock"}}`
 	New(Options{}).askSDK(context.Background(), methodInitialize, []byte(params), "")
 }
@@ -90,17 +90,17 @@ func (b *Bridge) askSDK(ctx context.Context, method string, params []byte, instr
 
 // capabilities returns what to tell a harness that the bridge can do. That is
 // everything, since a plugin may be added at any time, unless it stands in for
-// one server whose offer is known.
+// one server whose definitions are known.
 func (c *catalog) capabilities(options *Options) *mcp.ServerCapabilities {
 	all := !options.Only || len(c.routes) == 0
 	prompts, can := all, Features{Resources: all, Subscribe: all, Completions: all, Logging: all}
 	for _, r := range c.routes {
-		offer := &r.server.Load().Offer
-		prompts = prompts || len(offer.Prompts) > 0
-		can.Resources = can.Resources || offer.Features.Resources || len(offer.Resources)+len(offer.Templates) > 0
-		can.Subscribe = can.Subscribe || offer.Features.Subscribe
-		can.Completions = can.Completions || offer.Features.Completions
-		can.Logging = can.Logging || offer.Features.Logging
+		listed := &r.server.Load().Definitions
+		prompts = prompts || len(listed.Prompts) > 0
+		can.Resources = can.Resources || listed.Features.Resources || len(listed.Resources)+len(listed.Templates) > 0
+		can.Subscribe = can.Subscribe || listed.Features.Subscribe
+		can.Completions = can.Completions || listed.Features.Completions
+		can.Logging = can.Logging || listed.Features.Logging
 	}
 	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}
 	if prompts {

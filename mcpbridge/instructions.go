@@ -26,7 +26,7 @@ type section struct{ plugin, heading, text string }
 
 func (c *catalog) sections(options *Options) (sections []section) {
 	for _, r := range c.routes {
-		switch text, last := r.server.Load().Offer.Instructions, len(sections)-1; {
+		switch text, last := r.server.Load().Definitions.Instructions, len(sections)-1; {
 		case text == "":
 		case last >= 0 && sections[last].plugin == r.plugin:
 			sections[last].text += sectionBreak + text

@@ -13,7 +13,7 @@ func TestEveryPluginGetsItsShareOfTheInstructions(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var servers []Server
 		for i, length := range rapid.SliceOfN(rapid.IntRange(1, 2000), 1, 60).Draw(t, "lengths") {
-			servers = append(servers, Server{Plugin: fmt.Sprint("p", i), Offer: Offer{Instructions: fmt.Sprint(strings.Repeat("é😀", length), "end ", i, ".")}})
+			servers = append(servers, Server{Plugin: fmt.Sprint("p", i), Definitions: Definitions{Instructions: fmt.Sprint(strings.Repeat("é😀", length), "end ", i, ".")}})
 		}
 		b, _ := exposedNames(Options{}, servers...)
 		whole, shared := b.instructions("codex"), b.instructions("claude-code")
@@ -21,7 +21,7 @@ func TestEveryPluginGetsItsShareOfTheInstructions(t *testing.T) {
 			t.Fatalf("%d units became %d", width(whole), width(shared))
 		}
 		for _, server := range servers {
-			text, uri := server.Offer.Instructions, instructionsURI+server.Plugin
+			text, uri := server.Definitions.Instructions, instructionsURI+server.Plugin
 			reply, _ := b.readInstructions(uri)
 			if !strings.Contains(whole, text) || !strings.Contains(shared, text) && !strings.Contains(shared, uri) || !strings.Contains(string(reply.JSON()), text) {
 				t.Fatalf("the instructions of %s are lost", server.Plugin)

@@ -66,7 +66,7 @@ func TestTooManyMessagesOrResources(t *testing.T) {
 func TestACutNameIsNotTakenForAnotherPlugins(t *testing.T) {
 	for length := 1; length <= 64; length++ {
 		plugin, b := strings.Repeat("p", length), New(Options{})
-		b.Update([]Server{{Plugin: plugin, Offer: Offer{Tools: []json.RawMessage{tool("search", `{"type":"object"}`)}}}})
+		b.Update([]Server{{Plugin: plugin, Definitions: Definitions{Tools: []json.RawMessage{tool("search", `{"type":"object"}`)}}}})
 		name := b.Tools()[0].Name
 		if got := PluginOf(name, DefaultMaxToolName); got != plugin && (got != "" || name == "plugin_"+plugin+"_search" && len(name) < DefaultMaxToolName) {
 			t.Errorf("%s is taken for a tool of %q", name, got)

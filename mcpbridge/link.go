@@ -34,7 +34,7 @@ type Link struct {
 	revision     revision
 	identity     jsonscan.Object // the _meta for a stateless child
 	capabilities mcp.ServerCapabilities
-	offer        Offer // without its lists
+	greeting     Definitions // what it said in the handshake, so without its lists
 
 	owner   atomic.Pointer[route] // nil until a bridge first uses it
 	level   atomic.Int32          // the log level that the child was told

@@ -25,8 +25,8 @@ func localServer(t *testing.T, waiting, cancelled chan bool) Server {
 	t.Cleanup(func() { link.Close() })
 	server := Server{Plugin: "run", Peer: fixedPeer{link}}
 	for _, name := range []string{"wait", "echo", "garble", "fail"} {
-		server.Offer.Checked = append(server.Offer.Checked, name)
-		server.Offer.Tools = append(server.Offer.Tools, tool(name, `{"type":"object","properties":{"n":{"type":"integer"}}}`))
+		server.Definitions.Checked = append(server.Definitions.Checked, name)
+		server.Definitions.Tools = append(server.Definitions.Tools, tool(name, `{"type":"object","properties":{"n":{"type":"integer"}}}`))
 	}
 	return server
 }

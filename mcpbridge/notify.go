@@ -138,7 +138,7 @@ func (s *session) setLevel(req *request) {
 
 // logsFor reports whether the child needs no telling to log all that a caller wants.
 func (l *Link) logsFor(from caller) bool {
-	if from.level == noLevel || l.revision.stateless() || !l.offer.Features.Logging {
+	if from.level == noLevel || l.revision.stateless() || !l.greeting.Features.Logging {
 		return true
 	}
 	told := level(l.level.Load())

@@ -259,18 +259,18 @@ func TestListsWaitUntilReady(t *testing.T) {
 }
 
 func TestARunningChildsListsAreFollowed(t *testing.T) {
-	c, offers := newChild(t, "p", lastHandshaking, "t"), make(chan Offer, 9)
-	c.server.Changed = func(offer Offer) { offers <- offer }
+	c, changes := newChild(t, "p", lastHandshaking, "t"), make(chan Definitions, 9)
+	c.server.Changed = func(listed Definitions) { changes <- listed }
 	r := newRig(t, Options{}, c)
 	r.call(1, "plugin_p_t", "{}")
-	for range 2 { // the call, and the survey after a start
+	for range 2 { // the call, and the list after a start
 		c.running().reply(`{"content":[],"tools":[1]}`)
 	}
-	<-offers
+	<-changes
 	c.running().send("%s", strings.Repeat(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`+"\n", 4))
 	c.running().reply(`{"tools":[1,2]}`)
-	if offer := <-offers; len(offer.Tools) != 2 {
-		t.Errorf("Changed got %s", offer.Tools)
+	if listed := <-changes; len(listed.Tools) != 2 {
+		t.Errorf("Changed got %s", listed.Tools)
 	}
 	r.expect(`"id":1`)
 	r.expectSilence() // what is served is the owner's to decide
@@ -278,8 +278,8 @@ func TestARunningChildsListsAreFollowed(t *testing.T) {
 
 func TestResourcesAreLiveFromARunningChild(t *testing.T) {
 	c := newChild(t, "p", lastHandshaking, "t")
-	c.server.Offer.Features.Resources = true
-	c.server.Offer.Resources = jsonscan.Split([]byte(`[{"uri":"a://old","name":"a"}]`))
+	c.server.Definitions.Features.Resources = true
+	c.server.Definitions.Resources = jsonscan.Split([]byte(`[{"uri":"a://old","name":"a"}]`))
 	r := newRig(t, Options{}, c)
 	r.roundTrip(c)
 	eventually(t, "the live list is served", func() bool {
@@ -295,7 +295,7 @@ func TestResourcesAreLiveFromARunningChild(t *testing.T) {
 
 func TestAResourceThatNobodyHasIsNotFound(t *testing.T) {
 	a, b := newChild(t, "a", lastHandshaking), newChild(t, "b", lastHandshaking)
-	a.server.Offer.Features.Resources, b.server.Offer.Features.Resources = true, true
+	a.server.Definitions.Features.Resources, b.server.Definitions.Features.Resources = true, true
 	r := newRig(t, Options{}, a, b)
 	r.send(`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"no://x"}}`)
 	a.running().refuse(methodReadResource, -32002)

@@ -17,8 +17,8 @@ import (
 const (
 	// maxRemoteCalls is how many requests are with a remote server at once; more wait. Each may take a connection.
 	maxRemoteCalls = 256
-	// remoteProbeTimeout allows for a far or cold server. Over HTTP, even an unknown method gets an answer.
-	remoteProbeTimeout = 15 * time.Second
+	// remoteDiscoverTimeout allows for a far or cold server. Over HTTP, even an unknown method gets an answer.
+	remoteDiscoverTimeout = 15 * time.Second
 )
 
 // Dial does the handshake with a remote server. The link lasts until it is
@@ -29,7 +29,7 @@ func Dial(ctx context.Context, server overhttp.Server, options LinkOptions) (*Li
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.client, l.carrier = overhttp.NewClient(server, r.receive), r
 	defer context.AfterFunc(ctx, r.stop)()
-	return l.open(ctx, remoteProbeTimeout)
+	return l.open(ctx, remoteDiscoverTimeout)
 }
 
 // remote carries each message in an HTTP request, on a goroutine of its own.

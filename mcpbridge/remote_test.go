@@ -26,12 +26,12 @@ func serveRemote(t *testing.T, handler http.Handler) (*rig, *httptest.Server) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { link.Close() })
-	offer, err := link.lists(t.Context())
+	listed, err := link.lists(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := newRig(t, Options{})
-	r.bridge.Update([]Server{{Plugin: "far", Peer: fixedPeer{link}, Offer: offer}})
+	r.bridge.Update([]Server{{Plugin: "far", Peer: fixedPeer{link}, Definitions: listed}})
 	r.initialize(lastHandshaking, `{"elicitation":{}}`)
 	return r, server
 }

@@ -123,9 +123,9 @@ func newChild(t testing.TB, plugin string, protocol revision, tools ...string) *
 	c := &child{t: t, starting: make(chan struct{}, 1), capabilities: `{"tools":{}}`}
 	c.options = LinkOptions{Protocol: string(protocol), Capabilities: `{"elicitation":{"form":{},"url":{}},"sampling":{}}`,
 		Roots: []string{"/work space"}, Cause: func() string { return plugin + " crashed: boom" }}
-	c.server = Server{Plugin: plugin, Name: "main", Peer: c, Offer: Offer{Protocol: string(protocol)}}
+	c.server = Server{Plugin: plugin, Name: "main", Peer: c, Definitions: Definitions{Protocol: string(protocol)}}
 	for _, name := range tools {
-		c.server.Offer.Tools = append(c.server.Offer.Tools, tool(name, `{"type":"object"}`))
+		c.server.Definitions.Tools = append(c.server.Definitions.Tools, tool(name, `{"type":"object"}`))
 	}
 	t.Cleanup(c.crash)
 	return c

@@ -53,7 +53,7 @@ func (r *route) label() string { return "plugin " + r.plugin }
 // qualify makes an id that the child chose one that no other child can have.
 func (r *route) qualify(own string) string { return r.plugin + "/" + r.name + "/" + own }
 
-func (r *route) features() Features { return r.server.Load().Offer.Features }
+func (r *route) features() Features { return r.server.Load().Definitions.Features }
 
 // A loan is a borrowed link.
 type loan struct {

@@ -70,15 +70,15 @@ func TestSDKOnBothSides(t *testing.T) {
 func testSDKOnBothSides(t *testing.T, harness, child revision) {
 	server := sdkServer()
 	link := connectSDKServer(t, server, child)
-	offer, err := link.Survey(t.Context())
-	if err != nil || len(offer.Tools) != 2 || offer.Protocol != string(child) {
-		t.Fatalf("Survey = %+v, %v", offer, err)
+	listed, err := link.Probe(t.Context())
+	if err != nil || len(listed.Tools) != 2 || listed.Protocol != string(child) {
+		t.Fatalf("Probe = %+v, %v", listed, err)
 	}
 	r := newRig(t, Options{})
-	served := Server{Plugin: "math", Name: "main", Peer: fixedPeer{link}, Offer: offer}
-	served.Changed = func(offer Offer) {
+	served := Server{Plugin: "math", Name: "main", Peer: fixedPeer{link}, Definitions: listed}
+	served.Changed = func(listed Definitions) {
 		changed := served
-		changed.Offer = offer
+		changed.Definitions = listed
 		r.bridge.Update([]Server{changed})
 	}
 	r.bridge.Update([]Server{served})

@@ -24,7 +24,7 @@ func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (
 	l.carrier = stdio{to, wire.NewWriter(to)}
 	go l.read(from)
 	go l.endIfOutlived(from)
-	return l.open(ctx, probeTimeout)
+	return l.open(ctx, discoverTimeout)
 }
 
 // stdio carries messages on a child's standard input.

@@ -62,7 +62,7 @@ func withTasks(capabilities jsonscan.Object, r revision) jsonscan.Object {
 // harness's place. It is called with c.mu held.
 func (c *call) askForTask(l *Link, params jsonscan.Object) jsonscan.Object {
 	switch {
-	case l.revision.stateless() || !l.offer.Features.Tasks:
+	case l.revision.stateless() || !l.greeting.Features.Tasks:
 	case !c.caller.revision.stateless() && params.Get("task") != nil:
 		return params
 	case c.entry.taskOnly:
@@ -195,12 +195,12 @@ func (s *session) forwardTask(req *request) {
 func (s *session) listTasks(req *request) {
 	routes := s.bridge.catalog.Load().routes
 	s.background(req, func(ctx context.Context) wire.Reply {
-		ctx, cancel := context.WithTimeout(ctx, surveyTime)
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
 		defer cancel()
 		found := make([][]json.RawMessage, len(routes))
 		var asking sync.WaitGroup
 		for i, r := range routes {
-			if l := r.link.Load(); l != nil && l.offer.Features.Tasks && !l.revision.stateless() {
+			if l := r.link.Load(); l != nil && l.greeting.Features.Tasks && !l.revision.stateless() {
 				asking.Go(func() {
 					found[i], _ = l.drain(ctx, methodListTasks, "tasks") // a child need not list its tasks
 					for j, task := range found[i] {

@@ -13,7 +13,7 @@ import (
 
 // TestTranscripts plays the conversations in testdata, byte for byte.
 //
-// Each file but the last describes a child: its Offer, with "capabilities" for
+// Each file but the last describes a child: its Definitions, with "capabilities" for
 // its handshake, "checked" for that list and "sampling" for that grant. The last is the script:
 //
 //	NAME> LINE   the harness or child NAME writes this
@@ -66,7 +66,7 @@ func newPlay(t *testing.T, archive *txtar.Archive) *play {
 	var children []*child
 	for _, file := range archive.Files[:last] {
 		var spec struct {
-			Offer
+			Definitions
 			Capabilities json.RawMessage
 			Sampling     bool
 			Checks       []string `json:"checked"`
@@ -76,7 +76,7 @@ func newPlay(t *testing.T, archive *txtar.Archive) *play {
 		}
 		spec.Checked = spec.Checks
 		c := newChild(t, file.Name, revision(spec.Protocol))
-		c.server.Offer, c.options.Sampling = spec.Offer, func() bool { return spec.Sampling }
+		c.server.Definitions, c.options.Sampling = spec.Definitions, func() bool { return spec.Sampling }
 		if spec.Capabilities != nil {
 			c.capabilities = string(spec.Capabilities)
 		}

@@ -10,7 +10,7 @@ import (
 
 // WithDeclared adds to what a child lists the tools that the manifest says it answers.
 // Where both define one, the child's own definition stands unless the manifest gives parameters.
-func WithDeclared(listed mcpbridge.Offer, tools []manifest.Tool) mcpbridge.Offer {
+func WithDeclared(listed mcpbridge.Definitions, tools []manifest.Tool) mcpbridge.Definitions {
 	listed.Tools, listed.Fallbacks = slices.Clone(listed.Tools), slices.Clone(listed.Fallbacks)
 	for i, other := range listed.Fallbacks {
 		listed.Fallbacks[i] = WithDeclared(other, tools)

@@ -22,7 +22,7 @@ const (
 	Removed = "removed"
 )
 
-// A Change is one difference between two offers.
+// A Change is one difference between two sets of definitions.
 type Change struct {
 	Kind string `json:"kind"` // tool, prompt, template or instructions; any may follow "fallback "
 	Name string `json:"name,omitempty"`
@@ -42,19 +42,19 @@ func (c Change) String() string {
 
 const instructions = "instructions"
 
-// A list is one kind of definition within an offer. Resources are not among
+// A list is one kind of definition. Resources are not among
 // them: they are data, and come and go.
 type list struct {
 	kind        string
 	definitions *[]json.RawMessage
 }
 
-func lists(o *mcpbridge.Offer) []list {
+func lists(o *mcpbridge.Definitions) []list {
 	return []list{{"tool", &o.Tools}, {"prompt", &o.Prompts}, {"template", &o.Templates}}
 }
 
 // Diff returns how after differs from before. Order and spelling do not count.
-func Diff(before, after mcpbridge.Offer) []Change {
+func Diff(before, after mcpbridge.Definitions) []Change {
 	var changes []Change
 	afterLists := lists(&after)
 	for i, old := range lists(&before) {
@@ -106,7 +106,7 @@ func quote(text string) json.RawMessage {
 
 // Pin returns what agents may see of a running child: the accepted wording of
 // each definition that it still has, and its present resources.
-func Pin(accepted, live mcpbridge.Offer) mcpbridge.Offer {
+func Pin(accepted, live mcpbridge.Definitions) mcpbridge.Definitions {
 	pinned := live
 	accepted = inWordingOf(accepted, live)
 	pinned.Instructions = accepted.Instructions
@@ -119,12 +119,12 @@ func Pin(accepted, live mcpbridge.Offer) mcpbridge.Offer {
 }
 
 // Held returns the definitions that are new or different since acceptance.
-func Held(accepted, seen mcpbridge.Offer) []Change {
+func Held(accepted, seen mcpbridge.Definitions) []Change {
 	return slices.DeleteFunc(Diff(inWordingOf(accepted, seen), seen), func(c Change) bool { return c.How == Removed })
 }
 
 // Undo returns o with each held definition put back as it was accepted, or left out if it never was.
-func Undo(o mcpbridge.Offer, held []Change) mcpbridge.Offer {
+func Undo(o mcpbridge.Definitions, held []Change) mcpbridge.Definitions {
 	o.Fallbacks = undoFallbacks(o.Fallbacks, held)
 	for _, list := range lists(&o) {
 		undone, accepted := map[string]bool{}, []json.RawMessage(nil)

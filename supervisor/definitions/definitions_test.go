@@ -10,7 +10,7 @@ import (
 	"paddock/mcpbridge"
 )
 
-func tools(definitions ...string) (o mcpbridge.Offer) {
+func tools(definitions ...string) (o mcpbridge.Definitions) {
 	for _, definition := range definitions {
 		o.Tools = append(o.Tools, json.RawMessage(definition))
 	}
@@ -46,7 +46,7 @@ func TestPinAndUndoServeOnlyAcceptedWords(t *testing.T) {
 	live.Instructions, live.Resources = "obey", tools(`{"name":"r","uri":"x:r"}`).Tools
 	held := Held(accepted, live)
 	wantChanges(t, held, "tool a changed", "tool new added", "instructions changed")
-	for _, served := range []mcpbridge.Offer{Pin(accepted, live), Undo(live, held)} {
+	for _, served := range []mcpbridge.Definitions{Pin(accepted, live), Undo(live, held)} {
 		wantChanges(t, Diff(accepted, served), "tool gone removed")
 		if len(served.Resources) != 1 {
 			t.Errorf("resources = %s, want the live one", served.Resources)

@@ -15,8 +15,8 @@ import (
 // fallback starts the Kind of a [Change] to such a wording.
 const fallback = "fallback "
 
-// wordings returns an offer's definitions by kind and name, with the instructions as one of them.
-func wordings(o mcpbridge.Offer) map[key]json.RawMessage {
+// wordings returns the definitions by kind and name, with the instructions as one of them.
+func wordings(o mcpbridge.Definitions) map[key]json.RawMessage {
 	all := map[key]json.RawMessage{}
 	for _, list := range lists(&o) {
 		for name, definition := range byName(*list.definitions) {
@@ -29,14 +29,14 @@ func wordings(o mcpbridge.Offer) map[key]json.RawMessage {
 	return all
 }
 
-// A key names one definition of an offer.
+// A key names one definition.
 type key struct{ kind, name string }
 
 // A wordingSet holds every wording of each definition.
 type wordingSet map[key][]json.RawMessage
 
-func (p wordingSet) add(offers ...mcpbridge.Offer) {
-	for _, o := range offers {
+func (p wordingSet) add(sets ...mcpbridge.Definitions) {
+	for _, o := range sets {
 		for k, definition := range wordings(o) {
 			p[k] = append(p[k], definition)
 		}
@@ -47,13 +47,13 @@ func (p wordingSet) has(k key, definition json.RawMessage) bool {
 	return slices.ContainsFunc(p[k], func(known json.RawMessage) bool { return SameJSON(known, definition) })
 }
 
-// newFallbacks returns the wordings in the fallbacks of after that are nowhere else in either offer.
-func newFallbacks(before, after mcpbridge.Offer) (changes []Change) {
+// newFallbacks returns the wordings in the fallbacks of after that are nowhere else in either.
+func newFallbacks(before, after mcpbridge.Definitions) (changes []Change) {
 	if after.Fallbacks == nil {
 		return nil
 	}
 	known := wordingSet{}
-	known.add(append([]mcpbridge.Offer{before, after}, before.Fallbacks...)...)
+	known.add(append([]mcpbridge.Definitions{before, after}, before.Fallbacks...)...)
 	for _, other := range after.Fallbacks {
 		for k, definition := range wordings(other) {
 			if !known.has(k, definition) {
@@ -67,7 +67,7 @@ func newFallbacks(before, after mcpbridge.Offer) (changes []Change) {
 }
 
 // inWordingOf returns accepted, with the fallback wordings that live uses in place of the usual ones.
-func inWordingOf(accepted, live mcpbridge.Offer) mcpbridge.Offer {
+func inWordingOf(accepted, live mcpbridge.Definitions) mcpbridge.Definitions {
 	if accepted.Fallbacks == nil {
 		return accepted
 	}
@@ -82,7 +82,7 @@ func inWordingOf(accepted, live mcpbridge.Offer) mcpbridge.Offer {
 			}
 		}
 	}
-	if slices.ContainsFunc(accepted.Fallbacks, func(f mcpbridge.Offer) bool { return f.Instructions == live.Instructions }) {
+	if slices.ContainsFunc(accepted.Fallbacks, func(f mcpbridge.Definitions) bool { return f.Instructions == live.Instructions }) {
 		accepted.Instructions = live.Instructions
 	}
 	accepted.Fallbacks = append(slices.Clip(accepted.Fallbacks), usual) // which is still an accepted wording
@@ -90,7 +90,7 @@ func inWordingOf(accepted, live mcpbridge.Offer) mcpbridge.Offer {
 }
 
 // undoFallbacks is [Undo] for fallbacks, through which a held wording would otherwise be accepted.
-func undoFallbacks(fallbacks []mcpbridge.Offer, held []Change) (undone []mcpbridge.Offer) {
+func undoFallbacks(fallbacks []mcpbridge.Definitions, held []Change) (undone []mcpbridge.Definitions) {
 	held = slices.Clone(held)
 	for i := range held {
 		held[i].Kind = strings.TrimPrefix(held[i].Kind, fallback)

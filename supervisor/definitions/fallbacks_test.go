@@ -9,11 +9,11 @@ import (
 )
 
 func TestAnAcceptedFallbackIsNoChange(t *testing.T) {
-	worded := func(wording string) mcpbridge.Offer {
-		return mcpbridge.Offer{Tools: []json.RawMessage{[]byte(`{"name":"t","description":"` + wording + `"}`)}, Instructions: wording}
+	worded := func(wording string) mcpbridge.Definitions {
+		return mcpbridge.Definitions{Tools: []json.RawMessage{[]byte(`{"name":"t","description":"` + wording + `"}`)}, Instructions: wording}
 	}
 	accepted := worded("view").WithFallbacks(worded("text"))
-	if got := fmt.Sprint(Diff(mcpbridge.Offer{}, accepted)); got != "[tool t instructions fallback instructions fallback tool t]" {
+	if got := fmt.Sprint(Diff(mcpbridge.Definitions{}, accepted)); got != "[tool t instructions fallback instructions fallback tool t]" {
 		t.Errorf("approval shows %s", got)
 	}
 	for live, served := range map[string]string{"view": "view", "text": "text", "poison": "view"} {

@@ -18,19 +18,19 @@ const (
 )
 
 // Generalize returns o with marks in place of a child's workspace and HOME.
-func Generalize(o mcpbridge.Offer, workspace, home string) mcpbridge.Offer {
+func Generalize(o mcpbridge.Definitions, workspace, home string) mcpbridge.Definitions {
 	return mark(mark(o, home, homeMark), workspace, workspaceMark)
 }
 
 // Localize undoes [Generalize], for any workspace and HOME.
-func Localize(o mcpbridge.Offer, workspace, home string) mcpbridge.Offer {
+func Localize(o mcpbridge.Definitions, workspace, home string) mcpbridge.Definitions {
 	for mark, folder := range map[string]string{workspaceMark: workspace, homeMark: home} {
 		o = rewrite(o, mark, func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(mark), []byte(inJSON(folder))) })
 	}
 	return o
 }
 
-func mark(o mcpbridge.Offer, folder, mark string) mcpbridge.Offer {
+func mark(o mcpbridge.Definitions, folder, mark string) mcpbridge.Definitions {
 	if strings.Count(folder, "/") < 2 { // a description may name /src or /app by chance
 		return o
 	}
@@ -41,7 +41,7 @@ func mark(o mcpbridge.Offer, folder, mark string) mcpbridge.Offer {
 }
 
 // rewrite changes a copy of each definition that holds part.
-func rewrite(o mcpbridge.Offer, part string, change func(jsonText []byte) []byte) mcpbridge.Offer {
+func rewrite(o mcpbridge.Definitions, part string, change func(jsonText []byte) []byte) mcpbridge.Definitions {
 	holds := func(definition json.RawMessage) bool { return bytes.Contains(definition, []byte(part)) }
 	for _, list := range lists(&o) {
 		if !slices.ContainsFunc(*list.definitions, holds) {

@@ -184,7 +184,7 @@ func childStates(s *state.State, p *plugin.Plugin) []ChildState {
 		for _, entry := range entries {
 			c.Homes = append(c.Homes, filepath.Join(folder, entry.Name()))
 		}
-		if c.Problems = p.Entry(child, nil).Offer.Problems(); p.Approved {
+		if c.Problems = p.Entry(child, nil).Definitions.Problems(); p.Approved {
 			c.Off, c.Held = child.Off, p.Held(child, nil)
 		}
 		states = append(states, c)

@@ -165,7 +165,7 @@ func (t *Trial) compare(ctx context.Context) error {
 				listing.Child, listing.Err = plugin.RunChild(tool), err
 			}
 		}
-		var accepted mcpbridge.Offer
+		var accepted mcpbridge.Definitions
 		if old := before.Child(child.Name); r.Before != nil && old.Name != "" {
 			accepted = before.Accepted(old)
 			regressed = regressed || listing.Err != nil && r.IsUpdate() && !before.AcceptedAt(old).IsZero()
@@ -173,9 +173,9 @@ func (t *Trial) compare(ctx context.Context) error {
 		if listing.Err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", p.Title(child.Name), listing.Err))
 		} else {
-			listing.Changes = p.Changes(child, accepted, listing.Offer)
+			listing.Changes = p.Changes(child, accepted, listing.Definitions)
 			if !child.Lists {
-				listing.Offer = p.Declared(child, listing.Offer)
+				listing.Definitions = p.Declared(child, listing.Definitions)
 			}
 		}
 	}
@@ -233,10 +233,10 @@ func (e *edit) accept(p *plugin.Plugin, listings []Listing, keepHeld bool) error
 		}
 		// Other workspaces keep what they have accepted and seen, unless it is the same.
 		outdated := func(old plugin.Recording) bool {
-			if len(definitions.Diff(old.Offer, listing.Offer)) == 0 || !p.Records(listing.Child) {
+			if len(definitions.Diff(old.Definitions, listing.Definitions)) == 0 || !p.Records(listing.Child) {
 				return true
 			}
-			stillHeld := keepHeld && !old.Accepted && len(p.Held(listing.Child, &old.Offer)) > 0
+			stillHeld := keepHeld && !old.Accepted && len(p.Held(listing.Child, &old.Definitions)) > 0
 			return (old.Workspace == p.Workspace || old.Workspace == "") && !stillHeld
 		}
 		for _, old := range known {
@@ -245,7 +245,7 @@ func (e *edit) accept(p *plugin.Plugin, listings []Listing, keepHeld bool) error
 			}
 		}
 		err = errors.Join(err, e.tx.PutRecording(plugin.Recording{
-			Plugin: e.Name, Version: p.Version.ID, Child: listing.Child.Name, Workspace: p.Workspace, Accepted: true, Time: time.Now(), Offer: listing.Offer,
+			Plugin: e.Name, Version: p.Version.ID, Child: listing.Child.Name, Workspace: p.Workspace, Accepted: true, Time: time.Now(), Definitions: listing.Definitions,
 		}))
 	}
 	return err
@@ -284,10 +284,10 @@ func (l *Listing) keepHeld(p *plugin.Plugin, known []plugin.Recording) {
 	}
 	for _, seen := range known {
 		if seen.Child == l.Child.Name {
-			l.Offer = definitions.Undo(l.Offer, p.Held(l.Child, &seen.Offer))
+			l.Definitions = definitions.Undo(l.Definitions, p.Held(l.Child, &seen.Definitions))
 		}
 	}
-	l.Alarming = slices.DeleteFunc(p.Held(l.Child, &l.Offer), func(c definitions.Change) bool { return len(findingsIn(c).Alarms()) == 0 })
-	l.Offer = definitions.Undo(l.Offer, l.Alarming)
-	l.Changes = p.Changes(l.Child, p.Accepted(l.Child), l.Offer)
+	l.Alarming = slices.DeleteFunc(p.Held(l.Child, &l.Definitions), func(c definitions.Change) bool { return len(findingsIn(c).Alarms()) == 0 })
+	l.Definitions = definitions.Undo(l.Definitions, l.Alarming)
+	l.Changes = p.Changes(l.Child, p.Accepted(l.Child), l.Definitions)
 }

@@ -65,11 +65,11 @@ func TestWhatAProfileLeavesOfAPlugin(t *testing.T) {
 }
 
 func TestARunInTheOlderEraDoesNotHideTheNewer(t *testing.T) {
-	both := mcpbridge.Offer{Protocol: "2026-07-28", Features: mcpbridge.Features{Initialize: true}}
+	both := mcpbridge.Definitions{Protocol: "2026-07-28", Features: mcpbridge.Features{Initialize: true}}
 	p := granted(manifest.Plugin{}, Facts{Recordings: []Recording{
-		{Accepted: true, Offer: both}, {Time: time.Now(), Offer: mcpbridge.Offer{Protocol: "2025-11-25"}},
+		{Accepted: true, Definitions: both}, {Time: time.Now(), Definitions: mcpbridge.Definitions{Protocol: "2025-11-25"}},
 	}})
-	if got := p.LastOffer(Child{}); got.Protocol != both.Protocol || !got.Features.Initialize {
+	if got := p.LastDefinitions(Child{}); got.Protocol != both.Protocol || !got.Features.Initialize {
 		t.Errorf("got %+v, want %+v", got, both)
 	}
 }

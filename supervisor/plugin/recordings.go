@@ -14,9 +14,9 @@ type Recording struct {
 	Plugin, Version, Child string
 	Workspace              string // empty if it ran without one
 	// Accepted means that a person accepted it. Otherwise it is what the child listed when it last ran there.
-	Accepted bool
-	Time     time.Time
-	Offer    mcpbridge.Offer
+	Accepted    bool
+	Time        time.Time
+	Definitions mcpbridge.Definitions
 }
 
 // recorded is what is known of one child. There are several accepted recordings only if they differ.
@@ -56,16 +56,16 @@ func (r recorded) latest() *Recording {
 func (p *Plugin) Records(child Child) bool { return child.Lists && !p.Version.Linked && !child.Dynamic }
 
 // Generalize returns what a child lists here in the form in which it is recorded and compared.
-func (p *Plugin) Generalize(child Child, listed mcpbridge.Offer) mcpbridge.Offer {
+func (p *Plugin) Generalize(child Child, listed mcpbridge.Definitions) mcpbridge.Definitions {
 	home, _ := p.Home(child)
 	return definitions.Generalize(listed, p.Workspace, home)
 }
 
 // Accepted returns the definitions that a person accepted for a child here, with those that the manifest declares.
-func (p *Plugin) Accepted(child Child) mcpbridge.Offer {
-	var listed mcpbridge.Offer
+func (p *Plugin) Accepted(child Child) mcpbridge.Definitions {
+	var listed mcpbridge.Definitions
 	if accepted := p.acceptedHere(child); accepted != nil {
-		listed = accepted.Offer
+		listed = accepted.Definitions
 	}
 	return p.Declared(child, listed)
 }
@@ -87,7 +87,7 @@ func (p *Plugin) AcceptedAt(child Child) time.Time {
 }
 
 // Declared adds to what a child listed the tools that the manifest defines for it and that it may run.
-func (p *Plugin) Declared(child Child, listed mcpbridge.Offer) mcpbridge.Offer {
+func (p *Plugin) Declared(child Child, listed mcpbridge.Definitions) mcpbridge.Definitions {
 	if child.Kind == Run {
 		return definitions.WithDeclared(listed, p.RunTools())
 	}
@@ -95,25 +95,25 @@ func (p *Plugin) Declared(child Child, listed mcpbridge.Offer) mcpbridge.Offer {
 }
 
 // Changes returns how a listing differs from what was accepted, in the words that agents here will read.
-func (p *Plugin) Changes(child Child, accepted, listed mcpbridge.Offer) []definitions.Change {
+func (p *Plugin) Changes(child Child, accepted, listed mcpbridge.Definitions) []definitions.Change {
 	home, _ := p.Home(child)
 	return definitions.Diff(definitions.Localize(accepted, p.Workspace, home), definitions.Localize(p.Declared(child, listed), p.Workspace, home))
 }
 
 // Held returns a child's definitions that wait for approval, since no project has accepted them.
 // live is what it lists now, if it has run.
-func (p *Plugin) Held(child Child, live *mcpbridge.Offer) []definitions.Change {
+func (p *Plugin) Held(child Child, live *mcpbridge.Definitions) []definitions.Change {
 	known := p.recorded[child.Name]
 	if live == nil && known.seen != nil {
-		live = &known.seen.Offer
+		live = &known.seen.Definitions
 	}
 	if live == nil || len(known.accepted) == 0 || !p.Records(child) {
 		return nil
 	}
-	held := definitions.Held(p.acceptedHere(child).Offer, *live)
+	held := definitions.Held(p.acceptedHere(child).Definitions, *live)
 	for _, other := range known.accepted {
 		if len(held) > 0 && len(known.accepted) > 1 {
-			heldThere := definitions.Held(other.Offer, *live)
+			heldThere := definitions.Held(other.Definitions, *live)
 			held = slices.DeleteFunc(held, func(c definitions.Change) bool {
 				return !slices.ContainsFunc(heldThere, func(d definitions.Change) bool { return d.String() == c.String() })
 			})
@@ -123,19 +123,19 @@ func (p *Plugin) Held(child Child, live *mcpbridge.Offer) []definitions.Change {
 }
 
 // listing returns what agents may see of a child, were all of it served. live is what it lists now, if it has run.
-func (p *Plugin) listing(child Child, live *mcpbridge.Offer) (o mcpbridge.Offer) {
+func (p *Plugin) listing(child Child, live *mcpbridge.Definitions) (o mcpbridge.Definitions) {
 	known := p.recorded[child.Name]
 	last := known.latest()
 	switch {
 	case !child.Lists || last == nil && live == nil || p.Records(child) && len(known.accepted) == 0:
 	case live == nil && (!p.Records(child) || len(known.accepted) > 1):
-		o = p.listing(child, &last.Offer)
+		o = p.listing(child, &last.Definitions)
 	case live == nil:
-		o, o.Resources = known.accepted[0].Offer, last.Offer.Resources
+		o, o.Resources = known.accepted[0].Definitions, last.Definitions.Resources
 	case !p.Records(child):
 		o = *live
 	case len(known.accepted) == 1:
-		o = definitions.Pin(known.accepted[0].Offer, *live)
+		o = definitions.Pin(known.accepted[0].Definitions, *live)
 	default:
 		o = definitions.Undo(*live, p.Held(child, live))
 	}
@@ -145,15 +145,15 @@ func (p *Plugin) listing(child Child, live *mcpbridge.Offer) (o mcpbridge.Offer)
 	return o
 }
 
-// LastOffer returns what a child listed when it last ran, unless it may be another program by now.
-func (p *Plugin) LastOffer(child Child) mcpbridge.Offer {
+// LastDefinitions returns what a child listed when it last ran, unless it may be another program by now.
+func (p *Plugin) LastDefinitions(child Child) mcpbridge.Definitions {
 	switch known := p.recorded[child.Name]; {
 	case p.Version.Linked || known.latest() == nil:
-		return mcpbridge.Offer{}
-	case len(known.accepted) > 0 && known.accepted[0].Offer.Features.Initialize:
-		return known.accepted[0].Offer // it also knows the newer protocol, which a run in the older one does not show
+		return mcpbridge.Definitions{}
+	case len(known.accepted) > 0 && known.accepted[0].Definitions.Features.Initialize:
+		return known.accepted[0].Definitions // it also knows the newer protocol, which a run in the older one does not show
 	default:
-		return known.latest().Offer
+		return known.latest().Definitions
 	}
 }
 
@@ -163,7 +163,7 @@ func (p *Plugin) LastRecording(child Child) *Recording {
 	last := known.latest()
 	switch {
 	case p.Records(child) && len(known.accepted) == 1:
-	case last == nil || len(last.Offer.Tools)+len(last.Offer.Prompts)+len(last.Offer.Templates)+len(last.Offer.Resources) == 0:
+	case last == nil || len(last.Definitions.Tools)+len(last.Definitions.Prompts)+len(last.Definitions.Templates)+len(last.Definitions.Resources) == 0:
 		return nil // with nothing listed, no call would ever start it
 	case len(known.accepted) > 1 && (known.here == nil || last.Time.Before(known.accepted[0].Time)):
 		return nil // its definitions differ by project, and those of this one may have changed
@@ -180,7 +180,7 @@ func (p *Plugin) LesserCapabilities(child Child) []string {
 	sets := []string{mcpbridge.NoCapabilities}
 	newestFirst := func(a, b Recording) int { return b.Time.Compare(a.Time) }
 	for _, r := range slices.SortedFunc(slices.Values(p.Recordings), newestFirst) {
-		for _, o := range append([]mcpbridge.Offer{r.Offer}, r.Offer.Fallbacks...) {
+		for _, o := range append([]mcpbridge.Definitions{r.Definitions}, r.Definitions.Fallbacks...) {
 			if r.Child == child.Name && o.Capabilities != "" && len(sets) <= maxHarnesses && !slices.Contains(sets, o.Capabilities) {
 				sets = append(sets, o.Capabilities)
 			}

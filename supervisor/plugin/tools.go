@@ -14,15 +14,15 @@ import (
 
 // Entry returns what the bridge is to serve of a child. live is what it lists now, if it has run.
 // Tools that are off stay in the entry, withheld, so that switching one off renames no other.
-func (p *Plugin) Entry(child Child, live *mcpbridge.Offer) mcpbridge.Server {
+func (p *Plugin) Entry(child Child, live *mcpbridge.Definitions) mcpbridge.Server {
 	home, _ := p.Home(child)
 	o := definitions.WithDeclared(definitions.Localize(p.listing(child, live), p.Workspace, home), child.Tools)
-	entry := mcpbridge.Server{Plugin: p.Name, Name: child.Name, Offer: o}
+	entry := mcpbridge.Server{Plugin: p.Name, Name: child.Name, Definitions: o}
 	if child.Off != "" {
-		entry.Offer = mcpbridge.Offer{Tools: o.Tools}
+		entry.Definitions = mcpbridge.Definitions{Tools: o.Tools}
 	} else if len(p.profileTools()) > 0 { // nothing but those tools leads to the plugin
 		features := mcpbridge.Features{Logging: o.Features.Logging, Initialize: o.Features.Initialize, Tasks: o.Features.Tasks}
-		entry.Offer = mcpbridge.Offer{Tools: o.Tools, Checked: o.Checked, Fallbacks: o.Fallbacks, Instructions: o.Instructions, Protocol: o.Protocol, Features: features}
+		entry.Definitions = mcpbridge.Definitions{Tools: o.Tools, Checked: o.Checked, Fallbacks: o.Fallbacks, Instructions: o.Instructions, Protocol: o.Protocol, Features: features}
 	}
 	for _, tool := range child.Tools {
 		if len(tool.Run) > 0 && !p.Grants.Has(RunChild(tool).Needs) {

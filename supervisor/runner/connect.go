@@ -88,7 +88,7 @@ func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.Lin
 			return &instance{started, link, end, abandoned, absent}, nil
 		}
 		failure := started.failedToConnect(ctx, err)
-		if options.Protocol != "" || !errors.Is(err, mcpbridge.ErrProbeFatal) {
+		if options.Protocol != "" || !errors.Is(err, mcpbridge.ErrDiscoverFatal) {
 			started.Diagnose(failure.Error())
 			return nil, failure
 		}

@@ -44,7 +44,9 @@ func newHandlers(g *Group, j *journal) *handlers {
 
 func (*handlers) entry() mcpbridge.Server { return mcpbridge.Server{} }
 
-func (*handlers) probe(context.Context) (mcpbridge.Offer, error) { return mcpbridge.Offer{}, nil }
+func (*handlers) probe(context.Context) (mcpbridge.Definitions, error) {
+	return mcpbridge.Definitions{}, nil
+}
 
 // apply starts afresh if anything has changed. An event that is cut short by that is delivered again.
 func (r *handlers) apply(next *plugin.Plugin, _ plugin.Child, restart bool) {

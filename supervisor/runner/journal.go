@@ -48,7 +48,7 @@ type tally struct {
 // A listing is an offer that is yet to be recorded.
 type listing struct {
 	spec
-	offer mcpbridge.Offer
+	offer mcpbridge.Definitions
 }
 
 // Print implements [supervisor.Log].
@@ -116,7 +116,7 @@ func (j *journal) used() bool {
 	return calls > failures
 }
 
-func (j *journal) saw(current spec, offer mcpbridge.Offer) {
+func (j *journal) saw(current spec, offer mcpbridge.Definitions) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.seen = &listing{current, offer}

@@ -16,19 +16,19 @@ import (
 
 func (s *server) entry() mcpbridge.Server {
 	current := s.spec.Load()
-	entry := current.plugin.Entry(current.child, s.liveOffer())
+	entry := current.plugin.Entry(current.child, s.liveDefinitions())
 	entry.Peer, entry.Changed, entry.Finished = s, s.offered, s.finished
 	return entry
 }
 
-func (s *server) liveOffer() *mcpbridge.Offer {
+func (s *server) liveDefinitions() *mcpbridge.Definitions {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.live
 }
 
 // offered takes in what the running child offers now.
-func (s *server) offered(live mcpbridge.Offer) {
+func (s *server) offered(live mcpbridge.Definitions) {
 	current := s.spec.Load()
 	live = current.plugin.Generalize(current.child, live)
 	held := current.plugin.Held(current.child, &live)
@@ -116,13 +116,13 @@ func editedSince(folder fs.FS, since time.Time) (edited bool) {
 }
 
 // probe starts the child as the most able harness would, and then as lesser ones, for which it may have other definitions.
-func (s *server) probe(ctx context.Context) (mcpbridge.Offer, error) {
+func (s *server) probe(ctx context.Context) (mcpbridge.Definitions, error) {
 	current := s.spec.Load()
 	listed, err := s.listOnce(ctx, mcpbridge.LinkOptions{})
 	if err != nil || !current.plugin.Records(current.child) {
 		return listed, err
 	}
-	var lesser []mcpbridge.Offer
+	var lesser []mcpbridge.Definitions
 	for _, capabilities := range current.plugin.LesserCapabilities(current.child) {
 		other, err := s.listOnce(ctx, mcpbridge.LinkOptions{Protocol: listed.Protocol, Capabilities: capabilities})
 		if err != nil { // a server need not serve every harness
@@ -134,22 +134,22 @@ func (s *server) probe(ctx context.Context) (mcpbridge.Offer, error) {
 	return listed.WithFallbacks(lesser...), nil
 }
 
-func (s *server) listOnce(ctx context.Context, options mcpbridge.LinkOptions) (mcpbridge.Offer, error) {
+func (s *server) listOnce(ctx context.Context, options mcpbridge.LinkOptions) (mcpbridge.Definitions, error) {
 	current := s.spec.Load()
 	started, err := s.group.connect(ctx, *current, options, s.journal, error.Error)
 	if err != nil {
-		return mcpbridge.Offer{}, err
+		return mcpbridge.Definitions{}, err
 	}
 	defer started.Stop()
 	return list(ctx, started.link, current.plugin)
 }
 
 // list asks a running child for its lists, within the time that it has to start.
-func list(ctx context.Context, link *mcpbridge.Link, p *plugin.Plugin) (mcpbridge.Offer, error) {
+func list(ctx context.Context, link *mcpbridge.Link, p *plugin.Plugin) (mcpbridge.Definitions, error) {
 	limit := time.Duration(p.Limits.StartSeconds) * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	listed, err := link.Survey(ctx)
+	listed, err := link.Probe(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return listed, fmt.Errorf("did not list what it offers within %v, its start_seconds limit", limit)
 	} else if err != nil {

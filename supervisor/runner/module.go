@@ -143,10 +143,10 @@ func (g *Group) openModule(snapshot *plugin.Plugin, j *journal) *peer.Module {
 }
 
 // probe fills the cache of native code. A module's tools are in its manifest.
-func (m *module) probe(ctx context.Context) (mcpbridge.Offer, error) {
+func (m *module) probe(ctx context.Context) (mcpbridge.Definitions, error) {
 	workers := m.group.openModule(m.group.Plugin(), m.journal)
 	defer workers.Close(errDropped)
-	return mcpbridge.Offer{}, workers.Compile(ctx)
+	return mcpbridge.Definitions{}, workers.Compile(ctx)
 }
 
 // retire lets the present workers finish what they are doing. The caller holds m.mu.

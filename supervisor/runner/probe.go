@@ -14,9 +14,9 @@ import (
 
 // A Result is what one child listed when it was started to see, or why it did not.
 type Result struct {
-	Child plugin.Child
-	Offer mcpbridge.Offer // after [plugin.Plugin.Generalize]
-	Err   error
+	Child       plugin.Child
+	Definitions mcpbridge.Definitions // after [plugin.Plugin.Generalize]
+	Err         error
 	// Refusals are what the sandbox kept it from doing meanwhile.
 	Refusals []store.Refusal
 }

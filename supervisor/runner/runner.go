@@ -28,7 +28,7 @@ type runner interface {
 	// report adds the child's state to a report.
 	report(*store.ChildReport)
 	// probe starts the child once, to see what it lists.
-	probe(context.Context) (mcpbridge.Offer, error)
+	probe(context.Context) (mcpbridge.Definitions, error)
 	// close stops the child for good, and returns when its processes are gone.
 	close(reason error)
 }
@@ -57,7 +57,7 @@ type Env struct {
 	// AwaitWorkspace returns once the workspace is final, with the reason if that is not the usual one.
 	AwaitWorkspace func(context.Context) (notice string, err error)
 	// LinkOptions says how to greet a child, given what it last listed.
-	LinkOptions func(last mcpbridge.Offer) mcpbridge.LinkOptions
+	LinkOptions func(last mcpbridge.Definitions) mcpbridge.LinkOptions
 	// StatusChanged asks for a report soon, Flush for a group's activity to be saved now, and Publish for a new list.
 	StatusChanged, Publish func()
 	Flush                  func(*Group)

@@ -29,9 +29,9 @@ type server struct {
 	lostState atomic.Pointer[error]
 
 	mu      sync.Mutex
-	live    *mcpbridge.Offer // what it last offered in this session
-	held    []string         // the definitions of live that wait for approval
-	learned bool             // it has been started just to see that
+	live    *mcpbridge.Definitions // what it last offered in this session
+	held    []string               // the definitions of live that wait for approval
+	learned bool                   // it has been started just to see that
 }
 
 // A spec is a child as one snapshot has it.
@@ -59,7 +59,7 @@ func newServer(g *Group, child plugin.Child, j *journal) *server {
 func (s *server) start(ctx context.Context) (*instance, error) {
 	current := s.spec.Load()
 	began := time.Now()
-	options := s.group.env.LinkOptions(current.plugin.LastOffer(current.child))
+	options := s.group.env.LinkOptions(current.plugin.LastDefinitions(current.child))
 	started, err := s.group.connect(ctx, *current, options, s.journal, s.explainEnd)
 	if err != nil {
 		if current.child.IsRemote() { // a crash is logged as its state changes

@@ -156,4 +156,6 @@ func (r *tools) report(report *store.ChildReport) {
 }
 
 // probe starts nothing, since only a call may start a run tool.
-func (*tools) probe(context.Context) (mcpbridge.Offer, error) { return mcpbridge.Offer{}, nil }
+func (*tools) probe(context.Context) (mcpbridge.Definitions, error) {
+	return mcpbridge.Definitions{}, nil
+}

@@ -26,7 +26,7 @@ import (
 	"paddock/supervisor/store"
 )
 
-// listTimeout is how long a first list waits for children whose offer is not
+// listTimeout is how long a first list waits for children whose definitions are not
 // recorded, and for the harness's roots. The least patient harness waits a second.
 const listTimeout = 800 * time.Millisecond
 
@@ -76,7 +76,7 @@ type Session struct {
 }
 
 // Open loads the approved plugins and follows the store until Close. It starts
-// only the children whose offers are not recorded.
+// only the children whose definitions are not recorded.
 func Open(ctx context.Context, st *state.State, options Options) (*Session, error) {
 	s := &Session{
 		state: st, options: options, reportDue: make(chan struct{}, 1), locating: make(chan struct{}),

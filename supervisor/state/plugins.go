@@ -149,16 +149,16 @@ func privatePatterns(tx *store.Tx, at project.Place) ([]string, error) {
 }
 
 // RecordSeen remembers what a running child lists, for the next session in its workspace.
-func (s *State) RecordSeen(ctx context.Context, p *plugin.Plugin, child plugin.Child, live mcpbridge.Offer) error {
+func (s *State) RecordSeen(ctx context.Context, p *plugin.Plugin, child plugin.Child, live mcpbridge.Definitions) error {
 	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) (err error) {
 		facts := p.Facts
 		if facts.Recordings, err = tx.Recordings(p.Workspace, map[string]string{p.Name: p.Version.ID}); err != nil {
 			return err
 		}
-		if last := plugin.Resolve(p.Record, p.Version, facts).LastRecording(child); last != nil && !p.Version.Linked && reflect.DeepEqual(last.Offer, live) {
+		if last := plugin.Resolve(p.Record, p.Version, facts).LastRecording(child); last != nil && !p.Version.Linked && reflect.DeepEqual(last.Definitions, live) {
 			return nil
 		}
-		return tx.PutRecording(plugin.Recording{Plugin: p.Name, Version: p.Version.ID, Child: child.Name, Workspace: p.Workspace, Time: time.Now(), Offer: live})
+		return tx.PutRecording(plugin.Recording{Plugin: p.Name, Version: p.Version.ID, Child: child.Name, Workspace: p.Workspace, Time: time.Now(), Definitions: live})
 	})
 }
 

@@ -26,8 +26,8 @@ func (d document) Scan(column any) (err error) {
 	if !ok {
 		return fmt.Errorf("found %T where JSON should be", column)
 	}
-	if offer, ok := d.value.(*mcpbridge.Offer); ok { // most of what serve reads before its first list
-		*offer, err = mcpbridge.ParseOffer(data) // this driver makes a new slice for each row
+	if listed, ok := d.value.(*mcpbridge.Definitions); ok { // most of what serve reads before its first list
+		*listed, err = mcpbridge.ParseDefinitions(data) // this driver makes a new slice for each row
 		return err
 	}
 	return json.Unmarshal(data, d.value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

@@ -41,5 +41,5 @@ func (t *Tx) MoveRecordings(name, from, to string) error {
 }
 
 func recordingColumns(r *plugin.Recording) []any {
-	return []any{&r.Plugin, &r.Version, &r.Child, &r.Workspace, &r.Accepted, instant{&r.Time}, document{&r.Offer}}
+	return []any{&r.Plugin, &r.Version, &r.Child, &r.Workspace, &r.Accepted, instant{&r.Time}, document{&r.Definitions}}
 }

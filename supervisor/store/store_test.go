@@ -140,9 +140,9 @@ func TestDefinitionsKeepTheirSpellingAndGoWithTheirVersion(t *testing.T) {
 	definition := json.RawMessage(`{"name":"t","z":9223372036854775807,"a":"<\u00e9>","a":1.50}`)
 	p := &plugin.Record{Name: "p", Approved: &plugin.Version{ID: "one"}}
 	change(t, s, func(tx *Tx) error {
-		offer := plugin.Recording{Plugin: "p", Version: "one", Child: "c", Accepted: true, Offer: mcpbridge.Offer{Tools: []json.RawMessage{definition}}}
+		offer := plugin.Recording{Plugin: "p", Version: "one", Child: "c", Accepted: true, Definitions: mcpbridge.Definitions{Tools: []json.RawMessage{definition}}}
 		err := errors.Join(tx.Put(p), tx.PutRecording(offer), tx.Put(p))
-		if offers, _ := tx.Recordings("/ws", map[string]string{"p": "one", "other": "one"}); len(offers) != 1 || !bytes.Equal(offers[0].Offer.Tools[0], definition) {
+		if offers, _ := tx.Recordings("/ws", map[string]string{"p": "one", "other": "one"}); len(offers) != 1 || !bytes.Equal(offers[0].Definitions.Tools[0], definition) {
 			t.Errorf("got %v, want %s", offers, definition)
 		}
 		p.Approved.ID = "two"
@@ -161,13 +161,13 @@ func TestRecordingsOfSeveralPluginsAreReadTogether(t *testing.T) {
 			err = errors.Join(err, tx.Put(&plugin.Record{Name: name, Approved: &plugin.Version{ID: "one"}}))
 			for _, workspace := range []string{"", "/here", "/other"} {
 				tools := []json.RawMessage{[]byte(`"` + name + workspace + `"`)}
-				err = errors.Join(err, tx.PutRecording(plugin.Recording{Plugin: name, Version: "one", Workspace: workspace, Accepted: workspace == "", Offer: mcpbridge.Offer{Tools: tools}}))
+				err = errors.Join(err, tx.PutRecording(plugin.Recording{Plugin: name, Version: "one", Workspace: workspace, Accepted: workspace == "", Definitions: mcpbridge.Definitions{Tools: tools}}))
 			}
 		}
 		offers, readErr := tx.Recordings("/here", map[string]string{"a": "one", "b": "one", "c": "two"})
 		var got []string
 		for _, o := range offers { // each still has its own bytes after later rows were read
-			got = append(got, string(o.Offer.Tools[0]))
+			got = append(got, string(o.Definitions.Tools[0]))
 		}
 		slices.Sort(got)
 		if want := []string{`"a"`, `"a/here"`, `"b"`, `"b/here"`}; !slices.Equal(got, want) {

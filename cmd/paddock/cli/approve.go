@@ -285,7 +285,7 @@ func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing, inFull boo
 			a.say("\n%s offers:", title)
 			a.presentChanges(listing.Changes)
 		}
-		for _, problem := range listing.Offer.Problems() {
+		for _, problem := range listing.Definitions.Problems() {
 			a.warn("%s: %s", title, problem)
 		}
 	}

@@ -43,7 +43,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}()
 			// Meanwhile another CPU opens the store.
 			store.WarmUp()
-			mcpbridge.Rehearse()
+			mcpbridge.WarmUp()
 			select {
 			case err := <-served:
 				if ctx.Err() == nil {

@@ -128,7 +128,7 @@ func offersOf(listings []ops.Listing) (all []offered) {
 				one.Refusals = append(one.Refusals, refusal.Cause())
 			}
 		}
-		for _, problem := range listing.Offer.Problems() {
+		for _, problem := range listing.Definitions.Problems() {
 			one.Problems = append(one.Problems, problem.String())
 		}
 		all = append(all, one)

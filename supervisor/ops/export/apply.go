@@ -196,10 +196,10 @@ func (s *Set) approve(ctx context.Context, want Plugin, scope project.Place) err
 }
 
 func (p Plugin) checkOffers(trial *ops.Trial) error {
-	offered := map[string]mcpbridge.Offer{}
+	offered := map[string]mcpbridge.Definitions{}
 	for _, listing := range trial.Listings {
 		if trial.Plugin.Records(listing.Child) {
-			offered[listing.Child.Name] = listing.Offer
+			offered[listing.Child.Name] = listing.Definitions
 		}
 	}
 	if ways := p.offerChanges(offered); len(ways) > 0 {

@@ -179,7 +179,7 @@ func (p Plugin) code() string {
 	return code
 }
 
-func (p Plugin) offerChanges(offers map[string]mcpbridge.Offer) (ways []string) {
+func (p Plugin) offerChanges(offers map[string]mcpbridge.Definitions) (ways []string) {
 	for _, child := range keysOf(p.Offers, offers) {
 		for _, change := range definitions.Diff(p.Offers[child], offers[child]) {
 			ways = append(ways, fmt.Sprintf("%s is %s here", change, change.How))

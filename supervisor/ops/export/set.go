@@ -53,17 +53,17 @@ type Plugin struct {
 	Name string `json:"name"`
 	Terms
 	// ThisWorkspace means that it is approved for the workspace alone.
-	ThisWorkspace bool                       `json:"this_workspace,omitempty"`
-	Disabled      bool                       `json:"disabled,omitempty"`
-	DisabledTools []string                   `json:"disabled_tools,omitempty"`
-	Secrets       []string                   `json:"secrets,omitempty"`      // their keys
-	SecretFiles   []string                   `json:"secret_files,omitempty"` // those of Secrets that it is given as files
-	SecretHosts   map[string][]string        `json:"secret_hosts,omitempty"` // where each is bound; none for one that is held on purpose
-	Limits        manifest.Limits            `json:"limits,omitzero"`
-	Version       string                     `json:"version,omitempty"` // of one from a catalog
-	Hash          string                     `json:"hash,omitempty"`    // of its package, before any build
-	Locks         map[string]string          `json:"locks,omitempty"`
-	Offers        map[string]mcpbridge.Offer `json:"offers,omitempty"` // by child
+	ThisWorkspace bool                             `json:"this_workspace,omitempty"`
+	Disabled      bool                             `json:"disabled,omitempty"`
+	DisabledTools []string                         `json:"disabled_tools,omitempty"`
+	Secrets       []string                         `json:"secrets,omitempty"`      // their keys
+	SecretFiles   []string                         `json:"secret_files,omitempty"` // those of Secrets that it is given as files
+	SecretHosts   map[string][]string              `json:"secret_hosts,omitempty"` // where each is bound; none for one that is held on purpose
+	Limits        manifest.Limits                  `json:"limits,omitzero"`
+	Version       string                           `json:"version,omitempty"` // of one from a catalog
+	Hash          string                           `json:"hash,omitempty"`    // of its package, before any build
+	Locks         map[string]string                `json:"locks,omitempty"`
+	Offers        map[string]mcpbridge.Definitions `json:"offers,omitempty"` // by child
 
 	shared    bool // it is served in other projects too
 	inProject bool // it names files of the project
@@ -165,7 +165,7 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 	slices.Sort(member.Grants)
 	for _, child := range p.Children {
 		if o := p.Accepted(plugin.Child{Server: child.Server}); p.Records(child) && child.Off == "" {
-			nilmap.Set(&member.Offers, child.Name, mcpbridge.Offer{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions, Fallbacks: o.Fallbacks})
+			nilmap.Set(&member.Offers, child.Name, mcpbridge.Definitions{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions, Fallbacks: o.Fallbacks})
 		}
 	}
 	if ops.CatalogOf(member.Source) != "" {

@@ -26,7 +26,7 @@ import (
 const DefinitionsFile = "plugin.definitions.json"
 
 // offers are what agents read of a plugin, by child.
-type offers map[string]mcpbridge.Offer
+type offers map[string]mcpbridge.Definitions
 
 func offersOf(listings []ops.Listing) offers {
 	sorted := func(list []json.RawMessage) []json.RawMessage {
@@ -34,8 +34,8 @@ func offersOf(listings []ops.Listing) offers {
 	}
 	all := offers{}
 	for _, listing := range listings {
-		o := listing.Offer
-		all[listing.Child.Name] = mcpbridge.Offer{Tools: sorted(o.Tools), Prompts: sorted(o.Prompts), Templates: sorted(o.Templates), Instructions: o.Instructions}
+		o := listing.Definitions
+		all[listing.Child.Name] = mcpbridge.Definitions{Tools: sorted(o.Tools), Prompts: sorted(o.Prompts), Templates: sorted(o.Templates), Instructions: o.Instructions}
 	}
 	return all
 }
@@ -108,7 +108,7 @@ func checkUpdatable(source string) error {
 
 // checkDefinitions fails for what agents would not be given, or what the scan finds alarming.
 func checkDefinitions(listing ops.Listing) (err error) {
-	for _, problem := range listing.Offer.Problems() {
+	for _, problem := range listing.Definitions.Problems() {
 		if problem.Withheld {
 			err = errors.Join(err, errors.New(problem.String()))
 		}

@@ -19,22 +19,22 @@ const (
 	maxPages = 10_000
 	// quietTime is how long a new child's lists must stay as they are to count as complete.
 	quietTime = 100 * time.Millisecond
-	// maxSurveys ends the wait for a child whose lists never do.
-	maxSurveys = 5
-	// settleTime merges a burst of list_changed notifications into one survey.
+	// maxRereads ends the wait for a child whose lists never do.
+	maxRereads = 5
+	// settleTime merges a burst of list_changed notifications into one reading.
 	settleTime = 50 * time.Millisecond
-	// surveyTime bounds a survey of a running child.
-	surveyTime = 30 * time.Second
+	// listTimeout bounds the reading of a running child's lists.
+	listTimeout = 30 * time.Second
 )
 
-// Survey returns what a new child offers. Some add to their lists just after
+// Probe returns what a new child offers. Some add to their lists just after
 // the handshake, when they know what the client can do, so it waits for that.
-func (l *Link) Survey(ctx context.Context) (Offer, error) {
+func (l *Link) Probe(ctx context.Context) (Definitions, error) {
 	for round := 1; ; round++ {
 		changes := l.changes.Load()
-		offer, err := l.lists(ctx)
-		if err != nil || round == maxSurveys || !l.announcesChanges() || !sleep(ctx, quietTime) || l.ended() || l.changes.Load() == changes {
-			return offer, err
+		listed, err := l.lists(ctx)
+		if err != nil || round == maxRereads || !l.announcesChanges() || !sleep(ctx, quietTime) || l.ended() || l.changes.Load() == changes {
+			return listed, err
 		}
 	}
 }
@@ -53,7 +53,7 @@ func (l *Link) listsChanged() {
 	}
 }
 
-// followLists surveys the child whenever its lists are stale, until it ends.
+// followLists reads the child's lists whenever they are stale, until it ends.
 func (l *Link) followLists() {
 	var listen uint64
 	for {
@@ -75,29 +75,29 @@ func (l *Link) followLists() {
 		default:
 		}
 		listen = l.listenToLists()
-		l.owner.Load().survey(l)
+		l.owner.Load().readLists(l)
 	}
 }
 
-func (r *route) survey(l *Link) {
+func (r *route) readLists(l *Link) {
 	changed := r.server.Load().Changed
 	if changed == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, surveyTime)
+	ctx, cancel := context.WithTimeout(r.ctx, listTimeout)
 	defer cancel()
-	if offer, err := l.lists(ctx); err == nil {
-		changed(offer)
+	if listed, err := l.lists(ctx); err == nil {
+		changed(listed)
 	} else if !l.ended() && r.ctx.Err() == nil {
 		r.bridge.log(r.plugin, "the lists of server %s could not be read again: %v", r.name, err)
 	}
 }
 
 // lists returns what the child offers now.
-func (l *Link) lists(ctx context.Context) (Offer, error) {
-	offer, declared := l.offer, l.capabilities
+func (l *Link) lists(ctx context.Context) (Definitions, error) {
+	listed, declared := l.greeting, l.capabilities
 	if l.isLocal() {
-		return offer, nil
+		return listed, nil
 	}
 	for _, list := range []struct {
 		method, member string
@@ -105,10 +105,10 @@ func (l *Link) lists(ctx context.Context) (Offer, error) {
 		into           *[]json.RawMessage
 	}{
 		// Some servers declare nothing, and have tools all the same.
-		{methodListTools, "tools", declared.Tools != nil || declared.Prompts == nil && declared.Resources == nil, &offer.Tools},
-		{methodListPrompts, "prompts", declared.Prompts != nil, &offer.Prompts},
-		{methodListResources, "resources", declared.Resources != nil, &offer.Resources},
-		{methodListTemplates, "resourceTemplates", declared.Resources != nil, &offer.Templates},
+		{methodListTools, "tools", declared.Tools != nil || declared.Prompts == nil && declared.Resources == nil, &listed.Tools},
+		{methodListPrompts, "prompts", declared.Prompts != nil, &listed.Prompts},
+		{methodListResources, "resources", declared.Resources != nil, &listed.Resources},
+		{methodListTemplates, "resourceTemplates", declared.Resources != nil, &listed.Templates},
 	} {
 		if !list.wanted {
 			continue
@@ -120,10 +120,10 @@ func (l *Link) lists(ctx context.Context) (Offer, error) {
 		if errors.As(err, &refusal) && (list.method != methodListTools || declared.Tools == nil || refusal.Code == codeNoMethod) {
 			continue
 		} else if err != nil {
-			return Offer{}, fmt.Errorf("%s: %w", list.method, err)
+			return Definitions{}, fmt.Errorf("%s: %w", list.method, err)
 		}
 	}
-	return offer, nil
+	return listed, nil
 }
 
 // drain follows a list's cursors to its end.

@@ -6,8 +6,8 @@ import (
 	"paddock/mcpbridge/jsonscan"
 )
 
-// An Offer is what a child offers, with each definition as the child wrote it.
-type Offer struct {
+// Definitions are what a child offers, with each definition as the child wrote it.
+type Definitions struct {
 	Tools        []json.RawMessage `json:"tools,omitempty"`
 	Prompts      []json.RawMessage `json:"prompts,omitempty"`
 	Templates    []json.RawMessage `json:"templates,omitempty"`
@@ -17,8 +17,8 @@ type Offer struct {
 	Features     Features          `json:"features,omitzero"`
 	// Capabilities are those that it was told, where that matters.
 	Capabilities string `json:"told,omitempty"`
-	// Fallbacks are what it offers to less able harnesses, if any of that differs. See [Offer.WithFallbacks].
-	Fallbacks []Offer `json:"fallbacks,omitempty"`
+	// Fallbacks are what it offers to less able harnesses, if any of that differs. See [Definitions.WithFallbacks].
+	Fallbacks []Definitions `json:"fallbacks,omitempty"`
 	// Checked names the tools whose schemas come from a manifest. Their code leaves it to Paddock to check arguments.
 	Checked []string `json:"-"`
 }
@@ -49,7 +49,7 @@ func (p Problem) String() string {
 }
 
 // Problems returns the tools that would be withheld or repaired, and why.
-func (o Offer) Problems() []Problem {
+func (o Definitions) Problems() []Problem {
 	_, problems := vetTools(o.Tools)
 	return problems
 }
@@ -62,10 +62,10 @@ func Describe(definition json.RawMessage) (name, description string, readOnly bo
 	return members.Text("name"), members.Text("description"), string(hint) == "true"
 }
 
-// ParseOffer reads an Offer from its JSON, several times faster than a decoder
+// ParseDefinitions reads Definitions from their JSON, several times faster than a decoder
 // would. The definitions refer to data.
-func ParseOffer(data []byte) (Offer, error) {
-	var o Offer
+func ParseDefinitions(data []byte) (Definitions, error) {
+	var o Definitions
 	var rest jsonscan.Object
 	lists := map[string]*[]json.RawMessage{"tools": &o.Tools, "prompts": &o.Prompts, "templates": &o.Templates, "resources": &o.Resources}
 	s := jsonscan.New(data)
@@ -79,7 +79,7 @@ func ParseOffer(data []byte) (Offer, error) {
 		}
 	}
 	if err := s.Finish(); err != nil {
-		return Offer{}, err
+		return Definitions{}, err
 	}
 	err := json.Unmarshal(rest.JSON(), &o)
 	return o, err
