@@ -64,12 +64,12 @@ func TestAFailingOptionalDependencyIsLeftOut(t *testing.T) {
 	m, r := newMachine(t), newRegistry(t, "")
 	m.write("~/.npmrc", "registry="+r.URL+"/\n")
 	r.publishPackage(object{"name": "broken", "version": "1.0.0", "scripts": object{"install": "false"}}, "")
-	r.publishPackage(object{"name": "sound", "version": "1.0.0", "main": "built.js", "scripts": object{"install": "touch built.js"}}, "")
+	r.publishPackage(object{"name": "sound", "version": "1.0.0", "main": "built.js", "scripts": object{"install": "touch $BUILT"}}, "")
 	server := strings.Replace(nodeGreeter, `"GREETING"`, `...["broken/server.js", "sound"].map((name) => { try { return require(name) && "has" } catch { return "lacks" } })`, 1)
 	for name, kind := range map[string]string{"tolerant": "optionalDependencies", "strict": "dependencies"} {
 		r.publishPackage(object{"name": name, "version": "1.0.0", "bin": object{name: "server.js"}, kind: object{"broken": "1", "sound": "1"}}, server)
 	}
-	wantText(t, m.paddock("add", "tolerant", "--yes", "--", "npx", "-y", "tolerant"), `leaving out the optional package "broken"`)
+	wantText(t, m.paddock("add", "tolerant", "--yes", "--env", "BUILT=built.js", "--", "npx", "-y", "tolerant"), `leaving out the optional package "broken"`)
 	wantText(t, m.paddock("call", "plugin_tolerant_greet"), "lacks has")
 	refusal, _ := m.try(binary(t), "add", "strict", "--yes", "--", "npx", "-y", "strict")
 	wantText(t, refusal, "was not built")

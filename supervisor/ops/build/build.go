@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -41,7 +42,8 @@ type Plan struct {
 // An Install stands in for one launcher's command.
 type Install struct {
 	*launcher.Launch
-	command string // the launcher
+	command string   // the launcher
+	env     []string // of the server, for its packages' install scripts
 }
 
 // For returns the plan for a manifest. It refuses a command that fetches at start and cannot become an install.
@@ -53,10 +55,24 @@ func For(m *manifest.Plugin) (Plan, error) {
 			return Plan{}, err
 		}
 		if launch != nil && !slices.ContainsFunc(plan.Installs, func(i Install) bool { return i.Key() == launch.Key() }) {
-			plan.Installs = append(plan.Installs, Install{launch, command[0]})
+			plan.Installs = append(plan.Installs, Install{launch, command[0], plainEnv(m, command)})
 		}
 	}
 	return plan, nil
+}
+
+// plainEnv returns the variables of a command's server that are written out, and so hold no secret.
+// The launcher would pass them to install scripts, which some of them steer, as PUPPETEER_SKIP_DOWNLOAD does.
+func plainEnv(m *manifest.Plugin, command []string) (env []string) {
+	for _, server := range m.Servers {
+		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
+			ours := slices.Contains([]string{"PATH", "HOME", "TMPDIR", "NODE_OPTIONS"}, name) // the build has its own
+			if value := server.Env[name]; slices.Equal(server.CommandLine(), command) && !ours && !strings.Contains(value, "${") {
+				env = append(env, name+"="+value)
+			}
+		}
+	}
+	return env
 }
 
 // Empty reports whether there is nothing to do.

@@ -48,7 +48,7 @@ func (i Install) installNPM(ctx context.Context, w *workshop) (command, packages
 	if err := errors.Join(w.files.Remove(".npmrc"), w.files.RemoveAll(".npm")); err != nil {
 		return nil, nil, err
 	}
-	w.registry = w.registry.anonymous()
+	w.registry, w.env = w.registry.anonymous(), append(w.env, i.env...)
 	w.site.Progress("running install scripts")
 	if err := w.runInstallScripts(ctx, append([]string{npm, "rebuild"}, flags...)); err != nil {
 		return nil, nil, err
