@@ -68,7 +68,8 @@ func names(changes []definitions.Change) (all []string) {
 	return all
 }
 
-// learn starts the child, once, if that is the only way to know what it lists.
+// learn starts the child, once, if that is the only way to know what it lists, or if
+// something else, such as a browser's extension, may be waiting to connect to its port.
 func (s *server) learn() {
 	current, env := s.spec.Load(), s.group.env
 	s.mu.Lock()
@@ -77,7 +78,8 @@ func (s *server) learn() {
 		return
 	}
 	p := current.plugin
-	if last := p.LastRecording(current.child); last != nil && (!p.Version.Linked || !editedSince(p.Files, last.Time)) {
+	awaited := slices.ContainsFunc(p.ListenPorts(current.child), func(port uint16) bool { return port != 0 })
+	if last := p.LastRecording(current.child); last != nil && !awaited && (!p.Version.Linked || !editedSince(p.Files, last.Time)) {
 		return
 	}
 	s.learned = true
