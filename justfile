@@ -30,6 +30,10 @@ bench-scale *flags:
 bench-modules:
     go test ./supervisor/session -run '^$' -bench ModuleCall -benchtime 2s
 
+# Import real servers and have each do its job, beside the same without Paddock
+corpus *flags: build
+    CGO_ENABLED=0 go run ./cmd/corpus {{ flags }}
+
 # Install the pinned linters, servers and harnesses
 tools:
     .ci/install

@@ -7,6 +7,7 @@ import (
 	_ "embed" // the recipes
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -19,16 +20,18 @@ import (
 	"paddock/manifest/launcher"
 )
 
-// A Recipe is for one server. A value in angle brackets is a fact of the machine, and what lacks its fact is left out.
+// A Recipe is for one server. A value in angle brackets is a fact of the machine or a file in the person's home, and
+// what lacks its fact is left out.
 type Recipe struct {
 	Package string // as npx is given it
-	Program string // as it is installed
-	Checked string
+	Program string // as it is installed, if that name is its alone
+	Checked string // the release that did its job with this recipe
 
-	Workspace bool // without this it does not see the workspace
-	Stateful  bool // it must not be stopped for being idle
-	MemoryMB  int  `toml:"memory_mb"`
-	Hosts     []string
+	Workspace bool           // without this it does not see the workspace
+	Stateful  bool           // it must not be stopped for being idle
+	MemoryMB  int            `toml:"memory_mb"`
+	Hosts     []string       // one may hold $NAME, for the value of a variable in the server's entry
+	Allow     capability.Set // whatever else it needs for its main job
 	Exec      []string
 	Read      []string
 	Env       map[string]string
@@ -115,9 +118,7 @@ func (r *Recipe) Apply(p *manifest.Plugin, fact func(name string) string) {
 	server := &p.Servers[0]
 	r.addFlags(server, fill)
 	r.addEnv(p, fill)
-	for _, host := range r.Hosts {
-		p.Allow = p.Allow.With(capability.Net(host))
-	}
+	p.Allow = p.Allow.With(r.Allow...).With(r.hosts(server.Env)...)
 	for _, program := range fillAll(r.Exec, fill) {
 		p.Allow = p.Allow.With(capability.Exec(program))
 	}
@@ -138,6 +139,22 @@ func (r *Recipe) Apply(p *manifest.Plugin, fact func(name string) string) {
 	}
 }
 
+// hosts leaves out a host whose variable is not set, or holds more than a part of a name.
+func (r *Recipe) hosts(env map[string]string) (hosts capability.Set) {
+	for _, pattern := range r.Hosts {
+		host := os.Expand(pattern, func(name string) string {
+			if value := env[name]; value != "" && !strings.ContainsAny(value, "*:") {
+				return value
+			}
+			return "?"
+		})
+		if c, err := capability.Parse(string(capability.Net(host))); err == nil {
+			hosts = hosts.With(c)
+		}
+	}
+	return hosts
+}
+
 func fillAll(texts []string, fill func(string) string) (filled []string) {
 	for _, text := range texts {
 		if text = fill(text); text != "" {
@@ -150,7 +167,7 @@ func fillAll(texts []string, fill func(string) string) (filled []string) {
 func (r *Recipe) addFlags(server *manifest.Server, fill func(string) string) {
 	for _, flag := range r.Flags {
 		words := fillAll(flag.Add, fill)
-		if len(words) == len(flag.Add) && !hasFlag(server.Args, words[0]) && !hasFlag(server.Args, flag.Unless...) {
+		if len(words) == len(flag.Add) && !slices.Contains(server.Args, words[0]) && !hasFlag(server.Args, words[0]) && !hasFlag(server.Args, flag.Unless...) {
 			server.Args = slices.Concat(server.Args, words)
 		}
 	}

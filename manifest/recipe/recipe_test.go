@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,9 +41,13 @@ func cook(program string, server manifest.Server, fact string) *manifest.Plugin 
 func TestEveryRecipeGivesASoundPlugin(t *testing.T) {
 	for _, r := range All() {
 		for _, fact := range []string{"", "/somewhere"} {
-			p := cook(r.Program, manifest.Server{}, fact)
+			p := &manifest.Plugin{Name: "p", Allow: capability.Set{capability.Exec("x")}, Servers: []manifest.Server{{Name: "server", Command: "x"}}}
+			r.Apply(p, func(string) string { return fact })
 			if err := p.Validate(); err != nil || r.Checked == "" || mentions(&p.Servers[0], "<") || p.Servers[0].NoWorkspace == r.Workspace {
-				t.Errorf("%s: %v: %+v", r.Program, err, p)
+				t.Errorf("%s: %v: %+v", r.Package+r.Program, err, p)
+			}
+			if fixed := slices.DeleteFunc(slices.Clone(r.Hosts), func(host string) bool { return strings.Contains(host, "$") }); len(r.hosts(nil)) != len(fixed) {
+				t.Errorf("%s: one of the hosts %q is malformed", r.Package, fixed)
 			}
 		}
 	}
@@ -57,5 +62,14 @@ func TestWhatThePersonWroteStays(t *testing.T) {
 	p = cook("mcp-server-memory", manifest.Server{Env: map[string]string{"MEMORY_FILE_PATH": file}}, "")
 	if s := p.Servers[0]; s.Env["MEMORY_FILE_PATH"] != file || s.NoWorkspace || !p.Allow.Has(capability.WriteWorkspace) {
 		t.Errorf("got %+v", p)
+	}
+}
+
+func TestAHostFollowsTheEntry(t *testing.T) {
+	for site, want := range map[string]string{"acme": "[acme.atlassian.net]", "": "[]", "*": "[]", "a.com/": "[]", "${settings.SITE}": "[]"} {
+		p := cook("mcp-atlassian-jira", manifest.Server{Env: map[string]string{"ATLASSIAN_SITE_NAME": site}}, "")
+		if got := fmt.Sprint(p.Allow.Hosts()); got != want {
+			t.Errorf("the site %q gives %s, want %s", site, got, want)
+		}
 	}
 }

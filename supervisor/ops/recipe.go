@@ -39,6 +39,9 @@ func machineFact(name string) string {
 	case "playwright-browsers":
 		return existing(cmp.Or(os.Getenv("PLAYWRIGHT_BROWSERS_PATH"), state.Absolute("~/.cache/ms-playwright")))
 	}
+	if strings.HasPrefix(name, "~/") {
+		return existing(state.Absolute(name))
+	}
 	return ""
 }
 
