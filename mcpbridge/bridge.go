@@ -55,6 +55,8 @@ type Server struct {
 	Changed func(Definitions)
 	// Linked reports whether one of its results linked to uri, so that it alone is asked for that.
 	Linked func(uri string) bool
+	// Failing is called once for a tool call that is about to fail, and may still open a [Dialog] on it.
+	Failing func(Call)
 	// Finished is called after each tool call, before the harness is answered,
 	// and must be quick. A note that it returns is added to the result.
 	Finished func(Call) (note string)

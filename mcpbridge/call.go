@@ -20,6 +20,7 @@ var errCancelled = errors.New("the call was cancelled")
 type call struct {
 	mu sync.Mutex
 	callState
+	warned atomic.Bool // [Server.Failing] has heard of it
 	shared atomic.Bool // another goroutine may hold the call, so it is not used again
 
 	// Storage that outlasts the call, for the next.
@@ -278,6 +279,9 @@ func (c *call) finish(reply wire.Reply, failed bool, later *wire.Later) (unused 
 	outcome := Call{Failed: failed}
 	if failed {
 		outcome.Complaint = complaint(reply)
+		if failing := c.route.server.Load().Failing; failing != nil && c.method == methodCallTool && !c.warned.Swap(true) {
+			failing(c.describe(outcome))
+		}
 	}
 	e, ok := c.end(reply, outcome)
 	if !ok {
@@ -301,6 +305,7 @@ func (c *call) finish(reply wire.Reply, failed bool, later *wire.Later) (unused 
 func (c *call) recycle() {
 	if cap(c.id)+cap(c.token)+cap(c.scratch.text) < 4<<10 {
 		c.callState = callState{}
+		c.warned.Store(false)
 		clear(c.scratch.meta)
 		spareCalls.Put(c)
 	}
@@ -329,11 +334,14 @@ func (c *call) report(outcome Call) (note string) {
 		return ""
 	}
 	if finished := c.route.server.Load().Finished; finished != nil {
-		outcome.Tool, outcome.Began, outcome.Took = c.entry.name, c.began, time.Since(c.began)
-		outcome.FromHarness = !c.session.direct
-		return finished(outcome)
+		return finished(c.describe(outcome))
 	}
 	return ""
+}
+
+func (c *call) describe(outcome Call) Call {
+	outcome.Tool, outcome.Began, outcome.Took, outcome.FromHarness = c.entry.name, c.began, time.Since(c.began), !c.session.direct
+	return outcome
 }
 
 // complaint returns an error's message or a result's text, if that is of a modest size.

@@ -72,6 +72,8 @@ type Description struct {
 	Problem      string                `json:"problem,omitempty"`
 	Notes        []string              `json:"notes"`
 	Capabilities []CapabilityState     `json:"capabilities"`
+	Exposure     string                `json:"exposure,omitempty"` // a warning that it could send files away
+	Requests     []WaitingRequest      `json:"requests"`
 	Children     []ChildState          `json:"children"`
 	OffParts     []plugin.Part         `json:"off_parts,omitempty"`
 	Tools        []plugin.ToolState    `json:"tools"`
@@ -131,7 +133,7 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 		d.SettingsPage = manifest.SettingsPage
 	}
 	if p.Approved {
-		d.OffParts = p.OffParts()
+		d.OffParts, d.Exposure = p.OffParts(), p.Exposure()
 	}
 	if previous := p.Record.Previous; previous != nil {
 		d.Previous = cmp.Or(previous.Manifest.Version, "the version of "+previous.InstalledAt.Format("2 Jan 15:04"))
@@ -141,6 +143,9 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 	}
 	if problem := cmp.Or(p.Problem, state.CheckPrograms(p), p.CheckSettings()); problem != nil {
 		d.Problem = problem.Error()
+	}
+	if d.Requests, err = Requests(ctx, s, name); err != nil {
+		return nil, err
 	}
 	refusals, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Refusal, error) { return tx.Refusals(name) })
 	for _, r := range refusals {

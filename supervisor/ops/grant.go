@@ -30,7 +30,11 @@ func Grant(ctx context.Context, s *state.State, name string, at project.Place, c
 		}
 		e.Decide(at.Project, c, g)
 		e.auditGrant(at.Project, c, g)
-		q = Question(s.Resolve(e.Record, e.Current(), at), c)
+		after := s.Resolve(e.Record, e.Current(), at)
+		q = Question(after, c)
+		if warning := after.Exposure(); warning != "" && (c.IsNetwork() || warning != p.Exposure()) {
+			q.Details = append(q.Details, "with this, "+warning)
+		}
 		return nil
 	})
 }
@@ -38,7 +42,11 @@ func Grant(ctx context.Context, s *state.State, name string, at project.Place, c
 // Revoke takes one capability away. It returns another grant that gives the same access, if there is one.
 func Revoke(ctx context.Context, s *state.State, name string, at project.Place, c capability.Capability) (covering capability.Capability, _ error) {
 	return covering, change(ctx, s, name, func(e *edit) error {
-		matches := spellings(e.Record, s.Resolve(e.Record, e.Current(), at).Manifest.Allow, c, at)
+		asked, err := askedFor(e.tx, name)
+		if err != nil {
+			return err
+		}
+		matches := spellings(e.Record, s.Resolve(e.Record, e.Current(), at).Manifest.Allow.With(asked...), c, at)
 		if len(matches) == 0 && c == capability.ReadWorkspace && e.Current().IsAdded() && e.Current().SeesWorkspace() {
 			return fmt.Errorf("%s reads the workspace with no grant; to keep it out, run `paddock config %[1]s workspace false`", name)
 		} else if len(matches) == 0 {

@@ -161,8 +161,8 @@ func (r *Review) question(p *plugin.Plugin, c capability.Capability, proposed bo
 		q.Details = append(q.Details, err.Error())
 	}
 	if c.IsNetwork() {
-		if exposed := r.Plugin.ExposedBy(c); len(exposed) > 0 {
-			q.Details = append(q.Details, "with this, "+strings.Join(exposed, " and ")+" could both read your files and send them out")
+		if warning := r.Plugin.ExposureBy(c); warning != "" {
+			q.Details = append(q.Details, "with this, "+warning)
 		}
 	}
 	return q

@@ -20,7 +20,8 @@ import (
 // Facts are what [Resolve] needs beside a record: where the plugin is to run, and what was found on disk.
 type Facts struct {
 	Place   project.Place
-	Profile *Profile // nil serves the whole plugin
+	Profile *Profile       // nil serves the whole plugin
+	Session capability.Set // what the person has allowed at need, in this session
 	// Trial marks a start for an approval. Nothing of it may reach the person, or last beyond its HOME.
 	Trial bool
 
@@ -77,7 +78,8 @@ type Plugin struct {
 }
 
 // Resolve works out what one of a record's versions gets in a place. Each step lies over those before
-// it: the version, the decisions and overrides for everywhere, those for the project, and the profile.
+// it: the version, the decisions and overrides for everywhere, those for the project, what
+// the person allowed in this session, and the profile.
 func Resolve(r *Record, v *Version, facts Facts) *Plugin {
 	d, top := r.decisionsAt(facts.Place)
 	p := &Plugin{
@@ -95,6 +97,7 @@ func Resolve(r *Record, v *Version, facts Facts) *Plugin {
 		}
 	}
 	p.Off = p.whyOff()
+	p.takeSessionGrants()
 	p.resolveGrants()
 	p.resolveSettings()
 	p.bindSecrets()

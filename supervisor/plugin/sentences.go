@@ -37,9 +37,14 @@ func (p *Plugin) Question(c capability.Capability) Question {
 	return Question{Capability: c, Sentence: p.sentence(c), Details: p.details(c), Refused: p.answers[c].Decision == Refused}
 }
 
-// ExposedBy names what could both read files and reach the network, were c its one network grant and all else granted.
-func (p *Plugin) ExposedBy(c capability.Capability) (exposed []string) {
-	p = p.With(slices.DeleteFunc(p.Manifest.Allow.With(p.Added...), capability.Capability.IsNetwork).With(c))
+// ExposureBy is [Plugin.Exposure] were c the one network grant, and all else granted.
+func (p *Plugin) ExposureBy(c capability.Capability) string {
+	return p.With(slices.DeleteFunc(p.Manifest.Allow.With(p.Added...), capability.Capability.IsNetwork).With(c)).Exposure()
+}
+
+// Exposure warns of the parts that could both read files and reach the network. It is empty if there are none.
+func (p *Plugin) Exposure() string {
+	var exposed []string
 	for _, child := range p.Children {
 		if child.Kind != Run && p.Exposed(child) {
 			exposed = append(exposed, p.Title(child.Name))
@@ -59,7 +64,10 @@ func (p *Plugin) ExposedBy(c capability.Capability) (exposed []string) {
 	if len(exposed) > named+1 {
 		exposed = append(exposed[:named], fmt.Sprintf("%d more", len(exposed)-named))
 	}
-	return exposed
+	if len(exposed) == 0 {
+		return ""
+	}
+	return strings.Join(exposed, " and ") + " could both read your files and send them out"
 }
 
 // sentence says what a capability lets the plugin do.

@@ -82,16 +82,17 @@ func explainHost(p *plugin.Plugin, child plugin.Child, refusal sandbox.Refusal) 
 	}
 	// Prefer what the manifest asks for, such as a wildcard, to the one host.
 	for _, asked := range p.Manifest.Allow.Without(p.Grants...) {
-		covers := capability.Set{asked}.OpensHost(refusal.Target) || looksUp(child, refusal.Target, asked) ||
-			asked == capability.NetAny && !strings.HasPrefix(string(needs), "net:localhost:")
+		covers := capability.Set{asked}.OpensHost(refusal.Target) || looksUp(child, refusal.Target, asked)
 		if covers && wouldReach(p, child, asked) {
 			return asked, ""
 		}
 	}
-	if needs == "" {
+	switch {
+	case needs == "":
 		return "", why
-	}
-	if !wouldReach(p, child, needs) {
+	case !wouldReach(p, child, needs) && child.Network.Any && !strings.HasPrefix(string(needs), "net:localhost:"):
+		return capability.NetAny, ""
+	case !wouldReach(p, child, needs):
 		return needs, "its manifest does not list that host in this child's network"
 	}
 	return needs, ""

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -27,7 +25,6 @@ type instance struct {
 	link      *mcpbridge.Link
 	end       func() error
 	abandoned *atomic.Pointer[error] // why it was stopped after another had taken its place
-	absent    []string               // the granted paths that did not exist at its start
 }
 
 // A backing is what stands behind an instance: a confined process, or a connection to a remote server.
@@ -35,6 +32,7 @@ type backing interface {
 	fmt.Stringer
 	PID() int
 	Memory() int64
+	NewProgram() string
 	reconcile(next *plugin.Plugin, child plugin.Child, site policy.Site) verdict
 	// release follows the close of the link, and returns when nothing of it is left.
 	release()
@@ -63,8 +61,10 @@ func (i *instance) Stop() {
 // cause explains its end to the calls then in flight. The error follows the child's name.
 func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.LinkOptions, j *journal, cause func(error) string) (*instance, error) {
 	limit := time.Duration(current.plugin.Limits.StartSeconds) * time.Second
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("did not answer within %v, its start_seconds limit", limit))
+	ctx, cancel := g.withLimit(ctx, limit, fmt.Errorf("did not answer within %v, its start_seconds limit", limit))
 	defer cancel()
+	j.starting.Add(1)
+	defer j.starting.Add(-1)
 	options.Version, options.Masker, options.Junk = g.env.Version, g.log.Masker(), j.junk
 	options.Sampling = func() bool { return g.Plugin().Grants.Has(capability.AgentsSample) }
 	if current.child.IsRemote() {
@@ -75,7 +75,6 @@ func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.Lin
 		if err != nil {
 			return nil, err
 		}
-		absent := slices.DeleteFunc(slices.Concat(started.launch.Policy.Read, started.launch.Policy.Write), exists)
 		abandoned := new(atomic.Pointer[error])
 		end := sync.OnceValue(func() error {
 			ended := started.awaitEnd()
@@ -85,7 +84,7 @@ func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.Lin
 		options.Gone, options.Cause = started.Done(), func() string { return cause(end()) }
 		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, options)
 		if err == nil {
-			return &instance{started, link, end, abandoned, absent}, nil
+			return &instance{started, link, end, abandoned}, nil
 		}
 		failure := started.failedToConnect(ctx, err)
 		if options.Protocol != "" || !errors.Is(err, mcpbridge.ErrDiscoverFatal) {
@@ -93,11 +92,6 @@ func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.Lin
 			return nil, failure
 		}
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // awaitEnd returns why a process whose link has ended is gone, and makes sure that it is.

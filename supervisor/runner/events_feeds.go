@@ -32,7 +32,7 @@ func (g *Group) feeds(snapshot *plugin.Plugin) (feeds []events.Feed) {
 		feed := events.Feed{Name: from.Kind()}
 		if from.Type == manifest.Poll {
 			feed.Listen = poll.Listen(from, func(ctx context.Context) ([]byte, error) {
-				ctx, cancel := withRunLimit(ctx, snapshot)
+				ctx, cancel := g.withRunLimit(ctx)
 				defer cancel()
 				return g.env.Poll(ctx, g.name, from)
 			})

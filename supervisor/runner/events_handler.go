@@ -50,11 +50,6 @@ func (c counted) Handle(ctx context.Context, d *events.Delivery) error {
 	return err
 }
 
-func withRunLimit(ctx context.Context, snapshot *plugin.Plugin) (context.Context, context.CancelFunc) {
-	limit := time.Duration(snapshot.Limits.RunSeconds) * time.Second
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("was stopped after %v, its run_seconds limit", limit))
-}
-
 // A runHandler starts a command for each event, as for a call of a run tool.
 type runHandler struct {
 	handlers *handlers
@@ -68,7 +63,7 @@ func (h runHandler) Handle(ctx context.Context, d *events.Delivery) error {
 		return events.NotReady{Err: err}
 	}
 	defer started.cleanUp()
-	ctx, cancel := withRunLimit(ctx, h.snapshot)
+	ctx, cancel := h.handlers.group.withRunLimit(ctx)
 	defer cancel()
 	raw, err := peer.Run(ctx, started.Process, d.JSON(), nil)
 	if err == nil && peer.ReadResult(raw).Failed {
@@ -107,7 +102,7 @@ func (h viaMain) Handle(ctx context.Context, d *events.Delivery) error {
 		return events.NotReady{Err: fmt.Errorf("main %w", err)}
 	}
 	h.idle.Stop()
-	ctx, cancel := withRunLimit(ctx, h.snapshot)
+	ctx, cancel := h.handlers.group.withRunLimit(ctx)
 	defer cancel()
 	err := h.request(ctx, d.JSON())
 	if ctx.Err() != nil || h.ended() {

@@ -8,6 +8,7 @@ import (
 	"paddock/manifest"
 	"paddock/mcpbridge"
 	"paddock/supervisor"
+	"paddock/supervisor/ask"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/pluginlog"
 	"paddock/supervisor/state"
@@ -22,6 +23,7 @@ type Group struct {
 	env     *Env
 	name    string
 	log     *pluginlog.Log
+	asker   *ask.Asker
 	current atomic.Pointer[plugin.Plugin]
 	members atomic.Pointer[[]member] // in the order of the plugin's children
 	// backends may be called once the workspace is final.
@@ -41,6 +43,7 @@ func NewGroup(env *Env, p *plugin.Plugin) *Group {
 	g.log.Conceal(p.Secrets())
 	g.current.Store(p)
 	g.members.Store(&[]member{})
+	g.asker = g.newAsker()
 	g.backends = sync.OnceValue(g.newBackends)
 	return g
 }
@@ -86,6 +89,7 @@ func (g *Group) newMember(child plugin.Child) member {
 func (g *Group) Entries() (entries []mcpbridge.Server) {
 	for _, m := range *g.members.Load() {
 		if entry := m.entry(); entry.Peer != nil {
+			entry.Failing = m.journal.failing
 			entries = append(entries, entry)
 		}
 	}

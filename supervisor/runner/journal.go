@@ -24,7 +24,8 @@ const junkPerFlush = 100
 type journal struct {
 	group    *Group
 	child    string
-	gate     host.Gate // nil for the usual one
+	starting atomic.Int32 // how many of its processes have yet to finish their handshake
+	gate     host.Gate    // nil for the usual one
 	latest   atomic.Pointer[sandbox.Process]
 	requests requests
 
@@ -35,7 +36,9 @@ type journal struct {
 	changes         map[string]int64 // host calls since the last flush, by method
 	junkLines       int
 	refusals        []refusal
-	freshRefusals   int // since the last flush
+	wants           []store.Refusal // the needs that came up during calls, newest last
+	waiting         []store.Request // since the last flush
+	freshRefusals   int             // since the last flush
 	seen            *listing
 }
 
@@ -73,19 +76,18 @@ func (j *journal) junk(line []byte) {
 	}
 }
 
-// finished counts a call. The note says what was refused meanwhile if it failed.
-func (j *journal) finished(call mcpbridge.Call) string {
-	j.diagnose(call)
-	return j.count(call)
-}
-
-func (j *journal) count(call mcpbridge.Call) (note string) {
+// finished counts a call. The note says what was refused meanwhile.
+func (j *journal) finished(call mcpbridge.Call) (note string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.calls++
 	if call.Failed {
 		j.failures++
-		note = j.explain(call.Began)
+	}
+	if j.wantedSince(call.Began) {
+		note = j.settleWants(call)
+	} else if call.Failed {
+		note = j.explain(call)
 	}
 	for i := range j.tallies {
 		if t := &j.tallies[i]; t.Tool == call.Tool && t.Failed == call.Failed {
@@ -125,6 +127,7 @@ func (j *journal) saw(current spec, offer mcpbridge.Definitions) {
 // activity is what has happened since the store was last told.
 type activity struct {
 	entries  []store.Entry
+	requests []store.Request
 	minutes  []store.Minute
 	refusals []store.Refusal
 	listings []*listing
@@ -135,6 +138,7 @@ func (j *journal) flush(a *activity) {
 	j.mu.Lock()
 	tallies, seen, junk := j.tallies, j.seen, j.junkLines
 	refusals := j.takeRefusals()
+	a.requests, j.waiting = append(a.requests, j.waiting...), nil
 	a.entries = append(a.entries, j.takeChanges()...)
 	minute := store.Minute{Plugin: j.group.name, Start: time.Now(), Crashes: j.crashes}
 	j.tallies, j.seen, j.junkLines, j.crashes = nil, nil, 0, 0
@@ -190,6 +194,9 @@ func (a activity) save(st *state.State) (err error) {
 		}
 		for _, minute := range a.minutes {
 			err = errors.Join(err, tx.Count(minute))
+		}
+		for _, request := range a.requests {
+			err = errors.Join(err, tx.AddRequest(request))
 		}
 		for _, refusal := range a.refusals {
 			err = errors.Join(err, tx.AddRefusal(refusal))

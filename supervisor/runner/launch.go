@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"paddock/capability"
 	"paddock/manifest/tree"
 	"paddock/sandbox"
 	"paddock/supervisor"
@@ -17,8 +19,10 @@ import (
 type process struct {
 	*supervisor.Process
 	launch  policy.Launch
-	scratch string    // its HOME, if that does not last
-	host    *hostLine // nil unless it has the host API
+	grants  capability.Set // at its start
+	paths   sandbox.Policy // with those that it has been given since
+	scratch string         // its HOME, if that does not last
+	host    *hostLine      // nil unless it has the host API
 }
 
 // launch starts a child of a snapshot. The error follows the child's name.
@@ -52,14 +56,14 @@ func (g *Group) tryLaunch(snapshot *plugin.Plugin, child plugin.Child, j *journa
 
 // prepare returns a process that lacks only its start.
 func (g *Group) prepare(snapshot *plugin.Plugin, child plugin.Child) (_ *process, err error) {
-	prepared := &process{}
+	prepared := &process{grants: snapshot.Grants}
 	if _, lasts := snapshot.Home(child); !lasts {
 		if prepared.scratch, err = g.scratchHome(); err != nil {
 			return nil, err
 		}
 	}
 	if prepared.launch, err = policy.For(snapshot, child, g.env.State.Site(snapshot.Workspace), prepared.scratch); err == nil {
-		err = checkUnmoved(snapshot.Name, prepared.launch)
+		prepared.paths, err = prepared.launch.Policy, checkUnmoved(snapshot.Name, prepared.launch)
 	}
 	if err != nil {
 		prepared.cleanUp()
@@ -73,6 +77,7 @@ func (g *Group) confine(launch policy.Launch, child plugin.Child, j *journal) (s
 	launch.Policy.Thorough = g.env.Refused != nil || launch.Policy.Absent
 	launch.Command.Requested = j.requested
 	launch.Command.Refused = func(refusal sandbox.Refusal) { j.refused(child, refusal) }
+	launch.Command.Ask = func(ctx context.Context, act sandbox.Refusal) bool { return j.hold(ctx, child, act) }
 	return launch.Policy, launch.Command
 }
 

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"paddock/capability"
 	"paddock/sandbox"
 	"paddock/sandbox/guard"
 	"paddock/sandbox/paths"
@@ -20,16 +21,23 @@ const (
 	revoked           // it has access that it must lose now
 )
 
-// reconcile compares the process with how it would be started now. Network
-// changes are made in place, but a Landlock domain cannot change.
+// reconcile compares the process with how it would be started now. The network
+// changes in place. So do paths that the person allowed at need, since a restart would lose the server's state.
 func (p *process) reconcile(next *plugin.Plugin, child plugin.Child, site policy.Site) verdict {
 	wanted, err := policy.For(next, child, site, p.scratch)
 	if err != nil {
 		return revoked
 	}
 	has, wants := p.launch.Policy, wanted.Policy
-	if !covered(has.Write, wants.Write) || !covered(has.Read, slices.Concat(wants.Read, wants.Write)) || closesFiles(has, wants) {
+	if !covered(p.paths.Write, wants.Write) || !covered(p.paths.Read, slices.Concat(wants.Read, wants.Write)) || closesFiles(p.paths, wants) {
 		return revoked
+	}
+	if late := slices.DeleteFunc(next.Session.Without(p.grants...), capability.Capability.IsNetwork); len(late) > 0 {
+		if p.SetPaths(wants) != nil {
+			return outdated
+		}
+		p.paths = wants
+		wanted, _ = policy.For(next.With(next.Grants.Without(late...)), child, site, p.scratch) // as above, but for those
 	}
 	if !reflect.DeepEqual(has.Network, wants.Network) {
 		if p.SetNetwork(wants.Network) != nil {

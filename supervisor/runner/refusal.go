@@ -8,6 +8,7 @@ import (
 
 	"paddock/mcpbridge"
 	"paddock/sandbox"
+	"paddock/supervisor/ask"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/state"
 	"paddock/supervisor/store"
@@ -75,12 +76,13 @@ func (j *journal) diagnose(call mcpbridge.Call) {
 	}
 }
 
-// explain words the refusals since a moment for an agent, who is not told how
-// to grant anything. The caller holds j.mu.
-func (j *journal) explain(since time.Time) string {
+// explain words the refusals during a failed call for an agent, who is not told how to grant
+// anything. Those of incidental acts count only if the failure names them. The caller holds j.mu.
+func (j *journal) explain(call mcpbridge.Call) string {
 	var lines []string
 	for _, r := range slices.Backward(j.refusals) {
-		if !r.Last.Before(since) && len(lines) < refusalsInNote {
+		unrelated := r.raw.Access == sandbox.Connecting && ask.Incidental(r.raw, "", false) && !ask.Blames(call.Complaint, r.raw)
+		if !r.Last.Before(call.Began) && !unrelated && len(lines) < refusalsInNote {
 			lines = append(lines, "Paddock refused "+r.Cause()+".")
 		}
 	}

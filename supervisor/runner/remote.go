@@ -17,9 +17,10 @@ import (
 // A connection stands where a server that runs here has its process. It was opened under one spec.
 type connection struct{ spec }
 
-func (connection) PID() int      { return 0 }
-func (connection) Memory() int64 { return 0 }
-func (connection) release()      {}
+func (connection) PID() int           { return 0 }
+func (connection) Memory() int64      { return 0 }
+func (connection) NewProgram() string { return "" }
+func (connection) release()           {}
 
 func (c connection) String() string { return "a connection to " + c.child.URL }
 

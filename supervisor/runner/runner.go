@@ -9,9 +9,11 @@ package runner
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"paddock/manifest"
 	"paddock/mcpbridge"
+	"paddock/supervisor/ask"
 	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/events"
 	"paddock/supervisor/plugin"
@@ -64,6 +66,10 @@ type Env struct {
 	// Sessions returns the running sessions' reports, and this one's id.
 	Sessions func(context.Context) ([]store.Report, string, error)
 	Mailbox  agents.Mailbox // for the harness's next tool result
+	// OpenDialog, if set, opens a way to the person during a call to a plugin's child.
+	OpenDialog func(name, child string) (ask.Dialog, error)
+	Refresh    func() error // applies what the person has allowed
+	asking     sync.Mutex   // for one question at a time
 	// Refused, if set, hears of every refusal. That makes run tools report refused reads too.
 	Refused func(store.Refusal)
 

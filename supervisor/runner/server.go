@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -139,8 +138,8 @@ func (s *server) Return(link *mcpbridge.Link) {
 // finished notes a call, and returns what its caller should know beside the result.
 func (s *server) finished(call mcpbridge.Call) string {
 	note := s.journal.finished(call)
-	if call.Failed && note != "" {
-		note = joinLines(note, s.takeUpNewPath())
+	if call.Failed {
+		note = joinLines(note, s.takeUpNewProgram())
 	}
 	if s.lostState.Load() == nil {
 		return note
@@ -153,18 +152,14 @@ func (s *server) finished(call mcpbridge.Call) string {
 	return note
 }
 
-// takeUpNewPath restarts a child that cannot open what it was granted, since
+// takeUpNewProgram restarts a child that cannot run a granted program, since
 // that appeared after its start. It returns what to tell the caller, if it did.
-func (s *server) takeUpNewPath() string {
+func (s *server) takeUpNewProgram() string {
 	running, ok := s.life.Current()
-	if !ok {
+	if !ok || running.NewProgram() == "" {
 		return ""
 	}
-	i := slices.IndexFunc(running.absent, exists)
-	if i < 0 {
-		return ""
-	}
-	path := running.absent[i]
+	path := running.NewProgram()
 	s.life.Retire(fmt.Errorf("was stopped to take up %s", path))
 	return fmt.Sprintf("Paddock: %s is newer than the sandbox of %s, which is being started again. The call may work if it is repeated.", path, s.title())
 }

@@ -70,7 +70,7 @@ func (r *tools) run(ctx context.Context, tool string, arguments json.RawMessage)
 		return nil, err
 	}
 	defer r.end(current)
-	ctx, cancel := withRunLimit(ctx, snapshot)
+	ctx, cancel := r.group.withRunLimit(ctx)
 	defer cancel()
 	home, _ := snapshot.Home(current.child)
 	return peer.Run(ctx, current.Process, arguments, func(paths []string) []peer.Link { return r.files.Link(home, paths) })

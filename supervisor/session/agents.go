@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paddock/mcpbridge"
+	"paddock/supervisor/ask"
 	"paddock/supervisor/store"
 )
 
@@ -40,4 +41,16 @@ func (s *Session) withMail(finished func(mcpbridge.Call) string) func(mcpbridge.
 		}
 		return strings.TrimSpace(note + "\n" + s.env.Mailbox.Take())
 	}
+}
+
+// openDialog returns a way to ask the person during a call to a plugin's child.
+func (s *Session) openDialog(name, child string) (ask.Dialog, error) {
+	if s.options.Terminal != nil && s.directCalls.Load() > 0 {
+		return s.options.Terminal, nil
+	}
+	dialog, err := s.bridge.OpenDialog(name, child)
+	if err != nil {
+		return nil, err
+	}
+	return ask.Form{Dialog: dialog}, nil
 }

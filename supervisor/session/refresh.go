@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"paddock/mcpbridge"
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 	"paddock/supervisor/runner"
@@ -115,7 +116,13 @@ func (s *Session) refresh(ctx context.Context) error {
 		return err
 	}
 	only := cmp.Or(s.options.Only, mcpbridge.PluginOf(s.options.Tool, s.options.MaxToolName))
-	served, err := s.state.Served(ctx, project.Find(now.workspace), state.Selection{Plugin: only, Profile: s.options.Profile})
+	chosen := state.Selection{Plugin: only, Profile: s.options.Profile}
+	for _, g := range s.currentGroups() {
+		if granted := g.Granted(); len(granted) > 0 {
+			nilmap.Set(&chosen.Granted, g.Plugin().Record.ID, granted)
+		}
+	}
+	served, err := s.state.Served(ctx, project.Find(now.workspace), chosen)
 	if err != nil {
 		return err
 	}

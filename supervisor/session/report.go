@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"paddock/capability"
+	"paddock/supervisor/nilmap"
 	"paddock/supervisor/runner"
 	"paddock/supervisor/store"
 )
@@ -62,6 +64,9 @@ func (s *Session) currentReport() (store.Report, error) {
 	report.ID = work.ID()
 	for _, p := range groups {
 		report.Children = append(report.Children, p.Reports()...)
+		if current := p.Plugin(); len(current.Session) > 0 {
+			nilmap.Set(&report.Granted, current.Name, slices.DeleteFunc(slices.Clone(current.Session), func(c capability.Capability) bool { return !current.Grants.Has(c) }))
+		}
 	}
 	if report.Client != "" {
 		report.Calling = s.bridge.Calling()

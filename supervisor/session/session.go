@@ -15,10 +15,12 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"paddock/manifest"
 	"paddock/mcpbridge"
+	"paddock/supervisor/ask"
 	"paddock/supervisor/events"
 	"paddock/supervisor/project"
 	"paddock/supervisor/runner"
@@ -42,6 +44,8 @@ type Options struct {
 	Events bool
 	// Log takes what concerns the session and no one plugin.
 	Log func(text string)
+	// Terminal, if set, is where questions go that come up during [Session.Call].
+	Terminal ask.Dialog
 	// Refused, if set, hears of every refusal. That makes run tools report refused reads too.
 	Refused func(store.Refusal)
 }
@@ -56,11 +60,12 @@ type Session struct {
 	workMu sync.Mutex
 	work   *state.WorkFolder
 
-	ctx        context.Context // ends at Close
-	cancel     context.CancelFunc
-	background sync.WaitGroup
-	reportDue  chan struct{}
-	learning   tasks // what a complete list waits for
+	ctx         context.Context // ends at Close
+	cancel      context.CancelFunc
+	background  sync.WaitGroup
+	reportDue   chan struct{}
+	directCalls atomic.Int32 // those of [Session.Call] that are in flight
+	learning    tasks        // what a complete list waits for
 
 	publishing sync.Mutex // keeps updates of the bridge in order
 	refreshing sync.Mutex // one refresh at a time
@@ -101,6 +106,7 @@ func Open(ctx context.Context, st *state.State, options Options) (*Session, erro
 	s.env = &runner.Env{
 		State: st, Version: options.Version, Context: s.ctx, WorkFolder: s.workFolder, Go: s.background.Go, Learn: s.learning.run,
 		AwaitWorkspace: s.awaitWorkspace, LinkOptions: s.bridge.LinkOptions, Sessions: s.sessions, Refused: options.Refused,
+		OpenDialog: s.openDialog, Refresh: func() error { return s.refresh(s.ctx) },
 		StatusChanged: s.reportSoon, Publish: s.publish,
 		Flush: func(g *runner.Group) { _ = runner.SaveActivity(st, g) }, // the next report names the fault
 	}
@@ -163,6 +169,8 @@ func (s *Session) Tools(ctx context.Context) []mcpbridge.Tool {
 func (s *Session) Call(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
 	s.settleWorkspace("")
 	s.learning.wait(ctx)
+	s.directCalls.Add(1)
+	defer s.directCalls.Add(-1)
 	return s.bridge.CallTool(ctx, tool, arguments)
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/tree"
 	"paddock/mcpbridge"
@@ -93,7 +94,11 @@ func (s *State) Profile(ctx context.Context, name string) (plugin.Profile, error
 }
 
 // A Selection chooses among the plugins that are served. A field that is left out lets all through.
-type Selection struct{ Plugin, Profile string }
+type Selection struct {
+	Plugin, Profile string
+	// Granted is what the person has allowed in this session, by plugin id.
+	Granted map[string]capability.Set
+}
 
 // load reads no more records than may be chosen. A profile that has been deleted holds nothing.
 func (chosen Selection) load(tx *store.Tx) (records []*plugin.Record, profile *plugin.Profile, err error) {
@@ -137,6 +142,7 @@ func (s *State) Served(ctx context.Context, at project.Place, chosen Selection) 
 		for _, r := range records {
 			facts := s.Facts(r, r.Approved, at)
 			facts.Profile, facts.Recordings, facts.Private = profile, byPlugin[r.Name], private
+			facts.Session = chosen.Granted[r.ID]
 			served = append(served, plugin.Resolve(r, r.Approved, facts))
 		}
 		return served, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"paddock/capability"
 	"paddock/capability/host"
 	"paddock/manifest/plain"
 	"paddock/sandbox"
@@ -28,6 +29,9 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 		raw.Target = filepath.Dir(raw.Target)
 	}
 	r.Needs, r.Why = policy.Explain(p, child, s.Site(p.Workspace), raw)
+	if what := r.Needs.Sensitive(); what != "" && r.Why == "" {
+		r.Why = "that is " + what + ", so Paddock does not offer it"
+	}
 	if _, _, isPath := r.Needs.Path(); !isPath || r.Why != "" {
 		return r
 	}
@@ -39,9 +43,12 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 	return r
 }
 
+// Calling is the kind of access of a host call.
+const Calling sandbox.Access = "calling"
+
 // RefusedCall puts a host call that the gate refused in the sandbox's terms.
 func RefusedCall(refused *host.Refusal) sandbox.Refusal {
-	return sandbox.Refusal{Access: "calling", Target: refused.Call()}
+	return sandbox.Refusal{Access: Calling, Target: refused.Call()}
 }
 
 // ExplainCall is [State.Explain] for a host call.
@@ -101,7 +108,7 @@ func Advice(p *plugin.Plugin, r store.Refusal) string {
 
 // GrantCommand returns the command that would allow what was refused, if one would.
 func GrantCommand(p *plugin.Plugin, r store.Refusal) string {
-	if r.Needs == "" || r.Why != "" || p.Grants.Has(r.Needs) {
+	if r.Needs == "" || r.Needs == capability.NetAny || r.Why != "" || p.Grants.Has(r.Needs) {
 		return ""
 	}
 	return plugin.ShellLine("paddock", "grant", p.Name, string(r.Needs))

@@ -18,6 +18,8 @@ type Report struct {
 	// Notice says why the workspace is not the folder that the session started in.
 	Notice   string        `json:"notice,omitempty"`
 	Children []ChildReport `json:"children"`
+	// Granted is what the person has allowed each plugin in this session.
+	Granted map[string]capability.Set `json:"granted,omitempty"`
 }
 
 // A ChildReport is the state of one child in one session.

@@ -69,6 +69,7 @@ func (t *Tx) Delete(name string) error {
 		t.exec(`DELETE FROM plugins WHERE name = ?`, name),
 		t.deleteEvents(name),
 		t.exec(`DELETE FROM recordings WHERE plugin = ?`, name),
+		t.exec(`DELETE FROM requests WHERE plugin = ?`, name),
 		t.exec(`DELETE FROM hours WHERE plugin = ?`, name),
 		t.exec(`DELETE FROM refusals WHERE plugin = ?`, name))
 }

@@ -194,5 +194,14 @@ CREATE TABLE recordings (
 INSERT INTO recordings SELECT plugin, version, child, workspace, workspace = '', recorded, offer FROM offers;
 DROP TABLE offers;
 
+CREATE TABLE requests (
+	plugin     TEXT NOT NULL,
+	child      TEXT NOT NULL,
+	workspace  TEXT NOT NULL,
+	capability TEXT NOT NULL,
+	time       INTEGER NOT NULL,
+	PRIMARY KEY (plugin, workspace, capability)
+) STRICT;
+
 CREATE TABLE hidings (record BLOB NOT NULL) STRICT;
 `}}

@@ -42,17 +42,24 @@ func (a *app) approveCommand() *cobra.Command {
 	var given answers
 	var grants []string
 	command := &cobra.Command{
-		Use:   "approve NAME [--all | --grant CAP...]",
-		Short: "Decide what a plugin may do, and accept its tools",
+		Use:   "approve [NAME] [--all | --grant CAP...]",
+		Short: "Decide what a plugin may do, accept its tools, and answer its requests",
 		Long: "Read what the plugin asks for, and allow it all or choose one by one. It then starts once, confined, to list its\n" +
-			"tools. You are asked again only about an alarm, or about definitions that have changed.",
+			"tools. You are asked again only about an alarm, or about definitions that have changed.\n\n" +
+			"If requests wait from calls in which you could not be asked, it asks about those instead. With no name, it asks about all.",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(grants) > 0 && len(args) > 0 {
 				return nil // the rest are further capabilities
 			}
+			if len(args) == 0 && !given.unattended() && len(grants) == 0 {
+				return nil
+			}
 			return takes("NAME")(command, args)
 		},
 		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
+			if len(args) == 0 {
+				return a.answerAllRequests(ctx)
+			}
 			if given.grant, err = capabilities(append(grants, args[1:]...)); err != nil {
 				return err
 			}
@@ -61,6 +68,9 @@ func (a *app) approveCommand() *cobra.Command {
 			}
 			at, err := a.scope()
 			if err != nil {
+				return err
+			}
+			if done, err := a.answerRequestsFirst(ctx, args[0], at, given); done || err != nil {
 				return err
 			}
 			return a.approve(ctx, args[0], at, given)

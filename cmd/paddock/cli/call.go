@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,7 +49,11 @@ func (a *app) callCommand() *cobra.Command {
 		Long:    "Call a tool as an agent would. The arguments are a JSON object, or - to read one from stdin.\nThe exit status is 1 if the tool fails.",
 		Example: `  paddock call plugin_files_read_text_file '{"path": "README.md"}'`,
 		Args:    takes("TOOL", "[JSON]"),
-		PreRun:  func(_ *cobra.Command, args []string) { options.Tool = args[0] },
+		PreRun: func(_ *cobra.Command, args []string) {
+			if options.Tool = args[0]; a.interactive() && !slices.Contains(args, "-") {
+				options.Terminal = terminalDialog{&a.console}
+			}
+		},
 		RunE: a.withState(a.inSession(&options, func(ctx context.Context, s *session.Session, args []string) error {
 			arguments, err := a.callArguments(ctx, args[1:])
 			if err != nil {

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,6 +28,7 @@ const lifetime = 2 * time.Minute
 //	fake                  serve on stdio; $DESCRIPTION_FILE, if it can be read, describes the tool echo,
 //	                      and $RESOURCE is one to subscribe to
 //	fake do TOOL [ARG]    do what a tool does, with no MCP and no sandbox
+//	fake after TOOL ARG   serve only if that works
 //	fake hang             never answer, and ignore SIGTERM
 //	fake die              exit at once, complaining
 func fakeServer() {
@@ -41,6 +45,11 @@ func fakeServer() {
 		if fmt.Println(text); err != nil {
 			log.Fatal(err)
 		}
+	case "after":
+		if _, err := fakeTools[args[1]](args[2]); err != nil {
+			log.Fatal(err)
+		}
+		serveFakeTools()
 	default:
 		serveFakeTools()
 	}
@@ -98,6 +107,21 @@ var fakeTools = map[string]func(arg string) (string, error){
 		defer conn.Close()
 		text, err := io.ReadAll(conn)
 		return string(text), err
+	},
+	"greet": func(addresses string) (string, error) { // all at once, and with no word of a failure
+		var greeted atomic.Int32
+		var dials sync.WaitGroup
+		for address := range strings.FieldsSeq(addresses) {
+			dials.Go(func() {
+				wait, _ := time.ParseDuration(cmp.Or(os.Getenv("DIAL_TIMEOUT"), "20s"))
+				if conn, err := net.DialTimeout("tcp", address, wait); err == nil {
+					greeted.Add(1)
+					conn.Close()
+				}
+			})
+		}
+		dials.Wait()
+		return fmt.Sprint("greeted ", greeted.Load()), nil
 	},
 	"crash": func(lastWords string) (string, error) {
 		log.Fatal(os.ExpandEnv(lastWords))

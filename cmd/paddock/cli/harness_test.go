@@ -23,6 +23,7 @@ type harness struct {
 	session *mcp.ClientSession
 	changes chan struct{}
 	running <-chan outcome
+	person  *person // nil if the harness cannot show a question
 }
 
 type outcome struct {
@@ -37,17 +38,21 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	h.process = exec.Command("paddock", append([]string{"serve"}, args...)...)
 	h.process.Env, h.process.Dir = h.env, ts.MkAbs(".")
 	changes := make(chan struct{}, 1)
-	client := mcp.NewClient(&mcp.Implementation{Name: "script", Version: "1"}, &mcp.ClientOptions{
+	revision, options := "2025-11-25", &mcp.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
 			select {
 			case changes <- struct{}{}:
 			default:
 			}
 		},
-	})
+	}
+	if h.person != nil {
+		revision, options.ElicitationHandler = h.person.revision, h.person.fillIn
+	}
+	client := mcp.NewClient(&mcp.Implementation{Name: "script", Version: "1"}, options)
 	client.AddRoots(&mcp.Root{URI: "file://" + ts.Getenv("WORK") + "/ws"}) //nolint:staticcheck // today's harnesses offer roots
 	session, err := client.Connect(context.Background(), &mcp.CommandTransport{Command: h.process},
-		&mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
+		&mcp.ClientSessionOptions{ProtocolVersion: revision})
 	ts.Check(err)
 	ts.Defer(func() { session.Close() })
 	h.session, h.changes = session, changes

@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 // HOME at $WORK/home that holds a made-up key, and has these further commands:
 //
 //	serve [ARG]...              start `paddock serve` and connect a client to it
+//	[!] attend REVISION         let the next clients speak that revision and show questions
+//	answer TEXT...              line up the answers to those; "decline" and "cancel" are actions
+//	[!] asked                   wait for a question, and print all since the last look; with !, check that there were none
 //	tools                       print the names that the client is given
 //	[!] call TOOL [JSON] [&]    call a tool and print its text; with &, go on at once
 //	[!] result                  wait for the call that was left running
@@ -51,7 +54,7 @@ func TestScripts(t *testing.T) {
 		Setup:               setUp,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"serve": serve, "tools": tools, "call": call, "result": result, "changed": changed, "signal": signalServe,
-			"read": read, "subscribe": subscribe,
+			"read": read, "subscribe": subscribe, "attend": attend, "answer": answer, "asked": asked,
 			"eventually": eventually, "keep": keep, "gone": gone, "hold": hold, "listen": listen, "need": need,
 		},
 	})

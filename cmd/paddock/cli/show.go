@@ -92,6 +92,7 @@ func (a *app) showCommand() *cobra.Command {
 				a.section("Tools", toolRows(d))
 				a.section("Settings and limits", settingRows(d))
 				a.showRefusals(d)
+				a.showRequests(d.Requests)
 			})
 			return cmp.Or(err, a.mendRefusals(ctx, d.Name))
 		}),
@@ -136,7 +137,9 @@ func (a *app) showCapabilities(d *ops.Description) {
 			rows = append(rows, []string{"", "", detail})
 		}
 	}
-	a.section("Capabilities", rows)
+	if a.section("Capabilities", rows); d.Exposure != "" {
+		a.say("  With these, %s.", d.Exposure)
+	}
 }
 
 func (a *app) showChildren(d *ops.Description) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +32,11 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				a.warn("the plugins' terminals cannot be listed: %v", err)
 			}
-			facts := map[string]any{"sessions": sessions, "terminals": append([]store.Terminal{}, terminals...)}
+			requests, err := ops.Requests(ctx, a.state, "")
+			if err != nil {
+				return err
+			}
+			facts := map[string]any{"sessions": sessions, "requests": requests, "terminals": append([]store.Terminal{}, terminals...)}
 			return a.report(facts, func() {
 				if len(sessions) == 0 {
 					a.say("No `paddock serve` is running.")
@@ -42,6 +48,7 @@ func (a *app) statusCommand() *cobra.Command {
 					a.showSession(session)
 				}
 				a.showTerminals(terminals)
+				a.showRequests(requests)
 			})
 		}),
 	}
@@ -76,6 +83,11 @@ func (a *app) showSession(s store.Report) {
 		if len(c.Held) > 0 {
 			remarks = append(remarks, fmt.Sprintf("  %s.%s has definitions that are held until `paddock approve %[1]s`: %[3]s",
 				c.Plugin, c.Child, plain.Line(strings.Join(c.Held, ", "))))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Granted)) {
+		for _, c := range s.Granted[name] {
+			remarks = append(remarks, fmt.Sprintf("  %s was allowed %s in this session", name, c))
 		}
 	}
 	if len(s.Children) > 0 {
