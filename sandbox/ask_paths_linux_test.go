@@ -127,3 +127,21 @@ func TestAProgramThatIsNewerThanTheRules(t *testing.T) {
 	}
 	here(t).run(t, run).want(t, "ran\n")
 }
+
+// One descriptor's number stands in turn for a folder with a rule, and for one without.
+func TestBusyWalkerMeetsNewFiles(t *testing.T) {
+	workspace := project(t, ".env")
+	c := here(t).spawn(t, job{Policy: reading(workspace), dir: workspace, ask: newPerson().ask, args: []string{tool(t, "python3"), "-uc", `
+import os
+input("ready\n")
+for flags in [os.O_RDONLY, os.O_PATH] * 200:
+    for folder in ("src", "new", "."):
+        fd = os.open(folder, flags | os.O_DIRECTORY)
+        for _ in range(2): os.close(os.open("main", os.O_NOFOLLOW, dir_fd=fd))
+        os.close(fd)`}})
+	c.says(t, "ready")
+	writeFile(t, workspace+"/new/main", "")
+	writeFile(t, workspace+"/main", "")
+	c.begin("")
+	c.finish(t).want(t, "")
+}

@@ -156,7 +156,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 	p.broker = &broker.Broker{
 		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: wayOut, Asker: asker,
-		Temporary: tmp, Files: accountFiles(), BlankAbove: isBun, CanRefer: m.abi >= 2, Report: command.Refused, Absent: policy.Absent,
+		Temporary: tmp, Files: accountFiles(), BlankAbove: isBun, SeesListings: options.Listings, CanRefer: m.abi >= 2, Report: command.Refused, Absent: policy.Absent,
 	}
 	if listener >= 0 {
 		go p.broker.Serve()

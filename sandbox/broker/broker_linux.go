@@ -33,6 +33,8 @@ type Broker struct {
 	BlankAbove bool
 	// Absent reports opening a file that does not exist, where that would be refused if it did.
 	Absent bool
+	// SeesListings says that every open of a folder comes to the broker.
+	SeesListings bool
 	// CanRefer says that Landlock lets files move between folders.
 	CanRefer bool
 	Report   func(refusal.Refusal)
@@ -122,9 +124,10 @@ type call struct {
 	notification
 	buffer [unix.PathMax]byte
 
-	caller  *thread           // nil if the call is answered on another goroutine than Serve's
-	checked [2]ruleCheck      // by right
-	allowed []refusal.Refusal // what a person has said yes to while it was held
+	caller      *thread // nil if the call is answered on another goroutine than Serve's
+	ruledFolder ruledFolder
+	checked     [2]ruleCheck      // by right
+	allowed     []refusal.Refusal // what a person has said yes to while it was held
 }
 
 // receiveSeesEnd reports whether waiting for a call ends with the tree, as it does from Linux 6.11.

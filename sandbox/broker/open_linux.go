@@ -19,6 +19,10 @@ const passedFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_TRUNC | unix.O_NONBL
 
 // open leaves to Landlock whatever it is not sure of, unless Landlock would let a private file through.
 func (c *call) open(n name, flags int, mode uint32) error {
+	if flags&unix.O_PATH != 0 { // it needs no right, and comes here only since it opens a folder
+		c.ruledFolder = ruledFolder{}
+		return errProceed
+	}
 	// Landlock grants no writing where a file is guarded, and a folder's listing is no secret.
 	n.brokered = n.brokered || flags&(unix.O_ACCMODE|unix.O_DIRECTORY) == 0 && c.Layout.Exposed()
 	err := c.tryOpen(n, flags, mode)

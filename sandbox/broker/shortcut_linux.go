@@ -51,20 +51,61 @@ func (c *call) linkless(n name) (path string, missing, ok bool) {
 
 // landlockOpens reports whether an open needs nothing from the broker.
 func (c *call) landlockOpens(n name, right fsrules.Right, creates bool) bool {
+	if creates {
+		right = fsrules.Write
+	}
+	if c.inRuledFolder(n, right) {
+		return true
+	}
+	c.ruledFolder = ruledFolder{} // this may open another folder under its number
 	path, missing, ok := c.linkless(n)
 	switch {
 	case !ok || strings.HasSuffix(path, excludesFile):
 		return false
-	case creates:
-		return c.enforced(fsrules.Write, filepath.Dir(path))
+	case missing && !creates, c.folderEnforced(n, right, path):
+		return true
 	}
-	return missing || c.enforced(right, path)
+	return !creates && c.Layout.Enforced(right, path)
 }
 
 // landlockChanges reports whether making or removing an entry needs nothing from the broker.
 func (c *call) landlockChanges(n name) bool {
-	path, _, ok := c.linkless(n.with(unix.AT_SYMLINK_NOFOLLOW))
-	return ok && c.enforced(fsrules.Write, filepath.Dir(path))
+	if n = n.with(unix.AT_SYMLINK_NOFOLLOW); c.inRuledFolder(n, fsrules.Write) {
+		return true
+	}
+	path, _, ok := c.linkless(n)
+	return ok && c.folderEnforced(n, fsrules.Write, path)
+}
+
+// A ruledFolder remembers that a thread's descriptor is that of a folder under a rule.
+// Programs that walk a tree open one file after another by such a descriptor.
+type ruledFolder struct {
+	key ruledKey
+	at  time.Time
+}
+
+type ruledKey struct {
+	thread int32
+	fd     int
+	right  fsrules.Right
+}
+
+// isEntry reports whether a name is that of an entry in a folder that the caller has open, and is not followed.
+func (n name) isEntry() bool {
+	return n.folder >= 0 && n.err == nil && !n.brokered && n.flags&unix.AT_SYMLINK_NOFOLLOW != 0 && n.path != ".." && !strings.Contains(n.path, "/")
+}
+
+func (c *call) inRuledFolder(n name, right fsrules.Right) bool {
+	return n.isEntry() && c.ruledFolder.key == ruledKey{c.thread, n.folder, right} && time.Since(c.ruledFolder.at) < checkLasts
+}
+
+// folderEnforced reports whether a rule covers the folder that holds path, which is where n leads.
+func (c *call) folderEnforced(n name, right fsrules.Right, path string) bool {
+	enforced := c.enforced(right, filepath.Dir(path))
+	if enforced && c.SeesListings && n.isEntry() && n.path != "." {
+		c.ruledFolder = ruledFolder{ruledKey{c.thread, n.folder, right}, time.Now()}
+	}
+	return enforced
 }
 
 // A ruleCheck remembers that a folder with a rule had not been replaced.
@@ -76,14 +117,14 @@ type ruleCheck struct {
 // checkLasts is far less than it takes to replace a folder, and then have a child use it.
 const checkLasts = 500 * time.Microsecond
 
-// enforced is [fsrules.Layout.Enforced], with one look for a run of calls under one rule.
+// enforced is [fsrules.Layout.Enforced], with one look for a run of calls in the folders under one rule.
 func (c *call) enforced(right fsrules.Right, path string) bool {
 	last := &c.checked[right]
-	if len(path) > len(last.folder) && paths.Within(path, last.folder) && time.Since(last.at) < checkLasts {
+	if paths.Within(path, last.folder) && time.Since(last.at) < checkLasts {
 		return true
 	}
 	rule := c.Layout.Rule(right, path)
-	if rule != "" && rule != path {
+	if rule != "" {
 		*last = ruleCheck{rule, time.Now()}
 	}
 	return rule != ""

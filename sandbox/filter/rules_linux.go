@@ -113,7 +113,7 @@ func (o Options) opening(flags uint32) verdict {
 	v = is(masked(flags, unix.O_ACCMODE|unix.O_TRUNC), unix.O_TRUNC, fail(unix.EACCES), v)
 	// This mode is neither reading nor writing, so Landlock lets it open anything.
 	v = is(masked(flags, unix.O_ACCMODE), unix.O_ACCMODE, fail(unix.EACCES), v)
-	return hasAny(flags, unix.O_PATH, allow(), v)
+	return hasAny(flags, unix.O_PATH, hasAny(flags, unix.O_DIRECTORY, askIf(o.Listings), allow()), v)
 }
 
 // guardSockets allows only sockets that must connect before they send, and
