@@ -28,10 +28,15 @@ func launch() (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(home)
-	policy := usual()
+	project, err := newProject()
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(project)
+	policy, _ := inProject(project)
 	policy.Home = home
 	bwrap := strings.Fields("bwrap --unshare-all --new-session --die-with-parent --proc /proc --dev /dev --tmpfs /tmp")
-	for _, folder := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc"} {
+	for _, folder := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc", project} {
 		bwrap = append(bwrap, "--ro-bind-try", folder, folder)
 	}
 	program := []string{"/bin/true"}
@@ -100,9 +105,12 @@ func search() (string, error) {
 			return "", err
 		}
 	}
+	if err := os.WriteFile(workspace+"/.env", nil, 0o600); err != nil {
+		return "", err
+	}
 	unix.Sync() // not while timing
 	policy := usual(workspace)
-	policy.Brief = true
+	policy.Brief, policy.Guarded = true, []string{workspace}
 	return versusBare(41, job.timeToExit, job{policy: policy, args: []string{"rg", "file 4242", workspace}})
 }
 

@@ -35,14 +35,11 @@ func newProject() (string, error) {
 	commit := exec.Command("sh", "-ec", "git init -q; sleep 1; git add .; git -c user.name=n -c user.email=n@test -c gc.auto=0 commit -qm first")
 	commit.Dir, commit.Env = project, []string{"PATH=/usr/bin:/bin"}
 	if err == nil {
-		err = errors.Join(commit.Run(), os.Mkdir(project+"-tmp", 0o700))
+		err = commit.Run()
 	}
 	unix.Sync() // not while timing
 	return project, err
 }
-
-// removeProject also removes the HOME and TMPDIR of its unconfined jobs.
-func removeProject(project string) { _, _ = os.RemoveAll(project), os.RemoveAll(project+"-tmp") }
 
 // inProject returns a server's policies: without the right to write the project, and with it.
 func inProject(project string, trees ...string) (reader, writer *sandbox.Policy) {
@@ -75,7 +72,7 @@ func files() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer removeProject(project)
+	defer os.RemoveAll(project)
 	reader, writer := inProject(project)
 	table := "× bare: as a reader, as a writer, and the floor for trapped opens"
 	for _, work := range [][2]string{

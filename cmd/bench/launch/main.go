@@ -3,13 +3,14 @@
 // Launch measures what the sandbox costs, each figure beside the same work done
 // without it in the same run. Name experiments to run only those:
 //
-//	go run ./cmd/bench/launch [launch] [server] [search] [files] [signals] [download] [idle] [memory]
+//	go run ./cmd/bench/launch [launch] [server] [search] [files] [jobs] [signals] [download] [idle] [memory]
 //
-// They need bwrap, mcp-server-everything, rg, git, sqlite3, perl, python3 and curl on PATH.
+// They need the programs of `just tools` on PATH. Run "jobs" where no route leads out.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -32,7 +33,7 @@ func main() {
 	for _, experiment := range []struct {
 		name string
 		run  func() (string, error)
-	}{{"launch", launch}, {"server", server}, {"search", search}, {"files", files}, {"signals", interruptions}, {"download", download}, {"idle", idle}, {"memory", memory}} {
+	}{{"launch", launch}, {"server", server}, {"search", search}, {"files", files}, {"jobs", jobs}, {"signals", interruptions}, {"download", download}, {"idle", idle}, {"memory", memory}} {
 		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], experiment.name) {
 			continue
 		}
@@ -83,12 +84,16 @@ func (j job) start() (*running, error) {
 	defer stdout.Close()
 	r, env := &running{stdin: toChild, stdout: fromChild}, []string{"PATH=/usr/bin:/bin"}
 	if j.policy == nil || j.floor != noFloor {
-		if j.dir != "" {
-			env = append(env, "TMPDIR="+j.dir+"-tmp", "HOME="+j.dir+"-tmp")
+		home := ""
+		if j.dir != "" { // a new one each time, as in the sandbox
+			if home, err = os.MkdirTemp("/var/tmp", "home"); err != nil {
+				return nil, err
+			}
+			env = append(env, "TMPDIR="+home, "HOME="+home)
 		}
 		command := &exec.Cmd{Path: path, Args: j.args, Dir: j.dir, Env: env, Stdin: stdin, Stdout: stdout}
 		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // like a confined one: Linux shares the processor out by session
-		r.wait = command.Wait
+		r.wait = func() error { return errors.Join(command.Wait(), os.RemoveAll(home)) }
 		if j.floor != noFloor {
 			return r, startOnFloor(command, j.policy.Read, j.floor)
 		}
@@ -158,9 +163,9 @@ func versusBare(rounds int, measure func(job) (time.Duration, error), confined j
 
 // usual is a policy of the size that a plugin's child gets.
 func usual(read ...string) *sandbox.Policy {
-	policy := &sandbox.Policy{Read: read, MemoryMB: 1024}
-	for i := range 40 {
-		policy.Hidden = append(policy.Hidden, fmt.Sprint("/home/user/.secret", i))
+	policy := &sandbox.Policy{Read: read, MemoryMB: 1024, DiskMB: 16384}
+	for i := range 140 {
+		policy.Hidden = append(policy.Hidden, fmt.Sprint("/home/.secret", i))
 	}
 	return policy
 }
