@@ -88,7 +88,7 @@ func (g *Guard) byNames(path string) place {
 		return place{}
 	}
 	names := strings.Split(fold(path), "/")
-	p, last := place{zone: projectZone}, len(names)-1
+	p, last, frozenAt := place{zone: projectZone}, len(names)-1, 0
 	for i := 1; i <= last; i++ {
 		switch name, below := names[i], i > strings.Count(strings.TrimSuffix(root, "/"), "/"); {
 		case name == ".git" && i == last:
@@ -102,10 +102,10 @@ func (g *Guard) byNames(path string) place {
 		case p.zone == dependencyZone:
 		case below && g.skips(name):
 			p.zone = dependencyZone
-		case names[i-1] == "worktrees" && p.frozen != "": // a harness keeps checkouts among its settings
+		case names[i-1] == "worktrees" && frozenAt == i-2 && p.frozen == harnessFolder: // a harness keeps checkouts among its settings
 			p.frozen, p.pinned = "", i == last
 		case p.frozen == "":
-			p.frozen = frozenName(names[i-1], name)
+			p.frozen, frozenAt = frozenName(names[i-1], name), i
 		}
 	}
 	// With a HEAD, a child could make git take any folder for a repository with settings of its choice.

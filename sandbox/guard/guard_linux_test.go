@@ -40,7 +40,7 @@ func TestWhatIsGuarded(t *testing.T) {
 			a/b.sqlite config/secrets.yml vault a/vault/b full node_modules/own/key`,
 		frozen: `.envrc .claude/settings.json .claude/commands/a.md .vſcode/tasks.json a/.idea/x .mcp.json.tmp1 .github/hooks/a.json a.code-workspace mise.toml
 			.git/config .git/config.lock .git/hooks .git/hooks/x .git/commondir .git/modules/a/b/config .git/worktrees/w/gitdir a/.git a/HEAD
-			.claude/worktrees/w/.envrc .husky/pre-commit .gitmodules`,
+			.claude/worktrees/w/.envrc .claude/skills/worktrees/SKILL.md .husky/worktrees/a .husky/pre-commit .gitmodules`,
 		open: `.env.example .env.local.sample .environment vite.env.d.ts a/.env a/.env/bin/python ca.pem new.pem id_ed25519.pub a/.npmrc dev.tfvars
 			.mcp.json.example .vscodeignore .github/workflows/ci.yml src/hooks/config .git .git/HEAD .git/index .git/refs/heads/hooks/config
 			.git/modules/a/refs/heads/config .claude/worktrees/w/main.go a/config/secrets.yml`,

@@ -17,7 +17,7 @@ func frozenKind(name string) string {
 	case ".claude", ".codex", ".cursor", ".gemini", ".opencode", ".windsurf", ".continue", ".roo", ".amazonq", ".qwen",
 		".mcp.json", "opencode.json", "opencode.jsonc", ".aider.conf.yml",
 		".kiro/settings", ".kiro/hooks", ".github/hooks", ".github/mcp.json", ".clinerules/hooks":
-		return "a harness's settings, which can run programs"
+		return harnessFolder
 	case ".vscode", ".idea", ".zed", ".helix", ".devcontainer", ".nvim.lua", ".nvimrc", ".exrc", ".vimrc", ".lvimrc",
 		".lazy.lua", ".dir-locals.el", ".cargo/config", ".cargo/config.toml":
 		return "an editor's or build tool's settings, which can run programs"
@@ -34,8 +34,9 @@ func frozenKind(name string) string {
 }
 
 const (
-	gitSettings = "git's settings or hooks, which can run programs"
-	startupFile = "a file that your shell or desktop runs"
+	harnessFolder = "a harness's settings, which can run programs"
+	gitSettings   = "git's settings or hooks, which can run programs"
+	startupFile   = "a file that your shell or desktop runs"
 )
 
 // holdsFrozen reports whether the table above has entries inside a folder of this name.
