@@ -181,7 +181,6 @@ func TestNamedHosts(t *testing.T) {
 func TestHostsThatAreRefused(t *testing.T) {
 	n := newInternet(t)
 	network := Network{Hosts: []string{"api.granted.test", "*.example.test"}}
-	const local = "it resolves to this machine or a link-local address"
 	curl := tool(t, "curl")
 	for _, test := range []struct {
 		args []string
@@ -192,8 +191,8 @@ func TestHostsThatAreRefused(t *testing.T) {
 		{[]string{"https://two.labels.example.test"}, Refusal{Target: "two.labels.example.test:443"}},
 		{[]string{"--connect-to", "::api.granted.test:", "https://other.test"}, Refusal{Target: "other.test:443"}},
 		{[]string{"http://api.granted.test:443"}, Refusal{Target: "api.granted.test:443", Protected: true, Reason: "port 443 is only for TLS with a server name"}},
-		{[]string{"https://loopback.example.test"}, Refusal{Target: "loopback.example.test:443", Protected: true, Reason: local}},
-		{[]string{"https://link.example.test"}, Refusal{Target: "link.example.test:443", Protected: true, Reason: local}},
+		{[]string{"https://loopback.example.test"}, Refusal{Target: "loopback.example.test:443", Protected: true, Reason: "it resolves to this machine, so it also needs the capability net:localhost:443"}},
+		{[]string{"https://link.example.test"}, Refusal{Target: "link.example.test:443", Protected: true, Reason: "it resolves to a link-local address"}},
 		{[]string{"http://" + n.plain.Addr().String()}, Refusal{Target: asLocalhost(n.plain)}},
 	} {
 		test.want.Access = Connecting
@@ -206,6 +205,19 @@ func TestHostsThatAreRefused(t *testing.T) {
 	}
 	network.Hosts = append(network.Hosts, "other.test")
 	n.fetch(t, network, curl, "-sS", "--connect-to", "::api.granted.test:", "https://other.test").want(t, "hello other.test\n")
+}
+
+func TestANameThatLeadsToAGrantedPortOfThisMachine(t *testing.T) {
+	n := newInternet(t)
+	local := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }))
+	defer local.Close()
+	host := strings.Replace(local.Listener.Addr().String(), "127.0.0.1", "loopback.example.test", 1)
+	c := n.spawn(t, acts(t, Network{Hosts: []string{host, asLocalhost(local.Listener)}}))
+	c.does(t, "hello", `get("http://%s")`, host)
+	const ask = `(held.request("GET", "/"), held.getresponse().read().decode())[1]`
+	c.does(t, "hello", `(globals().update(held=__import__("http.client").client.HTTPConnection(%q)), `+ask+`)[1]`, host)
+	check(t, c.SetNetwork(Network{Hosts: []string{host}}))
+	c.does(t, "ECONNRESET", ask)
 }
 
 // inOwnNetwork reports whether the test is in a new network namespace. If it is not, it is run again in one.

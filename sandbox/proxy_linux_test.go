@@ -22,6 +22,9 @@ func (n *internet) startProxy(t *testing.T, requests *[]string) (address string)
 		if r.Method != http.MethodConnect {
 			fmt.Fprintln(w, "hello", r.Host)
 			return
+		} else if !strings.HasSuffix(r.RequestURI, ":443") {
+			w.WriteHeader(http.StatusForbidden)
+			return
 		}
 		server := must(net.Dial("tcp", n.secure.Addr().String()))
 		defer server.Close()
@@ -40,20 +43,27 @@ func TestThePersonsProxy(t *testing.T) {
 	var requests []string
 	proxy := n.startProxy(t, &requests)
 	n.setEnvironment(map[string]string{"https_proxy": "http://me:p%40ss@" + proxy, "HTTP_PROXY": "me:p%40ss@" + proxy, "no_proxy": "direct.example.test"})
-	named := Network{Hosts: []string{"api.granted.test", "api.granted.test:80", "*.example.test"}}
+	named := Network{Hosts: []string{"api.granted.test", "api.granted.test:80", "api.granted.test:8080", "*.example.test"}}
 
 	n.fetch(t, named, curl, "-sS", "https://api.granted.test").want(t, "hello api.granted.test\n")
 	n.fetch(t, named, curl, "-sS", "-HHost: other.test", "http://api.granted.test/a%2Fb?c;d").want(t, "hello api.granted.test\n")
+	n.fetch(t, named, curl, "-sS", "http://api.granted.test:8080").want(t, "hello api.granted.test:8080\n")
 	n.fetch(t, named, curl, "-sS", "https://direct.example.test").want(t, "hello direct.example.test\n")
 	n.fetch(t, Network{Any: true}, curl, "-sS", "https://other.test").want(t, "hello other.test\n")
-	for _, args := range [][]string{{"https://other.test"}, {"https://loopback.example.test"}, {"--proxy", proxy, "https://other.test"}} {
+	for _, args := range [][]string{{"https://api.granted.test:8080"}, {"https://other.test"}, {"https://loopback.example.test"}, {"--proxy", proxy, "https://other.test"}} {
 		if result := n.fetch(t, named, append([]string{curl}, args...)...); result.exit.Code == 0 || len(result.refusals) != 1 {
 			t.Errorf("%v: %+v", args, result)
 		}
 	}
-	want := []string{"CONNECT api.granted.test:443", "GET http://api.granted.test/a%2Fb?c;d", "CONNECT other.test:443"}
+	want := []string{
+		"CONNECT api.granted.test:443", "GET http://api.granted.test/a%2Fb?c;d", "GET http://api.granted.test:8080/",
+		"CONNECT other.test:443", "CONNECT api.granted.test:8080",
+	}
 	if got := n.seen(&requests); !slices.Equal(got, want) {
 		t.Errorf("the proxy got %q, want %q", got, want)
+	}
+	if direct := slices.DeleteFunc(n.seen(&n.dialled), func(address string) bool { return address == proxy }); len(direct) != 1 {
+		t.Errorf("dialled %q, and only one host is in NO_PROXY", direct)
 	}
 
 	n.setEnvironment(map[string]string{"HTTPS_PROXY": "http://me:wrong@" + proxy})

@@ -27,6 +27,7 @@ type Dialer struct {
 	Connect func(ctx context.Context, network, address string) (net.Conn, error)
 
 	proxies proxies
+	granted func(endpoint.Endpoint) bool
 	// Authorities returns the certificate authorities that the person trusts.
 	Authorities func() *Authorities
 }
@@ -35,6 +36,7 @@ type Dialer struct {
 func New(getenv func(string) string) *Dialer {
 	return &Dialer{
 		Resolver: net.DefaultResolver, Connect: new(net.Dialer).DialContext, proxies: readProxies(getenv),
+		granted:     func(endpoint.Endpoint) bool { return false },
 		Authorities: sync.OnceValue(func() *Authorities { return readAuthorities(getenv) }),
 	}
 }
@@ -42,14 +44,20 @@ func New(getenv func(string) string) *Dialer {
 // Default returns the dialer for this process's environment, as that was at the first call.
 var Default = sync.OnceValue(func() *Dialer { return New(os.Getenv) })
 
-// A RefusedError is a connection that no grant would allow.
+// WithGrants returns a dialer for one plugin. It follows a name to an address of this
+// machine, as /etc/hosts may give, for as long as that address and port are granted too.
+func (d *Dialer) WithGrants(granted func(endpoint.Endpoint) bool) *Dialer {
+	own := *d
+	own.granted = granted
+	return &own
+}
+
+// A RefusedError is a connection that the host's own grant does not allow.
 type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }
 
-var errLeadsHere = &RefusedError{"it resolves to this machine or a link-local address"}
-
-// Dial opens a TCP connection, through the proxy if there is one for it.
+// Dial opens a TCP connection, through the proxy if there is one for it. If the proxy fails, so does Dial.
 // Besides the network's errors it may return a [*RefusedError] or a [*ProxyError].
 func (d *Dialer) Dial(ctx context.Context, to endpoint.Endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
@@ -60,14 +68,7 @@ func (d *Dialer) Dial(ctx context.Context, to endpoint.Endpoint) (net.Conn, erro
 	} else if proxy == nil {
 		return d.dialDirectly(ctx, to)
 	}
-	conn, err := d.tunnel(ctx, proxy, to)
-	if err != nil && to.Port != endpoint.HTTPS && to.Port != endpoint.HTTP {
-		// Most proxies carry only the web's ports, and a database's client would not have used one.
-		if direct, err := d.dialDirectly(ctx, to); err == nil {
-			return direct, nil
-		}
-	}
-	return conn, err
+	return d.tunnel(ctx, proxy, to)
 }
 
 // dialDirectly resolves a name once, and connects only to an address that it has checked.
@@ -77,11 +78,17 @@ func (d *Dialer) dialDirectly(ctx context.Context, to endpoint.Endpoint) (net.Co
 		return nil, err
 	}
 	conn, err := d.dialFirst(ctx, addresses, to.Port)
-	if err == nil && reserved.Has(netip.AddrPortFrom(addresses[0], to.Port)) { // all or none of them are this machine's
+	if err != nil {
+		return nil, err
+	}
+	first := netip.AddrPortFrom(addresses[0], to.Port) // all or none of them are this machine's
+	if reserved.Has(first) {
 		_ = conn.Close()
 		return nil, &RefusedError{reserved.Reason}
+	} else if _, isAddress := to.Address(); !isAddress && !to.IsLocal() && !IsElsewhere(first.Addr()) {
+		return grantedConn{conn, func() bool { return d.granted(endpoint.Of(first)) }}, nil
 	}
-	return conn, err
+	return conn, nil
 }
 
 func (d *Dialer) resolve(ctx context.Context, to endpoint.Endpoint) ([]netip.Addr, error) {
@@ -95,10 +102,46 @@ func (d *Dialer) resolve(ctx context.Context, to endpoint.Endpoint) ([]netip.Add
 	if err != nil {
 		return nil, err
 	}
-	if addresses = slices.DeleteFunc(addresses, func(a netip.Addr) bool { return !IsElsewhere(a) }); len(addresses) == 0 {
-		return nil, errLeadsHere
+	if elsewhere := slices.DeleteFunc(slices.Clone(addresses), func(a netip.Addr) bool { return !IsElsewhere(a) }); len(elsewhere) > 0 {
+		return elsewhere, nil
 	}
-	return addresses, nil
+	at := func(a netip.Addr) endpoint.Endpoint { return endpoint.Of(netip.AddrPortFrom(a.WithZone(""), to.Port)) }
+	switch here := at(addresses[0]); {
+	case here.Sensitive() != "":
+		return nil, &RefusedError{"it resolves to " + here.Sensitive()}
+	case !d.granted(here):
+		return nil, &RefusedError{"it resolves to this machine, so it also needs the capability net:" + here.String()}
+	default:
+		return slices.DeleteFunc(addresses, func(a netip.Addr) bool { return at(a) != here }), nil
+	}
+}
+
+// A grantedConn carries nothing once its grant is gone, even if a pool has kept it.
+type grantedConn struct {
+	net.Conn
+	granted func() bool
+}
+
+func (c grantedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if !c.granted() {
+		return 0, net.ErrClosed
+	}
+	return n, err
+}
+
+func (c grantedConn) Write(p []byte) (int, error) {
+	if !c.granted() {
+		return 0, net.ErrClosed
+	}
+	return c.Conn.Write(p)
+}
+
+func (c grantedConn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return c.Close()
 }
 
 // IsElsewhere reports whether an address is another host's, and neither link-local nor a cloud's metadata service.

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -68,26 +69,30 @@ func TestTunnels(t *testing.T) {
 				_, _ = conn.Read(make([]byte, 64))
 				_, _ = io.WriteString(conn, answer)
 			}
+		case "broken.test:1080":
 		default:
 			_, _ = io.WriteString(conn, "direct greeting")
 		}
 	}
+	const refused = "your proxy strict.test:80 failed: it answered 403 Forbidden; to reach 192.0.2.1 directly, add it to NO_PROXY"
 	for _, test := range []struct {
-		proxy string
-		port  uint16
-		want  string
+		variable, proxy string
+		port            uint16
+		want            string
 	}{
-		{"open.test", 993, "greeting by proxy"}, {"socks5h://socks.test", 443, "greeting by SOCKS"},
-		{"strict.test", 5432, "direct greeting"}, {"strict.test", 443, "your proxy strict.test:80 failed: it answered 403 Forbidden"},
+		{"HTTPS_PROXY", "open.test", 8443, "greeting by proxy"}, {"HTTPS_PROXY", "socks5h://socks.test", 443, "greeting by SOCKS"},
+		{"HTTPS_PROXY", "open.test", 5432, "direct greeting"}, {"ALL_PROXY", "open.test", 5432, "greeting by proxy"},
+		{"HTTPS_PROXY", "strict.test", 443, refused}, {"HTTPS_PROXY", "strict.test", 8443, refused}, {"ALL_PROXY", "strict.test", 5432, refused},
+		{"ALL_PROXY", "socks5://broken.test", 5432, "your proxy broken.test:1080 failed"},
 	} {
 		var got []byte
-		conn, err := offline(map[string]string{"HTTPS_PROXY": test.proxy}, serve).Dial(t.Context(), endpoint.Endpoint{Host: "192.0.2.1", Port: test.port})
+		conn, err := offline(map[string]string{test.variable: test.proxy}, serve).Dial(t.Context(), endpoint.Endpoint{Host: "192.0.2.1", Port: test.port})
 		if err == nil {
 			got, _ = io.ReadAll(conn)
 		} else {
 			got = []byte(err.Error())
 		}
-		if string(got) != test.want {
+		if !strings.HasPrefix(string(got), test.want) {
 			t.Errorf("%+v: got %q", test, got)
 		}
 	}
@@ -107,5 +112,39 @@ func TestOnlyCertificatesAreTaken(t *testing.T) {
 	d := offline(map[string]string{NodeVariable: folder + "/a", "SSL_CERT_DIR": folder, "CURL_CA_BUNDLE": folder + "/gone"}, nil)
 	if got := d.Authorities().Extra; !slices.EqualFunc(got, []string{"aCERTIFICATE", "bCERTIFICATE"}, func(a []byte, b string) bool { return string(a) == b }) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestPlainRequestsGoToTheProxyWhole(t *testing.T) {
+	for variable, want := range map[string]string{"HTTP_PROXY": "proxy.test:80 http://192.0.2.1:8080/a", "HTTPS_PROXY": "192.0.2.1:8080 /a"} {
+		d := offline(map[string]string{variable: "proxy.test"}, func(address string, conn net.Conn) {
+			if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+				_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\n"+address+" "+request.RequestURI)
+			}
+		})
+		response, err := (&http.Client{Transport: d.Transport()}).Get("http://192.0.2.1:8080/a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := io.ReadAll(response.Body); response.Body.Close() != nil || string(got) != want {
+			t.Errorf("%s: got %q", variable, got)
+		}
+	}
+}
+
+func TestACommandWithoutAProxyKeepsTheSavedOne(t *testing.T) {
+	file := t.TempDir() + "/network.json"
+	for _, step := range []struct{ given, want Saved }{
+		{Saved{"https_proxy": "a.test", "NO_PROXY": "x", NodeVariable: "/a.pem"}, Saved{"https_proxy": "a.test", "NO_PROXY": "x", NodeVariable: "/a.pem"}},
+		{Saved{"NO_PROXY": "y"}, Saved{"https_proxy": "a.test", "NO_PROXY": "x", NodeVariable: "/a.pem"}},
+		{Saved{"HTTP_PROXY": "b.test"}, Saved{"HTTP_PROXY": "b.test", NodeVariable: "/a.pem"}},
+	} {
+		for _, name := range slices.Concat(proxyVariables, BundleVariables, []string{"NO_PROXY", "no_proxy", NodeVariable, "SSL_CERT_DIR"}) {
+			t.Setenv(name, step.given[name])
+		}
+		err := Remember(file)
+		if got, _ := Load(file); err != nil || !maps.Equal(got, step.want) {
+			t.Errorf("after %v: got %v, %v", step.given, got, err)
+		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,8 +34,8 @@ func (e *ProxyError) Error() string {
 
 // proxies are the person's proxies, as their variables give them.
 type proxies struct {
-	plain, secure string // for port 80, and for all others
-	applies       func(endpoint.Endpoint) bool
+	plain, secure, all string // for plain HTTP, for the rest of the web, and for other protocols
+	applies            func(endpoint.Endpoint) bool
 }
 
 func readProxies(getenv func(string) string) proxies {
@@ -44,34 +45,53 @@ func readProxies(getenv func(string) string) proxies {
 	all := either("ALL_PROXY")
 	// httpproxy only matches NO_PROXY here, since it takes a proxy that it cannot read for none.
 	match := (&httpproxy.Config{HTTPProxy: "proxy", NoProxy: either("NO_PROXY")}).ProxyFunc()
-	return proxies{cmp.Or(either("HTTP_PROXY"), all), cmp.Or(either("HTTPS_PROXY"), all), func(to endpoint.Endpoint) bool {
+	return proxies{cmp.Or(either("HTTP_PROXY"), all), cmp.Or(either("HTTPS_PROXY"), all), all, func(to endpoint.Endpoint) bool {
 		proxy, _ := match(&url.URL{Scheme: "http", Host: to.String()})
 		return proxy != nil && !to.IsLocal() && to.Sensitive() == ""
 	}}
 }
 
-// of returns the variable's value that holds for an endpoint.
-func (p proxies) of(to endpoint.Endpoint) string {
-	text := p.secure
-	if to.Port == endpoint.HTTP {
-		text = p.plain
+// otherProtocols are the usual ports of SSH, mail, directories, databases and message brokers.
+// Their clients do not use a web proxy, and most web proxies refuse them.
+var otherProtocols = []uint16{
+	22, 25, 110, 143, 465, 587, 993, 995, 389, 636,
+	1433, 1521, 3306, 5432, 5439, 6379, 6380, 6432, 6543, 7687, 9042, 11211, 26257, 27017, 27018, 27019,
+	1883, 4222, 5671, 5672, 8883, 9092, 9093,
+}
+
+// forTunnel returns the variable's value that holds for a connection to an endpoint.
+func (p proxies) forTunnel(to endpoint.Endpoint) string {
+	switch {
+	case to.Port == endpoint.HTTP:
+		return p.plain
+	case slices.Contains(otherProtocols, to.Port):
+		return p.all
 	}
-	if text == "" || !p.applies(to) {
-		return ""
-	}
-	return text
+	return p.secure
 }
 
 // HasProxy reports whether any connection goes through a proxy.
 func (d *Dialer) HasProxy() bool { return d.proxies.plain != "" || d.proxies.secure != "" }
 
-// Proxied reports whether the person has a proxy for an endpoint.
-func (d *Dialer) Proxied(to endpoint.Endpoint) bool { return d.proxies.of(to) != "" }
+// Proxied reports whether the person has a proxy for some protocol that an endpoint may speak.
+func (d *Dialer) Proxied(to endpoint.Endpoint) bool {
+	p := d.proxies
+	return (p.forTunnel(to) != "" || p.plain != "" && MayBePlainHTTP(to)) && p.applies(to)
+}
 
-// Proxy returns the proxy for an endpoint, with its port, or nil if there is none. Its errors are those of [Dialer.Dial].
+// MayBePlainHTTP reports whether an endpoint's port is not known to be for another protocol.
+func MayBePlainHTTP(to endpoint.Endpoint) bool {
+	return to.Port != endpoint.HTTPS && !slices.Contains(otherProtocols, to.Port)
+}
+
+// Proxy returns the proxy that [Dialer.Dial] takes to an endpoint, or nil if there is none.
 func (d *Dialer) Proxy(ctx context.Context, to endpoint.Endpoint) (*url.URL, error) {
-	text := d.proxies.of(to)
-	if text == "" {
+	return d.proxyAt(ctx, d.proxies.forTunnel(to), to)
+}
+
+// proxyAt returns the proxy in a variable's value, with its port, or nil if an endpoint is reached directly.
+func (d *Dialer) proxyAt(ctx context.Context, text string, to endpoint.Endpoint) (*url.URL, error) {
+	if text == "" || !d.proxies.applies(to) {
 		return nil, nil
 	}
 	proxy, err := parseProxy(text)
@@ -86,8 +106,10 @@ func (d *Dialer) Proxy(ctx context.Context, to endpoint.Endpoint) (*url.URL, err
 		// A proxy on this machine could reach its ports by any name. Where only the proxy can resolve names, the lookup fails.
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		if _, err := d.resolve(ctx, to); errors.Is(err, errLeadsHere) {
+		if addresses, err := d.resolve(ctx, to); errors.As(err, new(*RefusedError)) {
 			return nil, err
+		} else if err == nil && !IsElsewhere(addresses[0]) {
+			return nil, nil
 		}
 	}
 	return proxy, nil
@@ -109,12 +131,20 @@ func parseProxy(text string) (*url.URL, error) {
 	return proxy, nil
 }
 
+func (d *Dialer) dialProxy(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := d.Connect(ctx, "tcp", address)
+	if err != nil {
+		const remedy = "if you no longer use it, run `paddock doctor --forget-network`, and restart the harness"
+		return nil, &ProxyError{address, fmt.Errorf("%w; %s", err, remedy)}
+	}
+	return conn, nil
+}
+
 // tunnel has the proxy connect to an endpoint.
 func (d *Dialer) tunnel(ctx context.Context, proxy *url.URL, to endpoint.Endpoint) (net.Conn, error) {
-	conn, err := d.Connect(ctx, "tcp", proxy.Host)
+	conn, err := d.dialProxy(ctx, proxy.Host)
 	if err != nil {
-		const remedy = "if you no longer use it, run `paddock doctor` in a terminal that has no proxy, and restart the harness"
-		return nil, &ProxyError{proxy.Host, fmt.Errorf("%w; %s", err, remedy)}
+		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	stream := conn
@@ -150,10 +180,14 @@ func connectHTTP(conn net.Conn, proxy *url.URL, to endpoint.Endpoint) error {
 	if err != nil {
 		return err
 	}
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	switch status := response.StatusCode; {
+	case status/100 == 2:
+		return nil
+	case status == http.StatusProxyAuthRequired:
+		return fmt.Errorf("it answered %d %s", status, http.StatusText(status))
+	default:
+		return fmt.Errorf("it answered %d %s; to reach %s directly, add it to NO_PROXY, run `paddock doctor`, and restart the harness", status, http.StatusText(status), to.Host)
 	}
-	return nil
 }
 
 // byteReader keeps a buffer from taking the greeting of a server that speaks first.

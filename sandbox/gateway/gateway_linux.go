@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/netip"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ type Gateway struct {
 	mock    *secrets.Mock  // nil outside a plugin's tests
 	trusted [][]byte       // the child's authorities, if they are not just the system's
 
+	transport func() *http.Transport // for plain HTTP behind a proxy
+
 	mu          sync.Mutex
 	grants      Grants
 	standIns    standIns
@@ -48,10 +51,13 @@ type relay struct {
 
 // New returns a gateway that costs nothing until it is used.
 func New(grants Grants, dialer *egress.Dialer, asker *refusal.Asker) *Gateway {
-	return &Gateway{
-		dialer: dialer, asker: asker, grants: grants, relays: map[*relay]bool{},
+	g := &Gateway{
+		asker: asker, grants: grants, relays: map[*relay]bool{},
 		picked: map[uint16]bool{}, usedPorts: map[uint16]bool{}, usedSockets: map[string]bool{},
 	}
+	g.dialer = dialer.WithGrants(func(to endpoint.Endpoint) bool { return g.currentGrants().allows(to) })
+	g.transport = sync.OnceValue(g.dialer.Transport)
+	return g
 }
 
 // Connect connects a child's TCP socket, and fails as the system call would.

@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/capability/endpoint"
+	"paddock/sandbox/egress"
 )
 
 func TestOneRelayTooMany(t *testing.T) {
-	g := New(Grants{}, nil, nil)
+	g := New(Grants{}, egress.Default(), nil)
 	var release func()
 	for range maxRelays {
 		var err error

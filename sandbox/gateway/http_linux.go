@@ -1,33 +1,39 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"net"
 	"net/http"
+	"strings"
+	"time"
 
 	"paddock/capability/endpoint"
 	"paddock/sandbox/gateway/httpconn"
 )
 
-// forwardPlainHTTP passes each of a child's requests to the person's proxy. Proxies do not tunnel to port 80.
+// firstWordsTimeout is how long a child has to begin a request. In some protocols the server speaks first.
+const firstWordsTimeout = 500 * time.Millisecond
+
+// speaksPlainHTTP looks at the first bytes of a connection, and returns it with those bytes still to be read.
+func speaksPlainHTTP(child net.Conn, to endpoint.Endpoint) (net.Conn, bool) {
+	if to.Port == endpoint.HTTP {
+		return child, true
+	}
+	first := make([]byte, len("OPTIONS "))
+	_ = child.SetReadDeadline(time.Now().Add(firstWordsTimeout))
+	n, _ := child.Read(first)
+	_ = child.SetReadDeadline(time.Time{})
+	method, _, _ := strings.Cut(string(first[:n]), " ")
+	return readingFrom{child, io.MultiReader(bytes.NewReader(first[:n]), child)},
+		httpconn.IsUsualMethod(method)
+}
+
+// forwardPlainHTTP passes a child's requests on one by one, which is how a proxy takes plain HTTP.
 func (g *Gateway) forwardPlainHTTP(ctx context.Context, child net.Conn, to endpoint.Endpoint) {
-	proxy, err := g.dialer.Proxy(ctx, to)
-	if err != nil {
+	httpconn.Serve(ctx, child, httpconn.Forwarder("http", to, g.transport(), func(_ http.ResponseWriter, err error) {
 		g.explain(to, err)
-		return
-	}
-	transport := &http.Transport{Proxy: http.ProxyURL(proxy), DialContext: g.dialer.Connect}
-	if proxy == nil { // the host is the proxy itself
-		transport = g.dialer.Transport()
-	} else if proxy.Scheme == "https" {
-		transport.TLSClientConfig = g.dialer.TLSConfig("")
-	}
-	transport.DisableCompression = true
-	defer transport.CloseIdleConnections()
-	httpconn.Serve(ctx, child, httpconn.Forwarder("http", to, transport, func(_ http.ResponseWriter, err error) {
-		if proxy != nil {
-			g.forbid(to, "your proxy "+proxy.Host+" failed: "+err.Error())
-		}
 		panic(http.ErrAbortHandler)
 	}))
 }

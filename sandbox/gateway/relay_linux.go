@@ -17,9 +17,13 @@ func (g *Gateway) forward(ctx context.Context, child *net.TCPConn, to endpoint.E
 	fromChild, served := g.serveBound(ctx, child, to)
 	if served {
 		return
-	} else if to.Port == endpoint.HTTP && g.dialer.Proxied(to) {
-		g.forwardPlainHTTP(ctx, fromChild, to)
-		return
+	}
+	if egress.MayBePlainHTTP(to) && g.dialer.Proxied(to) {
+		var isHTTP bool
+		if fromChild, isHTTP = speaksPlainHTTP(fromChild, to); isHTTP {
+			g.forwardPlainHTTP(ctx, fromChild, to)
+			return
+		}
 	}
 	_ = child.SetLinger(0) // until there is a server, closing resets, so that it reads as a failure
 	var hello bytes.Buffer
@@ -91,7 +95,9 @@ func (readOnly) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
 
 // explain reports a failure to connect that is Paddock's doing or the proxy's. The child only sees a reset.
 func (g *Gateway) explain(to endpoint.Endpoint, err error) {
-	if errors.As(err, new(*egress.RefusedError)) || errors.As(err, new(*egress.ProxyError)) {
-		g.forbid(to, err.Error())
+	if refused, ok := errors.AsType[*egress.RefusedError](err); ok {
+		g.forbid(to, refused.Error())
+	} else if failed, ok := errors.AsType[*egress.ProxyError](err); ok {
+		g.forbid(to, failed.Error())
 	}
 }

@@ -58,8 +58,8 @@ func errTooNear(host string) error {
 
 // providerClient returns a client for the addresses that a server of this reach names. It sends none of the server's headers.
 func (s *Server) providerClient(r reach) *http.Client {
-	base := s.Dialer.Transport()
-	base.DisableKeepAlives = true // a request for tokens must not be lost on a connection that has gone stale
+	base := s.Dialer.Transport().Clone() // a clone dials plain HTTP too with the function below
+	base.DisableKeepAlives = true        // a request for tokens must not be lost on a connection that has gone stale
 	base.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 		to, err := endpoint.Parse(address)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"paddock/capability/endpoint"
 	"paddock/sandbox/egress"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/remote"
@@ -21,8 +22,9 @@ func (s *State) Remote(p *plugin.Plugin, child plugin.Child) (*remote.Server, er
 		name = p.Title(child.Name)
 	}
 	origin := sha256.Sum256([]byte(address.Scheme + "://" + address.Host))
+	granted := func(to endpoint.Endpoint) bool { return p.Grants.CoversHost(to.String()) }
 	return &remote.Server{
-		Name: name, URL: address, Header: header, Dialer: egress.Default(), Masker: s.Log(p.Name).Masker(),
+		Name: name, URL: address, Header: header, Dialer: egress.Default().WithGrants(granted), Masker: s.Log(p.Name).Masker(),
 		TokenFile: s.path(secretsDir, p.Record.ID, fmt.Sprintf("sign-in-%s-%x", child.Name, origin[:8])),
 	}, nil
 }

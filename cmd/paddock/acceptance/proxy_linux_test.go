@@ -70,13 +70,14 @@ func TestTheProxyIsRememberedForABareHarness(t *testing.T) {
 		m.paddock("approve", "office", "--all")
 
 		m.env = bare
-		m.paddock("list") // an agent's look does not make Paddock forget
+		m.paddock("grant", "office", "net:example.org") // a command without the variables does not make Paddock forget
+		wantText(t, m.paddock("doctor"), "A harness that passes no proxy gets 127.0.0.1:")
 		harness := m.serve()
 		harness.call("plugin_office_curl", object{}).wantSuccess(t, "the intranet")
 		harness.call("plugin_office_fetch", object{}).wantSuccess(t, "the intranet")
 		until(t, "the source to connect", fed.Load)
 
-		wantText(t, m.paddock("doctor"), "ok    grants hold in this workspace", "ok    grants hold in Paddock's state")
+		wantText(t, m.paddock("doctor", "--forget-network"), "ok    grants hold in this workspace", "ok    grants hold in Paddock's state")
 		m.serve().call("plugin_office_curl", object{}).wantFailure(t)
 	})
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,13 +13,23 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var forget bool
+	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try each promise of the sandbox on this machine, and hash the installed packages",
 		Args:  takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			report := examination{sandbox.Examine(command.Context()), desktop.Missing()}
-			report.Checks = append(report.Checks, a.checkPackages(command)...)
+			report := examination{Report: sandbox.Examine(command.Context()), Missing: desktop.Missing()}
+			report.Checks = append(report.Checks, a.checkPackages(command.Context())...)
+			if a.state != nil {
+				if forget {
+					if err := a.state.ForgetNetwork(); err != nil {
+						return err
+					}
+				}
+				a.syncNetwork(command)
+				report.Proxies = a.state.SavedProxies()
+			}
 			report.Checks = append(report.Checks, a.checkFolders(command.Context())...)
 			if err := a.report(report, func() { a.showExamination(report) }); err != nil || report.Safe() {
 				return err
@@ -26,6 +37,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			return errReported
 		},
 	}
+	command.Flags().BoolVar(&forget, "forget-network", false, "forget the saved proxy and certificates, and save only this terminal's")
+	return command
 }
 
 // checkFolders tries the folder that doctor is run in, unless that is too wide to be a workspace, and the state.
@@ -43,8 +56,7 @@ func (a *app) checkFolders(ctx context.Context) (checks []sandbox.Check) {
 }
 
 // checkPackages leaves a machine that has no state without one.
-func (a *app) checkPackages(command *cobra.Command) []sandbox.Check {
-	ctx := command.Context()
+func (a *app) checkPackages(ctx context.Context) []sandbox.Check {
 	dir, err := a.stateDir()
 	if _, missing := os.Stat(dir); err != nil || os.IsNotExist(missing) {
 		return nil
@@ -52,7 +64,6 @@ func (a *app) checkPackages(command *cobra.Command) []sandbox.Check {
 	var damage, gone error
 	if damage = a.open(ctx); damage == nil {
 		defer a.state.Close()
-		a.syncNetwork(command)
 		damage, gone = a.state.CheckPackages(ctx), a.state.CheckAllPrograms(ctx)
 	}
 	return []sandbox.Check{
@@ -73,6 +84,7 @@ func checkOf(promise string, problem error, optional bool) sandbox.Check {
 type examination struct {
 	sandbox.Report
 	Missing []desktop.Helper `json:"missing_programs"`
+	Proxies []string         `json:"saved_proxies,omitempty"`
 }
 
 func (a *app) showExamination(report examination) {
@@ -92,6 +104,9 @@ func (a *app) showExamination(report examination) {
 		}
 	}
 	a.showMissing(report.Missing)
+	if len(report.Proxies) > 0 {
+		a.say("A harness that passes no proxy gets %s. If you have left it, run `paddock doctor --forget-network`.", strings.Join(report.Proxies, " and "))
+	}
 }
 
 func (a *app) showMissing(helpers []desktop.Helper) {

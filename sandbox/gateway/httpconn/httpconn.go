@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -79,6 +80,11 @@ func Forwarder(scheme string, to endpoint.Endpoint, transport http.RoundTripper,
 			failed(w, err)
 		},
 	}
+}
+
+// IsUsualMethod reports whether a word is one of the methods that web APIs use.
+func IsUsualMethod(word string) bool {
+	return slices.Contains([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}, word)
 }
 
 func silent() *log.Logger { return log.New(io.Discard, "", 0) }

@@ -8,7 +8,6 @@ import (
 	"net/http/httptrace"
 	"net/textproto"
 	"net/url"
-	"slices"
 	"strings"
 
 	"paddock/capability/endpoint"
@@ -51,7 +50,7 @@ func isWebSocket(header http.Header) bool {
 
 // knownMethod keeps a child's own words out of the audit trail.
 func knownMethod(method string) string {
-	if slices.Contains([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}, method) {
+	if httpconn.IsUsualMethod(method) {
 		return method
 	}
 	return "OTHER"

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"paddock/capability/endpoint"
 	"paddock/capability/host"
 	"paddock/manifest"
 	"paddock/manifest/bounded"
@@ -35,7 +36,8 @@ type Client struct {
 // New returns a client for a plugin as it stands at each request. mask hides its secrets in a text.
 // mock is nil outside a plugin's tests.
 func New(current func() *plugin.Plugin, mask func(string) string, mock *sandbox.Mock) *Client {
-	return &Client{current, mask, sync.OnceValue(func() http.RoundTripper { return mock.Before(egress.Default().Transport()) })}
+	granted := func(to endpoint.Endpoint) bool { return current().Grants.CoversHost(to.String()) }
+	return &Client{current, mask, sync.OnceValue(func() http.RoundTripper { return mock.Before(egress.Default().WithGrants(granted).Transport()) })}
 }
 
 // Fetch makes a request, and follows up to nine redirects.
@@ -117,13 +119,13 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// fill replaces each ${settings.KEY} in a header's value, if that secret may go to endpoint.
-func fill(p *plugin.Plugin, value, endpoint string) (string, error) {
+// fill replaces each ${settings.KEY} in a header's value, if that secret may go to address.
+func fill(p *plugin.Plugin, value, address string) (string, error) {
 	var pairs []string
 	for _, key := range manifest.SettingsUsed(value) {
 		secret, set := p.SecretValues[key]
-		if !p.Setting(key).Lists(endpoint) {
-			return "", &host.Refusal{Target: endpoint, Why: fmt.Sprintf("no secret setting %.100s lists that host in its hosts", key)}
+		if !p.Setting(key).Lists(address) {
+			return "", &host.Refusal{Target: address, Why: fmt.Sprintf("no secret setting %.100s lists that host in its hosts", key)}
 		} else if !set || p.SecretFiles[key] {
 			return "", fmt.Errorf("the secret %s has no value that a header can take; run `paddock secret %s %[1]s`", key, p.Name)
 		}

@@ -34,7 +34,7 @@ func Listen(p *plugin.Plugin, s manifest.Source) events.Listen {
 	if err = errors.Join(p.CheckSettings(), err); err != nil {
 		return func(context.Context, *events.Inbox) error { return err }
 	}
-	dial := func(ctx context.Context) (net.Conn, error) { return connect(ctx, endpoint) }
+	dial := func(ctx context.Context) (net.Conn, error) { return connect(ctx, p, endpoint) }
 	switch s.Type {
 	case manifest.MQTT:
 		return mqtt.Listen(s, dial)
@@ -60,14 +60,14 @@ func permit(p *plugin.Plugin, name, address string) error {
 	return nil
 }
 
-func connect(ctx context.Context, source manifest.Endpoint) (net.Conn, error) {
+func connect(ctx context.Context, p *plugin.Plugin, source manifest.Endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	to, err := endpoint.Parse(source.Address)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := egress.Default().Dial(ctx, to)
+	conn, err := egress.Default().WithGrants(func(e endpoint.Endpoint) bool { return p.Grants.CoversHost(e.String()) }).Dial(ctx, to)
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", to, err)
 	} else if !source.TLS {
