@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,50 +50,6 @@ func internetWithToken(t *testing.T) (*internet, *atomic.Value) {
 	token.Store(newToken())
 	n.handler.Store(wantToken(token))
 	return n, token
-}
-
-func TestClientsUseABoundSecret(t *testing.T) {
-	n, token := internetWithToken(t)
-	const url, bearer = "https://api.granted.test/", "Bearer " + standIn
-	const fetch = `console.log((await (await fetch("` + url + `", {headers: {authorization: "` + bearer + `"}})).text()).trim())`
-	pythonWith := func(library string) string {
-		return fmt.Sprintf(`import %s as h; print(h.get(%q, headers={"Authorization": %q}).text.strip())`, library, url, bearer)
-	}
-	source := tempDir(t) + "/Get.java"
-	writeFile(t, source, `import java.net.http.*; class Get { public static void main(String[] a) throws Exception {
-		var request = HttpRequest.newBuilder(java.net.URI.create(a[0])).header("Authorization", a[1]).build();
-		System.out.print(HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body()); } }`)
-	onPath := func(t *testing.T, name string) string {
-		path, err := exec.LookPath(name)
-		if err != nil {
-			lacking(t, err)
-		}
-		return must(filepath.EvalSymlinks(path))
-	}
-	for name, args := range map[string][]string{
-		"Go":             helper("fetch", "https://me:"+standIn+"@api.granted.test"),
-		"curl, HTTP/1.1": {"/usr/bin/curl", "-sS", "--http1.1", "-ume:" + standIn, url},
-		"curl, HTTP/2":   {"/usr/bin/curl", "-sS", "--http2", "-HAuthorization: " + bearer, url},
-		"Node":           {"node", "--input-type=module", "-e", fetch},
-		"Bun":            {"bun", "-e", fetch},
-		"Deno":           {"deno", "eval", fetch},
-		"requests":       {"/usr/bin/python3", "-c", pythonWith("requests")},
-		"httpx":          {"python3", "-c", pythonWith("httpx")},
-		"Java":           {"/usr/bin/java", source, url, bearer},
-		"git":            {"/usr/bin/git", "ls-remote", "https://me:" + standIn + "@api.granted.test/repo"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			args[0] = onPath(t, args[0])
-			want := map[bool]string{false: "true " + standIn + "\n", true: strings.Repeat("a", 40) + "\trefs/heads/main\n"}[name == "git"]
-			result := n.run(t, job{
-				Policy: Policy{Read: []string{source, filepath.Dir(filepath.Dir(args[0]))}, Network: bind(token.Load().(string), "api.granted.test")},
-				args:   args, quiet: name == "Java", env: []string{"DENO_NO_UPDATE_CHECK=1", "DO_NOT_TRACK=1"},
-			})
-			if result.output != want || slices.ContainsFunc(result.refusals, func(r Refusal) bool { return r.Access != Reading && r.Access != Writing }) {
-				t.Errorf("%+v", result)
-			}
-		})
-	}
 }
 
 func TestABoundSecretOnEachRoute(t *testing.T) {

@@ -1,0 +1,119 @@
+package sandbox
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/coder/websocket"
+)
+
+const largeBody = 4 << 20
+
+// tokenAPI is [wantToken] with a stream that never ends, a large exchange and a WebSocket, which all repeat the token.
+func tokenAPI(token *atomic.Value) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		got := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ") + r.URL.Query().Get("token")
+		answer := fmt.Sprintln(got == token.Load(), got)
+		switch r.URL.Path {
+		case "/stream":
+			fmt.Fprint(w, answer)
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		case "/large":
+			size, _ := io.Copy(io.Discard, r.Body)
+			_, _ = w.Write(append(bytes.Repeat([]byte(" "), int(size)), answer...))
+		case "/socket":
+			if conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{CompressionMode: websocket.CompressionContextTakeover}); err == nil {
+				_ = conn.Write(r.Context(), websocket.MessageText, []byte(answer))
+				_, _, _ = conn.Read(r.Context())
+			}
+		default:
+			wantToken(token)(w, r)
+		}
+	}
+}
+
+// Each client prints one answer for each kind of exchange that it has. The large one starts with as many spaces as were sent.
+const (
+	scriptClient = `const [url, size, token] = [process.env.URL, Number(process.env.SIZE), process.env.TOKEN], headers = {authorization: "Bearer " + token}
+const say = text => console.log(text.trimEnd())
+say(await (await fetch(url, {headers})).text())
+say(new TextDecoder().decode((await (await fetch(url + "stream", {headers})).body.getReader().read()).value))
+say((await (await fetch(url + "large", {headers, method: "POST", body: new Uint8Array(size)})).text()).slice(size))
+say(await new Promise(resolve => { new WebSocket(url.replace("https", "wss") + "socket?token=" + token).onmessage = event => resolve(event.data) }))
+process.exit()`
+	pythonClient = `import os, %[1]s
+url, size, client = os.environ["URL"], int(os.environ["SIZE"]), %[1]s.%[2]s()
+client.headers["Authorization"] = "Bearer " + os.environ["TOKEN"]
+print(client.get(url).text.strip())
+with %[3]s as stream: print(os.fsdecode(next(stream.iter_lines())))
+print(client.post(url + "large", %[4]s=bytes(size)).text[size:].rstrip())`
+	javaClient = `import java.net.URI; import java.net.http.*; import java.util.concurrent.*;
+class Get { public static void main(String[] a) throws Exception {
+	String url = System.getenv("URL"), bearer = "Bearer " + System.getenv("TOKEN"); int size = Integer.parseInt(System.getenv("SIZE"));
+	var client = HttpClient.newHttpClient(); var request = HttpRequest.newBuilder(URI.create(url)).header("Authorization", bearer);
+	System.out.print(client.send(request.build(), HttpResponse.BodyHandlers.ofString()).body());
+	System.out.println(client.send(request.uri(URI.create(url + "stream")).build(), HttpResponse.BodyHandlers.ofLines()).body().findFirst().get());
+	request.uri(URI.create(url + "large")).POST(HttpRequest.BodyPublishers.ofByteArray(new byte[size]));
+	System.out.print(client.send(request.build(), HttpResponse.BodyHandlers.ofString()).body().substring(size));
+	var message = new CompletableFuture<String>();
+	client.newWebSocketBuilder().header("Authorization", bearer).buildAsync(URI.create(url.replace("https", "wss") + "socket"), new WebSocket.Listener() {
+		public CompletionStage<?> onText(WebSocket socket, CharSequence text, boolean last) { message.complete(text.toString()); return null; }
+	}).join();
+	System.out.print(message.get()); System.exit(0); } }`
+	curlClient = `curl -sS $0 -ume:$TOKEN $URL
+head -c $SIZE /dev/zero | curl -sS $0 -H "Authorization: Bearer $TOKEN" -T - ${URL}large | tail -c +$((SIZE + 1))`
+)
+
+func TestClientsUseABoundSecret(t *testing.T) {
+	n, token := internetWithToken(t)
+	n.handler.Store(tokenAPI(token))
+	source := tempDir(t) + "/Get.java"
+	writeFile(t, source, javaClient)
+	for name, client := range map[string]struct {
+		answers int
+		args    []string
+	}{
+		"Go":             {1, helper("fetch", "https://me:"+standIn+"@api.granted.test")},
+		"curl, HTTP/1.1": {2, []string{"/bin/sh", "-c", curlClient, "--http1.1"}},
+		"curl, HTTP/2":   {2, []string{"/bin/sh", "-c", curlClient, "--http2"}},
+		"Node":           {4, []string{"node", "--input-type=module", "-e", scriptClient}},
+		"Bun":            {4, []string{"bun", "-e", scriptClient}},
+		"Deno":           {4, []string{"deno", "eval", scriptClient}},
+		"requests":       {3, []string{"/usr/bin/python3", "-c", fmt.Sprintf(pythonClient, "requests", "Session", `client.get(url + "stream", stream=True)`, "data")}},
+		"httpx":          {3, []string{"python3", "-c", fmt.Sprintf(pythonClient, "httpx", "Client", `client.stream("GET", url + "stream")`, "content")}},
+		"Java":           {4, []string{"/usr/bin/java", source}},
+		"git":            {0, []string{"/usr/bin/git", "ls-remote", "https://me:" + standIn + "@api.granted.test/repo"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path, err := exec.LookPath(client.args[0])
+			if err != nil {
+				lacking(t, err)
+			}
+			client.args[0] = must(filepath.EvalSymlinks(path))
+			want := strings.Repeat("true "+standIn+"\n", client.answers)
+			if name == "git" {
+				want = strings.Repeat("a", 40) + "\trefs/heads/main\n"
+			}
+			result := n.run(t, job{
+				Policy: Policy{Read: []string{source, filepath.Dir(filepath.Dir(client.args[0]))}, Network: bind(token.Load().(string), "api.granted.test")},
+				args:   client.args, quiet: name == "Java",
+				env: []string{"URL=https://api.granted.test/", "TOKEN=" + standIn, fmt.Sprint("SIZE=", largeBody), "DENO_NO_UPDATE_CHECK=1", "DO_NOT_TRACK=1"},
+			})
+			if strings.Contains(result.output, "ModuleNotFoundError") {
+				lacking(t, fmt.Errorf("%s has no module %s", path, name))
+			}
+			if result.output != want || slices.ContainsFunc(result.refusals, func(r Refusal) bool { return r.Access != Reading && r.Access != Writing }) {
+				t.Errorf("%.2000s", fmt.Sprintf("%+v", result))
+			}
+		})
+	}
+}
