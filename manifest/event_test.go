@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -38,5 +39,25 @@ func TestModelFlowEventSourcesArePolled(t *testing.T) {
 	}
 	if s := p.Sources[0]; s.Kind() != "source.high-tide" || s.Tool != "new" || s.Every != "5s" || string(s.Arguments) != `{"n":1}` {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestManifestJSONDeclaresWhatPluginTOMLDoes(t *testing.T) {
+	p := must(loadText("manifest.json", `{"name": "tides", "tools": [{"name": "check", "run": "python tides.py"}],
+		"sources": [{"name": "broker", "type": "mqtt", "url": "mqtts://broker.example.com", "topics": "tides/#"}],
+		"on": [{"events": ["source.broker", "file.changed"], "run": "node react.js"}],
+		"pages": [{"title": "Chart", "file": "chart.html"}], "actions": [{"title": "Check", "tool": "check"}],
+		"menuEntries": [{"label": "Check Dover", "action": "check", "args": {"port": "Dover"}}, {"label": "Check", "action": "check"}, {"label": "Idle"}]}`))
+	if got, want := fmt.Sprint(p.Allow), "[agents:tools net:broker.example.com:8883 exec:node fs:read:workspace exec:python3]"; got != want {
+		t.Errorf("it asks for %s, want %s", got, want)
+	}
+	if len(p.Tools[0].Network.Hosts) > 0 {
+		t.Errorf("its tool reaches %v, which only Paddock needs to", p.Tools[0].Network.Hosts)
+	}
+	if len(p.Sources) != 1 || len(p.On) != 1 || len(p.Pages) != 1 || len(p.Actions) != 2 || len(p.Unsupported) != 2 {
+		t.Fatalf("got %+v", p)
+	}
+	if a := p.Actions[1]; a.Title != "Check Dover" || a.Tool != "check" || string(a.Arguments) != `{"port":"Dover"}` {
+		t.Errorf("got %+v", a)
 	}
 }

@@ -82,15 +82,53 @@ func readModelFlowShared(p *Plugin, root *table) Network {
 			p.translatePermission(t.text("type"), t)
 		}
 	}
+	if len(root.tables("windows")) > 0 {
+		p.cannot("windows", "they belong to ModelFlow's desktop application")
+	}
+	// This is taken first, since Paddock holds a source's connection and the children need none to its host.
+	network := Network{Any: p.Allow.Has(capability.NetAny), Hosts: p.Allow.Hosts()}
+	p.addNativeTables(root)
 	for _, t := range root.tables("eventSources") {
 		p.addEventSource(t)
 	}
-	for _, key := range []string{"windows", "menuEntries"} {
-		if len(root.tables(key)) > 0 {
-			p.cannot(key, "they belong to ModelFlow's desktop application")
+	for _, t := range root.tables("menuEntries") {
+		p.addMenuEntry(t)
+	}
+	return network
+}
+
+// addNativeTables reads the lists that are written as in plugin.toml, and asks for what they need.
+func (p *Plugin) addNativeTables(root *table) {
+	p.Sources, p.On = readAll(root, "sources", readSource), readAll(root, "on", readSubscription)
+	p.Pages, p.Actions = readAll(root, "pages", readPage), readAll(root, "actions", readAction)
+	p.Tests = readAll(root, "tests", readTest)
+	for _, source := range p.Sources {
+		if endpoint, err := source.Endpoint(); err == nil && !p.Allow.CoversHost(endpoint.Address) {
+			p.allow(capability.Net(endpoint.Address))
 		}
 	}
-	return Network{Any: p.Allow.Has(capability.NetAny), Hosts: p.Allow.Hosts()}
+	for _, on := range p.On {
+		if len(on.Run) > 0 {
+			on.Run[0] = p.allowProgram(on.Run[0])
+		}
+		for _, kind := range on.Events {
+			if needed, guarded := NeededToSee(kind); guarded {
+				p.allow(needed)
+			}
+		}
+	}
+}
+
+func (p *Plugin) addMenuEntry(t *table) {
+	a := Action{Title: t.text("label"), Tool: t.text("action"), Arguments: t.object("args")}
+	switch what := fmt.Sprintf("menu entry %q", a.Title); {
+	case a.Tool == "" || a.Title == "" || !isTitle(a.Title):
+		p.cannot(what, fmt.Sprintf("it needs a tool as its action, and a label of at most %d characters", maxTitle))
+	case len(p.Actions) >= maxPages || slices.ContainsFunc(p.Actions, func(other Action) bool { return other.Title == a.Title }):
+		p.cannot(what, fmt.Sprintf("a plugin has at most %d, each with its own label", maxPages))
+	default:
+		p.Actions = append(p.Actions, a)
+	}
 }
 
 // addEventSource keeps to ModelFlow's intervals: a minute unless given, and at least five seconds.
@@ -108,8 +146,8 @@ func (p *Plugin) addEventSource(t *table) {
 	}
 	switch what := fmt.Sprintf("event source %q", id); {
 	case s.Type != Poll || s.Tool == "":
-		p.cannot(what, "the format describes only the type poll, with a tool")
-	case len(p.Sources) == maxReactions:
+		p.cannot(what, `eventSources takes only the type poll, with a tool; declare a connection under "sources"`)
+	case len(p.Sources) >= maxReactions:
 		p.cannot(what, fmt.Sprintf("a plugin has at most %d", maxReactions))
 	default:
 		p.Sources = append(p.Sources, s)

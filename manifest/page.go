@@ -59,8 +59,12 @@ func (c checker) pagesAndActions() {
 	})
 }
 
+func isTitle(title string) bool {
+	return utf8.RuneCountInString(title) <= maxTitle && printable(title) == title
+}
+
 func (c checker) title(at, title string) {
-	if utf8.RuneCountInString(title) > maxTitle || printable(title) != title {
+	if !isTitle(title) {
 		c.report(at+".title", "a title is one line of at most %d characters; shorten it", maxTitle)
 	}
 }

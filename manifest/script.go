@@ -1,10 +1,13 @@
 package manifest
 
 import (
+	"encoding/json"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
+
+	"paddock/manifest/launcher"
 )
 
 // A Script is a file that a command starts from.
@@ -36,14 +39,35 @@ func (p *Plugin) MissingScripts(files fs.FS) (missing []Script) {
 	return missing
 }
 
+// SetupMayMake reports whether a script that the package lacks could be there after its [setup].
+// Installing dependencies makes nothing outside their folders, unless npm has scripts of the package to run.
+func (p *Plugin) SetupMayMake(files fs.FS, s Script) bool {
+	if p.Setup == nil {
+		return false
+	}
+	var project struct {
+		Scripts struct{ Preinstall, Install, Postinstall, Prepublish, Prepare string }
+	}
+	text, _ := readText(files, "package.json") // without one, npm runs nothing
+	_ = json.Unmarshal(text, &project)
+	hooks := project.Scripts
+	onlyInstalls := slices.Contains([]string{"npm ci", "npm install", "uv sync"}, strings.Join(p.Setup.Run[:min(2, len(p.Setup.Run))], " ")) &&
+		hooks.Preinstall+hooks.Install+hooks.Postinstall+hooks.Prepublish+hooks.Prepare == ""
+	return !onlyInstalls || strings.Contains(s.Path, "node_modules/") || strings.Contains(s.Path, "venv/")
+}
+
 // scriptOf names a command's script only where it is sure: the program itself, or the word after an interpreter.
 func scriptOf(command []string) (Script, bool) {
 	if len(command) == 0 {
 		return Script{}, false
 	}
 	word, isProgram := command[0], true
-	interpreters := []string{"sh", "bash", "dash", "zsh", "node", "bun", "deno", "tsx", "python", "python3", "uv", "ruby", "perl"}
-	if args := command[1:]; slices.Contains(interpreters, path.Base(word)) && len(args) > 0 {
+	interpreters := []string{"sh", "bash", "dash", "zsh", "node", "bun", "deno", "tsx", "python", "python3", "ruby", "perl"}
+	if launch, _ := launcher.Recognize(command); launch != nil {
+		if word, isProgram = launch.Script, false; launch.Dir != "" && !strings.HasPrefix(word, "${") && !path.IsAbs(word) {
+			word = path.Join(launch.Dir, word)
+		}
+	} else if args := command[1:]; slices.Contains(interpreters, path.Base(word)) && len(args) > 0 {
 		if args[0] == "run" && len(args) > 1 {
 			args = args[1:]
 		}

@@ -99,6 +99,8 @@ type Options struct {
 	Log func(plugin, text string)
 	// Notice, if set, returns what Paddock itself has to tell the model, before the plugins' instructions.
 	Notice func() string
+	// WhyAbsent, if set, says why a tool that was called is not served, or nothing if no such tool is known.
+	WhyAbsent func(tool string) string
 }
 
 // A Bridge serves the servers of its last Update. It is safe for concurrent use.

@@ -130,10 +130,19 @@ func (s *session) callTool(req *request) {
 	case len(meant) > 1: // a guess could give one app's data to another plugin
 		s.answer(req, wire.Fail(codeInvalidParams, "an app's call of %.200q could mean %s or %s; disable one of those tools", meant[0].name, meant[0].exposed, meant[1].exposed))
 	case tool == nil:
-		s.answer(req, wire.Fail(codeInvalidParams, "unknown tool %.200q", req.params.Text("name")))
+		s.answer(req, s.bridge.absentTool(req.params.Text("name")))
 	default:
 		tool.route.forward(s.newCall(req, tool.route, tool), req.params.Set("name", tool.quotedName), &s.later)
 	}
+}
+
+func (b *Bridge) absentTool(name string) wire.Reply {
+	if b.options.WhyAbsent != nil {
+		if why := b.options.WhyAbsent(name); why != "" {
+			return wire.Fail(codeInvalidParams, "%.200q is not served: %s", name, why)
+		}
+	}
+	return wire.Fail(codeInvalidParams, "unknown tool %.200q", name)
 }
 
 func (s *session) getPrompt(req *request) {

@@ -27,16 +27,6 @@ import (
 	"paddock/supervisor/state"
 )
 
-const catalogPrefix = "catalog:"
-
-// CatalogOf returns the name of the catalog that a version's source names, if it names one.
-func CatalogOf(source string) string {
-	if spec, listed := strings.CutPrefix(source, catalogPrefix); listed {
-		return path.Dir(spec)
-	}
-	return ""
-}
-
 // fetch fills in the candidate's version from any kind of source.
 func (c *Candidate) fetch(ctx context.Context, from string) error {
 	ecosystem, spec, _ := strings.Cut(from, ":")
@@ -167,13 +157,13 @@ func (c *Candidate) fromCatalog(ctx context.Context, from string) error {
 	catalogs := c.state.Catalogs()
 	listing, err := source.Listing{}, source.ErrNotListed
 	if !archive.Named(from) && !strings.ContainsAny(from[:min(1, len(from))], "./~") {
-		listing, err = catalogs.Find(ctx, strings.TrimPrefix(from, catalogPrefix))
+		listing, err = catalogs.Find(ctx, strings.TrimPrefix(from, source.CatalogPrefix))
 	}
-	if spec, named := strings.CutPrefix(from, catalogPrefix); named && errors.Is(err, source.ErrNotListed) {
-		if _, added, _ := catalogs.Named(CatalogOf(from)); added { // Find has read them all
-			return fmt.Errorf("the catalog %s does not list %s; see `paddock search`, or ask whoever keeps it", CatalogOf(from), path.Base(spec))
+	if spec, named := strings.CutPrefix(from, source.CatalogPrefix); named && errors.Is(err, source.ErrNotListed) {
+		if _, added, _ := catalogs.Named(source.CatalogOf(from)); added { // Find has read them all
+			return fmt.Errorf("the catalog %s does not list %s; see `paddock search`, or ask whoever keeps it", source.CatalogOf(from), path.Base(spec))
 		}
-		return fmt.Errorf("%s: %w; run `paddock catalog add %s LOCATION`", spec, err, CatalogOf(from))
+		return fmt.Errorf("%s: %w; run `paddock catalog add %s LOCATION`", spec, err, source.CatalogOf(from))
 	} else if errors.Is(err, source.ErrNotListed) {
 		return fmt.Errorf("%s does not exist, and %w; name a folder, an archive, a server.json, a URL, npm:PACKAGE or pypi:PACKAGE, "+
 			"or see `paddock search`", from, err)
@@ -183,7 +173,7 @@ func (c *Candidate) fromCatalog(ctx context.Context, from string) error {
 	if sum := c.options.SHA256; sum != "" && !strings.EqualFold(sum, listing.SHA256) {
 		return fmt.Errorf("the catalog gives %s the SHA-256 %s, not %s; check its version", from, listing.SHA256, sum)
 	}
-	c.Version.Source = catalogPrefix + listing.Catalog + "/" + listing.Name
+	c.Version.Source = source.CatalogPrefix + listing.Catalog + "/" + listing.Name
 	return c.fromFile(ctx, listing.Location, listing.SHA256)
 }
 

@@ -21,6 +21,11 @@ func Distrust(ctx context.Context, s *state.State, name string) error {
 	return changeTrust(ctx, s, "distrusted", name, func() error { return s.Keyring().Remove(name) })
 }
 
+// RemoveCatalog forgets a catalog, and so stops trusting its key.
+func RemoveCatalog(ctx context.Context, s *state.State, name string) error {
+	return changeTrust(ctx, s, "catalog removed", name, func() error { return s.Catalogs().Remove(name) })
+}
+
 // changeTrust goes through the store, so that running sessions hear of it.
 func changeTrust(ctx context.Context, s *state.State, outcome, subject string, change func() error) error {
 	change = sync.OnceValue(change)

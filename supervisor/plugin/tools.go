@@ -80,6 +80,24 @@ func (p *Plugin) ToolStates() []ToolState {
 	return states
 }
 
+// WhyNotServed says why agents do not get a tool of this name, or nothing if the plugin is served and has none.
+func (p *Plugin) WhyNotServed(name string) string {
+	if p.Off != "" {
+		return p.Name + " " + p.Off
+	}
+	for _, tool := range p.ToolStates() {
+		if tool.Name == name && !tool.Enabled {
+			return "it is disabled; run `" + ShellLine("paddock", "enable", p.Name, "--tool", tool.Own) + "`"
+		}
+	}
+	for _, child := range p.Children {
+		if child.Off != "" {
+			return p.Title(child.Name) + " " + child.Off
+		}
+	}
+	return ""
+}
+
 // namedTools returns the tools of entries, under the names that agents see by default.
 func namedTools(entries []mcpbridge.Server) []mcpbridge.Tool {
 	bridge := mcpbridge.New(mcpbridge.Options{})

@@ -1,6 +1,9 @@
 package session
 
-import "paddock/supervisor/project"
+import (
+	"paddock/mcpbridge"
+	"paddock/supervisor/project"
+)
 
 // Missing says why tools that the person may expect here are not served, or nothing if none is known to be missing.
 // A teammate's clone has Paddock's entry, but none of the approvals of whoever committed that.
@@ -26,4 +29,17 @@ func (s *Session) notice() string {
 	}
 	s.options.Log(why)
 	return "Tell the user this about Paddock, and leave the commands to them: " + why
+}
+
+// whyAbsent explains a call to a plugin that is installed. A session that serves only some plugins says nothing of the rest.
+func (s *Session) whyAbsent(tool string) string {
+	if s.options.Only != "" || s.options.Profile != "" {
+		return ""
+	}
+	workspace, _ := s.where()
+	p, err := s.state.Plugin(s.ctx, mcpbridge.PluginOf(tool, s.options.MaxToolName), project.Find(workspace))
+	if err != nil {
+		return ""
+	}
+	return p.WhyNotServed(tool)
 }

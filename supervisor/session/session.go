@@ -101,7 +101,7 @@ func Open(ctx context.Context, st *state.State, options Options) (*Session, erro
 	}
 	s.bridge = mcpbridge.New(mcpbridge.Options{
 		Version: options.Version, MaxToolName: options.MaxToolName, Only: options.Only != "",
-		Greeted: s.greeted, Log: s.log, Notice: s.notice, Ready: s.awaitListBriefly,
+		Greeted: s.greeted, Log: s.log, Notice: s.notice, WhyAbsent: s.whyAbsent, Ready: s.awaitListBriefly,
 	})
 	s.env = &runner.Env{
 		State: st, Version: options.Version, Context: s.ctx, WorkFolder: s.workFolder, Go: s.background.Go, Learn: s.learning.run,

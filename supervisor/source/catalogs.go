@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +30,17 @@ type Listing struct {
 	Catalog string `json:"catalog"`
 	catalog.Entry
 	Location string `json:"-"` // of its file; it may hold the catalog's password
+}
+
+// CatalogPrefix starts the source of a version that came from a catalog.
+const CatalogPrefix = "catalog:"
+
+// CatalogOf returns the name of the catalog that a version's source names, if it names one.
+func CatalogOf(source string) string {
+	if spec, listed := strings.CutPrefix(source, CatalogPrefix); listed {
+		return path.Dir(spec)
+	}
+	return ""
 }
 
 // ErrNotListed is wrapped by the error of [Catalogs.Find] for a package that no catalog has.

@@ -24,17 +24,26 @@ func (s *State) personal(folder string) string { return filepath.Join(cmp.Or(s.R
 type Signature struct {
 	Publisher signature.PublicKey `json:"publisher,omitempty"`
 	Trusted   bool                `json:"trusted"`
-	TrustedAs string              `json:"trusted_as,omitempty"` // the person's name for the key
+	TrustedAs string              `json:"trusted_as,omitempty"` // the person's name for the key, or for its catalog
+	// OfCatalog says that the key is trusted only as that of the catalog that the version came from.
+	OfCatalog bool `json:"of_catalog,omitempty"`
 }
 
 // Signature says who signed a version, and whether the person trusts them now.
 func (s *State) Signature(v *plugin.Version) Signature {
 	name, trusted := s.Keyring().Name(v.Publisher)
-	return Signature{v.Publisher, trusted, name}
+	if from := source.CatalogOf(v.Source); !trusted && v.Publisher != "" && from != "" {
+		if catalog, found, _ := s.Catalogs().Named(from); found && catalog.Key == v.Publisher {
+			return Signature{Publisher: v.Publisher, Trusted: true, TrustedAs: from, OfCatalog: true}
+		}
+	}
+	return Signature{Publisher: v.Publisher, Trusted: trusted, TrustedAs: name}
 }
 
 func (s Signature) String() string {
 	switch {
+	case s.OfCatalog:
+		return "signed with the key of your catalog " + s.TrustedAs
 	case s.Trusted:
 		return "signed by " + s.TrustedAs + ", whom you trust"
 	case s.Publisher != "":

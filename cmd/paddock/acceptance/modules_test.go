@@ -167,6 +167,25 @@ func TestTestingAModuleExemptsOnlyAFolder(t *testing.T) {
 	m.paddock("test", packed)
 }
 
+func TestACatalogsKeyIsTrustedForItsOwnPackages(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	dir, packed := m.writeModule(""), m.path("~/shop/small.zip")
+	m.paddock("keygen")
+	m.paddock("sign", dir)
+	m.paddock("pack", dir, "-o", packed)
+	m.paddock("catalog", "build", m.path("~/shop"))
+	m.paddock("catalog", "add", "shop", m.path("~/shop"))
+	m.wantRefusal("run `paddock trust RW", "test", packed) // it is the same file, but not from the catalog
+
+	m.paddock("install", "small")
+	wantText(t, m.paddock("approve", "small", "--all"), "signed with the key of your catalog shop")
+	m.serve().call("plugin_small_echo", object{}).wantSuccess(t)
+	m.paddock("catalog", "remove", "shop")
+	m.awaitOutput(`small +main +off +-(?s:.*)a key that you trust`, "status")
+	m.wantRefusal("a key that you trust", "call", "plugin_small_echo")
+}
+
 func TestApprovalCompilesAModule(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

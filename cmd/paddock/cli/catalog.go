@@ -26,8 +26,8 @@ func (a *app) catalogCommand() *cobra.Command {
 		Use: "list", Short: "List your catalogs", Args: takes(), RunE: a.withState(a.listCatalogs),
 	}, &cobra.Command{
 		Use: "remove NAME", Short: "Forget a catalog; what came from it stays", Args: takes("NAME"),
-		RunE: a.withState(func(_ context.Context, args []string) error {
-			if err := a.state.Catalogs().Remove(args[0]); err != nil {
+		RunE: a.withState(func(ctx context.Context, args []string) error {
+			if err := ops.RemoveCatalog(ctx, a.state, args[0]); err != nil {
 				return err
 			}
 			return a.report(map[string]string{"removed": args[0]}, func() { a.say("Removed the catalog %s.", args[0]) })

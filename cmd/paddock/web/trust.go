@@ -34,7 +34,9 @@ func (c *call) addCatalog(in newCatalog) (out publicKey, err error) {
 	return publicKey{string(index.Key)}, nil
 }
 
-func (c *call) removeCatalog(none) (none, error) { return none{}, c.state.Catalogs().Remove(c.name()) }
+func (c *call) removeCatalog(none) (none, error) {
+	return none{}, ops.RemoveCatalog(c.ctx, c.state, c.name())
+}
 
 func (c *call) publishers(none) ([]source.Publisher, error) { return c.state.Keyring().List() }
 

@@ -23,7 +23,7 @@ type Catalog struct {
 
 // ownCatalog returns the catalog that this machine has under the name in p's source, if any.
 func (s *Set) ownCatalog(p Plugin) (_ source.Catalog, found bool, _ error) {
-	if name := ops.CatalogOf(p.Source); name != "" {
+	if name := source.CatalogOf(p.Source); name != "" {
 		return s.state.Catalogs().Named(name)
 	}
 	return source.Catalog{}, false, nil
@@ -42,7 +42,7 @@ func (s *Set) catalogToShare(p Plugin) (*Catalog, error) {
 
 // checkCatalog says what an edit has left wrong in what p says of its catalog.
 func (p Plugin) checkCatalog() error {
-	name := ops.CatalogOf(p.Source)
+	name := source.CatalogOf(p.Source)
 	switch {
 	case p.Catalog == nil && p.Version == "":
 		return nil
@@ -63,7 +63,7 @@ func (p Plugin) location() string { return strings.TrimSuffix(p.Source+"@"+p.Ver
 func (s *Set) fetch(ctx context.Context, p Plugin, options ops.InstallOptions) (*ops.Candidate, error) {
 	own, found, err := s.ownCatalog(p)
 	if err == nil && !found && p.Catalog != nil {
-		_, err = s.state.Catalogs().Add(ctx, ops.CatalogOf(p.Source), p.Catalog.Location, p.Catalog.Key)
+		_, err = s.state.Catalogs().Add(ctx, source.CatalogOf(p.Source), p.Catalog.Location, p.Catalog.Key)
 	}
 	if err != nil {
 		return nil, err

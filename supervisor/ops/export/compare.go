@@ -12,9 +12,9 @@ import (
 	"paddock/manifest"
 	"paddock/mcpbridge"
 	"paddock/supervisor/definitions"
-	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
+	"paddock/supervisor/source"
 )
 
 // A Difference is one way in which this machine is not as the set says.
@@ -46,7 +46,7 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 			return nil, err
 		} else if !found && want.Catalog != nil && len(ways) > 0 { // its lack alone is no difference
 			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s",
-				ops.CatalogOf(want.Source), want.Catalog.Location, want.Catalog.Key))
+				source.CatalogOf(want.Source), want.Catalog.Location, want.Catalog.Key))
 		}
 		for _, what := range ways {
 			differences = append(differences, Difference{Plugin: want.Name, What: what})

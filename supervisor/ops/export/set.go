@@ -168,7 +168,7 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 			nilmap.Set(&member.Offers, child.Name, mcpbridge.Definitions{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions, Fallbacks: o.Fallbacks})
 		}
 	}
-	if ops.CatalogOf(member.Source) != "" {
+	if source.CatalogOf(member.Source) != "" {
 		member.Version = p.Manifest.Version
 	}
 	locks, err := ops.Locks(p)

@@ -3,9 +3,6 @@ package plugintest
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"paddock/capability"
@@ -55,17 +52,4 @@ func (t *test) untestedHandlers() []manifest.Subscription {
 	return slices.DeleteFunc(slices.Clone(t.plugin.Manifest.On), func(on manifest.Subscription) bool {
 		return slices.ContainsFunc(t.plugin.Manifest.Tests, func(declared manifest.Test) bool { return on.Takes(declared.Event) })
 	})
-}
-
-// checkScripts fails for a command whose script is neither in the package nor in the workspace.
-func (t *test) checkScripts() {
-	var missing error
-	for _, script := range t.plugin.Manifest.MissingScripts(t.plugin.Files) {
-		if _, err := os.Stat(filepath.Join(t.plugin.Workspace, script.Path)); t.plugin.Dir != "" && (err != nil || script.InPackage) {
-			missing = errors.Join(missing, fmt.Errorf("the manifest runs %s, which the package lacks", script.Path))
-		}
-	}
-	if missing != nil {
-		t.check("scripts", func() error { return missing })
-	}
 }

@@ -180,7 +180,9 @@ func (t *test) build(ctx context.Context, build *ops.Build) error {
 
 func (t *test) checkStarts(trial *ops.Trial) {
 	t.plugin = trial.Plugin
-	t.checkScripts()
+	if missing := ops.MissingScripts(t.plugin); missing != nil {
+		t.check("scripts", func() error { return missing })
+	}
 	for _, listing := range trial.Listings {
 		t.refusals = append(t.refusals, listing.Refusals...)
 		t.started = t.started || listing.Child.Lists
