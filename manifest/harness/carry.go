@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Move is a server's passing from the harness to Paddock, by which its tools get other names.
@@ -41,8 +42,11 @@ type Rule struct {
 	Guards bool `json:"guards"`
 }
 
-// Carry works out what a move takes.
-func (s *Settings) Carry(m Move) (carried Carried) {
+// Carry works out what a move takes. It fails if a restriction would lapse that only the person can carry over.
+func (s *Settings) Carry(m Move) (carried Carried, err error) {
+	if carried.Notes, err = s.checkAgents(m); err != nil {
+		return carried, err
+	}
 	carried.Denied = s.denials(m)
 	type placed struct {
 		rule
@@ -78,6 +82,8 @@ func (s *Settings) Carry(m Move) (carried Carried) {
 		guarding := r.effect != allows && slices.ContainsFunc(lapsed, func(tool string) bool { return !slices.Contains(old, tool) })
 		switch mine := s.isNear(r.File) && r.Layer != Machine; {
 		case len(lapsed) == 0:
+		case guarding && r.Layer == Machine:
+			return carried, fmt.Errorf("%s in %s guards its tools by names that would change; ask this machine's administrator", r.text, r.Path)
 		case mine || guarding:
 			if r.rule.key[0] == "hooks" {
 				carried.Notes = append(carried.Notes, fmt.Sprintf("the hook for %s in %s now gets the tools' new names; see that its script knows them", r.text, r.Path))
@@ -90,14 +96,14 @@ func (s *Settings) Carry(m Move) (carried Carried) {
 		}
 	}
 	s.carryKeys(m, &carried)
-	return carried
+	return carried, nil
 }
 
 // denials returns what the entry, its overrides and the harness's switches turn off.
 func (s *Settings) denials(m Move) (denied []Denial) {
 	restrict := func(e Entry, workspace string) {
 		for _, tool := range m.own() {
-			if slices.Contains(e.DisabledTools, tool) || e.OnlyTools != nil && !slices.Contains(e.OnlyTools, tool) || e.fields.at("tools", tool)["enabled"] == false {
+			if e.hides(tool) {
 				denied = append(denied, Denial{workspace, tool})
 			}
 		}
@@ -113,6 +119,12 @@ func (s *Settings) denials(m Move) (denied []Denial) {
 		denied = append(denied, Denial{Workspace: cmp.Or(off.Workspace, s.config.Workspace)})
 	}
 	return denied
+}
+
+func (e Entry) hides(tool string) bool {
+	// Gemini's lists may give a tool with its arguments.
+	included := slices.ContainsFunc(e.OnlyTools, func(name string) bool { return name == tool || strings.HasPrefix(name, tool+"(") })
+	return slices.Contains(e.DisabledTools, tool) || e.OnlyTools != nil && !included || e.fields.at("tools", tool)["enabled"] == false || e.ignores(tool)
 }
 
 func (m Move) own() []string { return slices.Sorted(maps.Keys(m.Tools)) }
@@ -160,13 +172,10 @@ func (m Move) renamed(r rule, h Harness, tools []string) (ids []toolID) {
 // carryKeys gives Paddock's entry what the server's had for the harness itself.
 func (s *Settings) carryKeys(m Move, carried *Carried) {
 	e, timeout, keys := m.Entry, s.config.Harness.dialect().timeout, table{}
-	if e.CallTimeout > timeout.usual {
+	if now := s.callTimeout(m.Via); e.CallTimeout > now {
 		keys[timeout.key] = int64(e.CallTimeout / timeout.unit)
-	} else if e.CallTimeout != 0 && e.CallTimeout != timeout.usual {
+	} else if e.CallTimeout != 0 && e.CallTimeout != now {
 		carried.Notes = append(carried.Notes, fmt.Sprintf("its %s of %s is not carried over, since it would cut short the calls of every plugin", timeout.key, e.CallTimeout))
-	}
-	if len(e.Unknown) > 0 {
-		carried.Notes = append(carried.Notes, "not carried over: "+strings.Join(e.Unknown, ", "))
 	}
 	if s.config.Harness == Codex {
 		if e.fields["required"] == true {
@@ -175,6 +184,19 @@ func (s *Settings) carryKeys(m Move, carried *Carried) {
 		keys = keys.merged(s.approvalModes(m))
 	}
 	carried.Keys = keys
+}
+
+// callTimeout returns how long the harness now waits for a call through Paddock's entry.
+func (s *Settings) callTimeout(via string) time.Duration {
+	timeout := s.config.Harness.dialect().timeout
+	general, own := timeout.usual, time.Duration(0)
+	for _, c := range s.files {
+		if e, _ := c.Entry(via); s.isNear(c.File) {
+			general = cmp.Or(duration(c.root.value(strings.Split(timeout.general, " ")), timeout.unit), general)
+			own = cmp.Or(e.CallTimeout, own)
+		}
+	}
+	return cmp.Or(own, general)
 }
 
 // approvalModes gives each tool the mode that it had in Codex, where that is not the default of Paddock's entry.

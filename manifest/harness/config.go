@@ -118,11 +118,21 @@ func (c *Config) with(text []byte) (_ *Config, err error) {
 	return c, nil
 }
 
+// vsCodeKeys are where VS Code's servers may be: in mcp.json, in settings.json, and in a workspace's own file.
+var vsCodeKeys = [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}, {"settings", "mcp", "servers"}}
+
 // key returns the path of the table of servers.
 func (c *Config) key() []string {
 	key := c.Harness.layout().key
 	if c.Layer == Local {
 		return []string{"projects", c.Workspace, key}
+	}
+	if c.Harness == VSCode {
+		if i := slices.IndexFunc(vsCodeKeys, func(key []string) bool { return c.root.at(key...) != nil }); i >= 0 {
+			return slices.Clone(vsCodeKeys[i])
+		} else if c.IsGeneral() {
+			return []string{"mcp", key}
+		}
 	}
 	if c.Layer == Extension {
 		key = "mcpServers"

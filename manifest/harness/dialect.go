@@ -12,6 +12,7 @@ type dialect struct {
 	// The files that hold rules, beside those that list servers, named as in a [layout].
 	folder, moved          string
 	user, project, machine string
+	agents                 string // the files of agents and skills, within that folder and the project's
 
 	toolName  string // the format of a tool's name, given the server's and its own
 	merges    bool   // entries of one name are merged key by key, where other harnesses take the last
@@ -23,6 +24,7 @@ type dialect struct {
 type timeoutKey struct {
 	key         string
 	unit, usual time.Duration
+	general     string // the setting that replaces usual, as keys with spaces between
 }
 
 func (h Harness) dialect() dialect {
@@ -31,12 +33,12 @@ func (h Harness) dialect() dialect {
 		return dialect{
 			folder: ".claude", moved: "CLAUDE_CONFIG_DIR", user: "settings.json", project: ".claude/settings.json|.claude/settings.local.json",
 			machine: "claude-code/managed-settings.json|claude-code/managed-settings.d/*.json", toolName: "mcp__%s__%s",
-			timeout: timeoutKey{"timeout", time.Millisecond, 24 * time.Hour},
+			agents: "{agents/**/*.md,commands/**/*.md,skills/*/SKILL.md}", timeout: timeoutKey{"timeout", time.Millisecond, 24 * time.Hour, "env MCP_TOOL_TIMEOUT"},
 		}
 	case Codex:
 		return dialect{
 			folder: ".codex", moved: "CODEX_HOME", user: "*.config.toml", machine: "codex/requirements.toml", toolName: "mcp__%s__%s",
-			merges: true, entryKeys: "required default_tools_approval_mode tools", timeout: timeoutKey{"tool_timeout_sec", time.Second, 5 * time.Minute},
+			merges: true, entryKeys: "required default_tools_approval_mode tools", timeout: timeoutKey{"tool_timeout_sec", time.Second, 5 * time.Minute, ""},
 		}
 	case Cursor:
 		return dialect{folder: ".cursor", user: "cli-config.json|permissions.json", project: ".cursor/cli.json|.cursor/permissions.json", toolName: "%s:%s"}
@@ -44,12 +46,17 @@ func (h Harness) dialect() dialect {
 		return dialect{
 			folder: ".gemini", user: "mcp-server-enablement.json|trustedFolders.json|policies/*.toml", project: ".gemini/policies/*.toml",
 			machine: "gemini-cli/settings.json|gemini-cli/policies/*.toml", toolName: "mcp_%s_%s",
-			entryKeys: "trust", timeout: timeoutKey{"timeout", time.Millisecond, 10 * time.Minute},
+			agents: "agents/*.md", entryKeys: "trust", timeout: timeoutKey{"timeout", time.Millisecond, 10 * time.Minute, ""},
 		}
 	case Zed:
-		return dialect{toolName: "mcp:%s:%s", timeout: timeoutKey{"timeout", time.Second, time.Minute}}
+		return dialect{toolName: "mcp:%s:%s", timeout: timeoutKey{"timeout", time.Second, time.Minute, "context_server_timeout"}}
 	case Opencode:
-		return dialect{toolName: "%s_%s", machine: "opencode/opencode.{json,jsonc}", merges: true, timeout: timeoutKey{"timeout", time.Millisecond, time.Minute}}
+		return dialect{
+			folder: ".config", moved: xdgConfig, agents: "{,opencode/}{agent,agents}/**/*.md", toolName: "%s_%s", machine: "opencode/opencode.{json,jsonc}",
+			merges: true, timeout: timeoutKey{"timeout", time.Millisecond, time.Minute, "experimental mcp_timeout"},
+		}
+	case VSCode:
+		return dialect{toolName: "%s/%s"}
 	}
 	return dialect{toolName: "%s_%s"}
 }
@@ -61,7 +68,7 @@ type toolID struct{ server, tool string }
 func (h Harness) spell(id toolID) string {
 	kept := "-*"
 	switch h {
-	case Cursor, Zed:
+	case Cursor, VSCode, Zed:
 		return fmt.Sprintf(h.dialect().toolName, id.server, id.tool)
 	case Codex:
 		kept = "*"

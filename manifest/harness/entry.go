@@ -13,10 +13,10 @@ import (
 // An Entry is one server. Its texts are as written, so they may hold secrets and the variables of [Harness.Expand].
 type Entry struct {
 	Name    string
-	Command string // empty for a remote server, and for one that a Zed extension runs
+	Command string // empty for one that a Zed extension runs
 	Args    []string
 	Env     map[string]string
-	URL     string
+	Remote  // which counts if it has a URL
 
 	Inherited []string // the names that it is passed from the harness's own environment
 	EnvFile   string
@@ -33,7 +33,8 @@ type Entry struct {
 	// Unknown are its keys that nothing here reads.
 	Unknown []string
 
-	fields table
+	fields  table
+	ignored []string // the patterns of the tools that mcp-remote hides
 }
 
 // IsPlaceholder reports whether [Config.LeavePlaceholder] wrote the entry.
@@ -48,8 +49,8 @@ type Input struct {
 
 // Input returns how the file declares an input.
 func (c *Config) Input(id string) Input {
-	declared, _ := c.root["inputs"].([]any)
-	for _, item := range declared {
+	beside := c.key()
+	for _, item := range items(c.root.at(beside[:max(len(beside)-1, 0)]...)["inputs"]) {
 		if fields, _ := item.(map[string]any); fields["id"] == id {
 			input := Input{Description: text(fields["description"]), Secret: fields["password"] == true}
 			if fields["default"] != nil {
@@ -62,13 +63,13 @@ func (c *Config) Input(id string) Input {
 }
 
 // knownKeys are those that [Harness.entry] and [Settings.Carry] read, or that only say how an entry is to be read.
-const knownKeys = `type source command args env environment env_vars envFile cwd url httpUrl serverUrl enabled disabled
+const knownKeys = `type source command args env environment env_vars envFile cwd enabled disabled
 	disabled_tools excludeTools disabledTools enabled_tools includeTools startup_timeout_sec startup_timeout_ms
 	tool_timeout_sec timeout`
 
 func (h Harness) entry(name string, fields table) Entry {
 	e := Entry{
-		Name: name, URL: cmp.Or(text(fields["url"]), text(fields["httpUrl"]), text(fields["serverUrl"])),
+		Name: name, Remote: h.remote(fields),
 		EnvFile: text(fields["envFile"]), Dir: text(fields["cwd"]), fields: fields,
 		Elsewhere:     fields["experimental_environment"] == "remote",
 		Disabled:      fields["enabled"] == false || fields["disabled"] == true,
@@ -87,6 +88,12 @@ func (h Harness) entry(name string, fields table) Entry {
 		e.Elsewhere = e.Elsewhere || variable["source"] == "remote"
 	}
 	known := strings.Fields(knownKeys + " " + h.dialect().entryKeys)
+	if e.URL != "" {
+		known = append(known, strings.Fields(h.remoteKeys())...)
+	}
+	if h == Gemini || h == Opencode { // whose one timeout also bounds the start
+		e.StartTimeout = e.CallTimeout
+	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(known, key) || key == "timeout" && h.dialect().timeout.key != key {
 			e.Unknown = append(e.Unknown, key)
@@ -103,14 +110,7 @@ func (h Harness) entry(name string, fields table) Entry {
 	default:
 		e.Command, e.Args = text(command), texts(fields["args"])
 	}
-	e.Env = map[string]string{}
-	for _, key := range []string{"env", "environment"} {
-		for name, value := range fields.at(key) {
-			if value != nil {
-				e.Env[name] = text(value)
-			}
-		}
-	}
+	e.Env = table(fields.at("env").merged(fields.at("environment"))).texts()
 	return e
 }
 
@@ -123,6 +123,17 @@ func (t table) at(path ...string) table {
 		t, _ = t[key].(map[string]any)
 	}
 	return t
+}
+
+// texts returns the table's values as texts, without those that are null.
+func (t table) texts() map[string]string {
+	all := map[string]string{}
+	for key, value := range t {
+		if value != nil {
+			all[key] = text(value)
+		}
+	}
+	return all
 }
 
 // text gives a string, number or boolean as a program would receive it.

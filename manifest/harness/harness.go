@@ -52,6 +52,11 @@ type File struct {
 	Workspace string  `json:"workspace,omitempty"` // empty in the user layer
 }
 
+// IsGeneral reports whether the file is VS Code's general settings, where it kept servers before it had mcp.json.
+func (f File) IsGeneral() bool {
+	return f.Harness == VSCode && (filepath.Base(f.Path) == "settings.json" || filepath.Ext(f.Path) == ".code-workspace")
+}
+
 // A Site is where files are looked for.
 type Site struct {
 	Home      string              // empty: there is no user or local layer
@@ -79,7 +84,8 @@ var layouts = [...]layout{
 	{Cursor, "Cursor", ".cursor", "", "mcp.json", ".cursor/mcp.json", "mcpServers"},
 	{
 		VSCode, "VS Code", ".config", xdgConfig, "Code/User/mcp.json|{Code - Insiders,VSCodium}/User/mcp.json|" +
-			"{Code,Code - Insiders,VSCodium}/User/profiles/*/mcp.json", ".vscode/mcp.json", "servers",
+			"{Code,Code - Insiders,VSCodium}/User/{profiles/*/mcp,settings,profiles/*/settings}.json",
+		".vscode/mcp.json|.vscode/settings.json|*.code-workspace", "servers",
 	},
 	{Gemini, "Gemini CLI", ".gemini", "", "settings.json", ".gemini/settings.json", "mcpServers"},
 	{Zed, "Zed", ".config", xdgConfig, "zed/settings.json", ".zed/settings.json", "context_servers"},
@@ -197,6 +203,9 @@ func guess(path string) (Harness, error) {
 	c, err := File{Harness: ClaudeCode, Path: path}.Read()
 	if err != nil {
 		return "", err
+	}
+	if slices.ContainsFunc(vsCodeKeys[1:], func(key []string) bool { return c.root.at(key...) != nil }) {
+		return VSCode, nil
 	}
 	for _, h := range []Harness{VSCode, Zed, Opencode} {
 		if c.root[h.layout().key] != nil && c.root[ClaudeCode.layout().key] == nil {

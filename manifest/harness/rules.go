@@ -70,6 +70,8 @@ func (c *Config) rules() (rules []rule) {
 				rules = slices.Concat(rules, c.mapRules(false, group, agent, "tools"), c.mapRules(false, group, agent, "permission"))
 			}
 		}
+	case VSCode:
+		rules = append(rules, c.mapRules(false, "chat.tools.eligibleForAutoApproval")...)
 	case Zed:
 		rules = slices.Concat(rules, c.mapRules(true, "agent", "tool_permissions", "tools"), c.profileRules())
 	}
@@ -172,6 +174,7 @@ func (c *Config) hookRules(event string) (rules []rule) {
 	for _, item := range items(c.root.value(key)) {
 		group, _ := item.(map[string]any)
 		matcher := text(group["matcher"])
+		rules = append(rules, c.conditionRules(key, group)...)
 		if matcher == "" || matcher == "*" {
 			continue
 		}
@@ -196,6 +199,23 @@ func (c *Config) hookRules(event string) (rules []rule) {
 				return []Addition{c.item(key, table(group).merged(table{"matcher": "^(" + strings.Join(names, "|") + ")$"}))}
 			},
 		})
+	}
+	return rules
+}
+
+// conditionRules reads the hooks of a group whose "if" names tools, as a permission rule does.
+func (c *Config) conditionRules(key []string, group table) (rules []rule) {
+	for _, item := range items(group["hooks"]) {
+		hook, _ := item.(map[string]any)
+		written := text(hook["if"])
+		if name, _, _ := strings.Cut(written, "("); name != "" {
+			rules = append(rules, rule{
+				key: key, text: written, pattern: name, covers: c.Harness.covers(name),
+				again: each(func(id toolID) Addition {
+					return c.item(key, table{"hooks": []any{table(hook).merged(table{"if": c.Harness.spell(id) + written[len(name):]})}})
+				}),
+			})
+		}
 	}
 	return rules
 }

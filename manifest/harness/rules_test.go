@@ -61,10 +61,45 @@ func TestCarry(t *testing.T) {
 			ClaudeCode, claudeDB + "{}\n-- other/.claude/settings.local.json --\n" + `{"permissions": {"deny": ["mcp__db__drop"], "ask": ["mcp__db__a_b"], "allow": ["mcp__db__read"]}}`,
 			`off /otherdrop; guard permissions.ask "mcp__paddock__P_a_b"; mcp__db__read in /other/.claude/settings.local.json no longer allows its tools`,
 		},
+		"a hook's condition": {
+			ClaudeCode, claudeDB + `{"hooks": {"PreToolUse": [{"hooks": [{"if": "mcp__db__drop", "command": "no"}, {"if": "Bash(rm *)"}]}]}}`,
+			`guard hooks.PreToolUse {"hooks":[{"command":"no","if":"mcp__paddock__P_drop"}]}; the hook for mcp__db__drop in /home/.claude/settings.json ` +
+				"now gets the tools' new names; see that its script knows them",
+		},
+		"an agent that may not": {
+			ClaudeCode, claudeDB + "{}\n-- home/p/ws/.claude/agents/a.md --\n---\ndisallowedTools: Bash, mcp__db\n---\n",
+			"/home/p/ws/.claude/agents/a.md restricts its tools by name; add their new names there, which start with mcp__paddock__P_",
+		},
+		"agents that lose nothing but a tool": {
+			ClaudeCode, claudeDB + "{}\n-- home/.claude/agents/a.md --\n---\ndisallowedTools: mcp__db__drop, mcp__paddock__P_drop\n---\n" +
+				"-- home/.claude/agents/b.md --\n---\ndisallowedTools: mcp__db2__drop\n---\nmcp__db__drop\n" +
+				"-- home/.claude/skills/c/SKILL.md --\n---\nallowed-tools: mcp__db__read\ndisable-model-invocation: false\n---\n",
+			"/home/.claude/skills/c/SKILL.md names its tools, which now start with mcp__paddock__P_",
+		},
+		"one of opencode's agent files": {
+			Opencode, "-- home/.config/opencode/opencode.json --\n" + `{"mcp": {"db": {"command": ["x"]}}}` + "\n-- home/.config/opencode/agents/a.md --\n---\ntools:\n  db_*: false\n---\n",
+			"/home/.config/opencode/agents/a.md restricts its tools by name; add their new names there, which start with paddock_P_",
+		},
+		"mcp-remote's hidden tools": {
+			ClaudeDesktop, "-- home/.config/Claude/claude_desktop_config.json --\n" + `{"mcpServers": {"db": {"command": "mcp-remote", "args": ["https://a.example", "--ignore-tool", "DR*"]}}}`,
+			"off drop",
+		},
+		"VS Code's settings": {
+			VSCode, "-- home/.config/Code/User/settings.json --\n" + `{"mcp": {"servers": {"db": {"command": "x"}}}, "chat.tools.eligibleForAutoApproval": {"db/drop": false}}`,
+			"guard chat.tools.eligibleForAutoApproval.paddock/P_drop false",
+		},
+		"a timeout below the general one": {
+			Zed, "-- home/.config/zed/settings.json --\n" + `{"context_servers": {"db": {"command": "x", "timeout": 120}}, "context_server_timeout": 300}`,
+			"its timeout of 2m0s is not carried over, since it would cut short the calls of every plugin",
+		},
+		"a short timeout above Paddock's": {
+			Codex, "-- home/.codex/config.toml --\nmcp_servers.db = {command = 'x', tool_timeout_sec = 90}\nmcp_servers.paddock = {command = 'paddock', tool_timeout_sec = 20}",
+			`{"tool_timeout_sec":90}`,
+		},
 		"Cursor": {
 			Cursor, "-- home/.cursor/mcp.json --\n" + `{"mcpServers": {"db": {"command": "x", "timeout": 1, "autoApprove": []}}}` +
 				"\n-- home/.cursor/cli-config.json --\n" + `{"permissions": {"deny": ["Mcp(*:drop)"]}, "mcpAllowlist": ["db:re*"]}`,
-			`off drop; permissions.deny "Mcp(paddock:P_drop)"; mcpAllowlist "paddock:P_re*"; not carried over: autoApprove, timeout`,
+			`off drop; permissions.deny "Mcp(paddock:P_drop)"; mcpAllowlist "paddock:P_re*"`,
 		},
 		"the last of opencode's rules wins": {
 			Opencode, "-- home/.config/opencode/config.json --\n" + `{"mcp": {"db": {"command": ["x"], "timeout": 90000}}, "permission": {"d*": "deny", "db_rea?": "ask"}}`,
@@ -106,8 +141,11 @@ func TestCarry(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			site, root := newSite(t, test.files)
 			settings, entry := settingsOfDB(t, test.harness, site)
-			carried := settings.Carry(Move{entry, OwnName, "P_", map[string]string{"read": "P_read", "drop": "P_drop", "a.b": "P_a_b"}})
+			carried, err := settings.Carry(Move{entry.Direct(), OwnName, "P_", map[string]string{"read": "P_read", "drop": "P_drop", "a.b": "P_a_b"}})
 			var got []string
+			if err != nil {
+				got = append(got, err.Error())
+			}
 			for _, denial := range carried.Denied {
 				got = append(got, "off "+denial.Workspace+denial.Tool)
 			}

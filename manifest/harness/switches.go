@@ -79,8 +79,18 @@ func (c *Config) switches(e Entry, layer Layer) (switches []Switch) {
 		}
 	case Codex:
 		allowed := c.root.at("mcp_servers")
-		if c.Layer == Machine && allowed != nil && allowed[e.Name] == nil {
-			off("mcp_servers", "", fmt.Sprintf("%s.identity.command = %q", e.Name, e.Command))
+		key, value := "command", e.Command
+		if value == "" {
+			key, value = "url", e.URL
+		}
+		identity := allowed.at(e.Name, "identity")
+		_, isMatcher := identity[key].(map[string]any)
+		if c.Layer == Machine && allowed != nil && !isMatcher && identity[key] != value {
+			off("mcp_servers", "", fmt.Sprintf("%s.identity.%s = %q", e.Name, key, value))
+		}
+	case VSCode:
+		if c.root["chat.mcp.access"] == "none" || c.root["chat.mcp.enabled"] == false {
+			off("chat.mcp", "", "")
 		}
 	}
 	return switches
@@ -89,6 +99,11 @@ func (c *Config) switches(e Entry, layer Layer) (switches []Switch) {
 // isNamedBy reports whether an item of Claude Code's deniedMcpServers or allowedMcpServers stands for the entry.
 func (e Entry) isNamedBy(item any) bool {
 	fields, _ := item.(map[string]any)
+	if pattern := os.ExpandEnv(text(fields["serverUrl"])); pattern != "" {
+		address := ClaudeCode.Expand(e.URL, Variable.InEnvironment)
+		anyPath := strings.Count(pattern, "/") == 2
+		return e.Command == "" && (matches(pattern, address) || anyPath && matches(pattern+"/*", address))
+	}
 	return fields["serverName"] == e.Name || e.Command != "" && slices.EqualFunc(texts(fields["serverCommand"]), e.commandLine(), func(a, b string) bool {
 		return os.ExpandEnv(a) == os.ExpandEnv(b)
 	})
@@ -97,16 +112,20 @@ func (e Entry) isNamedBy(item any) bool {
 func (e Entry) commandLine() []string { return append([]string{e.Command}, e.Args...) }
 
 // allowlists judges Claude Code's allowedMcpServers. The lists that hold in a workspace are joined, and once any item
-// names a command, names no longer count.
+// names a command or a URL, names no longer count for that kind of server.
 func (s *Settings) allowlists(e Entry) (switches []Switch) {
 	const key = "allowedMcpServers"
 	lists := slices.DeleteFunc(slices.Clone(s.files), func(c *Config) bool { return c.root[key] == nil })
 	if slices.ContainsFunc(s.files, func(c *Config) bool { return c.Layer == Machine && c.root["allowManagedMcpServersOnly"] == true }) {
 		lists = slices.DeleteFunc(lists, func(c *Config) bool { return c.Layer != Machine })
 	}
-	hasCommand := func(item any) bool {
+	kind, exact := "serverCommand", any(e.commandLine())
+	if e.Command == "" {
+		kind, exact = "serverUrl", e.URL
+	}
+	isOfKind := func(item any) bool {
 		fields, _ := item.(map[string]any)
-		return fields["serverCommand"] != nil
+		return fields[kind] != nil
 	}
 	for _, list := range lists {
 		var allowed []any
@@ -116,9 +135,9 @@ func (s *Settings) allowlists(e Entry) (switches []Switch) {
 			}
 		}
 		lacks := encode(table{"serverName": e.Name})
-		if e.Command != "" && slices.ContainsFunc(allowed, hasCommand) {
-			allowed = slices.DeleteFunc(allowed, func(item any) bool { return !hasCommand(item) })
-			lacks = encode(table{"serverCommand": e.commandLine()})
+		if slices.ContainsFunc(allowed, isOfKind) {
+			allowed = slices.DeleteFunc(allowed, func(item any) bool { return !isOfKind(item) })
+			lacks = encode(table{kind: exact})
 		}
 		if !slices.ContainsFunc(allowed, e.isNamedBy) {
 			switches = append(switches, Switch{list.Path, key, list.Workspace, lacks})

@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"cmp"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +15,11 @@ type Variable struct {
 	Name    string
 	Default *string
 	Written string
+}
+
+// InEnvironment returns the value that the variable has in this process, or else its default.
+func (v Variable) InEnvironment() string {
+	return cmp.Or(os.Getenv(v.Name), *cmp.Or(v.Default, new("")))
 }
 
 // A VariableKind says where a variable's value comes from.

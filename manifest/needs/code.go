@@ -31,6 +31,16 @@ func Topics(names ...string) (topics []string) {
 	return topics
 }
 
+// Script returns the first of a runtime's arguments that is a file of code, if there is one.
+func Script(args []string) string {
+	for _, arg := range args {
+		if slices.Contains(strings.Fields(".js .mjs .cjs .ts .py .sh .jar"), filepath.Ext(arg)) && !strings.ContainsAny(arg, "=:") {
+			return arg
+		}
+	}
+	return ""
+}
+
 // readCode visits the code at some paths, in their order, until visit returns false. Within each, files whose paths
 // have a topic go first, since a server's own package lies among its dependencies.
 func readCode(roots, topics []string, visit func(code []byte) bool) {

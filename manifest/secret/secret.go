@@ -5,6 +5,7 @@
 package secret
 
 import (
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -76,6 +77,25 @@ func Replace(label, value string, with func(secret string) string) string {
 		}
 	}
 	return replaced.String() + value[copied:]
+}
+
+// ReplaceInURL is [Replace] for an address. It passes each secret unescaped, since a setting is escaped when it is sent.
+func ReplaceInURL(address string, with func(secret string) string) string {
+	return Replace("", address, func(token string) string {
+		if unescaped, err := url.PathUnescape(token); err == nil {
+			token = unescaped
+		}
+		return with(token)
+	})
+}
+
+// Header finds the label of a header's value. A scheme such as Bearer is its Prefix, so that the secret is the token alone.
+func Header(name, value string) Argument {
+	scheme, token, _ := strings.Cut(strings.TrimSpace(value), " ")
+	if token != "" && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
+		return Argument{"token", scheme + " ", strings.TrimSpace(token)}
+	}
+	return Argument{Label: name, Value: strings.TrimSpace(value)}
 }
 
 type span struct{ start, end int }

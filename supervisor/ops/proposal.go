@@ -74,10 +74,8 @@ func codeOf(p *plugin.Plugin) []string {
 	}
 	server := p.Manifest.Servers[0]
 	path := p.Programs[server.Command].Path
-	if i := slices.IndexFunc(server.Args, func(arg string) bool {
-		return slices.Contains([]string{".js", ".mjs", ".cjs", ".py"}, filepath.Ext(arg))
-	}); i >= 0 {
-		path = p.Absolute(server.Args[i])
+	if script := needs.Script(server.Args); script != "" {
+		path = p.Absolute(script)
 	}
 	path = project.RealPrefix(path)
 	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -55,16 +54,10 @@ func (a *Addition) atURL(address string, headers []string) (tokens map[string]st
 			return manifest.SettingVariable(key)
 		}
 	}
-	a.Server.URL = secret.Replace("", strings.TrimSpace(address), func(token string) string {
-		if unescaped, err := url.PathUnescape(token); err == nil { // it is escaped again when it is sent
-			token = unescaped
-		}
-		return take("url-token")(token)
-	})
+	a.Server.URL = secret.ReplaceInURL(strings.TrimSpace(address), take("url-token"))
 	for _, header := range headers {
 		name, value, given := strings.Cut(header, ":")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		scheme, token, _ := strings.Cut(value, " ")
 		switch {
 		case strings.ContainsAny(name, " ="):
 			return nil, fmt.Errorf("%w: write a header as 'NAME: VALUE', or as NAME alone to be asked for its value", ErrBadCommand)
@@ -72,10 +65,9 @@ func (a *Addition) atURL(address string, headers []string) (tokens map[string]st
 			value = manifest.SettingVariable(declare(name))
 		case value == "" || strings.EqualFold(value, "Bearer"):
 			return nil, fmt.Errorf("%w: the header %s has no value; is a variable of your shell unset?", ErrBadCommand, name)
-		case strings.EqualFold(scheme, "Bearer"):
-			value = scheme + " " + secret.Replace("token", strings.TrimSpace(token), take("token"))
 		default:
-			value = secret.Replace(name, value, take(name))
+			h := secret.Header(name, value)
+			value = h.Prefix + secret.Replace(h.Label, h.Value, take(h.Label))
 		}
 		nilmap.Set(&a.Server.Headers, name, value)
 	}

@@ -93,23 +93,29 @@ func (g *guardedServer) expire() {
 	}
 }
 
+// agreeAndSignIn runs paddock at a terminal, answers yes to all, and follows the link of one sign-in.
+func (m *machine) agreeAndSignIn(args ...string) string {
+	t, cmd := m.t, m.command(binary(m.t), args...)
+	terminal, output, chunk, link := startOnTerminal(t, cmd), "", make([]byte, 4096), ""
+	for n, err := terminal.Read(chunk); err == nil; n, err = terminal.Read(chunk) {
+		if output += string(chunk[:n]); strings.HasSuffix(output, "[y/N] ") {
+			fmt.Fprintln(terminal, "y")
+		} else if link == "" && strings.Contains(output, "Paste that page's address") {
+			link = regexp.MustCompile(`http://\S+/auth\?\S+`).FindString(output)
+			wantText(t, approveInBrowser(link), "Paddock is signed in")
+		}
+	}
+	check(t, cmd.Wait())
+	return output
+}
+
 func TestSigningInAtATerminalAndOnThePage(t *testing.T) {
 	t.Parallel()
 	need(t, "mcp-remote")
 	need(t, "chromium")
 	offline(t, func() {
 		m := newMachine(t)
-		add := m.command(binary(t), "add", "far", "--url", m.guardedServer().URL+"/mcp")
-		terminal, output, chunk, link := startOnTerminal(t, add), "", make([]byte, 4096), ""
-		for n, err := terminal.Read(chunk); err == nil; n, err = terminal.Read(chunk) {
-			if output += string(chunk[:n]); strings.HasSuffix(output, "[y/N] ") {
-				fmt.Fprintln(terminal, "y")
-			} else if link == "" && strings.Contains(output, "Paste that page's address") {
-				link = regexp.MustCompile(`http://\S+/auth\?\S+`).FindString(output)
-				wantText(t, approveInBrowser(link), "Paddock is signed in")
-			}
-		}
-		check(t, add.Wait())
+		output := m.agreeAndSignIn("add", "far", "--url", m.guardedServer().URL+"/mcp")
 		wantText(t, output, "Signed in to", "Approved far")
 
 		b := m.browse(m.ui().Link)

@@ -34,7 +34,7 @@ func (a *app) connectCommand() *cobra.Command {
 				return usageError{err}
 			}
 			if undo {
-				return a.undo(ctx, string(h), true, func(e importer.Edit) bool { return e.Connected })
+				return a.undo(ctx, string(h), true, nil, func(e importer.Edit) bool { return e.Connected })
 			}
 			var flags []string
 			if profile != "" {
@@ -59,7 +59,7 @@ func (a *app) connectCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(importer.Edit) bool) error {
+func (a *app) undo(ctx context.Context, target string, yes bool, waiting []importer.Kept, wanted func(importer.Edit) bool) error {
 	edits, err := importer.Edits(a.state, target)
 	if err != nil {
 		return err
@@ -75,11 +75,14 @@ func (a *app) undo(ctx context.Context, target string, yes bool, wanted func(imp
 		}
 		rows = append(rows, []string{e.Path, what})
 	}
+	for _, k := range waiting {
+		rows = append(rows, []string{k.Path, "still has " + k.Entry + ", whose plugin is uninstalled"})
+	}
 	a.section("To undo", rows)
-	if err := a.goAhead(ctx, yes || len(edits) == 0, "Undo that?", errDeclined); err != nil {
+	if err := a.goAhead(ctx, yes || len(rows) == 0, "Undo that?", errDeclined); err != nil {
 		return err
 	}
-	uninstalled, err := importer.Undo(ctx, a.state, edits)
+	uninstalled, err := importer.Undo(ctx, a.state, edits, waiting)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"paddock/supervisor/ops"
 	"paddock/supervisor/ops/importer"
+	"paddock/supervisor/remote"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -26,7 +27,11 @@ func (a *app) importCommand() *cobra.Command {
 		Args:    takes("[HARNESS | FILE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			if options.Target = strings.Join(args, ""); undo {
-				return a.undo(ctx, options.Target, options.Unattended, func(importer.Edit) bool { return true })
+				waiting, err := importer.Waiting(a.state, options.Target)
+				if err != nil {
+					return err
+				}
+				return a.undo(ctx, options.Target, options.Unattended, waiting, func(importer.Edit) bool { return true })
 			}
 			at, err := a.here()
 			if err != nil {
@@ -140,7 +145,11 @@ func (a *app) startServers(ctx context.Context, plan *importer.Plan, yes bool) e
 			}
 		}
 		for _, s := range leaders {
-			s.Answer(accepted.of(s.Plugin), !yes)
+			if s.Answer(accepted.of(s.Plugin), !yes); !yes && s.NeedsSignIn(ctx) {
+				if err := a.offerSignIn(ctx, s); err != nil {
+					return err
+				}
+			}
 		}
 		a.withProgress(func(report func(name, step string)) { started = plan.Start(ctx, report) })
 	}
@@ -158,6 +167,20 @@ func (a *app) startServers(ctx context.Context, plan *importer.Plan, yes bool) e
 	}
 	plan.Approve(ctx)
 	return nil
+}
+
+// offerSignIn asks first, since a sign-in holds up the import until it is finished.
+func (a *app) offerSignIn(ctx context.Context, s *importer.Server) error {
+	answer, err := a.askOneOf(ctx, fmt.Sprintf("\n%s needs a sign-in to %s. Sign in now?", s.Plugin, s.Host()))
+	if err == nil {
+		s.SignIn(ctx, func(in *ops.SignIn, options remote.LoginOptions) error {
+			if answer != answerYes {
+				return errors.New("it needs a sign-in")
+			}
+			return a.login(ctx, in, options, true)
+		})
+	}
+	return err
 }
 
 // askInputs asks for each value that the server lacks. An empty answer leaves it for later.

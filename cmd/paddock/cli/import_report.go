@@ -11,6 +11,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest/harness"
 	"paddock/manifest/launcher"
+	"paddock/manifest/needs"
 	"paddock/supervisor/ops/importer"
 	"paddock/supervisor/project"
 	"paddock/supervisor/state"
@@ -31,6 +32,8 @@ func (a *app) presentPlan(plan *importer.Plan, details bool) {
 			if len(s.Secrets) > 0 {
 				rows = append(rows, []string{"", "it takes as secrets: " + strings.Join(s.Secrets, ", ")})
 			}
+		case s.Host() != "":
+			rows = append(rows, []string{s.Entry, strings.Join(append([]string{"remote: sends " + s.Host() + " your calls"}, s.Secrets...), ", ")})
 		default:
 			rows = append(rows, []string{s.Entry, programOf(s) + ": " + gets(s.Gets)})
 		}
@@ -59,8 +62,8 @@ func programOf(s *importer.Server) string {
 	if launch, _ := launcher.Recognize(server.CommandLine()); launch != nil && len(launch.Packages) > 0 {
 		return gist(strings.Join(launch.Packages, " "))
 	}
-	if len(server.Args) > 0 && slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".sh"}, filepath.Ext(server.Args[0])) {
-		return filepath.Base(server.Command) + " " + filepath.Base(server.Args[0])
+	if script := needs.Script(server.Args); script != "" {
+		return filepath.Base(server.Command) + " " + filepath.Base(script)
 	}
 	return filepath.Base(server.Command)
 }
@@ -99,7 +102,11 @@ func gets(set capability.Set) string {
 func (a *app) presentResult(plan *importer.Plan, tried []*importer.Server) {
 	var rows [][]string
 	for _, s := range tried {
-		started := fmt.Sprintf("starts confined as %s%s, with %s", s.Plugin, fromHome(forProject(s.Place())), plural(s.Tools, "tool"))
+		seen := "starts confined"
+		if s.Host() != "" {
+			seen = "answers"
+		}
+		started := fmt.Sprintf("%s as %s%s, with %s", seen, s.Plugin, fromHome(forProject(s.Place())), plural(s.Tools, "tool"))
 		switch {
 		case s.Verdict == importer.Starts:
 			rows = append(rows, []string{s.Entry, started})

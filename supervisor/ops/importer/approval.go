@@ -154,7 +154,7 @@ func (p *Plan) Start(ctx context.Context, progress Progress) bool {
 		if err != nil {
 			return err
 		}
-		if s.trial, s.retry = step.(*ops.Trial), false; s.trial.Failure != nil && !s.approved {
+		if s.trial, s.retry = step.(*ops.Trial), false; s.trial.Failure != nil && !s.approved && s.Host() == "" {
 			s.proposals = s.trial.Proposals()
 		}
 		return nil
@@ -179,10 +179,13 @@ func (p *Plan) Approve(ctx context.Context) {
 		} else if leader != s && leader.Verdict != Starts && leader.Verdict != Untried {
 			s.Verdict, s.Reason = leader.Verdict, leader.Reason
 			continue
+		} else if s.NeedsSignIn(ctx) {
+			s.wait("it needs a sign-in; run `%s` on a terminal", s.again())
+			continue
 		}
 		var err error
 		if leader == s && s.trial.Failure != nil {
-			err = fmt.Errorf("it did not start: %w", s.trial.Listings[0].Err)
+			err = fmt.Errorf("it did not %s: %w", map[bool]string{true: "start", false: "answer"}[s.Host() == ""], s.trial.Listings[0].Err)
 		} else if leader == s && !s.approved {
 			_, err = s.trial.Next(ctx)
 		}

@@ -39,7 +39,7 @@ func (p *Plan) userFile(h harness.Harness) (harness.File, error) {
 	if len(files) == 0 {
 		return harness.File{}, errNoHome
 	}
-	return files[max(0, slices.IndexFunc(files, func(f harness.File) bool { return exists(f.Path) }))], nil
+	return files[max(0, slices.IndexFunc(files, func(f harness.File) bool { return exists(f.Path) && !f.IsGeneral() }))], nil
 }
 
 // places returns the files that get Paddock's entry when a file's servers move. The harness will use the first one's.

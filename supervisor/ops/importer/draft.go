@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -22,6 +21,7 @@ import (
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
+	"paddock/supervisor/remote"
 	"paddock/supervisor/state"
 )
 
@@ -31,7 +31,9 @@ type draft struct {
 	Workspace string
 	values    map[string]string // of the settings, where they are known
 	storedAt  string            // where it kept its data, if it is now to keep that in its HOME
-	proxies   []string          // the variables that were left out, since they name a proxy
+	dropped   []string          // the keys and variables that are not carried over
+	login     remote.LoginOptions
+	account   string // tells remote servers at one address apart
 
 	state    *state.State
 	config   *harness.Config
@@ -41,11 +43,26 @@ type draft struct {
 func newDraft(st *state.State, c *harness.Config, e harness.Entry, noRecipe bool) (*draft, error) {
 	d := &draft{state: st, config: c, values: map[string]string{}}
 	d.Workspace, d.For, d.From = c.Workspace, project.Find(c.Workspace), cmp.Or(c.Workspace, state.UserHome())
-	d.NoRecipe = noRecipe
-	d.Server = manifest.Server{Env: map[string]string{}, SharedHome: c.Layer == harness.User}
-	if seconds := int(math.Ceil(e.StartTimeout.Seconds())); seconds > (manifest.Limits{}).WithDefaults().StartSeconds {
+	d.NoRecipe, d.dropped = noRecipe, slices.Clone(e.Unknown)
+	if seconds, usual := int(math.Ceil(e.StartTimeout.Seconds())), (manifest.Limits{}).WithDefaults().StartSeconds; seconds > usual {
 		d.problem(d.Limits.Set("start_seconds", fmt.Sprint(seconds)))
+	} else if seconds > 0 && seconds < usual && e.StartTimeout != e.CallTimeout {
+		d.dropped = append(d.dropped, fmt.Sprintf("%s to start (it has %ds)", e.StartTimeout, usual))
 	}
+	if e.URL != "" {
+		d.checkProxies(e.Env)
+		d.readRemote(e)
+	} else {
+		d.readCommand(e)
+	}
+	if len(d.problems) > 0 {
+		return nil, d.problems[0]
+	}
+	return d, nil
+}
+
+func (d *draft) readCommand(e harness.Entry) {
+	d.Server = manifest.Server{Env: map[string]string{}, SharedHome: d.config.Layer == harness.User}
 	d.readDir(e.Dir)
 	d.splitCommand(&e)
 	if d.Server.Command = d.literal(e.Command); strings.Contains(d.Server.Command, "/") {
@@ -58,10 +75,6 @@ func newDraft(st *state.State, c *harness.Config, e harness.Entry, noRecipe bool
 	for _, word := range d.words() {
 		d.survey(word)
 	}
-	if len(d.problems) > 0 {
-		return nil, d.problems[0]
-	}
-	return d, nil
 }
 
 func (d *draft) problem(err error) {
@@ -101,10 +114,10 @@ func (d *draft) splitCommand(e *harness.Entry) {
 func (d *draft) readEnv(e harness.Entry) {
 	env := d.readEnvFile(e.EnvFile)
 	maps.Copy(env, e.Env)
+	d.checkProxies(env)
+	maps.DeleteFunc(env, func(name, _ string) bool { return harness.IsProxy(name) })
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if _, inEntry := e.Env[name]; isProxy(name) {
-			d.proxies = append(d.proxies, name)
-		} else if inEntry {
+		if _, inEntry := e.Env[name]; inEntry {
 			d.Server.Env[name] = d.convert(name, env[name])
 		} else {
 			d.Server.Env[name] = d.conceal(name, strings.ReplaceAll(env[name], "${", opening))
@@ -112,15 +125,10 @@ func (d *draft) readEnv(e harness.Entry) {
 	}
 	for _, name := range e.Inherited {
 		// Every child has a HOME, TMPDIR and PATH that suit its sandbox.
-		if _, set := env[name]; !set && !isProxy(name) && !slices.Contains([]string{"HOME", "TMPDIR", "PATH"}, name) {
+		if _, set := env[name]; !set && !harness.IsProxy(name) && !slices.Contains([]string{"HOME", "TMPDIR", "PATH"}, name) {
 			d.Server.Env[name] = d.variable(name, harness.Variable{Name: name, Default: new("")})
 		}
 	}
-}
-
-// isProxy reports whether a variable names a proxy. Paddock's gateway goes through the person's proxy for the server.
-func isProxy(name string) bool {
-	return slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}, strings.ToUpper(name))
 }
 
 func (d *draft) readEnvFile(written string) map[string]string {
@@ -270,7 +278,7 @@ func (d *draft) survey(word string) {
 // digest is the same for two entries that would make the same plugin, whatever their names and workspaces.
 func (d *draft) digest() string {
 	encoded, _ := json.Marshal([]any{d.Server, d.Settings, d.Allow, d.storedAt, d.ownFiles()}) // plain values
-	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+	return digestOf(append(encoded, d.account...))
 }
 
 // ownFiles returns the files that its arguments name, which in another project would be other files.

@@ -48,7 +48,7 @@ func (p *Plan) Commit(ctx context.Context) (err error) {
 			}
 		}
 	}
-	return errors.Join(err, p.uninstallLeft(ctx))
+	return errors.Join(err, p.uninstallLeft(ctx), p.recordKept())
 }
 
 func (s *Server) isServed() bool { return s.Verdict == Starts || s.Verdict == Untried }

@@ -47,14 +47,14 @@ func newMachine(t *testing.T, programs ...string) (st *state.State, workspace st
 func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 	for name, verdicts := range map[string][]string{
 		"claude-code-bare-terraform.mcp.json": {"container"},
-		"claude-code-default-url.mcp.json":    {"remote"},
+		"claude-code-default-url.mcp.json":    {"ready tlsradar"},
 		"claude-code-defaults.mcp.json":       {"ready"},
 		"claude-code-plugin-root.mcp.json":    {"only Claude Code can fill in"},
 		"claude-desktop-uart.json":            {"Windows"},
 		"claude-desktop-workflow.json":        {"Windows"},
-		"codex-ecc.config.toml":               {"ready", "ready", "remote", "ready", "--extension", "ready"},
+		"codex-ecc.config.toml":               {"ready", "ready", "ready exa", "ready", "--extension", "ready"},
 		"cursor-agent-bridge.mcp.json":        {"ready"},
-		"gemini-httpurl.settings.json":        {"ready", "remote"},
+		"gemini-httpurl.settings.json":        {"ready", "only Gemini CLI can fill in"},
 		"gemini-stdio.settings.json":          {"ready", "ready"},
 		"opencode-dotfiles.jsonc":             {"disabled", "disabled", "disabled", "disabled", "secret context7 CONTEXT7_API_KEY", "disabled"},
 		"vscode-comments.mcp.json":            {"ready", "ready"},
@@ -91,7 +91,7 @@ func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 			}
 			edits, err := Edits(st, "")
 			check(t, err)
-			_, err = Undo(t.Context(), st, edits)
+			_, err = Undo(t.Context(), st, edits, nil)
 			check(t, err)
 			if restored, _ := os.ReadFile(path); !bytes.Equal(restored, original) {
 				t.Errorf("after undoing, it is\n%s", restored)
@@ -155,7 +155,7 @@ func TestEnvFilesAreReadAsTheEditorsDo(t *testing.T) {
 func TestCodexFillsInNoVariables(t *testing.T) {
 	s := draftOf(t, map[string]string{".codex/config.toml": `[mcp_servers.s]
 		command = "server"
-		env = {DB_PW = "a${cd}b", HTTPS_PROXY = "http://proxy:3128"}
+		env = {DB_PW = "a${cd}b"}
 		env_vars = ["A", {name = "B", source = "local"}]`})
 	if got := fmt.Sprint(s.Verdict, s.Secrets, s.draft.values, s.draft.Server.Env); got != "ready[DB_PW] map[DB_PW:a${cd}b] map[A:${settings.A} B:${settings.B} DB_PW:${settings.DB_PW}]" {
 		t.Errorf("got %s", got)

@@ -24,7 +24,6 @@ import (
 	"paddock/sandbox/paths"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
-	"paddock/supervisor/project"
 	"paddock/supervisor/state"
 )
 
@@ -101,6 +100,7 @@ type Server struct {
 	trial                     *ops.Trial
 	proposals                 []ops.Proposal
 	retry                     bool // it has been given more since its trial
+	signedIn                  bool // by this plan
 }
 
 // An Input is a setting that a server cannot start without.
@@ -113,10 +113,31 @@ type Input struct {
 // Find reads the servers of harnesses' files, in the home folder and the workspace.
 func Find(ctx context.Context, st *state.State, options Options) (*Plan, error) {
 	p := &Plan{Servers: []*Server{}, Edits: []Edit{}, options: options, state: st, site: siteOf(options.Workspace), owns: map[harness.File]harness.Entry{}}
-	files, err := p.files(options.Target)
-	if err != nil {
+	if err := p.readFiles(); err != nil {
 		return nil, err
 	}
+	for _, name := range options.Only {
+		if len(p.Unread) == 0 && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return s.Entry == name }) {
+			return nil, fmt.Errorf("no harness lists a server %q here; `paddock import --dry-run` shows those that they do", name)
+		}
+	}
+	p.addDependents()
+	for _, s := range p.Servers {
+		if s.Verdict != Ready {
+			continue
+		} else if err := s.prepare(); err != nil {
+			s.Leave(err)
+		}
+	}
+	if err := p.name(ctx); err != nil {
+		return nil, err
+	}
+	p.keepTogether(func(s *Server) bool { return s.Verdict != Left })
+	return p, nil
+}
+
+func (p *Plan) readFiles() error {
+	files, err := p.files(p.options.Target)
 	for _, file := range files {
 		c, err := file.Read()
 		if err == nil {
@@ -125,17 +146,7 @@ func Find(ctx context.Context, st *state.State, options Options) (*Plan, error) 
 			p.Unread = append(p.Unread, err.Error())
 		}
 	}
-	for _, name := range options.Only {
-		if len(p.Unread) == 0 && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return s.Entry == name }) {
-			return nil, fmt.Errorf("no harness lists a server %q here; `paddock import --dry-run` shows those that they do", name)
-		}
-	}
-	p.addDependents()
-	if err := p.name(ctx); err != nil {
-		return nil, err
-	}
-	p.keepTogether(func(s *Server) bool { return s.Verdict != Left })
-	return p, nil
+	return err
 }
 
 func siteOf(workspace string) harness.Site {
@@ -197,7 +208,7 @@ func (p *Plan) read(c *harness.Config) {
 }
 
 func (p *Plan) add(c *harness.Config, e harness.Entry, settings *harness.Settings) {
-	s := &Server{File: c.File, Entry: e.Name, Verdict: Ready, Unconfined: true, plan: p, config: c, entry: settings.Effective(e), settings: settings}
+	s := &Server{File: c.File, Entry: e.Name, Verdict: Ready, Unconfined: true, plan: p, config: c, entry: settings.Effective(e).Direct(), settings: settings}
 	if isPaddock(s.entry) {
 		return // a project's overrides for Paddock's own entry
 	}
@@ -210,8 +221,8 @@ func (p *Plan) add(c *harness.Config, e harness.Entry, settings *harness.Setting
 // Leave gives up on a server. Its entry stays as it is.
 func (s *Server) Leave(why error) { s.Verdict, s.Reason = Left, why.Error() }
 
-// examine says why a server cannot be moved, if that is plain from its entry.
-func (s *Server) examine() (err error) {
+// examine says why a server cannot be moved, if that is plain from its harness's files.
+func (s *Server) examine() error {
 	e, switches := s.entry, s.settings.Switches(s.entry)
 	off := slices.IndexFunc(switches, func(sw harness.Switch) bool { return sw.Workspace == "" })
 	switch {
@@ -230,8 +241,7 @@ func (s *Server) examine() (err error) {
 	case e.Elsewhere:
 		s.Unconfined = false
 		return errors.New("it runs on another machine, or takes its variables from one")
-	case e.Command == "" && e.URL != "":
-		return errors.New("it is remote, so none of its code runs on this machine")
+	case e.URL != "": // nothing of it runs here
 	case e.Command == "":
 		return errors.New("it names no command; an extension, or another file, starts it")
 	case slices.ContainsFunc([]string{e.Command, e.Dir}, isWindowsPath):
@@ -244,21 +254,29 @@ func (s *Server) examine() (err error) {
 	if s.settings.Unread != nil {
 		return fmt.Errorf("a file that may restrict it cannot be read: %w", s.settings.Unread)
 	}
-	if err := s.plan.checkAllowed(s, switches); err != nil {
+	return nil
+}
+
+// prepare works out the plugin that a server would become, or why there can be none.
+func (s *Server) prepare() (err error) {
+	if err := s.plan.checkAllowed(s, s.settings.Switches(s.entry)); err != nil {
 		return err
 	}
-	if s.draft, err = newDraft(s.plan.state, s.config, e, s.plan.options.NoRecipe); err != nil {
+	if s.draft, err = newDraft(s.plan.state, s.config, s.entry, s.plan.options.NoRecipe); err != nil {
 		return err
 	}
 	server := s.draft.Server
-	s.Runs, s.Secrets = plugin.ShellLine(server.CommandLine()...), s.draft.secretKeys()
+	s.Runs, s.Secrets = cmp.Or(server.URL, plugin.ShellLine(server.CommandLine()...)), s.draft.secretKeys()
 	if slices.Contains([]string{"docker", "podman", "nerdctl"}, filepath.Base(server.Command)) {
 		return errors.New("it runs in a container, which the sandbox cannot reach into; to confine it, use the server's own program or package")
 	}
 	if _, err := launcher.Recognize(server.CommandLine()); err != nil {
 		return err
 	}
-	s.draft.Name, s.draft.Values, s.draft.Foreign = shortName(s.Entry), s.draft.values, s.plan.options.Unattended && !s.settings.Accepted(s.Entry)
+	s.draft.Name, s.draft.Values, s.draft.Foreign = s.baseName(), s.draft.values, s.plan.options.Unattended && !s.settings.Accepted(s.Entry)
+	if s.draft.Foreign && server.IsRemote() {
+		return fmt.Errorf("its project's file may be a stranger's; to send calls to %s, run `%s` on a terminal", s.Host(), s.again())
+	}
 	if s.manifest, err = s.draft.Manifest(s.plan.state); err != nil {
 		return err
 	}
@@ -267,72 +285,6 @@ func (s *Server) examine() (err error) {
 
 func isWindowsPath(path string) bool {
 	return len(path) > 2 && path[1] == ':' && strings.ContainsAny(path[2:3], `\/`)
-}
-
-// name gives each server its plugin: the one made of the same entry before, or else a free name.
-func (p *Plan) name(ctx context.Context) error {
-	installed, err := ops.List(ctx, p.state, project.Place{})
-	if err != nil {
-		return err
-	}
-	taken, known := map[string]bool{}, map[string][]*plugin.Plugin{}
-	for _, summary := range installed {
-		other, err := p.state.Newest(ctx, summary.Name, project.Place{})
-		if err != nil {
-			return err
-		}
-		taken[other.Name], known[other.Record.Imported] = true, append(known[other.Record.Imported], other)
-	}
-	planned := map[string]string{}
-	for _, s := range p.Servers {
-		if s.Verdict != Ready {
-			continue
-		}
-		digest, given := s.draft.digest(), map[string]string{}
-		if i := slices.IndexFunc(known[digest], s.draft.agreesWith); i >= 0 {
-			s.Plugin, given = known[digest][i].Name, known[digest][i].StoredSettings()
-			s.manifest = known[digest][i].Manifest
-		} else {
-			// Two harnesses often list the same server.
-			same := digest + fmt.Sprint(s.draft.values)
-			s.Plugin = cmp.Or(planned[same], freeName(s.Entry, taken))
-			planned[same], taken[s.Plugin] = s.Plugin, true
-		}
-		s.draft.Name = s.Plugin
-		s.Gets = s.manifest.Allow.Without(capability.AgentsTools, capability.Exec(s.manifest.Servers[0].Command))
-		s.need(s.draft.missing(given))
-	}
-	return nil
-}
-
-// maxShortName leaves 22 of a served name's 50 characters to the tool.
-const maxShortName = 20
-
-// shortName makes a plugin's name of an entry's, which may be as long as io.github.ChromeDevTools/chrome-devtools-mcp.
-func shortName(entry string) string {
-	parts := strings.Split(entry, "/")
-	for i, part := range slices.Backward(parts) {
-		if i < len(parts)-1 || len(part) > maxShortName { // what stands before a dot is a domain or an owner
-			part = part[strings.LastIndexByte(part, '.')+1:]
-		}
-		words := slices.DeleteFunc(strings.Split(manifest.NormalName(part), "-"), func(word string) bool { return word == "mcp" || word == "server" })
-		for len(words) > 1 && len(strings.Join(words, "-")) > maxShortName {
-			words = words[:len(words)-1]
-		}
-		if name := strings.Join(words, "-"); name != "" {
-			return name[:min(len(name), maxShortName)]
-		}
-	}
-	return "server"
-}
-
-func freeName(entry string, taken map[string]bool) string {
-	base := shortName(entry)
-	name := base
-	for n := 2; taken[name]; n++ {
-		name = fmt.Sprintf("%s-%d", base, n)
-	}
-	return name
 }
 
 func (s *Server) need(missing []manifest.Setting) {

@@ -117,9 +117,9 @@ func (s *Server) confirm(ctx context.Context) error {
 	if recipe != nil && recipe.Note != "" {
 		s.Notes = append(s.Notes, "it "+recipe.Note)
 	}
-	s.Verdict, s.Tools, s.Gets = Starts, len(d.Tools), p.Grants.Without(capability.AgentsTools, capability.Exec(p.Children[0].Command))
-	// A recipe has been checked by a real call.
-	if recipe == nil && len(calls) == 0 && !s.settings.CanAsk() && !s.plan.options.Untried {
+	s.Verdict, s.Tools, s.Gets = Starts, len(d.Tools), p.Grants.Without(capability.AgentsTools, p.Children[0].Needs)
+	// A recipe has been checked by a real call, and a remote server can lack no grant.
+	if recipe == nil && s.Host() == "" && len(calls) == 0 && !s.settings.CanAsk() && !s.plan.options.Untried {
 		s.Verdict, s.Reason = Untried, s.Harness.Title()+" cannot ask you for what a call lacks"
 	}
 	os.Remove(s.failureFile())
@@ -132,11 +132,9 @@ func (s *Server) carry(ctx context.Context, tools []plugin.ToolState) (err error
 	for _, tool := range tools {
 		move.Tools[tool.Own] = tool.Name
 	}
-	carried := s.settings.Carry(move)
-	for _, rule := range carried.Rules {
-		if rule.File.Layer == harness.Machine {
-			return fmt.Errorf("%s in %s guards its tools by names that would change; ask this machine's administrator", rule.Text, rule.Path)
-		}
+	carried, err := s.settings.Carry(move)
+	if err != nil {
+		return fmt.Errorf("%w, and run `%s`", err, s.again())
 	}
 	for _, workspace := range s.settings.ShadowedIn(s.Entry) {
 		if !slices.ContainsFunc(s.plan.Servers, func(other *Server) bool {
@@ -156,8 +154,8 @@ func (s *Server) carry(ctx context.Context, tools []plugin.ToolState) (err error
 		}
 	}
 	s.Rules, s.keys, s.Notes = carried.Rules, carried.Keys, append(s.Notes, carried.Notes...)
-	if len(s.draft.proxies) > 0 {
-		s.Notes = append(s.Notes, "not carried over: "+strings.Join(s.draft.proxies, ", ")+"; Paddock goes through your own proxy for it")
+	if len(s.draft.dropped) > 0 {
+		s.Notes = append(s.Notes, "not carried over: "+strings.Join(s.draft.dropped, ", "))
 	}
 	return err
 }

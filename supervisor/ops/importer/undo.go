@@ -22,7 +22,7 @@ import (
 	"paddock/supervisor/store"
 )
 
-// The journal is a folder of the st, with one folder for each edit: the backup, and the edit itself.
+// The journal is a folder of the state, with one folder for each edit: the backup, and the edit itself.
 const (
 	journalDir = "backups"
 	editFile   = "paddock-edit.json"
@@ -53,8 +53,6 @@ func forget(e Edit) error { return os.Remove(filepath.Join(filepath.Dir(e.Backup
 
 // Edits returns the edits that can be undone, newest first: those to one harness's files, to one file, or all.
 func Edits(st *state.State, target string) ([]Edit, error) {
-	h, _ := harness.Named(target)
-	path, _ := filepath.Abs(target)
 	journal := os.DirFS(filepath.Join(st.Dir, journalDir))
 	names, _ := fs.Glob(journal, "*/"+editFile)
 	edits := []Edit{}
@@ -69,16 +67,24 @@ func Edits(st *state.State, target string) ([]Edit, error) {
 		}
 		// The state may have been moved since.
 		e.Backup = filepath.Join(st.Dir, journalDir, filepath.Dir(name), filepath.Base(e.Backup))
-		if target == "" || e.Harness == h || e.Path == inRealFolder(path) || e.For == inRealFolder(path) {
+		if isTarget(target, e.Harness, e.Path, e.For) {
 			edits = append(edits, e)
 		}
 	}
 	return edits, nil
 }
 
+// isTarget reports whether what a person typed means a harness or one of its paths. Nothing means all.
+func isTarget(target string, h harness.Harness, paths ...string) bool {
+	named, _ := harness.Named(target)
+	path, _ := filepath.Abs(target)
+	return target == "" || named == h || slices.Contains(paths, inRealFolder(path))
+}
+
 // Undo reverses edits in the order given. A file that has not changed since is restored byte for byte; in one that has,
-// only the entries are put back. It returns the plugins that it uninstalled, keeping their data, since no entry needs them.
-func Undo(ctx context.Context, st *state.State, edits []Edit) (uninstalled []string, err error) {
+// only the entries are put back. It returns the plugins that it uninstalled, keeping their data, since no entry needs them:
+// those of the edits, and those of the waiting entries.
+func Undo(ctx context.Context, st *state.State, edits []Edit, waiting []Kept) (uninstalled []string, err error) {
 	lock, err := lockJournal(st)
 	if err != nil {
 		return nil, err
@@ -108,10 +114,22 @@ func Undo(ctx context.Context, st *state.State, edits []Edit) (uninstalled []str
 		}
 		plugins = slices.AppendSeq(plugins, maps.Values(e.Moved))
 	}
-	return uninstallUnused(ctx, st, plugins, standing)
+	return uninstallUnused(ctx, st, plugins, standing, waiting)
 }
 
-func uninstallUnused(ctx context.Context, st *state.State, plugins []string, standing []Edit) (uninstalled []string, err error) {
+func uninstallUnused(ctx context.Context, st *state.State, plugins []string, standing []Edit, waiting []Kept) (uninstalled []string, _ error) {
+	kept, err := readKept(st.Dir)
+	for i, k := range kept {
+		if slices.Contains(waiting, k) {
+			plugins, kept[i].Plugin = append(plugins, k.Plugin), ""
+		}
+	}
+	if err == nil && len(waiting) > 0 {
+		err = writeKept(st, kept)
+	}
+	if err != nil {
+		return nil, err
+	}
 	slices.Sort(plugins)
 	for _, name := range slices.Compact(plugins) {
 		needed := slices.ContainsFunc(standing, func(e Edit) bool { return slices.Contains(slices.Collect(maps.Values(e.Moved)), name) })

@@ -29,7 +29,7 @@ func (d *draft) literal(text string) string {
 			}
 		}
 		if value == "" {
-			d.problem(fmt.Errorf("its command or folder depends on %s, which has no value here", v.Written))
+			d.problem(fmt.Errorf("it depends on %s, which has no value here", v.Written))
 		}
 		return value
 	})
@@ -45,7 +45,11 @@ const (
 
 // convert rewrites a text's variables and secrets as Paddock's. label is the flag or name that it is the value of.
 func (d *draft) convert(label, text string) string {
-	text = d.config.Harness.Expand(text, func(v harness.Variable) string { return strings.Replace(d.reference(label, v), "${", ownOpening, 1) })
+	return d.convertFrom(d.config.Harness, label, text)
+}
+
+func (d *draft) convertFrom(syntax harness.Harness, label, text string) string {
+	text = syntax.Expand(text, func(v harness.Variable) string { return strings.Replace(d.reference(label, v), "${", ownOpening, 1) })
 	// Any "${" that is left was no variable to the harness.
 	return d.conceal(label, strings.NewReplacer("${", opening, ownOpening, "${").Replace(text))
 }
