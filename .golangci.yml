@@ -68,7 +68,7 @@ linters:
     # Which room may import which. In lax mode an import is refused when its
     # longest match is under deny; a trailing $ matches one package exactly.
     depguard:
-      # Any room may import the leaves bounded, endpoint, paths and plain.
+      # Any room may import the leaves bounded, credential, endpoint, paths and plain.
       rules:
         capability:
           list-mode: lax
@@ -91,7 +91,7 @@ linters:
         mcpbridge:
           list-mode: lax
           files: ["${config-path}/mcpbridge/**"]
-          allow: [paddock/mcpbridge, *bounded, *paths, *plain]
+          allow: [paddock/mcpbridge, paddock/manifest/secret/credential, *bounded, *paths, *plain]
           deny:
             - { pkg: paddock/, desc: mcpbridge imports no other room }
         supervisor:

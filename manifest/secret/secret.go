@@ -14,12 +14,10 @@ import (
 	"unicode"
 
 	"paddock/manifest"
+	"paddock/manifest/secret/credential"
 )
 
 type patternSet struct {
-	hump     *regexp.Regexp // where a word starts within a name such as dbPass
-	name     *regexp.Regexp // of a flag or variable whose value is a secret
-	notName  *regexp.Regexp // unless it only says something about one
 	plain    *regexp.Regexp // a value that is no secret, whatever it is called
 	random   *regexp.Regexp
 	mixed    *regexp.Regexp // a shorter one, with digits in several places
@@ -29,16 +27,8 @@ type patternSet struct {
 }
 
 var patterns = sync.OnceValue(func() patternSet {
-	const (
-		anywhere = `token|secret|passw(?:or)?d|pass(?:phrase|code)|credential|cookie|(?:api|app|access|private|auth|master|license)[-_]?key`
-		prefixed = `(?:pg|db|sql|ssh|smtp|imap|mail|ftp|ldap|redis|mongo|proxy|user|admin|root|store|key)(?:pass|pwd?)`
-		words    = `keys?|pass|pwd?|psw|pswd|pword|psk|pin|pat|sk|tok|creds?|auth|authorization|bearer|jwt|t?otp|salt|hmac|sig|sas|mnemonic|dsn|webhook`
-		value    = `(?:"([^"]+)"|'([^']+)'|([^\s"'&;,{\[-][^\s"'&;,]*))`
-	)
+	const value = `(?:"([^"]+)"|'([^']+)'|([^\s"'&;,{\[-][^\s"'&;,]*))`
 	return patternSet{
-		hump:     regexp.MustCompile(`([a-z])([A-Z])`),
-		name:     regexp.MustCompile(`(?i)` + anywhere + `|(?:^|[-_.])(?:` + prefixed + `|` + words + `)\d*(?:$|[-_.])`),
-		notName:  regexp.MustCompile(`(?i)[-_.](?:file|path|dir|mode|type|method|limit|count|enabled|prefix|ttl)$|max[-_]?(?:\w+[-_])?tokens$|^-*no-`),
 		plain:    regexp.MustCompile(`(?i)^(?:\s*|true|false|[01]|\.|(?:~|\.{1,2})/.*(?:/|\.(?:json|pem|key|txt|p12|ya?ml|toml|db)))$`),
 		random:   regexp.MustCompile(`^[\w+=-]*[A-Za-z0-9]{24,}[\w+=-]*$`),
 		mixed:    regexp.MustCompile(`^(?:[A-Za-z]*\d+[A-Za-z]+){2,}\d*$`),
@@ -55,13 +45,6 @@ var patterns = sync.OnceValue(func() patternSet {
 		named: regexp.MustCompile(`^(?:(--[\w-]+) +|([\w.-]+)(?:"?\s*=|":|: )\s*)` + value),
 	}
 })
-
-// Named reports whether the name of a flag, variable or setting says that its value is a secret.
-func Named(name string) bool {
-	p := patterns()
-	name = p.hump.ReplaceAllString(name, "${1}_${2}")
-	return p.name.MatchString(name) && !p.notName.MatchString(name)
-}
 
 // In reports whether a value holds a secret. label is the flag or variable that it is given as, and may be empty.
 func In(label, value string) bool { return len(find(label, value)) > 0 }
@@ -102,7 +85,7 @@ type span struct{ start, end int }
 
 // find returns the secrets in a value by their starts. They may overlap.
 func find(label, value string) (found []span) {
-	if mayBeSecret(value) && (Named(label) || looksMadeUp(value)) {
+	if mayBeSecret(value) && (credential.Named(label) || looksMadeUp(value)) {
 		return []span{{0, len(value)}}
 	}
 	for _, match := range patterns().embedded.FindAllStringSubmatchIndex(value, -1) {
@@ -122,7 +105,7 @@ func namedValues(text string, known []span) (found []span) {
 		if length < 0 {
 			length = len(text) - i
 		}
-		if name := text[i : i+length]; length > 0 && length <= longestName && Named(name) && !strings.EqualFold(name, "authorization") {
+		if name := text[i : i+length]; length > 0 && length <= longestName && credential.Named(name) && !strings.EqualFold(name, "authorization") {
 			if match := patterns().named.FindStringSubmatchIndex(text[i:]); match != nil {
 				s := group(match[6:])
 				s, length = span{i + s.start, i + s.end}, s.end
@@ -182,7 +165,7 @@ func Arguments(words []string) []Argument {
 			a.Label = words[i-1]
 		}
 		// After a secret's flag, an "=" is part of the secret.
-		if name, value, ok := strings.Cut(word, "="); ok && !Named(a.Label) && !strings.ContainsAny(name, " /:${") &&
+		if name, value, ok := strings.Cut(word, "="); ok && !credential.Named(a.Label) && !strings.ContainsAny(name, " /:${") &&
 			strings.Trim(value, "=") != "" && !strings.ContainsAny(value, " ;") || ok && strings.HasPrefix(name, "-") {
 			a = Argument{name, name + "=", value}
 		}

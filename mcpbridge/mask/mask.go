@@ -85,19 +85,15 @@ func (m *Masker) Text(text string) string {
 	}
 	var spans []span
 	for _, p := range m.suspects([]byte(text)) {
-		for _, s := range p.find(text) {
-			if !p.ordinary || p.whole || labelled(nil, text, s) {
-				spans = append(spans, s)
-			}
-		}
+		spans = append(spans, p.find(nil, text, p.whole)...)
 	}
 	return cover(text, spans)
 }
 
 // JSON returns a valid JSON value without the secrets, or nil if it holds none.
-// Only the strings that hold one are encoded anew. A secret that is an ordinary
-// word or number is hidden only where it is labelled as a credential, or else a
-// password such as "postgres" would garble every answer.
+// Only the strings that hold one are encoded anew. One of the [commonWords]
+// is hidden only where it is labelled as a credential, or else a password such
+// as "postgres" would garble every answer.
 func (m *Masker) JSON(value []byte) []byte {
 	suspects := m.suspects(value)
 	if suspects == nil {
@@ -113,11 +109,7 @@ func (m *Masker) JSON(value []byte) []byte {
 			if text == "" {
 				text = string(jsonscan.Text(quoted))
 			}
-			for _, s := range p.find(text) {
-				if !p.ordinary || labelled(name, text, s) {
-					spans = append(spans, s)
-				}
-			}
+			spans = append(spans, p.find(name, text, false)...)
 		}
 		if spans == nil {
 			return nil

@@ -39,9 +39,24 @@ func TestJSON(t *testing.T) {
 		{"Bearer abc.123", `"the token abc.123 has expired"`, `"the token ******** has expired"`},
 		{"postgres://app:p%40ss12@db/shop", `"app cannot use shop with p@ss12"`, `"app cannot use shop with ********"`},
 		{kubeconfig, `"apiVersion: v1\nkind: ConfigMap"`, ""},
-		{kubeconfig, `["tr0ub4dor","LS0tLS1CRUdJTiBSU0EgUFJJVkFURQ=="]`, `["********","********=="]`},
+		{kubeconfig, `["tr0ub4dor","LS0tLS1CRUdJTiBSU0EgUFJJVkFURQ=="]`, `["********","********"]`},
 
-		// Ordinary words.
+		{`{"token_uri":"https://example.com/token"}`, `"see https://example.com/token"`, ""},
+		{"https://db/?user=app&api_key=swordfish", `"app has swordfish"`, `"app has ********"`},
+
+		// Short secrets.
+		{"swordfish", `"wrong: swordfish"`, `"wrong: ********"`},
+		{"48151623", `["48151623"]`, `["********"]`},
+		{"x9k2", `"x9k2 ax9k2 x9k27 a%3Dx9k2 b\\nx9k2 c\nx9k2"`, `"******** ax9k2 x9k27 a%3D******** b\\n******** c\n********"`},
+		{"4711", `"4711 is not 147110"`, `"******** is not 147110"`},
+
+		// Escapes of other languages.
+		{"pä$s-w0rd", `"b'p\\xc3\\xa4$s-w0rd' 'p\\xe4\\x24s\\x2Dw0rd' p\\303\\244$s\\u002Dw0rd"`, `"b'********' '********' ********"`},
+		{"key😀key1", `"key\\U0001f600key1 key\\u{1f600}key1 key&#128512;key1"`, `"******** ******** ********"`},
+		{"raw\xffbyte", `"raw\\xffbyte raw%FFbyte"`, `"******** ********"`},
+		{"sk-12", `"\\x73\\x6B\\x2d\\x31\\x32"`, `"********"`},
+
+		// Common words.
 		{"text", `{"type":"text","text":"some text"}`, ""},
 		{"postgres", `"user postgres at postgres://postgres:postgres@db"`, `"user postgres at postgres://postgres:********@db"`},
 		{"postgres", `{"user":"postgres","password": "postgres"}`, `{"user":"postgres","password": "********"}`},

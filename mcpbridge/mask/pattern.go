@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"paddock/manifest/secret/credential"
 	"paddock/mcpbridge/jsonscan"
 )
 
@@ -19,23 +20,32 @@ const (
 	shortestLine = 8       // of a secret file; its braces and blank lines are no secret
 	longestWhole = 8 << 10 // a longer secret is known by its parts alone
 	longestLabel = 48
+	// A secret that is shorter than this turns up by chance inside other words and numbers.
+	shortestUnique = 8
 )
+
+// commonWords are the default passwords that everyone knows, and the words of MCP and JSON Schema. Honest answers are full of them.
+var commonWords = strings.Fields(`admin administrator basic bearer changeme database default demo dummy elastic example guest local localhost
+	login master minio mongo mysql neo4j none oracle pass password postgres postgresql private public redis root secret test testing token user
+	true false null array boolean integer number object string assistant audio error image info name query resource text type value`)
 
 // The expressions are compiled only for a plugin that has a secret.
 var (
-	// A word or a number that also turns up in honest answers.
-	ordinary = lazy(`^(?s:.{1,5}|[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|[0-9]{1,11})$`)
-	// What precedes a credential: a name that says so, or the user in a URL.
-	label = lazy(`(?i)(?:` + credential + `\w*[\\"'\s]*[:= ][\\"'\s]*|//[^\s/:@]*:)$`)
-	// The credentials inside a connection string or a file.
-	labelledPart = lazy(`(?i)` + credential + `["']?[ \t]*[:=][ \t]*["']?([^\s"',;&]{4,})|//[^\s/:@]*:([^\s/]+)@|^(?:bearer|basic) (\S+)$`)
-	word         = lazy(`[\w+/.-]{16,}`)
-	randomRun    = lazy(`[A-Za-z0-9]{12,}`)
-	// No encoder escapes these characters.
-	plainRun = lazy(`[\w.-]+`)
+	// What precedes a value: its name, or the user in a URL.
+	label = lazy(`(?:([\w.-]+)[\\"'\s]*[:= ][\\"'\s]*|//[^\s/:@]*:)$`)
+	// A name and its value inside a connection string or a file.
+	fieldName  = lazy(`([\w.-]+)["']?[ \t]*[:=][ \t]*["']?`)
+	fieldValue = lazy(`^[^\s"',;&]{4,}`)
+	noValue    = lazy(`^(?:https?://|-----)`) // as after token_uri, or the heading of a key
+	// The password in a URL, or the token in a header.
+	embedded  = lazy(`(?i)//[^\s/:@]*:([^\s/]+)@|^(?:bearer|basic) (\S+)$`)
+	word      = lazy(`[\w+/.-]{16,}`)
+	randomRun = lazy(`[A-Za-z0-9]{12,}`)
+	// No encoder escapes these characters and leaves others as they are.
+	plainRun = lazy(`\w+`)
+	// What precedes the start of a word, which may be an escaped separator.
+	wordStart = lazy(`(?i)(?:^|[^\pL\pN]|\\[nrt]|(?:%|\\x|\\u00)[0-9a-f]{2})$`)
 )
-
-const credential = `(?:pass(?:word|wd|phrase)?|pwd?|pin|secret|token|key|auth|bearer)`
 
 func lazy(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
@@ -45,7 +55,8 @@ func lazy(expression string) func() *regexp.Regexp {
 type pattern struct {
 	anchor    []byte // it is in every spelling, and is cheap to look for
 	spellings func() *regexp.Regexp
-	ordinary  bool
+	common    bool // it is hidden only where it is labelled as a credential
+	short     bool // it is hidden only where it stands as a word
 	whole     bool // it is the secret, not a part of it
 	base64    bool
 }
@@ -55,27 +66,41 @@ func patternsOf(secret string) (patterns []*pattern) {
 	for _, part := range append(partsOf(secret), secret) {
 		if part != "" && len(part) <= longestWhole {
 			p := newPattern(part)
-			p.whole = part == secret
+			p.common, p.short, p.whole = isCommon(part), len(part) < shortestUnique, part == secret
 			patterns = append(patterns, p)
 		}
 	}
-	if len(secret) >= shortestLine && len(secret) <= longestWhole && !ordinary().MatchString(secret) {
+	if isCommon(secret) || len(secret) > longestWhole {
+		return patterns
+	}
+	if patterns = append(patterns, inHex(secret)); len(secret) >= shortestUnique {
 		for _, encoded := range inBase64(secret) {
 			p := newPattern(encoded)
-			p.ordinary, p.base64 = false, true
+			p.base64 = true
 			patterns = append(patterns, p)
 		}
 	}
 	return patterns
 }
 
+func isCommon(text string) bool {
+	return len(text) < 4 || slices.Contains(commonWords, strings.ToLower(text))
+}
+
 // partsOf returns what is secret by itself in a connection string, a header or a file.
 // The rest, such as a line "kind: Config", turns up in honest answers too.
 func partsOf(secret string) (parts []string) {
-	for _, match := range labelledPart().FindAllStringSubmatch(secret, -1) {
-		value := strings.Join(match[1:], "")
-		unescaped, _ := url.PathUnescape(value) // empty if it is not escaped text
-		parts = append(parts, value, unescaped)
+	for _, match := range embedded().FindAllStringSubmatch(secret, -1) {
+		parts = append(parts, match[1]+match[2])
+	}
+	for _, at := range fieldName().FindAllStringSubmatchIndex(secret, -1) {
+		if credential.Named(secret[at[2]:at[3]]) && !noValue().MatchString(secret[at[1]:]) {
+			parts = append(parts, fieldValue().FindString(secret[at[1]:]))
+		}
+	}
+	for _, part := range parts {
+		unescaped, _ := url.PathUnescape(part) // empty if it is not escaped text
+		parts = append(parts, unescaped)
 	}
 	for _, w := range word().FindAllString(strings.ReplaceAll(secret, `\n`, "\n"), -1) {
 		if slices.ContainsFunc(randomRun().FindAllString(w, -1), func(run string) bool { return strings.ContainsAny(run, "0123456789") }) {
@@ -101,8 +126,23 @@ func inBase64(secret string) (forms []string) {
 	return forms
 }
 
+// inHex finds a secret of which every byte is written as \xNN.
+func inHex(secret string) *pattern {
+	return &pattern{anchor: fmt.Appendf(nil, `\x%x`, secret[0]>>4), spellings: sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)` + eachByte(secret, `\\+x%02x`))
+	})}
+}
+
+func eachByte(text, format string) string {
+	var formatted strings.Builder
+	for _, b := range []byte(text) {
+		fmt.Fprintf(&formatted, format, b)
+	}
+	return formatted.String()
+}
+
 func newPattern(text string) *pattern {
-	p := &pattern{ordinary: ordinary().MatchString(text)}
+	p := new(pattern)
 	for _, run := range plainRun().FindAllString(text, -1) {
 		if len(run) > len(p.anchor) {
 			p.anchor = []byte(run)
@@ -110,54 +150,62 @@ func newPattern(text string) *pattern {
 	}
 	p.spellings = sync.OnceValue(func() *regexp.Regexp {
 		var expression strings.Builder
-		for _, r := range text {
-			expression.WriteString(spellingsOf(r))
+		for character := range strings.SplitSeq(text, "") {
+			expression.WriteString(spellingsOf(character))
 		}
 		return regexp.MustCompile(expression.String())
 	})
 	return p
 }
 
-// spellingsOf returns an expression for a character as programs print it: as it
-// is, or escaped any number of times for JSON, a URL or HTML.
-func spellingsOf(r rune) string {
-	literal := regexp.QuoteMeta(string(r))
-	if plainRun().MatchString(string(r)) {
-		return literal
+// spellingsOf returns an expression for a character, or a stray byte, as programs print it: as it
+// is, or escaped any number of times for JSON, a URL, HTML or a string in a programming language.
+func spellingsOf(character string) string {
+	if plainRun().MatchString(character) {
+		return character
 	}
-	var inJSON, inURL string
+	r, _ := utf8.DecodeRuneInString(character)
+	var inJSON string
 	for _, unit := range utf16.AppendRune(nil, r) {
 		inJSON += fmt.Sprintf(`\\+u%04x`, unit)
 	}
-	for _, b := range []byte(string(r)) {
-		inURL += fmt.Sprintf(`%%(?:25)*%02x`, b)
+	escapes := []string{
+		inJSON, eachByte(character, `%%(?:25)*%02x`), eachByte(character, `\\+x%02x`), eachByte(character, `\\+%03o`),
+		fmt.Sprintf(`\\+(?:x%02x|u%08[1]x|u\{0*%[1]x\})|&#(?:x0*%[1]x|0*%[1]d);`, r),
 	}
-	alternatives := `(?i:` + inJSON + `|` + inURL + `)|\\*` + literal
+	alternatives := `(?i:` + strings.Join(escapes, `|`) + `)|\\*` + regexp.QuoteMeta(string(r))
 	switch r {
 	case ' ':
 		alternatives += `|\+`
 	case '\n', '\r', '\t':
 		alternatives += `|\\+[nrt]`
 	case '&', '<', '>', '"', '\'':
-		alternatives = `&#?\w+;|` + alternatives
+		alternatives = `&\w+;|` + alternatives
 	}
 	return `(?:` + alternatives + `)`
 }
 
-func (p *pattern) find(text string) (spans []span) {
+// find returns where the secret stands in a text. name is that of the JSON member whose value
+// is the text, if it is one. strict makes no exception for a common word.
+func (p *pattern) find(name []byte, text string, strict bool) (spans []span) {
 	for _, at := range p.spellings().FindAllStringIndex(text, -1) {
+		if !strict && (p.common || p.short) {
+			before := text[max(0, at[0]-longestLabel):at[0]]
+			if at[0] == 0 {
+				before = string(jsonscan.Text(name)) + ":"
+			}
+			next, _ := utf8.DecodeRuneInString(text[at[1]:])
+			if unicode.IsLetter(next) || unicode.IsDigit(next) || !wordStart().MatchString(before) || p.common && !labelsCredential(before) {
+				continue
+			}
+		}
 		spans = append(spans, span{at[0], at[1], p.base64})
 	}
 	return spans
 }
 
-// labelled reports whether what precedes a span calls it a credential. name is
-// that of the JSON member whose value is text, if it is one.
-func labelled(name []byte, text string, s span) bool {
-	before := text[max(0, s.start-longestLabel):s.start]
-	if s.start == 0 {
-		before = string(jsonscan.Text(name)) + ":"
-	}
-	next, _ := utf8.DecodeRuneInString(text[s.end:])
-	return !unicode.IsLetter(next) && !unicode.IsDigit(next) && label().MatchString(before)
+// labelsCredential reports whether a text ends by calling what follows a credential.
+func labelsCredential(before string) bool {
+	match := label().FindStringSubmatch(before)
+	return match != nil && (match[1] == "" || credential.Named(match[1]))
 }

@@ -11,6 +11,7 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/harness"
 	"paddock/manifest/secret"
+	"paddock/manifest/secret/credential"
 	"paddock/supervisor/state"
 )
 
@@ -107,7 +108,7 @@ func (d *draft) variable(label string, v harness.Variable) string {
 	}
 	setting.Required = setting.Default == nil
 	known := cmp.Or(value, *cmp.Or(setting.Default, new("")))
-	if hidden || secret.In(label, known) || secret.In(v.Name, known) || known == "" && (secret.Named(label) || secret.Named(v.Name)) {
+	if hidden || secret.In(label, known) || secret.In(v.Name, known) || known == "" && (credential.Named(label) || credential.Named(v.Name)) {
 		setting.Type, setting.Default, value = manifest.TypeSecret, nil, known
 	}
 	return d.declare(setting, value)
