@@ -171,6 +171,7 @@ func (b *Bridge) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	go func() { read <- s.read(in) }()
 	select {
 	case err := <-read:
+		b.awaitLists(ctx)
 		return err
 	case <-s.ctx.Done():
 		return nil
@@ -247,7 +248,7 @@ func (b *Bridge) CallTool(ctx context.Context, name string, arguments json.RawMe
 		reply = &clone
 		s.stop()
 	}, func() {})
-	if reply == nil {
+	if b.awaitLists(ctx); reply == nil {
 		return nil, context.Cause(ctx)
 	} else if err := reply.Err(); err != nil {
 		return nil, err

@@ -24,16 +24,16 @@ const (
 // greetingTime is how long a child that starts with the session waits for the harness to introduce itself.
 const greetingTime = 50 * time.Millisecond
 
-// LinkOptions returns how to greet a child, given what it last offered. It is told
+// LinkOptions returns how to greet a child, given what it agreed to before. It is told
 // the harness's capabilities, and if it speaks both eras of the protocol it is met
 // in the harness's, so that nothing has to be translated.
-func (b *Bridge) LinkOptions(last Definitions) LinkOptions {
+func (b *Bridge) LinkOptions(protocol string, features Features) LinkOptions {
 	select {
 	case <-b.introduced:
 	case <-time.After(greetingTime - time.Since(b.created)):
 	}
-	options := LinkOptions{Protocol: last.Protocol, Capabilities: b.capabilities()}
-	if s := b.harness.Load(); last.Features.Initialize && s != nil && s.handshake.Load() != nil {
+	options := LinkOptions{Protocol: protocol, Capabilities: b.capabilities()}
+	if s := b.harness.Load(); features.Initialize && s != nil && s.handshake.Load() != nil {
 		options.Protocol = ProtocolInitialize
 	}
 	return options

@@ -13,7 +13,7 @@ func TestAChildIsToldWhatTheHarnessCanDo(t *testing.T) {
 		r := newRig(t, Options{})
 		r.initialize(lastHandshaking, `{"sampling":{},"tasks":{},"experimental":{"x":1},"extensions":{"example.com/y":{},"`+extensionTasks+`":{}}}`)
 		c := newChild(t, "p", protocol)
-		c.options.Capabilities = r.bridge.LinkOptions(Definitions{}).Capabilities
+		c.options.Capabilities = r.bridge.LinkOptions("", Features{}).Capabilities
 		stdio, stdout, stdin := newEnd(t)
 		failed := make(chan error)
 		go func() {

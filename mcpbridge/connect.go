@@ -34,6 +34,8 @@ type LinkOptions struct {
 	InitParams   map[string]any // added to the params of initialize
 	Masker       *mask.Masker   // hides secrets in all that the child says
 
+	// Generalize is applied to its lists whenever they are read.
+	Generalize func(Definitions) Definitions
 	// Gone is closed when the child's processes have ended, which its stdout may not show.
 	Gone <-chan struct{}
 	// Junk receives the start of each line that is no message.
@@ -94,7 +96,7 @@ func (l *Link) settle(agreed *mcp.InitializeResult, result jsonscan.Object) {
 		l.capabilities = *agreed.Capabilities
 	}
 	resources := l.capabilities.Resources
-	l.greeting = Definitions{Instructions: agreed.Instructions, Protocol: agreed.ProtocolVersion, Features: Features{
+	l.greeting = Definitions{Instructions: agreed.Instructions, Protocol: agreed.ProtocolVersion, Capabilities: l.options.Capabilities, Features: Features{
 		Resources:   resources != nil,
 		Subscribe:   resources != nil && resources.Subscribe,
 		Completions: l.capabilities.Completions != nil || l.revision < withAudio, // not declared before then

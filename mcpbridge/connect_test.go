@@ -94,12 +94,12 @@ func TestHandshakeFailures(t *testing.T) {
 func TestAChildOfBothErasIsMetInTheHarnesses(t *testing.T) {
 	r := newRig(t, Options{})
 	both, stateless := Definitions{Protocol: string(latest), Features: Features{Initialize: true}}, Definitions{Protocol: string(latest)}
-	if got := r.bridge.LinkOptions(both).Protocol; got != string(latest) {
+	if got := r.bridge.LinkOptions(both.Protocol, both.Features).Protocol; got != string(latest) {
 		t.Errorf("with no handshake: %s", got)
 	}
 	r.initialize(withLinks, "{}")
-	if r.bridge.LinkOptions(both).Protocol != ProtocolInitialize || r.bridge.LinkOptions(stateless).Protocol != string(latest) {
-		t.Errorf("after one: %s and %s", r.bridge.LinkOptions(both).Protocol, r.bridge.LinkOptions(stateless).Protocol)
+	if r.bridge.LinkOptions(both.Protocol, both.Features).Protocol != ProtocolInitialize || r.bridge.LinkOptions(stateless.Protocol, stateless.Features).Protocol != string(latest) {
+		t.Errorf("after one: %s and %s", r.bridge.LinkOptions(both.Protocol, both.Features).Protocol, r.bridge.LinkOptions(stateless.Protocol, stateless.Features).Protocol)
 	}
 }
 

@@ -15,7 +15,7 @@ type Definitions struct {
 	Instructions string            `json:"instructions,omitempty"`
 	Protocol     string            `json:"protocol,omitempty"` // the revision that it agreed to
 	Features     Features          `json:"features,omitzero"`
-	// Capabilities are those that it was told, where that matters.
+	// Capabilities are those that it was told the harness has.
 	Capabilities string `json:"told,omitempty"`
 	// Fallbacks are what it offers to less able harnesses, if any of that differs. See [Definitions.WithFallbacks].
 	Fallbacks []Definitions `json:"fallbacks,omitempty"`

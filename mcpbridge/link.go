@@ -39,6 +39,8 @@ type Link struct {
 	owner   atomic.Pointer[route] // nil until a bridge first uses it
 	level   atomic.Int32          // the log level that the child was told
 	changed chan struct{}         // holds a token while its lists are stale
+	hurry   chan struct{}         // holds a token while someone waits for listed
+	listed  chan struct{}         // closed when its lists have first been read
 	changes atomic.Uint64         // how often its lists have gone stale
 
 	subscriptions atomic.Int32
@@ -78,6 +80,8 @@ func newLink(options LinkOptions) *Link {
 		allowance: newAllowance(),
 		done:      make(chan struct{}),
 		changed:   make(chan struct{}, 1),
+		hurry:     make(chan struct{}, 1),
+		listed:    make(chan struct{}),
 		pending:   map[uint64]waiter{},
 		tasks:     map[string]childTask{},
 		byToken:   map[wire.Key]*call{},

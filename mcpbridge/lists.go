@@ -25,6 +25,8 @@ const (
 	settleTime = 50 * time.Millisecond
 	// listTimeout bounds the reading of a running child's lists.
 	listTimeout = 30 * time.Second
+	// lastListTimeout is how long a caller that may be about to exit waits for lists that have never been read.
+	lastListTimeout = 2 * time.Second
 )
 
 // Probe returns what a new child offers. Some add to their lists just after
@@ -56,7 +58,7 @@ func (l *Link) listsChanged() {
 // followLists reads the child's lists whenever they are stale, until it ends.
 func (l *Link) followLists() {
 	var listen uint64
-	for {
+	for hurry := l.hurry; ; hurry = nil {
 		select {
 		case <-l.done:
 			return
@@ -69,13 +71,16 @@ func (l *Link) followLists() {
 		case <-l.done:
 			return
 		case <-time.After(settleTime):
+		case <-hurry:
 		}
 		select {
 		case <-l.changed:
 		default:
 		}
 		listen = l.listenToLists()
-		l.owner.Load().readLists(l)
+		if l.owner.Load().readLists(l); hurry != nil {
+			close(l.listed)
+		}
 	}
 }
 
@@ -86,10 +91,35 @@ func (r *route) readLists(l *Link) {
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, listTimeout)
 	defer cancel()
-	if listed, err := l.lists(ctx); err == nil {
+	busy := len(l.calls()) > 0
+	switch listed, err := l.lists(ctx); {
+	case err == nil:
 		changed(listed)
-	} else if !l.ended() && r.ctx.Err() == nil {
-		r.bridge.log(r.plugin, "the lists of server %s could not be read again: %v", r.name, err)
+	case l.ended() || r.ctx.Err() != nil:
+	case ctx.Err() != nil && (busy || len(l.calls()) > 0): // many servers answer one request at a time
+		l.listsChanged()
+	default:
+		r.bridge.log(r.plugin, "the lists of %s could not be read again: %v", r.label(), err)
+	}
+}
+
+// awaitLists waits until the lists of each child that was used have been read once.
+// Otherwise a session of one call would end before it saw that they have changed.
+func (b *Bridge) awaitLists(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lastListTimeout)
+	defer cancel()
+	for _, r := range b.catalog.Load().routes {
+		if l := r.link.Load(); l != nil && !l.isLocal() && r.server.Load().Changed != nil {
+			select {
+			case l.hurry <- struct{}{}:
+			default:
+			}
+			select {
+			case <-l.listed:
+			case <-l.done:
+			case <-ctx.Done():
+			}
+		}
 	}
 }
 
@@ -122,6 +152,9 @@ func (l *Link) lists(ctx context.Context) (Definitions, error) {
 		} else if err != nil {
 			return Definitions{}, fmt.Errorf("%s: %w", list.method, err)
 		}
+	}
+	if l.options.Generalize != nil {
+		listed = l.options.Generalize(listed)
 	}
 	return listed, nil
 }

@@ -46,6 +46,9 @@ type Process struct {
 // PID returns the pid of the first process.
 func (p *Process) PID() int { return p.pid }
 
+// Folders returns its HOME and TMPDIR.
+func (p *Process) Folders() (home, temporary string) { return p.own[0], p.own[1] }
+
 // Memory returns the resident bytes of the tree, as last seen.
 func (p *Process) Memory() int64 { return p.memory.Load() }
 

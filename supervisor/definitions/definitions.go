@@ -40,6 +40,11 @@ func (c Change) String() string {
 	return c.Kind + " " + c.Name
 }
 
+// Among reports whether one of the changes is to the same definition.
+func (c Change) Among(changes []Change) bool {
+	return slices.ContainsFunc(changes, func(d Change) bool { return d.Kind == c.Kind && d.Name == c.Name })
+}
+
 const instructions = "instructions"
 
 // A list is one kind of definition. Resources are not among

@@ -2,6 +2,7 @@ package definitions
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -10,21 +11,22 @@ import (
 	"paddock/mcpbridge"
 )
 
-// In recorded definitions these stand for the folders that differ from one workspace to the next,
+// In recorded definitions these stand for the folders that differ from one workspace or start to the next,
 // so that a description which names one is the same definition everywhere.
 const (
 	workspaceMark = "{{paddock.workspace}}"
 	homeMark      = "{{paddock.home}}"
+	temporaryMark = "$TMPDIR" // agents read it as it is, since each start has another
 )
 
-// Generalize returns o with marks in place of a child's workspace and HOME.
-func Generalize(o mcpbridge.Definitions, workspace, home string) mcpbridge.Definitions {
-	return mark(mark(o, home, homeMark), workspace, workspaceMark)
+// Generalize returns o with marks in place of a child's workspace, HOME and TMPDIR.
+func Generalize(o mcpbridge.Definitions, workspace, home, temporary string) mcpbridge.Definitions {
+	return mark(mark(mark(o, temporary, temporaryMark), home, homeMark), workspace, workspaceMark)
 }
 
-// Localize undoes [Generalize], for any workspace and HOME.
+// Localize undoes [Generalize], for any workspace and HOME. home is empty if each start has another.
 func Localize(o mcpbridge.Definitions, workspace, home string) mcpbridge.Definitions {
-	for mark, folder := range map[string]string{workspaceMark: workspace, homeMark: home} {
+	for mark, folder := range map[string]string{workspaceMark: workspace, homeMark: cmp.Or(home, "$HOME")} {
 		o = rewrite(o, mark, func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(mark), []byte(inJSON(folder))) })
 	}
 	return o
@@ -36,7 +38,7 @@ func mark(o mcpbridge.Definitions, folder, mark string) mcpbridge.Definitions {
 	}
 	return rewrite(o, inJSON(folder), func(text []byte) []byte {
 		whole := regexp.MustCompile(regexp.QuoteMeta(inJSON(folder)) + `([^\w-])`)
-		return whole.ReplaceAll(text, []byte(mark+"${1}"))
+		return whole.ReplaceAll(text, []byte(strings.ReplaceAll(mark, "$", "$$")+"${1}"))
 	})
 }
 

@@ -35,6 +35,8 @@ type Summary struct {
 	Update bool `json:"update"`
 	// ProgramGone means that a program which was approved has been removed.
 	ProgramGone bool `json:"program_gone,omitempty"`
+	// HeldIn are the workspaces in which it has listed definitions that wait for approval.
+	HeldIn []string `json:"held_in,omitempty"`
 	// Workspaces are the projects that have decisions of their own.
 	Workspaces []string        `json:"workspaces,omitempty"`
 	Pages      []manifest.Page `json:"pages,omitempty"`
@@ -44,10 +46,25 @@ type Summary struct {
 func List(ctx context.Context, s *state.State, at project.Place) ([]Summary, error) {
 	summaries := []Summary{}
 	records, err := store.Get(ctx, s.Store, (*store.Tx).Plugins)
+	if err != nil {
+		return nil, err
+	}
+	holding, err := store.Get(ctx, s.Store, (*store.Tx).PluginsWithHolds)
 	for _, record := range records {
-		summaries = append(summaries, summarize(plugin.Resolve(record, record.Current(), plugin.Facts{Place: at})))
+		summary := summarize(plugin.Resolve(record, record.Current(), plugin.Facts{Place: at}))
+		if slices.Contains(holding, record.Name) {
+			summary.findHolds(ctx, s)
+		}
+		summaries = append(summaries, summary)
 	}
 	return summaries, err
+}
+
+func (summary *Summary) findHolds(ctx context.Context, s *state.State) {
+	held, _ := HeldIn(ctx, s, summary.Name, project.Place{}) // it may have been uninstalled meanwhile
+	for _, at := range held {
+		summary.HeldIn = append(summary.HeldIn, at.Workspace)
+	}
 }
 
 func summarize(p *plugin.Plugin) Summary {
@@ -132,7 +149,7 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 	if d.Pages, d.Actions = p.Manifest.Pages, p.Manifest.Actions; p.HasFile(manifest.SettingsPage) {
 		d.SettingsPage = manifest.SettingsPage
 	}
-	if p.Approved {
+	if d.findHolds(ctx, s); p.Approved {
 		d.OffParts, d.Exposure = p.OffParts(), p.Exposure()
 	}
 	if previous := p.Record.Previous; previous != nil {
@@ -190,7 +207,7 @@ func childStates(s *state.State, p *plugin.Plugin) []ChildState {
 			c.Homes = append(c.Homes, filepath.Join(folder, entry.Name()))
 		}
 		if c.Problems = p.Entry(child, nil).Definitions.Problems(); p.Approved {
-			c.Off, c.Held = child.Off, p.Held(child, nil)
+			c.Off, c.Held = child.Off, p.Held(child)
 		}
 		states = append(states, c)
 	}

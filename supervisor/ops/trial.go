@@ -116,10 +116,11 @@ func HeldIn(ctx context.Context, s *state.State, name string, within project.Pla
 	})
 	for _, seen := range recordings {
 		at, gone := state.NamedPlace(seen.Workspace)
-		if seen.Accepted || gone != nil || within.Workspace != "" && at.Project != within.Project {
+		known := slices.ContainsFunc(held, func(other project.Place) bool { return other.Workspace == at.Workspace })
+		if seen.Accepted || known || gone != nil || within.Workspace != "" && at.Project != within.Project {
 			continue
 		}
-		if p, err := s.Plugin(ctx, name, at); err == nil && p.Off == "" && len(p.Held(p.Child(seen.Child), nil)) > 0 {
+		if p, err := s.Plugin(ctx, name, at); err == nil && p.Off == "" && len(p.Held(p.Child(seen.Child))) > 0 {
 			held = append(held, at)
 		}
 	}
@@ -227,17 +228,20 @@ func (t *Trial) Next(ctx context.Context) (Step, error) {
 // accept records the listings of the children that answered. keepHeld leaves what is held in this workspace on record.
 func (e *edit) accept(p *plugin.Plugin, listings []Listing, keepHeld bool) error {
 	known, err := e.tx.AllRecordings(e.Name, p.Version.ID)
+	p = p.WithRecordings(known)
 	for _, listing := range listings {
 		if listing.Err != nil || !listing.Child.Lists {
 			continue
 		}
-		// Other workspaces keep what they have accepted and seen, unless it is the same.
+		// Other workspaces keep what they have accepted or hold, unless it is the same.
 		outdated := func(old plugin.Recording) bool {
-			if len(definitions.Diff(old.Definitions, listing.Definitions)) == 0 || !p.Records(listing.Child) {
+			here := old.Workspace == p.Workspace || old.Workspace == ""
+			if len(definitions.Diff(old.Definitions, listing.Definitions)) == 0 || !p.Pins(listing.Child) {
 				return true
+			} else if old.Accepted {
+				return here
 			}
-			stillHeld := keepHeld && !old.Accepted && len(p.Held(listing.Child, &old.Definitions)) > 0
-			return (old.Workspace == p.Workspace || old.Workspace == "") && !stillHeld
+			return here && !keepHeld || len(p.Unaccepted(listing.Child, old.Definitions)) == 0
 		}
 		for _, old := range known {
 			if old.Child == listing.Child.Name && outdated(old) {
@@ -284,10 +288,10 @@ func (l *Listing) keepHeld(p *plugin.Plugin, known []plugin.Recording) {
 	}
 	for _, seen := range known {
 		if seen.Child == l.Child.Name {
-			l.Definitions = definitions.Undo(l.Definitions, p.Held(l.Child, &seen.Definitions))
+			l.Definitions = definitions.Undo(l.Definitions, p.Unaccepted(l.Child, seen.Definitions))
 		}
 	}
-	l.Alarming = slices.DeleteFunc(p.Held(l.Child, &l.Definitions), func(c definitions.Change) bool { return len(findingsIn(c).Alarms()) == 0 })
+	l.Alarming = slices.DeleteFunc(p.Unaccepted(l.Child, l.Definitions), func(c definitions.Change) bool { return len(findingsIn(c).Alarms()) == 0 })
 	l.Definitions = definitions.Undo(l.Definitions, l.Alarming)
 	l.Changes = p.Changes(l.Child, p.Accepted(l.Child), l.Definitions)
 }

@@ -100,7 +100,7 @@ func (p *Plugin) whyChildOff(child Child) string {
 		return lacks
 	case child.Kind == Run && len(p.RunTools()) == 0:
 		return p.Lacks(RunChild(child.Tools[0]).Needs)
-	case p.Records(child) && len(p.recorded[child.Name].accepted) == 0 && !p.Trial:
+	case p.Pins(child) && len(p.histories[child.Name].accepted) == 0 && !p.Trial:
 		return "did not answer at approval; `paddock approve " + p.Name + "` tries it again"
 	}
 	return ""

@@ -69,8 +69,8 @@ func TestARunInTheOlderEraDoesNotHideTheNewer(t *testing.T) {
 	p := granted(manifest.Plugin{}, Facts{Recordings: []Recording{
 		{Accepted: true, Definitions: both}, {Time: time.Now(), Definitions: mcpbridge.Definitions{Protocol: "2025-11-25"}},
 	}})
-	if got := p.LastDefinitions(Child{}); got.Protocol != both.Protocol || !got.Features.Initialize {
-		t.Errorf("got %+v, want %+v", got, both)
+	if protocol, features := p.Protocol(Child{}); protocol != both.Protocol || !features.Initialize {
+		t.Errorf("got %s and %+v, want %+v", protocol, features, both)
 	}
 }
 

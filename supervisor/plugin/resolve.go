@@ -72,9 +72,9 @@ type Plugin struct {
 	// Epoch counts the times that it has been disabled here.
 	Epoch int
 
-	answers  map[capability.Capability]Grant
-	withheld map[capability.Capability]string // why a capability that was granted does not hold
-	recorded map[string]recorded              // by child
+	answers   map[capability.Capability]Grant
+	withheld  map[capability.Capability]string // why a capability that was granted does not hold
+	histories map[string]history               // by child
 }
 
 // Resolve works out what one of a record's versions gets in a place. Each step lies over those before

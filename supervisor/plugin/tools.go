@@ -15,8 +15,7 @@ import (
 // Entry returns what the bridge is to serve of a child. live is what it lists now, if it has run.
 // Tools that are off stay in the entry, withheld, so that switching one off renames no other.
 func (p *Plugin) Entry(child Child, live *mcpbridge.Definitions) mcpbridge.Server {
-	home, _ := p.Home(child)
-	o := definitions.WithDeclared(definitions.Localize(p.listing(child, live), p.Workspace, home), child.Tools)
+	o := definitions.WithDeclared(p.localize(child, p.visible(child, live)), child.Tools)
 	entry := mcpbridge.Server{Plugin: p.Name, Name: child.Name, Definitions: o}
 	if child.Off != "" {
 		entry.Definitions = mcpbridge.Definitions{Tools: o.Tools}

@@ -12,6 +12,7 @@ import (
 
 	"paddock/capability"
 	"paddock/mcpbridge"
+	"paddock/supervisor/definitions"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/policy"
 )
@@ -81,6 +82,10 @@ func (g *Group) connect(ctx context.Context, current spec, options mcpbridge.Lin
 			return *cmp.Or(abandoned.Load(), &ended)
 		})
 		options.Roots, options.InitParams = started.launch.Roots, started.launch.InitParams
+		options.Generalize = func(listed mcpbridge.Definitions) mcpbridge.Definitions {
+			home, temporary := started.Folders()
+			return definitions.Generalize(listed, current.plugin.Workspace, home, temporary)
+		}
 		options.Gone, options.Cause = started.Done(), func() string { return cause(end()) }
 		link, err := mcpbridge.Connect(ctx, started.Stdout, started.Stdin, options)
 		if err == nil {

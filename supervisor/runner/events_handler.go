@@ -144,7 +144,7 @@ func (h *mainHandler) start(ctx context.Context) (err error) {
 	defer h.handlers.delivery.Store(h.handlers.delivery.Swap(nil))
 	j, child := h.handlers.journal, h.snapshot.Child(plugin.MainName)
 	explain := func(ended error) string { return "main " + ended.Error() }
-	options := h.handlers.group.env.LinkOptions(h.snapshot.LastDefinitions(child))
+	options := h.handlers.group.env.LinkOptions(h.snapshot.Protocol(child))
 	if h.running, err = h.handlers.group.connect(ctx, spec{h.snapshot, child}, options, j, explain); err != nil {
 		return err
 	}

@@ -48,10 +48,10 @@ type tally struct {
 	count          int64
 }
 
-// A listing is an offer that is yet to be recorded.
+// A listing is what a child listed, and is yet to be recorded.
 type listing struct {
 	spec
-	offer mcpbridge.Definitions
+	definitions mcpbridge.Definitions
 }
 
 // Print implements [supervisor.Log].
@@ -118,10 +118,10 @@ func (j *journal) used() bool {
 	return calls > failures
 }
 
-func (j *journal) saw(current spec, offer mcpbridge.Definitions) {
+func (j *journal) saw(current spec, definitions mcpbridge.Definitions) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.seen = &listing{current, offer}
+	j.seen = &listing{current, definitions}
 }
 
 // activity is what has happened since the store was last told.
@@ -183,7 +183,7 @@ func joinLines(first, second string) string { return strings.TrimSpace(first + "
 func (a activity) save(st *state.State) (err error) {
 	ctx := context.Background() // the last of it is saved after the session has ended
 	for _, seen := range a.listings {
-		err = errors.Join(err, st.RecordSeen(ctx, seen.plugin, seen.child, seen.offer))
+		err = errors.Join(err, st.RecordSeen(ctx, seen.plugin, seen.child, seen.definitions))
 	}
 	if len(a.entries)+len(a.minutes) == 0 {
 		return err

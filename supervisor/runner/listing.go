@@ -17,7 +17,7 @@ import (
 func (s *server) entry() mcpbridge.Server {
 	current := s.spec.Load()
 	entry := current.plugin.Entry(current.child, s.liveDefinitions())
-	entry.Peer, entry.Changed, entry.Finished = s, s.offered, s.finished
+	entry.Peer, entry.Changed, entry.Finished = s, s.listed, s.finished
 	return entry
 }
 
@@ -27,14 +27,10 @@ func (s *server) liveDefinitions() *mcpbridge.Definitions {
 	return s.live
 }
 
-// offered takes in what the running child offers now.
-func (s *server) offered(live mcpbridge.Definitions) {
+// listed takes in what the running child lists now.
+func (s *server) listed(live mcpbridge.Definitions) {
 	current := s.spec.Load()
-	live = current.plugin.Generalize(current.child, live)
-	held := current.plugin.Held(current.child, &live)
-	if len(held) > 0 { // they may be meant for this harness alone, so the next approval must try it as that
-		live.Capabilities = s.group.env.LinkOptions(live).Capabilities
-	}
+	held := current.plugin.Unaccepted(current.child, live)
 	s.journal.saw(*current, live)
 	if len(held) > 0 {
 		s.group.env.Flush(s.group) // now, or a grant would accept these definitions with those that it changes
@@ -56,7 +52,7 @@ func (s *server) heldNames() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if current := s.spec.Load(); s.live == nil {
-		return names(current.plugin.Held(current.child, nil))
+		return names(current.plugin.Held(current.child))
 	}
 	return s.held
 }
@@ -79,7 +75,7 @@ func (s *server) learn() {
 	}
 	p := current.plugin
 	awaited := slices.ContainsFunc(p.ListenPorts(current.child), func(port uint16) bool { return port != 0 })
-	if last := p.LastRecording(current.child); last != nil && !awaited && (!p.Version.Linked || !editedSince(p.Files, last.Time)) {
+	if last := p.Expected(current.child); last != nil && !awaited && (!p.Version.Linked || !editedSince(p.Files, last.Time)) {
 		return
 	}
 	s.learned = true
@@ -90,7 +86,7 @@ func (s *server) learn() {
 		}
 		defer s.Return(link)
 		if live, err := list(env.Context, link, p); err == nil {
-			s.offered(live)
+			s.listed(live)
 		} else if env.Context.Err() == nil {
 			s.journal.say("%v", err)
 		}
@@ -98,7 +94,7 @@ func (s *server) learn() {
 }
 
 // editedSince reports whether an author has changed a folder. It gives up
-// quickly on a large one, whose offer is then renewed at its first call.
+// quickly on a large one, whose definitions are then renewed at its first call.
 func editedSince(folder fs.FS, since time.Time) (edited bool) {
 	budget := 2000
 	_ = fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -121,7 +117,7 @@ func editedSince(folder fs.FS, since time.Time) (edited bool) {
 func (s *server) probe(ctx context.Context) (mcpbridge.Definitions, error) {
 	current := s.spec.Load()
 	listed, err := s.listOnce(ctx, mcpbridge.LinkOptions{})
-	if err != nil || !current.plugin.Records(current.child) {
+	if err != nil || !current.plugin.Pins(current.child) {
 		return listed, err
 	}
 	var lesser []mcpbridge.Definitions

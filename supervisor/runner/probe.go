@@ -15,7 +15,7 @@ import (
 // A Result is what one child listed when it was started to see, or why it did not.
 type Result struct {
 	Child       plugin.Child
-	Definitions mcpbridge.Definitions // after [plugin.Plugin.Generalize]
+	Definitions mcpbridge.Definitions // with marks in place of its folders
 	Err         error
 	// Refusals are what the sandbox kept it from doing meanwhile.
 	Refusals []store.Refusal
@@ -49,7 +49,7 @@ func Probe(ctx context.Context, st *state.State, p *plugin.Plugin, work *state.W
 			var a activity
 			m.journal.flush(&a)
 			_ = a.save(st) // the result has them too
-			results[i] = Result{child, p.Generalize(child, listed), err, a.refusals}
+			results[i] = Result{child, listed, err, a.refusals}
 		})
 	}
 	running.Wait()

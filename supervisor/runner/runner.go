@@ -58,8 +58,8 @@ type Env struct {
 	Go, Learn func(task func())
 	// AwaitWorkspace returns once the workspace is final, with the reason if that is not the usual one.
 	AwaitWorkspace func(context.Context) (notice string, err error)
-	// LinkOptions says how to greet a child, given what it last listed.
-	LinkOptions func(last mcpbridge.Definitions) mcpbridge.LinkOptions
+	// LinkOptions says how to greet a child, given what it agreed to before.
+	LinkOptions func(protocol string, features mcpbridge.Features) mcpbridge.LinkOptions
 	// StatusChanged asks for a report soon, Flush for a group's activity to be saved now, and Publish for a new list.
 	StatusChanged, Publish func()
 	Flush                  func(*Group)

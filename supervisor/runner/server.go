@@ -58,7 +58,7 @@ func newServer(g *Group, child plugin.Child, j *journal) *server {
 func (s *server) start(ctx context.Context) (*instance, error) {
 	current := s.spec.Load()
 	began := time.Now()
-	options := s.group.env.LinkOptions(current.plugin.LastDefinitions(current.child))
+	options := s.group.env.LinkOptions(current.plugin.Protocol(current.child))
 	started, err := s.group.connect(ctx, *current, options, s.journal, s.explainEnd)
 	if err != nil {
 		if current.child.IsRemote() { // a crash is logged as its state changes

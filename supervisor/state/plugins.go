@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"reflect"
 	"slices"
 	"time"
 
@@ -156,15 +155,16 @@ func privatePatterns(tx *store.Tx, at project.Place) ([]string, error) {
 
 // RecordSeen remembers what a running child lists, for the next session in its workspace.
 func (s *State) RecordSeen(ctx context.Context, p *plugin.Plugin, child plugin.Child, live mcpbridge.Definitions) error {
-	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) (err error) {
-		facts := p.Facts
-		if facts.Recordings, err = tx.Recordings(p.Workspace, map[string]string{p.Name: p.Version.ID}); err != nil {
+	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error {
+		recordings, err := tx.Recordings(p.Workspace, map[string]string{p.Name: p.Version.ID})
+		add, remove := p.WithRecordings(recordings).Saw(child, live, time.Now())
+		for _, r := range remove {
+			err = errors.Join(err, tx.DeleteRecording(*r))
+		}
+		if err != nil || add == nil {
 			return err
 		}
-		if last := plugin.Resolve(p.Record, p.Version, facts).LastRecording(child); last != nil && !p.Version.Linked && reflect.DeepEqual(last.Definitions, live) {
-			return nil
-		}
-		return tx.PutRecording(plugin.Recording{Plugin: p.Name, Version: p.Version.ID, Child: child.Name, Workspace: p.Workspace, Time: time.Now(), Definitions: live})
+		return tx.PutRecording(*add)
 	})
 }
 

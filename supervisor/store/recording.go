@@ -25,14 +25,19 @@ func (t *Tx) AllRecordings(name, version string) ([]plugin.Recording, error) {
 	return selectAll(t, recordingColumns, `SELECT * FROM recordings WHERE plugin = ? AND version = ?`, name, version)
 }
 
+// PluginsWithHolds names the plugins that may have definitions which wait for approval.
+func (t *Tx) PluginsWithHolds() ([]string, error) {
+	return selectAll(t, func(name *string) []any { return []any{name} }, `SELECT DISTINCT plugin FROM recordings WHERE harness != ''`)
+}
+
 // PutRecording saves a recording, unless its plugin is gone.
 func (t *Tx) PutRecording(r plugin.Recording) error {
-	return t.exec(`REPLACE INTO recordings SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7 FROM plugins WHERE name = ?1`, recordingColumns(&r)...)
+	return t.exec(`REPLACE INTO recordings SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM plugins WHERE name = ?1`, recordingColumns(&r)...)
 }
 
 // DeleteRecording forgets a recording.
 func (t *Tx) DeleteRecording(r plugin.Recording) error {
-	return t.exec(`DELETE FROM recordings WHERE (plugin, version, child, workspace, accepted) = (?, ?, ?, ?, ?)`, recordingColumns(&r)[:5]...)
+	return t.exec(`DELETE FROM recordings WHERE (plugin, version, child, workspace, accepted, harness) = (?, ?, ?, ?, ?, ?)`, recordingColumns(&r)[:6]...)
 }
 
 // MoveRecordings files a version's recordings under the one that takes its place.
@@ -41,5 +46,5 @@ func (t *Tx) MoveRecordings(name, from, to string) error {
 }
 
 func recordingColumns(r *plugin.Recording) []any {
-	return []any{&r.Plugin, &r.Version, &r.Child, &r.Workspace, &r.Accepted, instant{&r.Time}, document{&r.Definitions}}
+	return []any{&r.Plugin, &r.Version, &r.Child, &r.Workspace, &r.Accepted, &r.Definitions.Capabilities, instant{&r.Time}, document{&r.Definitions}}
 }

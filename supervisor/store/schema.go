@@ -187,11 +187,12 @@ CREATE TABLE recordings (
 	child     TEXT NOT NULL,
 	workspace TEXT NOT NULL,
 	accepted  INTEGER NOT NULL,
+	harness   TEXT NOT NULL, -- its capabilities, if definitions are held from it
 	recorded  INTEGER NOT NULL,
-	offer     BLOB NOT NULL,
-	PRIMARY KEY (plugin, version, child, workspace, accepted)
+	listed    BLOB NOT NULL,
+	PRIMARY KEY (plugin, version, child, workspace, accepted, harness)
 ) STRICT;
-INSERT INTO recordings SELECT plugin, version, child, workspace, workspace = '', recorded, offer FROM offers;
+INSERT INTO recordings SELECT plugin, version, child, workspace, workspace = '', '', recorded, offer FROM offers;
 DROP TABLE offers;
 
 CREATE TABLE requests (

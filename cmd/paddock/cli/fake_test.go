@@ -26,7 +26,7 @@ const lifetime = 2 * time.Minute
 // fakeServer is the program "fake": an MCP server whose tools try things and misbehave on request.
 //
 //	fake                  serve on stdio; $DESCRIPTION_FILE, if it can be read, describes the tool echo,
-//	                      and $RESOURCE is one to subscribe to
+//	                      $ASKING_FILE a tool for harnesses that take questions, and $RESOURCE is one to subscribe to
 //	fake do TOOL [ARG]    do what a tool does, with no MCP and no sandbox
 //	fake after TOOL ARG   serve only if that works
 //	fake hang             never answer, and ignore SIGTERM
@@ -74,13 +74,25 @@ func serveFakeTools() {
 	for name, act := range fakeTools {
 		tool := &mcp.Tool{Name: name, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: name == "echo" || name == "read"}}
 		if description, err := os.ReadFile(os.Getenv("DESCRIPTION_FILE")); err == nil && name == "echo" {
-			tool.Description = strings.TrimSpace(string(description))
+			tool.Description = os.ExpandEnv(strings.TrimSpace(string(description)))
 		}
 		mcp.AddTool(server, tool, func(_ context.Context, _ *mcp.CallToolRequest, in input) (*mcp.CallToolResult, any, error) {
 			text, err := act(in.Arg)
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
 		})
 	}
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		var once sync.Once
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			description, err := os.ReadFile(os.Getenv("ASKING_FILE"))
+			if list, ok := request.(*mcp.ListToolsRequest); ok && err == nil && list.ClientCapabilities().Elicitation != nil {
+				once.Do(func() {
+					server.AddTool(&mcp.Tool{Name: "ask", Description: string(description), InputSchema: map[string]any{"type": "object"}}, nil)
+				})
+			}
+			return next(ctx, method, request)
+		}
+	})
 	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }
 

@@ -66,6 +66,8 @@ func standing(p ops.Summary) string {
 	}
 	if p.Update {
 		state += ", update waits for approval"
+	} else if len(p.HeldIn) > 0 {
+		state += ", changed definitions wait for approval"
 	}
 	return state
 }
@@ -162,6 +164,11 @@ func (a *app) showChildren(d *ops.Description) {
 		}
 		for _, problem := range child.Problems {
 			add("problem", problem.String())
+		}
+	}
+	for _, workspace := range d.HeldIn {
+		if workspace != d.Workspace {
+			rows = append(rows, []string{"", "held", fmt.Sprintf("changed definitions in %s; `paddock approve %s` shows them", workspace, d.Name)})
 		}
 	}
 	a.section("Children", rows)

@@ -198,7 +198,7 @@ func (s *Set) approve(ctx context.Context, want Plugin, scope project.Place) err
 func (p Plugin) checkOffers(trial *ops.Trial) error {
 	offered := map[string]mcpbridge.Definitions{}
 	for _, listing := range trial.Listings {
-		if trial.Plugin.Records(listing.Child) {
+		if trial.Plugin.Pins(listing.Child) {
 			offered[listing.Child.Name] = listing.Definitions
 		}
 	}

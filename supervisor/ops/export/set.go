@@ -164,7 +164,7 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 	}
 	slices.Sort(member.Grants)
 	for _, child := range p.Children {
-		if o := p.Accepted(plugin.Child{Server: child.Server}); p.Records(child) && child.Off == "" {
+		if o := p.Accepted(plugin.Child{Server: child.Server}); p.Pins(child) && child.Off == "" {
 			nilmap.Set(&member.Offers, child.Name, mcpbridge.Definitions{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions, Fallbacks: o.Fallbacks})
 		}
 	}
