@@ -41,6 +41,15 @@ func Script(args []string) string {
 	return ""
 }
 
+// IsTokenOf reports whether a secret's name fits a server: it has one of these topics, or names no service at all.
+func IsTokenOf(key string, topics []string) bool {
+	general := strings.Fields("key apikey token access auth authorization bearer personal pat bot user")
+	words := slices.DeleteFunc(Topics(key), func(word string) bool { return slices.Contains(general, word) })
+	return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool {
+		return slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(topic, word) })
+	})
+}
+
 // readCode visits the code at some paths, in their order, until visit returns false. Within each, files whose paths
 // have a topic go first, since a server's own package lies among its dependencies.
 func readCode(roots, topics []string, visit func(code []byte) bool) {

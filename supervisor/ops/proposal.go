@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,8 @@ const maxLogin = 1 << 20
 
 // A Proposal is something that a server seems to need, by its own code or conduct. Only a person may accept one.
 type Proposal struct {
-	plugin.Question        // it has no capability if it is for a login
+	plugin.Question        // it has no capability if it is for a login or a secret
+	Secret, Host    string // the key of a secret to bind, and to what
 	Login           string // the path, within the home folder, of which the server would get a copy
 	// Required means that the server's words name the login, so that it cannot work without.
 	Required bool
@@ -46,7 +48,7 @@ func (r *Review) Proposals() (proposals []Proposal) {
 	var inLogins capability.Set
 	for _, login := range logins {
 		sentence := fmt.Sprintf("gets a private copy of ~/%s, and can act as you with it", login)
-		proposals = append(proposals, Proposal{plugin.Question{Sentence: sentence}, login, slices.Contains(named, login)})
+		proposals = append(proposals, Proposal{Question: plugin.Question{Sentence: sentence}, Login: login, Required: slices.Contains(named, login)})
 		text, _ := bounded.ReadFile(state.Absolute("~/"+login), maxLogin) // a folder names no host
 		inLogins = inLogins.With(needs.ClusterHost(text)...)
 	}
@@ -54,6 +56,30 @@ func (r *Review) Proposals() (proposals []Proposal) {
 	proposals = append(proposals, r.propose(needs.Hosts(words), "its settings name it")...)
 	if len(p.Manifest.Allow.Hosts())+len(proposals) == 0 && !p.Manifest.Allow.Has(capability.NetAny) {
 		proposals = r.propose(needs.HostInCode(roots, topics), "its code names it")
+	}
+	return append(proposals, r.proposeBindings(r.Plugin.Grants, proposals)...)
+}
+
+// proposeBindings offers to bind each token, if some grants and proposals would let the server reach just one host.
+// Where a recipe knows the hosts, it also knows whether binding works.
+func (r *Review) proposeBindings(grants capability.Set, others []Proposal) (proposals []Proposal) {
+	p := r.Plugin
+	if !p.Version.IsAdded() || len(p.Remotes()) > 0 {
+		return nil
+	} else if recipe := (Addition{Server: p.Manifest.Servers[0]}).Recipe(); recipe != nil && len(recipe.Hosts) > 0 {
+		return nil
+	}
+	for _, other := range others {
+		if other.Capability != "" {
+			grants = grants.With(other.Capability)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.SecretValues)) {
+		host := p.EvidentHost(key, grants)
+		if host != "" && len(r.record.Secrets[key].Hosts) == 0 && needs.IsTokenOf(key, append(topicsOf(p.Manifest), needs.Topics(host)...)) {
+			sentence := fmt.Sprintf("never holds its secret %s; Paddock fills it in for %s", key, host)
+			proposals = append(proposals, Proposal{Question: plugin.Question{Sentence: sentence}, Secret: key, Host: host})
+		}
 	}
 	return proposals
 }
@@ -87,8 +113,10 @@ func codeOf(p *plugin.Plugin) []string {
 }
 
 // Accept adds a proposal to what the approval gives.
-func (r *Review) Accept(proposal Proposal) error {
-	if proposal.Login == "" {
+func (r *Review) Accept(ctx context.Context, proposal Proposal) error {
+	if proposal.Secret != "" {
+		return r.bind(ctx, proposal.Secret, proposal.Host)
+	} else if proposal.Login == "" {
 		r.Granted = r.Granted.With(proposal.Capability)
 		return nil
 	}
@@ -99,6 +127,18 @@ func (r *Review) Accept(proposal Proposal) error {
 		return fmt.Errorf("~/%s could not be copied for %s: %w", proposal.Login, r.Name, err)
 	}
 	return nil
+}
+
+// bind binds a secret, unless the person has refused its host. Unlike [ChangeSecret], it grants nothing.
+func (r *Review) bind(ctx context.Context, key, host string) error {
+	if !r.Granted.OpensHost(host) {
+		return nil
+	}
+	value, binding := r.Plugin.SecretValues[key].Text, plugin.SecretChange{Hosts: []string{host}}
+	return change(ctx, r.state, r.Name, func(e *edit) error {
+		e.audit(project.Everywhere, "secret bound", key+" to "+host)
+		return errors.Join(e.ChangeSecret(key, value, binding), r.record.ChangeSecret(key, value, binding))
+	})
 }
 
 // copyLogin copies a file or folder to a name within a HOME, which may hold links that a server has made.
@@ -144,13 +184,19 @@ func (t *Trial) Proposals() (proposals []Proposal) {
 		wanted = hosts
 	}
 	const most = 4
-	return t.review.propose(wanted[:min(len(wanted), most)], "it was refused that, and did not start")
+	proposals = t.review.propose(wanted[:min(len(wanted), most)], "it was refused that, and did not start")
+	if len(t.review.Granted.Hosts()) > 0 { // binding was offered with those
+		return proposals
+	}
+	return append(proposals, t.review.proposeBindings(nil, proposals)...)
 }
 
 // Retry starts the plugin again with some of the trial's proposals.
 func (t *Trial) Retry(ctx context.Context, accepted []Proposal) error {
 	for _, proposal := range accepted {
-		t.review.Granted = t.review.Granted.With(proposal.Capability)
+		if err := t.review.Accept(ctx, proposal); err != nil {
+			return err
+		}
 	}
 	next, err := t.review.Next(ctx)
 	if err == nil {

@@ -153,10 +153,18 @@ func (p *Plugin) givesChildren(key string) bool {
 	})
 }
 
-// BindCommand returns the command that would bind a secret, if it looks like an API's token and the plugin reaches just one such host.
+// BindCommand returns the command that would bind a secret, if its host is evident.
 func (p *Plugin) BindCommand(key string) string {
-	hosts, secret := p.Grants.Hosts(), p.Record.Secrets[key]
-	if len(hosts) != 1 || p.sendsRemotely(key) || p.Grants.Has(capability.NetAny) || secret.Held || p.Bound[key] != "" || checkBindable(p.SecretValues[key].Text, secret.File) != nil {
+	if host := p.EvidentHost(key, p.Grants); host != "" {
+		return ShellLine("paddock", "secret", p.Name, key, "--host", host)
+	}
+	return ""
+}
+
+// EvidentHost returns the host to bind a secret to, if it looks like an API's token and some grants open just one such host.
+func (p *Plugin) EvidentHost(key string, grants capability.Set) string {
+	hosts, secret := grants.Hosts(), p.Record.Secrets[key]
+	if len(hosts) != 1 || p.sendsRemotely(key) || grants.Has(capability.NetAny) || secret.Held || p.Bound[key] != "" || checkBindable(p.SecretValues[key].Text, secret.File) != nil {
 		return ""
 	}
 	// Such secrets sign, or travel in a body or in another protocol.
@@ -168,5 +176,5 @@ func (p *Plugin) BindCommand(key string) string {
 	if host, _ := endpoint.Parse(hosts[0]); host.OrHTTPS().Port != endpoint.HTTPS {
 		return ""
 	}
-	return ShellLine("paddock", "secret", p.Name, key, "--host", hosts[0])
+	return hosts[0]
 }

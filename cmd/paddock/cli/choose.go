@@ -82,7 +82,7 @@ func (a *app) askProposals(ctx context.Context, all proposals) (proposals, error
 	if len(all) > 1 {
 		others = append(others, answerChoose)
 	}
-	switch answer, err := a.askOneOf(ctx, "Allow that too?", others...); answer {
+	switch answer, err := a.askOneOf(ctx, "Accept that too?", others...); answer {
 	case answerYes:
 		return all, nil
 	case answerChoose:
@@ -97,6 +97,8 @@ func (a *app) chooseAmong(ctx context.Context, all proposals) (accepted proposal
 		question := fmt.Sprintf("  Grant %s %s?", p.name, p.Capability)
 		if p.Login != "" {
 			question = fmt.Sprintf("  Copy ~/%s for %s?", p.Login, p.name)
+		} else if p.Secret != "" {
+			question = fmt.Sprintf("  Bind %s of %s to %s?", p.Secret, p.name, p.Host)
 		}
 		if answer, err := a.askOneOf(ctx, question); err != nil {
 			return nil, err
@@ -141,7 +143,7 @@ func (a *app) askReview(ctx context.Context, review *ops.Review, given *answers)
 	}
 	for _, p := range all {
 		if err == nil {
-			err = review.Accept(p.Proposal)
+			err = review.Accept(ctx, p.Proposal)
 		}
 	}
 	return err

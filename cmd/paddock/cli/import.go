@@ -145,7 +145,7 @@ func (a *app) startServers(ctx context.Context, plan *importer.Plan, yes bool) e
 			}
 		}
 		for _, s := range leaders {
-			if s.Answer(accepted.of(s.Plugin), !yes); !yes && s.NeedsSignIn(ctx) {
+			if s.Answer(ctx, accepted.of(s.Plugin), !yes); !yes && s.NeedsSignIn(ctx) {
 				if err := a.offerSignIn(ctx, s); err != nil {
 					return err
 				}

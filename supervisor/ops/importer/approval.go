@@ -104,14 +104,14 @@ func (s *Server) build(ctx context.Context, build *ops.Build, progress Progress)
 func (s *Server) Proposals() []ops.Proposal { return s.proposals }
 
 // Answer takes the proposals that a person has accepted. With no person to ask, call it with asked false.
-func (s *Server) Answer(accepted []ops.Proposal, asked bool) {
+func (s *Server) Answer(ctx context.Context, accepted []ops.Proposal, asked bool) {
 	proposals := s.proposals
 	s.proposals, s.retry = nil, len(accepted) > 0
 	for _, proposal := range proposals {
 		var err error
 		switch {
 		case slices.ContainsFunc(accepted, func(other ops.Proposal) bool { return other.Sentence == proposal.Sentence }):
-			err = s.review.Accept(proposal)
+			err = s.review.Accept(ctx, proposal)
 		case proposal.Login != "" && (proposal.Required || !asked):
 			s.wait("it needs a copy of ~/%s; to allow that, run `%s` on a terminal", proposal.Login, s.again())
 		case s.trial != nil && !asked && s.Verdict == Ready:
@@ -126,7 +126,9 @@ func (s *Server) Answer(accepted []ops.Proposal, asked bool) {
 func capabilitiesOf(proposals []ops.Proposal) string {
 	var names []string
 	for _, proposal := range proposals {
-		names = append(names, string(proposal.Capability))
+		if proposal.Capability != "" {
+			names = append(names, string(proposal.Capability))
+		}
 	}
 	return strings.Join(names, " or ")
 }
