@@ -68,6 +68,15 @@ func (l Limits) Over(base Limits) Limits {
 	return l
 }
 
+// Under returns l with each limit no higher than that in ceilings, where zero is no ceiling.
+func (l Limits) Under(ceilings Limits) Limits {
+	highest := ceilings.Over(l)
+	for i, limit := range l.all() {
+		*limit.value = min(*limit.value, *highest.all()[i].value)
+	}
+	return l
+}
+
 // Raised returns a sentence for each limit above its default, to follow the plugin's name at approval.
 func (l Limits) Raised() []string {
 	var sentences []string

@@ -42,17 +42,17 @@ func load(files fs.FS, name string) (*Plugin, error) {
 	data, err := readText(files, name)
 	if err != nil {
 		return nil, Problems{{File: name, Text: err.Error()}}
+	} else if len(bytes.TrimSpace(data)) == 0 {
+		return nil, Problems{{File: name, Text: "it is empty; `paddock init` writes a manifest to start from"}}
 	}
 	parse, read := parseJSON, func(root *table) *Plugin { return readForeign(root, files) }
 	if isTOML(name) {
 		parse, read = parseTOML, readNative
 	}
-	document, problem := parse(data)
-	if problem != nil {
-		problem.File, problem.Text = name, cmp.Or(hiddenCause(data, problem.Line), problem.Text)
-		return nil, Problems{*problem}
+	r, err := parseDocument(name, data, parse)
+	if err != nil {
+		return nil, err
 	}
-	r := newReader(name, document)
 	p := read(r.root)
 	if p != nil {
 		p.check(r.reportAt)
@@ -61,6 +61,15 @@ func load(files fs.FS, name string) (*Plugin, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+func parseDocument(name string, data []byte, parse func([]byte) (*node, *Problem)) (*reader, error) {
+	document, problem := parse(data)
+	if problem != nil {
+		problem.File, problem.Text = name, cmp.Or(hiddenCause(data, problem.Line), problem.Text)
+		return nil, Problems{*problem}
+	}
+	return newReader(name, document), nil
 }
 
 func isTOML(name string) bool { return strings.EqualFold(filepath.Ext(name), ".toml") }
@@ -106,8 +115,6 @@ func readText(files fs.FS, name string) ([]byte, error) {
 		return nil, err
 	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
 		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
-	case len(bytes.TrimSpace(data)) == 0:
-		return nil, errors.New("it is empty; `paddock init` writes a manifest to start from")
 	}
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil // or a string of several lines would keep them
 }

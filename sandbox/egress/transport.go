@@ -12,7 +12,7 @@ import (
 	"paddock/capability/endpoint"
 )
 
-const maxIdle = 8
+const poolSize = 8
 
 // Transport returns a new HTTP transport. Its errors are those of [Dialer.Dial].
 func (d *Dialer) Transport() *http.Transport {
@@ -34,7 +34,7 @@ func (d *Dialer) newTransport(dial func(context.Context, endpoint.Endpoint) (net
 			return dial(ctx, to)
 		},
 		TLSClientConfig: d.TLSConfig(""), TLSHandshakeTimeout: dialTimeout,
-		MaxIdleConns: maxIdle, MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 1 << 20,
+		MaxIdleConns: poolSize, MaxIdleConnsPerHost: poolSize, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 1 << 20,
 	}
 }
 

@@ -70,3 +70,8 @@ func (g *Guard) matches(path string) bool {
 func (g *Guard) skips(name string) bool {
 	return isDependency(name) && !slices.ContainsFunc(g.globs, func(glob glob) bool { return strings.Contains(glob.text, name) })
 }
+
+// Matches reports whether one of some patterns matches a path in one of some folders. It looks at no file.
+func Matches(patterns, folders []string, path string) bool {
+	return ofNames(Rules{Folders: folders, Patterns: patterns}).matches(path)
+}

@@ -40,7 +40,9 @@ func BeginApproval(ctx context.Context, s *state.State, request Request) (Step, 
 			return nil, fmt.Errorf("%s names files of its project; pass --workspace to say which that is", p.Name)
 		}
 	}
-	if p.Untrusted != nil {
+	if p.Forbidden != "" {
+		return nil, fmt.Errorf("%s %s", p.Name, p.Forbidden)
+	} else if p.Untrusted != nil {
 		return nil, fmt.Errorf("%s %w", p.Name, p.Untrusted)
 	}
 	plan, err := planFor(p.Version)

@@ -95,7 +95,9 @@ func person() build.Person { return build.Person{Home: state.UserHome(), Environ
 // the newest version, which is the approved one if the build changed nothing.
 func (b *Build) Run(ctx context.Context, options BuildOptions) (*plugin.Plugin, error) {
 	s, p := b.state, b.Plugin
-	if err := b.checkReady(ctx); err != nil {
+	if err := b.checkPolicy(options); err != nil {
+		return nil, err
+	} else if err := b.checkReady(ctx); err != nil {
 		return nil, fmt.Errorf("%s was not built, since it could not start: %w", p.Name, err)
 	}
 	area, err := s.Stage()

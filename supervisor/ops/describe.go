@@ -31,6 +31,8 @@ type Summary struct {
 	Approved    bool   `json:"approved"`
 	Enabled     bool   `json:"enabled"`
 	Off         string `json:"off,omitempty"` // why it is not served here; the text follows its name
+	// Forbidden means that the machine's policy is why.
+	Forbidden bool `json:"forbidden,omitempty"`
 	// Update means that a newer version waits for approval.
 	Update bool `json:"update"`
 	// ProgramGone means that a program which was approved has been removed.
@@ -44,14 +46,14 @@ type Summary struct {
 
 // List returns every installed plugin as it stands in a workspace.
 func List(ctx context.Context, s *state.State, at project.Place) ([]Summary, error) {
-	summaries := []Summary{}
+	summaries, policy := []Summary{}, state.Policy()
 	records, err := store.Get(ctx, s.Store, (*store.Tx).Plugins)
 	if err != nil {
 		return nil, err
 	}
 	holding, err := store.Get(ctx, s.Store, (*store.Tx).PluginsWithHolds)
 	for _, record := range records {
-		summary := summarize(plugin.Resolve(record, record.Current(), plugin.Facts{Place: at}))
+		summary := summarize(s.Glance(record, at, policy))
 		if slices.Contains(holding, record.Name) {
 			summary.findHolds(ctx, s)
 		}
@@ -71,7 +73,7 @@ func summarize(p *plugin.Plugin) Summary {
 	v := p.Version
 	return Summary{
 		Name: p.Name, Version: v.Manifest.Version, Description: v.Manifest.Description, Source: source.Shown(v.Source), Hash: v.Hash, Linked: v.Linked,
-		Approved: p.Approved, Enabled: p.Enabled, Off: p.Off, Update: p.Record.Approved != nil && p.Record.Pending != nil,
+		Approved: p.Approved, Enabled: p.Enabled, Off: p.Off, Forbidden: p.Forbidden != "", Update: p.Record.Approved != nil && p.Record.Pending != nil,
 		Pages: p.Manifest.Pages, Workspaces: p.Record.Projects(), ProgramGone: state.CheckPrograms(p) != nil,
 	}
 }
@@ -109,7 +111,8 @@ type Description struct {
 type CapabilityState struct {
 	plugin.Question
 	Granted bool `json:"granted"`
-	Added   bool `json:"added,omitempty"` // the manifest did not ask for it
+	Added   bool `json:"added,omitempty"`  // the manifest did not ask for it
+	Denied  bool `json:"denied,omitempty"` // by the machine's policy
 }
 
 // A ChildState is one thing that a plugin runs.
@@ -185,7 +188,7 @@ func limitKeys(p *plugin.Plugin) []string {
 func capabilityStates(p *plugin.Plugin) []CapabilityState {
 	states := []CapabilityState{}
 	for _, c := range p.Manifest.Allow.With(p.Added...) {
-		states = append(states, CapabilityState{Question(p, c), p.Grants.Has(c), p.Added.Has(c)})
+		states = append(states, CapabilityState{Question(p, c), p.Grants.Has(c), p.Added.Has(c), p.Denies(c) != ""})
 	}
 	return states
 }

@@ -126,15 +126,23 @@ func prepareGrant(s *state.State, p *plugin.Plugin, c capability.Capability) (pl
 	} else if err := checkGrantable(s, c, p.Place); err != nil {
 		return plugin.Grant{}, err
 	}
-	name, isProgram := c.Program()
-	if !isProgram {
-		return newGrant(p, c, nil)
+	var found *program.Program
+	if name, isProgram := c.Program(); isProgram {
+		own, err := findProgram(p, name)
+		if found = &own; err != nil {
+			return plugin.Grant{}, err
+		}
 	}
-	found, err := findProgram(p, name)
+	g, err := newGrant(p, c, found)
 	if err != nil {
-		return plugin.Grant{}, err
+		return g, err
 	}
-	return newGrant(p, c, &found)
+	granted := p.Record.Clone() // the policy also judges where it leads
+	granted.Decide(p.Place.Project, c, g)
+	if why := plugin.Resolve(granted, p.Version, p.Facts).Denies(c); why != "" {
+		return g, fmt.Errorf("%s cannot have %s, which %s", p.Name, c, why)
+	}
+	return g, nil
 }
 
 // newGrant notes what a capability leads to. found is its program, if it has one that was found.

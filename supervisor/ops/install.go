@@ -194,6 +194,9 @@ func register(ctx context.Context, s *state.State, version *plugin.Version, opti
 				return err
 			}
 		}
+		if why := s.Resolve(e.Record, e.Newest(), options.For).Forbidden; why != "" {
+			return fmt.Errorf("%s %s", name, why)
+		}
 		e.audit(scope, "installed", strings.TrimSpace(version.Manifest.Version+" "+version.Hash))
 		if err := e.save(); err != nil || addPackage == nil {
 			return err

@@ -103,6 +103,8 @@ type SignIn struct {
 	*remote.Server
 	Plugin string
 	state  *state.State
+	// forbidden says why the policy allows no sign-in, if that is so. Signing out is always allowed.
+	forbidden string
 }
 
 // SignInTo finds the remote server that a name means: a plugin with one, or PLUGIN.SERVER. It is that of the
@@ -128,12 +130,18 @@ func SignInTo(ctx context.Context, s *state.State, name string, at project.Place
 
 func newSignIn(s *state.State, p *plugin.Plugin, child plugin.Child) (*SignIn, error) {
 	server, err := s.Remote(p, child)
-	return &SignIn{server, p.Name, s}, err
+	in := &SignIn{server, p.Name, s, p.Forbidden}
+	if why := p.Denies(child.Needs); why != "" {
+		in.forbidden = fmt.Sprintf("needs %s, which %s", child.Needs, why)
+	}
+	return in, err
 }
 
 // Login signs in. Sessions that are running take up the tokens at their next call.
 func (in *SignIn) Login(ctx context.Context, options remote.LoginOptions) error {
-	if err := in.Server.Login(ctx, options); err != nil {
+	if in.forbidden != "" {
+		return fmt.Errorf("%s %s", in.Plugin, in.forbidden)
+	} else if err := in.Server.Login(ctx, options); err != nil {
 		return fmt.Errorf("signing in to %s: %w", in.Name, err)
 	}
 	return in.audit(ctx, "signed in")

@@ -72,7 +72,7 @@ func newReview(ctx context.Context, s *state.State, request Request) (*Review, e
 	r.locate(p, asked)
 	r.Plugin = r.resolve(r.grants, r.For)
 	for _, c := range asked {
-		if r.isOpen(p, c) {
+		if r.isOpen(p, c) && r.Plugin.Denies(c) == "" {
 			r.Questions = append(r.Questions, r.question(p, c, proposed.Has(c)))
 		}
 	}

@@ -56,6 +56,8 @@ func (r *Review) Next(ctx context.Context) (Step, error) {
 		c = relativeGrant(r.Plugin, c)
 		if _, open := t.answers[c]; !open && r.Before != nil && r.Before.Grants.Has(c) {
 			continue // granting it again would undo what single projects have decided since
+		} else if _, asked := r.grants[c]; asked && r.Plugin.Denies(c) != "" {
+			continue // the review has said so
 		}
 		g, asked := r.grants[c]
 		if !asked {

@@ -16,6 +16,8 @@ func (p *Plugin) MayAsk(c capability.Capability) bool {
 	switch {
 	case p.Trial || p.Profile != nil && p.Profile.ReadOnly || p.answers[c].Decision == Refused || p.Grants.Has(c) || p.withheld[c] != "":
 		return false
+	case p.Policy.NoQuestions || p.Denies(c) != "":
+		return false
 	case isPath:
 		return strings.HasPrefix(path, "/") && path != "/" && !paths.Within(p.UserHome, path) && p.answers[capability.ReadPath(path)].Decision != Refused
 	case c == capability.WriteWorkspace:
@@ -60,6 +62,9 @@ func (r *Record) Settle(p *Plugin, c capability.Capability, allow bool) {
 
 // takeSessionGrants adds what was allowed in this session, unless it has been decided for good since.
 func (p *Plugin) takeSessionGrants() {
+	if p.Policy.NoQuestions {
+		return
+	}
 	for _, c := range p.Session {
 		if p.answers[c].Decision == "" && p.answers[p.relative(c)].Decision != Refused {
 			nilmap.Set(&p.answers, c, p.grantOf(c))

@@ -96,6 +96,7 @@ type step struct {
 type machine struct {
 	record *Record
 	serial int
+	policy Policy
 	// What the operator last said for everywhere, and no project has said otherwise since.
 	blind, secret bool
 }
@@ -204,6 +205,10 @@ func (m *machine) actions() map[string]func(*rapid.T, project.Scope) (step, erro
 			_, err := m.record.SetSecret("TOKEN", Secret{})
 			return step{names: []string{"TOKEN"}}, err
 		},
+		"set a policy": func(t *rapid.T, _ project.Scope) (step, error) {
+			m.policy = drawPolicy(t)
+			return step{}, nil
+		},
 		"rollback": func(*rapid.T, project.Scope) (step, error) {
 			return step{version: m.record.Pending == nil}, m.record.Rollback()
 		},
@@ -253,6 +258,9 @@ func (m *machine) check(t *rapid.T, before *Record, s step) {
 	for _, name := range slices.Sorted(maps.Keys(places)) {
 		place := places[name]
 		was, is := access(before, place), access(m.record, place)
+		if m.policy.File != "" {
+			checkPolicy(t, m.record, m.policy, place)
+		}
 		// Lifting a restriction also lifts it from the repositories that only inherited it.
 		if !s.version && !covers(s.scope, place, true) && !slices.Equal(was, is) {
 			t.Fatalf("a step for %q changed %s:\n%q\n%q", s.scope, name, was, is)

@@ -53,7 +53,8 @@ func (r *Record) Configure(p *Plugin, scope project.Scope, key string, values ..
 		if own.Overrides.Limits.Unset(key); len(values) == 0 {
 			return nil
 		}
-		return own.Overrides.Limits.Set(key, values[0])
+		err := own.Overrides.Limits.Set(key, values[0])
+		return cmp.Or(err, p.checkCeiling(own.Overrides.Limits, key))
 	case !p.Version.IsAdded():
 	case key == envKey && len(values) == 0:
 		return fmt.Errorf("name the variable to unset, as %sNAME", envPrefix)

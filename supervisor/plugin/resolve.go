@@ -22,6 +22,7 @@ type Facts struct {
 	Place   project.Place
 	Profile *Profile       // nil serves the whole plugin
 	Session capability.Set // what the person has allowed at need, in this session
+	Policy  Policy
 	// Trial marks a start for an approval. Nothing of it may reach the person, or last beyond its HOME.
 	Trial bool
 
@@ -31,6 +32,7 @@ type Facts struct {
 	DataDir  string // holds its children's HOMEs
 	CodeDir  string // holds its module's native code
 
+	Listed       string                 // for a version from a catalog, its name under the catalog's address, if the policy needs that
 	Linked       *manifest.Plugin       // what a linked folder declares now
 	SecretValues map[string]SecretValue // by key
 	Recordings   []Recording
@@ -58,6 +60,8 @@ type Plugin struct {
 	Approved, Enabled bool
 	// Off says why nothing of it is served here, if that is so. The text follows its name.
 	Off string
+	// Forbidden is Off where the policy is the cause. The plugin may then not be installed, tried or approved either.
+	Forbidden string
 
 	Grants        capability.Set
 	Added         capability.Set                   // those of Grants that the manifest does not ask for
@@ -79,7 +83,7 @@ type Plugin struct {
 
 // Resolve works out what one of a record's versions gets in a place. Each step lies over those before
 // it: the version, the decisions and overrides for everywhere, those for the project, what
-// the person allowed in this session, and the profile.
+// the person allowed in this session, the profile, and the machine's policy.
 func Resolve(r *Record, v *Version, facts Facts) *Plugin {
 	d, top := r.decisionsAt(facts.Place)
 	p := &Plugin{
@@ -102,12 +106,13 @@ func Resolve(r *Record, v *Version, facts Facts) *Plugin {
 	p.resolveSettings()
 	p.bindSecrets()
 	p.applyProfile()
+	p.applyPolicy()
 	p.sortRecordings()
 	p.Children = p.children()
 	return p
 }
 
-// Serves reports whether the plugin is approved and enabled in a place, with less work than [Resolve].
+// Serves reports whether the plugin is approved and enabled in a place, with less work than [Resolve]. The policy may still forbid it.
 func (r *Record) Serves(place project.Place) bool {
 	d, top := r.decisionsAt(place)
 	return r.Approved != nil && d.Approved && *d.Enabled && (top != "" || !r.Approved.InProject())

@@ -128,7 +128,7 @@ func (p *Plugin) details(c capability.Capability) []string {
 // Notes returns what a person should know of the plugin beyond its
 // capabilities, as sentences to follow its name.
 func (p *Plugin) Notes() []string {
-	var notes []string
+	notes := p.Restrictions()
 	switch {
 	case p.Version.Linked:
 		notes = append(notes, "is linked to "+p.Dir+": its code and definitions are not pinned, and can change at any time")

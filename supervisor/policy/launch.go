@@ -32,7 +32,9 @@ type Launch struct {
 // For says how to start a child. scratch is a folder for a HOME that does
 // not last. The error names what the person must do first.
 func For(p *plugin.Plugin, child plugin.Child, site Site, scratch string) (Launch, error) {
-	if child.Kind == plugin.Module {
+	if p.Forbidden != "" {
+		return Launch{}, errors.New("it " + p.Forbidden)
+	} else if child.Kind == plugin.Module {
 		return worker(p, child, site), p.CheckSettings()
 	}
 	if err := ready(p, child); err != nil {

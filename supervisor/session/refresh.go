@@ -31,10 +31,11 @@ const (
 type stamp struct {
 	revision  int64
 	workspace string
+	policy    *plugin.Policy
 	manifests string // when each linked plugin's was last saved
 }
 
-// follow refreshes the session whenever the store or a linked manifest changes.
+// follow refreshes the session whenever the store, the policy or a linked manifest changes.
 func (s *Session) follow() {
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
@@ -78,7 +79,7 @@ func (s *Session) CatchUp() error {
 func (s *Session) currentStamp(ctx context.Context) (stamp, error) {
 	revision, err := s.state.Store.Revision(ctx)
 	workspace, _ := s.where()
-	return stamp{revision, workspace, s.manifestTimes()}, err
+	return stamp{revision, workspace, state.Policy(), s.manifestTimes()}, err
 }
 
 func (s *Session) manifestTimes() string {
@@ -126,6 +127,9 @@ func (s *Session) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if problem := now.policy.Problem; problem != nil && now.policy != s.stamp.policy {
+		s.options.Log("nothing is served until this machine's policy is mended: " + problem.Error())
+	}
 	s.serveOnly(served)
 	s.stamp = now
 	return nil
@@ -161,7 +165,11 @@ func (s *Session) serveOnly(served []*plugin.Plugin) {
 
 // withdraw ends a plugin. Once it has left the report, an uninstall deletes its data and log.
 func (s *Session) withdraw(p *runner.Group) {
-	p.Close(errWithdrawn)
+	cause, last := errWithdrawn, p.Plugin()
+	if why := s.state.Glance(last.Record, last.Place, state.Policy()).Forbidden; why != "" {
+		cause = errors.New("was stopped because its plugin " + why)
+	}
+	p.Close(cause)
 	_ = runner.SaveActivity(s.state, p) // the log has it, and the next report names the fault
 	s.mu.Lock()
 	s.leaving = slices.DeleteFunc(s.leaving, func(other *runner.Group) bool { return other == p })

@@ -13,7 +13,9 @@ import (
 // Settle saves a lasting answer to a question that a plugin was asked for.
 func (s *State) Settle(ctx context.Context, p *plugin.Plugin, needs capability.Set, allow bool) error {
 	outcome := "revoked"
-	if allow {
+	if policy := Policy(); allow && policy.NoQuestions {
+		return fmt.Errorf("%s lets no question grant anything", policy.File)
+	} else if allow {
 		outcome = "granted"
 	}
 	return s.Store.Update(ctx, func(tx *store.Tx) error {

@@ -58,10 +58,9 @@ func (s *State) Resolve(record *plugin.Record, v *plugin.Version, at project.Pla
 // Facts reads what resolving a version takes, but for its recordings.
 func (s *State) Facts(record *plugin.Record, v *plugin.Version, at project.Place) plugin.Facts {
 	dir := s.PackageDir(v)
-	facts := plugin.Facts{
-		Place: at, UserHome: s.site().Home, Dir: dir, Files: os.DirFS(dir), Untrusted: s.checkSigner(v),
-		DataDir: s.DataDir(record.ID), CodeDir: s.path(compiledDir, record.ID),
-	}
+	facts := s.policyFacts(v, at, Policy())
+	facts.UserHome, facts.Dir, facts.Files, facts.Untrusted = s.site().Home, dir, os.DirFS(dir), s.checkSigner(v)
+	facts.DataDir, facts.CodeDir = s.DataDir(record.ID), s.path(compiledDir, record.ID)
 	if v.Linked { // what it newly asks for is not granted, and its limits stay the approved ones
 		if facts.Linked, facts.Problem = manifest.Load(dir); facts.Problem != nil {
 			facts.Linked, facts.Problem = nil, fmt.Errorf("its manifest is served as it was approved, since it cannot be read now: %w", facts.Problem)
@@ -118,7 +117,7 @@ func (chosen Selection) load(tx *store.Tx) (records []*plugin.Record, profile *p
 	return slices.DeleteFunc(records, func(r *plugin.Record) bool { return profile != nil && !profile.Holds(r.Name) }), profile, err
 }
 
-// Served returns the chosen plugins that are approved and enabled in a place, as their profile leaves them.
+// Served returns the chosen plugins that are approved and enabled in a place, as their profile and the policy leave them.
 func (s *State) Served(ctx context.Context, at project.Place, chosen Selection) ([]*plugin.Plugin, error) {
 	return store.Get(ctx, s.Store, func(tx *store.Tx) (served []*plugin.Plugin, _ error) {
 		records, profile, err := chosen.load(tx)
@@ -142,7 +141,9 @@ func (s *State) Served(ctx context.Context, at project.Place, chosen Selection) 
 			facts := s.Facts(r, r.Approved, at)
 			facts.Profile, facts.Recordings, facts.Private = profile, byPlugin[r.Name], private
 			facts.Session = chosen.Granted[r.ID]
-			served = append(served, plugin.Resolve(r, r.Approved, facts))
+			if p := plugin.Resolve(r, r.Approved, facts); p.Forbidden == "" {
+				served = append(served, p)
+			}
 		}
 		return served, err
 	})

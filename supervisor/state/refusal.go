@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,9 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 	r := s.refusal(p, child.Name, raw)
 	if r.Why != "" {
 		return r
+	} else if raw.Access != sandbox.Connecting && p.Hides(raw.Target) {
+		r.Why = p.Policy.File + " hides it"
+		return r
 	}
 	switch raw.Access {
 	case sandbox.Writing:
@@ -29,6 +33,7 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 		raw.Target = filepath.Dir(raw.Target)
 	}
 	r.Needs, r.Why = policy.Explain(p, child, s.Site(p.Workspace), raw)
+	r.Why = cmp.Or(denial(p, r.Needs), r.Why)
 	if what := r.Needs.Sensitive(); what != "" && r.Why == "" {
 		r.Why = "that is " + what + ", so Paddock does not offer it"
 	}
@@ -61,7 +66,18 @@ func (s *State) ExplainCall(p *plugin.Plugin, child string, refused *host.Refusa
 	if _, err := p.DecisionFor(r.Needs); r.Needs != "" && err != nil {
 		r.Why = "its manifest does not ask for that"
 	}
+	if r.Why = cmp.Or(denial(p, r.Needs), r.Why); strings.HasPrefix(refused.Call(), "fs.") && p.Hides(filepath.Join(p.Workspace, refused.Target)) {
+		r.Why = p.Policy.File + " hides it"
+	}
 	return r
+}
+
+// denial says why the policy keeps a capability from a plugin, if it does.
+func denial(p *plugin.Plugin, c capability.Capability) string {
+	if why := p.Denies(c); why != "" {
+		return "it is one that " + why
+	}
+	return ""
 }
 
 // refusal words what a child chose so that it is safe to show.

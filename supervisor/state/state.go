@@ -195,6 +195,7 @@ func (s *State) Site(workspace string) policy.Site {
 func (s *State) describeMachine() policy.Site {
 	binary, _ := os.Executable() // without /proc nothing can be launched either
 	protected := policy.Protect(project.Homes(), os.Getenv, s.Dir, binary)
+	protected.Frozen = append(protected.Frozen, filepath.Dir(PolicyFile))
 	if s.Real != "" {
 		protected.Hidden = append(protected.Hidden, Absolute(s.Real))
 	}

@@ -114,7 +114,7 @@ func (a *app) root(args []string) *cobra.Command {
 	group("Move in and share", a.importCommand(), a.connectCommand(), a.exportCommand(), a.applyCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(), a.hideCommand(),
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
-	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand())
+	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand(), a.policyCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.loginCommand(), a.logoutCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
 		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand(), a.dataCommand())
 	group("Page and API", a.uiCommand(), a.tokenCommand())

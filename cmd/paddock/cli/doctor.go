@@ -20,6 +20,9 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			report := examination{Report: sandbox.Examine(command.Context()), Missing: desktop.Missing()}
+			if policy := state.Policy(); policy.File != "" {
+				report.Checks = append(report.Checks, checkOf("this machine's policy can be read", policy.Problem, false))
+			}
 			report.Checks = append(report.Checks, a.checkPackages(command.Context())...)
 			if a.state != nil {
 				if forget {

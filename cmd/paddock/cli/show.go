@@ -50,7 +50,9 @@ func (a *app) listCommand() *cobra.Command {
 // standing says in a few words whether a plugin is served.
 func standing(p ops.Summary) string {
 	state := "enabled"
-	if !p.Enabled {
+	if p.Forbidden {
+		return "forbidden by the policy"
+	} else if !p.Enabled {
 		state = "disabled"
 	} else if !p.Approved {
 		state = "not approved"
@@ -131,6 +133,8 @@ func (a *app) showCapabilities(d *ops.Description) {
 		state := "asked for"
 		if c.Granted {
 			state = "granted"
+		} else if c.Denied {
+			state = "denied"
 		} else if c.Refused {
 			state = "refused"
 		}
