@@ -193,3 +193,46 @@ func TestGuardedWithoutABrokerFailsClosed(t *testing.T) {
 		t.Error(result)
 	}
 }
+
+func TestGuardedFileInAFolderThatIsCopiedMovedOrRemoved(t *testing.T) {
+	folder := project(t, "src/.env")
+	writeFile(t, folder+"/src/.npmrc", "_authToken=secret\n")
+	result := here(t).run(t, job{Policy: writing(folder), dir: folder, args: shell(`
+		try() { "$@" 2>&1 | grep -v 'Permission denied\|previous errors'; }
+		try mv src moved; try mv src $TMPDIR/; ls -A $TMPDIR; ls -A src
+		try cp -r src copy; try cp -r src $TMPDIR/; try tar cf $TMPDIR/tar src; ls -A copy; ls -A $TMPDIR/src; tar tf $TMPDIR/tar
+		try rm -r src; ls -A src`)})
+	result.wantOutput(t, ".env\n.npmrc\nmain\nmain\nmain\nsrc/\nsrc/main\n.env\n.npmrc\n")
+	if !slices.ContainsFunc(result.refusals, func(r Refusal) bool { return r.Target == folder+"/src/.npmrc" && r.Access == Reading }) {
+		t.Error(result.refusals)
+	}
+}
+
+func TestGuardedFileThatIsGrantedCanBeSavedAtomically(t *testing.T) {
+	for _, name := range []string{".env", ".claude/settings.json", "notes"} {
+		for _, wholeFolder := range []bool{false, true} {
+			folder := project(t, name, ".env.local", ".env.20240101")
+			policy := reading(folder)
+			if policy.Write, policy.Brief = []string{folder + "/" + name}, true; wholeFolder {
+				policy.Write = append(policy.Write, folder)
+			}
+			here(t).run(t, job{Policy: policy, dir: folder, quiet: true, args: shell(`cd $(dirname $1); name=$(basename $1)
+				for draft in $name.tmp $name.4f2a9c01.tmp $name.3141592653 .$name.Xk3pQ9 $name~; do echo $draft >$draft && chmod 600 $draft && mv $draft $name && cat $name; done | wc -l
+				mv $name $name~ && echo last >$name && rm $name~ && echo more >>$name && cat $name
+				cd $2; grep secret .env.local .env.20240101; for other in .env.20240101 .envrc .env.local .claude/settings.local.json; do true >$other && echo $other; done; true`, name, folder)}).
+				wantOutput(t, "5\nlast\nmore\n")
+		}
+	}
+}
+
+func TestGuardedFolderMayBeMadeAgainByTheChild(t *testing.T) {
+	for _, inside := range []bool{false, true} {
+		workspace := project(t, ".env")
+		folder := map[bool]string{false: project(t), true: workspace}[inside] + "/src"
+		policy := Policy{Read: []string{workspace}, Write: []string{folder}, Guarded: []string{workspace, folder}}
+		for _, policy.Brief = range []bool{false, true} {
+			here(t).run(t, job{Policy: policy, dir: workspace, args: shell(`set -e
+				for round in 1 2; do rm -r $1; mkdir -p $1/sub; echo made >$1/sub/file; ls $1; cat $1/sub/file; done`, folder)}).want(t, "sub\nmade\nsub\nmade\n")
+		}
+	}
+}

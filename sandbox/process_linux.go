@@ -32,9 +32,9 @@ type Process struct {
 	unfollow func()      // ends followPrivateFiles
 	exposed  atomic.Bool // it was killed for a private file
 
-	quota     *proctree.Quota // nil if there is none
-	room      int64           // what was left of it at the start
-	outOfDisk atomic.Bool
+	quota     *proctree.Quota               // nil if there is none
+	room      int64                         // what was left of it at the start
+	outOfDisk atomic.Pointer[proctree.Room] // what it was killed for
 
 	newProgram atomic.Pointer[string]
 
@@ -160,7 +160,9 @@ func (p *Process) supervise(policy Policy) {
 		p.exit.Signal = status.Signal()
 	}
 	p.exit.OutOfMemory = p.exit.OutOfMemory || p.cgroup.ranOutOfMemory()
-	p.exit.OutOfDisk = p.outOfDisk.Load() && p.exit.Signal == syscall.SIGKILL
+	if room := p.outOfDisk.Load(); room != nil && p.exit.Signal == syscall.SIGKILL {
+		p.exit.OutOfDisk, p.exit.DiskFull = room.UnderLimit < 0, room.UnderLimit >= 0
+	}
 	p.exit.Exposed = p.exposed.Load() && p.exit.Signal == syscall.SIGKILL
 	p.broker.Gateway.Close()
 	p.removeFolders()

@@ -216,8 +216,8 @@ func TestDiskCap(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// Its writing goes on, since what others remove meanwhile hides as much of its growth.
 			c := here(t).spawn(t, job{Policy: Policy{DiskMB: 32}, args: shell(script + `; for i in $(seq 300); do head -c 1m /dev/zero >$TMPDIR/more; sleep 0.1; rm $TMPDIR/more; sleep 0.1; done`)})
-			if !c.Wait().OutOfDisk {
-				t.Error(c.Wait())
+			if exit := c.Wait(); !exit.OutOfDisk || exit.DiskFull {
+				t.Error(exit)
 			}
 			here(t).run(t, job{Policy: Policy{DiskMB: 256}, args: shell(script + "; sleep 0.05")}).want(t, "")
 		})
@@ -252,8 +252,8 @@ func TestDiskIsNotFilled(t *testing.T) {
 		return
 	}
 	c := here(t).spawn(t, job{Policy: Policy{DiskMB: 1024, Home: folder}, args: shell(`for i in $(seq 200); do head -c 1m /dev/zero >$i; sleep 0.005; done`)})
-	if !c.Wait().OutOfDisk {
-		t.Error(c.Wait())
+	if exit := c.Wait(); !exit.DiskFull || exit.OutOfDisk {
+		t.Error(exit)
 	}
 	check(t, os.WriteFile(folder+"/room", make([]byte, 1<<20), 0o600))
 }

@@ -5,6 +5,7 @@
 //
 //   - fsrules decides which paths a child reaches, and builds the Landlock ruleset
 //   - guard knows the private files in a person's folders, and those that run by themselves
+//   - gitindex marks those files in git's index, so that git leaves them alone
 //   - filter builds the seccomp program
 //   - shim confines and starts the child, then stays to end its whole tree
 //   - broker answers the system calls that Landlock cannot judge
@@ -140,8 +141,11 @@ const (
 	Sending    = refusal.Sending
 )
 
-// ErrOutOfDisk is why a child does not start whose HOME is already too large.
-var ErrOutOfDisk = errors.New("its HOME takes too much disk space")
+// Why a child does not start whose HOME is already too large.
+var (
+	ErrOutOfDisk = errors.New("its HOME is larger than its disk cap")
+	ErrDiskFull  = errors.New("its HOME has taken most of the space that the disk had left")
+)
 
 // Exit is how a child's first process ended.
 type Exit struct {
@@ -149,7 +153,8 @@ type Exit struct {
 	Signal       syscall.Signal // zero unless a signal ended it
 	OutOfMemory  bool           // the tree passed Policy.MemoryMB
 	TooManyTasks bool           // the tree passed MaxTasks
-	OutOfDisk    bool           // the tree passed Policy.DiskMB, or was filling a disk
+	OutOfDisk    bool           // the tree passed Policy.DiskMB
+	DiskFull     bool           // the tree was taking the last of a disk
 	// Exposed says that a private file appeared where only a new start could hide it.
 	Exposed bool
 }
@@ -161,7 +166,9 @@ func (e Exit) String() string {
 	case e.TooManyTasks:
 		return fmt.Sprintf("killed for running more than %d processes and threads", MaxTasks)
 	case e.OutOfDisk:
-		return "killed for taking too much disk space"
+		return "killed for passing its disk cap"
+	case e.DiskFull:
+		return "killed for taking most of the space that the disk had left"
 	case e.Exposed:
 		return "stopped because a private file appeared where it could read; try again"
 	case e.Signal == 0:

@@ -120,7 +120,9 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	// The broker must see reads to serve what has no rule, the resolver's files, and what a person allows later.
 	options.Reads = !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path)
 	// Only the broker can list a folder that is allowed later, or that is removed and made again.
-	grantsOthers := !policy.Brief && slices.ContainsFunc(policy.Guarded, func(folder string) bool { return folder != command.Dir })
+	grantsOthers := slices.ContainsFunc(policy.Guarded, func(folder string) bool {
+		return folder != command.Dir && (!policy.Brief || slices.Contains(policy.Write, folder))
+	})
 	options.Listings = layout.Split() || policy.Thorough || grantsOthers || isBun || options.Reads && command.Ask != nil
 	home, tmp := grants.Own[0], grants.Own[1]
 	p.dir, p.own = cmp.Or(command.Dir, home), grants.Own

@@ -22,8 +22,12 @@ func (p *Process) limitDisk(policy Policy) error {
 		kept, _ := homeGauges.LoadOrStore(policy.Home, p.quota.Home)
 		p.quota.Home, _ = kept.(*proctree.Gauge)
 	}
-	if p.room = p.quota.Room(func() []int { return nil }); p.room < 0 {
+	room := p.quota.Room(func() []int { return nil })
+	switch p.room = room.Least(); {
+	case room.UnderLimit < 0:
 		return ErrOutOfDisk
+	case room.OnDisk < 0:
+		return ErrDiskFull
 	}
 	return nil
 }
@@ -55,8 +59,9 @@ func (p *Process) watch(meter *proctree.Meter, limit proctree.Usage, ended <-cha
 		if active && p.quota != nil && measuring.TryLock() {
 			go func() {
 				defer measuring.Unlock()
-				if room.Store(p.quota.Room(p.tree().Members)); room.Load() < 0 {
-					p.outOfDisk.Store(true)
+				left := p.quota.Room(p.tree().Members)
+				if room.Store(left.Least()); left.Least() < 0 {
+					p.outOfDisk.CompareAndSwap(nil, &left)
 					p.keeper.kill()
 				}
 			}()

@@ -47,7 +47,9 @@ func Launch(policy sandbox.Policy, command sandbox.Command, log Log) (*Process, 
 		p.Process, err = sandbox.Start(policy, command)
 	}
 	if errors.Is(err, sandbox.ErrOutOfDisk) {
-		err = fmt.Errorf("%w%s", err, diskAdvice(policy))
+		err = fmt.Errorf("%w of %d MiB, the disk_mb limit%s", err, policy.DiskMB, diskAdvice(policy))
+	} else if errors.Is(err, sandbox.ErrDiskFull) {
+		err = fmt.Errorf("%w; free some space%s", err, diskAdvice(policy))
 	}
 	if err != nil {
 		closeAll(stdinW, stdoutR, stderrR)
@@ -67,11 +69,10 @@ func Launch(policy sandbox.Policy, command sandbox.Command, log Log) (*Process, 
 }
 
 func diskAdvice(policy sandbox.Policy) string {
-	advice := fmt.Sprintf(": more than %d MiB, its disk_mb limit, or most of what the disk had left", policy.DiskMB)
-	if policy.Home != "" {
-		advice += "; remove what it does not need from " + policy.Home
+	if policy.Home == "" {
+		return ""
 	}
-	return advice
+	return "; remove what it does not need from " + policy.Home
 }
 
 func closeAll(files ...*os.File) {
@@ -90,7 +91,9 @@ func (p *Process) Err() error {
 	case exit.OutOfMemory:
 		return p.Failure(fmt.Sprintf("was killed for using more than %d MiB of memory, its mcp_memory_mb limit", p.policy.MemoryMB))
 	case exit.OutOfDisk:
-		return p.Failure("was " + exit.String() + diskAdvice(p.policy))
+		return p.Failure(fmt.Sprintf("was killed for keeping more than %d MiB of files, its disk_mb limit%s", p.policy.DiskMB, diskAdvice(p.policy)))
+	case exit.DiskFull:
+		return p.Failure("was " + exit.String() + "; free some space" + diskAdvice(p.policy))
 	case exit.Code >= 0 && !exit.TooManyTasks:
 		return p.Failure("ended with " + exit.String())
 	default:

@@ -10,6 +10,9 @@ import (
 	"paddock/sandbox/refusal"
 )
 
+// mostPaths bounds what is taken from one complaint.
+const mostPaths = 64
+
 // Diagnose reports the paths that a child says it was denied, if they exist and
 // it may indeed not read them. A relative one starts from dir. It returns any program
 // among them that is granted but has no rule, and so cannot be run until a new start.
@@ -26,6 +29,11 @@ func (b *Broker) Diagnose(complaint, dir string) (program string) {
 			program = target
 		}
 	}
+	for _, path := range keptFromGit(complaint) {
+		if path = filepath.Join(dir, path); b.Layout.Guards(fsrules.Write, path) != "" {
+			b.Report(b.describe(refusal.Writing, path))
+		}
+	}
 	return program
 }
 
@@ -37,7 +45,6 @@ func isProgram(path string) bool {
 // deniedPaths returns what may be a path in each line that speaks of EACCES.
 // Programs put the path in quotes, or between colons, or after a verb.
 func deniedPaths(complaint string) (paths []string) {
-	const mostPaths = 64
 	namesCode := strings.Contains(complaint, "code: 'EACCES'") // Node gives the path on a later line
 	for line := range strings.Lines(complaint) {
 		if !isDenial(line) && (!namesCode || !strings.HasPrefix(line, "  path: ")) {

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"errors"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -17,7 +18,7 @@ import (
 // mayChange reports whether the child may make, remove or replace the entry. On
 // the way to a protected path, it may do nothing but make a new, empty folder.
 func (c *call) mayChange(e entry, newFolder bool) bool {
-	return (c.mayChangeFolder(e) || c.Layout.Names(e.path())) && c.Layout.Allows(fsrules.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
+	return (c.mayChangeFolder(e) || c.Layout.Names(e.path()) != "") && c.Layout.Allows(fsrules.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
 }
 
 // mayChangeFolder is false for a path that is granted by itself, such as a database's journal. That
@@ -41,12 +42,23 @@ func (c *call) changeEntry(n name, mustExist, newFolder bool, act func(entry) er
 	defer e.folder.close()
 	switch allowed := c.mayChange(e, newFolder); {
 	case allowed && c.needsBroker(e):
-		clear(c.checked[:])
-		return c.perform(func() error { return act(e) })
+		return c.change(func() error { return act(e) }, e)
 	case !allowed && e.exists() == mustExist:
 		return c.refuseChange(e, errProceed)
 	}
 	return errProceed
+}
+
+// change performs an act on entries.
+func (c *call) change(act func() error, entries ...entry) error {
+	clear(c.checked[:])
+	err := c.perform(act)
+	if err == nil || errors.Is(err, errAnswered) {
+		for _, e := range entries {
+			c.Layout.Changed(e.path())
+		}
+	}
+	return err
 }
 
 func (c *call) refuseChange(e entry, answer error) error {
@@ -67,6 +79,9 @@ func (c *call) masked(mode uint32) uint32 {
 }
 
 func (c *call) makeFolder(n name, mode uint32) error {
+	if c.pretendToMake(n) {
+		return nil
+	}
 	return c.makeEntry(n, true, func(e entry) error { return unix.Mkdirat(e.folder.fd, e.name, c.masked(mode)) })
 }
 

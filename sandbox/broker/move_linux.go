@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/sandbox/fsrules"
 	"paddock/sandbox/refusal"
 )
 
@@ -21,8 +22,9 @@ func (c *call) link(from, to name, flags int) error {
 		return errProceed
 	}
 	// Programs that link from a read-only folder go on to copy, so that is no refusal to report.
-	return c.move(from, to, false, func(from, to entry) error {
-		if c.inGit(to) && !c.alike(from, to) {
+	return c.move(from, to, unix.RENAME_NOREPLACE, false, func(from, to entry) error {
+		// A secret may yet be written to the file.
+		if c.inGit(to) && !c.alike(from, to) || !c.Layout.Own(from.path()) && c.Layout.Guard().MayBePrivate(from.path()) {
 			return unix.EXDEV
 		}
 		return unix.Linkat(from.folder.fd, from.name, to.folder.fd, to.name, 0)
@@ -34,21 +36,24 @@ func (c *call) rename(from, to name, flags int) error {
 		return unix.EINVAL
 	}
 	exchange := flags&unix.RENAME_EXCHANGE != 0
-	return c.move(from, to, true, func(from, to entry) error {
+	return c.move(from, to, flags, true, func(from, to entry) error {
 		switch alike := c.alike(from, to); {
+		case c.blocked(from, to) || exchange && c.blocked(to, from): // EXDEV would have mv copy and remove the rest
+			return unix.EACCES
 		case !alike && (exchange || c.inGit(to)):
 			return unix.EXDEV
 		case !alike:
 			return moveFile(from, to, uint(flags))
-		case c.blocked(from, to) || exchange && c.blocked(to, from):
-			return unix.EACCES
+		}
+		if err := c.unmarkIndex(from, to); err != nil {
+			return err
 		}
 		return unix.Renameat2(from.folder.fd, from.name, to.folder.fd, to.name, uint(flags))
 	})
 }
 
 // move needs both ends writable: a new name for a file is a new way to write it.
-func (c *call) move(fromName, toName name, reportSource bool, act func(from, to entry) error) error {
+func (c *call) move(fromName, toName name, flags int, reportSource bool, act func(from, to entry) error) error {
 	from, err := c.locateEntry(fromName)
 	if err != nil {
 		return errProceed
@@ -59,17 +64,22 @@ func (c *call) move(fromName, toName name, reportSource bool, act func(from, to 
 		return errProceed
 	}
 	defer to.folder.close()
+	granted := c.Layout.Names(to.path())
+	saves := granted != "" && granted == c.Layout.Names(from.path()) // a file and its draft
 	switch {
 	case !from.exists():
-	case !c.mayChange(to, false) || !c.mayChangeFolder(to):
+	case flags&unix.RENAME_NOREPLACE != 0 && to.exists(): // as mv tries before it moves into a folder
+		return unix.EEXIST
+	case !c.mayChange(to, false):
 		return c.refuseChange(to, errProceed)
-	case !c.mayChange(from, false) || !c.mayChangeFolder(from):
+	case !c.mayChange(from, false) || !saves && !c.mayChangeFolder(from) || !c.Layout.Allows(fsrules.Read, from.path()):
 		if reportSource {
 			return c.refuseChange(from, errProceed)
 		}
+	case !saves && !c.mayChangeFolder(to): // it may be written, so programs can copy
+		return unix.EXDEV
 	case c.needsBroker(from) || c.needsBroker(to) || !c.CanRefer && from.folder.path != to.folder.path:
-		clear(c.checked[:])
-		return c.perform(func() error { return act(from, to) })
+		return c.change(func() error { return act(from, to) }, from, to)
 	}
 	return errProceed
 }
@@ -91,7 +101,11 @@ func (c *call) blocked(from, to entry) bool {
 	if c.Layout.Own(from.path()) {
 		return false
 	}
-	blocker := c.Layout.Guard().Blocker(from.path(), to.path())
+	target := to.path()
+	if c.Layout.Own(target) { // where nothing is guarded
+		target = from.path()
+	}
+	blocker := c.Layout.Guard().Blocker(from.path(), target)
 	if blocker != "" {
 		c.refused(refusal.Removing, blocker)
 	}

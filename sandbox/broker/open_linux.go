@@ -53,6 +53,9 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 	}
 	if c.landlockOpens(n, right, flags&unix.O_CREAT != 0) {
 		return errProceed
+	} else if exclusive && c.pretendToMake(n) {
+		c.madeMemfd.Store(true)
+		return c.give(flags, func() (int, error) { return unix.MemfdCreate("paddock", unix.MFD_CLOEXEC) })
 	}
 	if n.brokered && right == fsrules.Read && flags&unix.O_CREAT == 0 {
 		if result, done := c.giveLinkless(n, flags); done {
@@ -70,6 +73,11 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 		return n.failed(err)
 	}
 	defer file.close()
+	if right == fsrules.Read && isGitList(file.path) {
+		if result, done := c.giveGitList(file, flags); done {
+			return result
+		}
+	}
 
 	switch {
 	case exclusive:
@@ -81,13 +89,14 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 		return c.reopen(file, flags)
 	case paths.Within(file.path, "/proc"):
 		return c.openInProc(n, file, right, flags)
-	case right == fsrules.Read && strings.HasSuffix(file.path, excludesFile) && c.Layout.Allows(fsrules.Write, file.path):
-		return c.giveExcludes(file, flags)
 	case !n.brokered && c.Layout.Enforced(right, file.path):
 		return errProceed
-	case file.gone && c.Layout.Guard().MayBePrivate(file.path): // what it held can no longer be told
+	case file.gone && (c.Layout.Guard().MayBePrivate(file.path) || c.Layout.DraftOf(file.path) != ""): // what it was can no longer be told
 		return unix.EACCES
 	case c.Layout.Allows(right, file.path):
+		if flags&unix.O_RDWR != 0 && !c.Layout.Allows(fsrules.Read, file.path) { // git's logs may only be added to
+			return c.refuse(refusal.Reading, file.path, unix.EACCES)
+		}
 		return c.reopen(file, flags)
 	case file.kind() == unix.S_IFLNK:
 		return unix.ELOOP
@@ -163,12 +172,16 @@ func (c *call) openInProc(n name, file held, right fsrules.Right, flags int) err
 	return c.reopen(file, flags)
 }
 
+// memoryFile returns a file with this content, which the child cannot enlarge.
 func memoryFile(content string) (int, error) {
-	fd, err := unix.MemfdCreate("paddock", unix.MFD_CLOEXEC)
+	fd, err := unix.MemfdCreate("paddock", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return -1, err
 	}
-	if _, err := unix.Pwrite(fd, []byte(content), 0); err != nil {
+	if _, err = unix.Pwrite(fd, []byte(content), 0); err == nil {
+		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_GROW)
+	}
+	if err != nil {
 		_ = unix.Close(fd)
 		return -1, err
 	}

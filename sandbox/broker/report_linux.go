@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,7 +82,8 @@ func (b *Broker) couldGrant(access refusal.Access, path string) bool {
 // isRoutine reports whether programs try an act as a matter of course, and do without it.
 func (c *call) isRoutine(access refusal.Access, path string) bool {
 	return !filepath.IsAbs(path) || isProbe(path) || access == refusal.Reading && c.isSearchUpwards(path) ||
-		strings.HasSuffix(path, "/index.lock") && c.onlyRefreshesIndex()
+		strings.HasSuffix(path, "/index.lock") && slices.Contains([]string{"status", "diff", "describe"}, c.gitCommand()) || // to save later ones some work
+		access == refusal.Removing && strings.HasSuffix(path, "/.git") && checksOut(c.gitCommand()) // it removes folders upwards until one fails
 }
 
 // isProbe reports whether runtimes try the path as a matter of course, and do without it.
@@ -97,23 +97,6 @@ func isProbe(path string) bool {
 		"/run/systemd/", "/run/udev/", "/run/nscd/", "/run/dbus/", "/run/avahi-daemon/", "/var/lib/sss/", "/var/lib/dbus/",
 		"/tmp/hsperfdata_", "/tmp/.java_pid", "/var/cache/fontconfig", "/usr/share/fonts/", "/usr/local/share/fonts/", "/usr/lib/chromium/",
 	}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
-}
-
-// onlyRefreshesIndex reports whether the caller is a git command that locks the index only to save later ones some work.
-func (c *call) onlyRefreshesIndex() bool {
-	if !c.isGit() {
-		return false
-	}
-	line, _ := os.ReadFile(c.proc("cmdline"))
-	for args := bytes.Split(line, []byte{0})[1:]; len(args) > 0; args = args[1:] {
-		switch arg := string(args[0]); {
-		case len(args) > 1 && slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace"}, arg):
-			args = args[1:]
-		case !strings.HasPrefix(arg, "-"):
-			return arg == "status" || arg == "diff" || arg == "describe"
-		}
-	}
-	return false
 }
 
 // isSearchUpwards reports whether path is where a tool looks for project files

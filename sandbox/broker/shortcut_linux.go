@@ -60,7 +60,7 @@ func (c *call) landlockOpens(n name, right fsrules.Right, creates bool) bool {
 	c.ruledFolder = ruledFolder{} // this may open another folder under its number
 	path, missing, ok := c.linkless(n)
 	switch {
-	case !ok || strings.HasSuffix(path, excludesFile):
+	case !ok || isGitList(path):
 		return false
 	case missing && !creates, c.folderEnforced(n, right, path):
 		return true
@@ -136,7 +136,7 @@ func (c *call) giveLinkless(n name, flags int) (result error, done bool) { //nol
 	spelled, ok := c.spell(n)
 	path := filepath.Clean(spelled)
 	var stat unix.Stat_t
-	if !ok || strings.HasSuffix(path, excludesFile) || strings.HasSuffix(spelled, "/") || strings.Contains(spelled, "..") ||
+	if !ok || isGitList(path) || strings.HasSuffix(spelled, "/") || strings.Contains(spelled, "..") ||
 		unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || !c.Layout.Allows(fsrules.Read, path) {
 		return nil, false
 	}

@@ -46,6 +46,9 @@ type region struct {
 // identity tells a file from one that later takes its name.
 type identity struct{ device, inode uint64 }
 
+// nothing is the identity of a file that is missing.
+var nothing = identity{inode: ^uint64(0)}
+
 // Layout is the file system as one child may use it. Its methods take real
 // paths. After Fill they are safe for concurrent use.
 type Layout struct {
@@ -57,6 +60,7 @@ type Layout struct {
 	private   guard.Found            // what the rules go around
 	readable  map[identity]bool      // what has a rule for reading
 	regranted atomic.Pointer[Layout] // what the broker goes by, if the grants have changed
+	drafts    sync.Map               // the identity of each that the child has made, by its path
 	exposed   atomic.Bool
 	reviewing sync.Mutex
 }
@@ -149,7 +153,7 @@ func (r *region) holds(path string) bool {
 func (l *Layout) Granted(right Right, path string) bool {
 	return slices.ContainsFunc(l.now().regions[right], func(r *region) bool {
 		return r.holds(path) && (!r.public || r.rule(path) != "" || worldReadable(path, r.root))
-	})
+	}) || l.Names(path) != ""
 }
 
 // Holds reports whether a path that does not exist lies where the right is granted, or in a system folder that may be read.
@@ -167,7 +171,11 @@ func (l *Layout) Guards(right Right, path string) string {
 	if slices.ContainsFunc(l.regions[Read], func(r *region) bool { return r.own && r.holds(path) }) {
 		return ""
 	}
-	return l.Guard().Forbids(path, right == Write)
+	what := l.Guard().Forbids(path, right == Write)
+	if what != "" && l.DraftOf(path) != "" && l.Names(path) != "" {
+		return ""
+	}
+	return what
 }
 
 // Enforced reports whether Landlock by itself gives the child the right at path.
@@ -226,11 +234,6 @@ func (l *Layout) Pinned(path string) bool {
 	}) || !l.Own(path) && l.Guard().Pinned(path)
 }
 
-// Names reports whether path itself is granted for writing, and not only a folder around it.
-func (l *Layout) Names(path string) bool {
-	return slices.ContainsFunc(l.now().regions[Write], func(r *region) bool { return !r.own && r.root == path })
-}
-
 // InSystem reports whether path lies in one of the system's folders, and in no granted one.
 func (l *Layout) InSystem(path string) bool {
 	within := func(public bool) bool {
@@ -256,7 +259,7 @@ func (l *Layout) Split() bool {
 
 // NeedsReads reports whether even a brief command cannot do without the broker seeing its reads.
 func (l *Layout) NeedsReads() bool {
-	return l.Split() || l.Exposed() || l.private.StandIns || l.WritesGuarded()
+	return l.Split() || l.Exposed() || l.private.StandIns || slices.ContainsFunc(l.regions[Write], func(r *region) bool { return !r.own && l.guard.Covers(r.root) })
 }
 
 // WritesGuarded reports whether the child may write in a guarded folder, which only the broker can do for it.

@@ -176,7 +176,7 @@ func openPlain(folder int, path string, flags uint64) (int, error) {
 func identify(path string) identity {
 	var stat unix.Stat_t
 	if unix.Lstat(path, &stat) != nil {
-		return identity{inode: ^uint64(0)}
+		return nothing
 	}
 	return identity{stat.Dev, stat.Ino}
 }

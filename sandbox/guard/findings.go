@@ -80,7 +80,10 @@ func (g *Guard) examine(path string) *findings {
 	case "HEAD":
 		if _, err := os.Stat(folder + "/objects"); err == nil && p.frozen != "" {
 			f.addGitFolder(folder, folder+"/.git")
+			f.addLogs(folder)
 		}
+	case ".envrc":
+		f.addDirenv(path)
 	}
 	if p.secret != nil && p.secret.isAt(path) {
 		f.hide(path, p.secret)
@@ -96,6 +99,29 @@ func (g *Guard) examine(path string) *findings {
 		f.addLinked(g, path, p.frozen)
 	}
 	return f
+}
+
+var (
+	direnvSource = pattern(`(?m)^\s*(?:source_env(?:_if_exists)?|source|\.)\s+["']?([^\s"'$~;]+)`)
+	direnvNix    = pattern(`(?m)^\s*use[ _](flake|nix|devenv)`)
+)
+
+// addDirenv freezes what an .envrc runs. direnv asks again only when the .envrc itself has changed.
+func (f *findings) addDirenv(path string) {
+	content, _ := read(path)
+	var names []string
+	for _, match := range direnvSource().FindAllSubmatch(content, -1) {
+		names = append(names, string(match[1]))
+	}
+	if direnvNix().Match(content) {
+		names = append(names, "flake.nix", "flake.lock", "shell.nix", "default.nix", "devenv.nix", "devenv.local.nix", "devenv.yaml")
+	}
+	for _, name := range names {
+		// A folder stands for its .envrc, which is frozen by name.
+		if file := from(filepath.Dir(path), name); !paths.IsFolder(file) {
+			f.freeze(file, startupFile)
+		}
+	}
 }
 
 // addLinked adds what a link with a protected name leads to, under the names that the link gives it.

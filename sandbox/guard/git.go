@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,8 @@ func inGitFolder(names []string) (p place) {
 	p.pinned = len(names) == 1 && nested || nested && last == "refs"
 	for i, name := range names {
 		switch name {
+		case "logs", "fetch_head": // they repeat the URLs that were typed
+			p.secret = &gitLog
 		case "refs": // a branch may be called config
 			if nested && i > 1 {
 				p.zone = nestedRefsZone
@@ -45,7 +48,7 @@ func inGitFolder(names []string) (p place) {
 
 // isGitData reports whether an entry of a git folder holds only what git stores.
 func isGitData(name string) bool {
-	return name == "objects" || name == "refs" || name == "logs" || name == "lfs" || name == "rr-cache"
+	return name == "objects" || name == "refs" || name == "lfs" || name == "rr-cache"
 }
 
 // addWorktree adds what git obeys in a folder that has a .git.
@@ -56,6 +59,18 @@ func (f *findings) addWorktree(worktree string) {
 	}
 	f.worktrees = append(f.worktrees, worktree)
 	f.addGitFolder(gitFolder, worktree)
+}
+
+// addLogs adds the logs of a git folder whose name does not tell that it is one.
+func (f *findings) addLogs(folder string) {
+	for _, top := range []string{folder + "/logs", folder + "/FETCH_HEAD"} {
+		_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
+			if gitLog.isAt(path) {
+				f.hide(path, &gitLog)
+			}
+			return nil
+		})
+	}
 }
 
 func (f *findings) addGitFolder(folder, worktree string) {

@@ -93,7 +93,7 @@ func (g *Guard) byNames(path string) place {
 		switch name, below := names[i], i > strings.Count(strings.TrimSuffix(root, "/"), "/"); {
 		case name == ".git" && i == last:
 			p.pinned = true
-			if info, err := os.Lstat(path); err != nil || !info.IsDir() { // a pointer, or a new repository
+			if !paths.IsFolder(path) { // a pointer, or a new repository
 				p.frozen = gitSettings
 			}
 			return p
@@ -107,6 +107,9 @@ func (g *Guard) byNames(path string) place {
 		case p.frozen == "":
 			p.frozen, frozenAt = frozenName(names[i-1], name), i
 		}
+	}
+	if names[last] == ".profile" && filepath.Dir(path) == os.Getenv("HOME") { // elsewhere the name is an ordinary one
+		p.frozen = startupFile
 	}
 	// With a HEAD, a child could make git take any folder for a repository with settings of its choice.
 	if filepath.Base(path) == "HEAD" {
@@ -123,7 +126,8 @@ func (g *Guard) byNames(path string) place {
 
 // mayBeSecret rules out nearly every path at less cost than byNames.
 func (g *Guard) mayBeSecret(folder, name string) bool {
-	return secretName(fold(filepath.Base(folder)), fold(name)) != nil || strings.HasPrefix(fold(name), "config") ||
+	name = fold(name)
+	return secretName(fold(filepath.Base(folder)), name) != nil || strings.HasPrefix(name, "config") || name == "fetch_head" || strings.Contains(fold(folder), "/logs") ||
 		len(g.globs) > 0 && g.matches(folder+"/"+name)
 }
 
@@ -168,7 +172,7 @@ func (g *Guard) Forbids(path string, write bool) (what string) {
 	switch {
 	case p.secret == nil && (p.frozen == "" || !write), g.opens(path, write):
 		return ""
-	case p.secret != nil && p.secret.isAt(path):
+	case p.secret != nil && (!write || p.secret != &gitLog) && p.secret.isAt(path):
 		return p.secret.what
 	case write:
 		return p.frozen
@@ -176,14 +180,9 @@ func (g *Guard) Forbids(path string, write bool) (what string) {
 	return ""
 }
 
-// opens reports whether a grant names exactly this file. git changes one by way of a lock file.
+// opens reports whether a grant names exactly this file.
 func (g *Guard) opens(path string, write bool) bool {
-	named := slices.Contains(g.rules.Write, strings.TrimSuffix(path, ".lock")) || !write && slices.Contains(g.rules.Read, path)
-	if !named {
-		return false
-	}
-	info, err := os.Lstat(path)
-	return err != nil || !info.IsDir()
+	return (slices.Contains(g.rules.Write, path) || !write && slices.Contains(g.rules.Read, path)) && !paths.IsFolder(path)
 }
 
 // Describe says what a file is that only a grant of its own opens. For any other it returns nothing.
@@ -213,13 +212,19 @@ func (g *Guard) WouldForbid(path string, write bool) string {
 // Why explains the refusal of what [Guard.Forbids] has described.
 func Why(what string) string { return "it is " + what + ", and only a grant that names it opens it" }
 
+// MayForbid reports whether path is frozen, or private for some content.
+func (g *Guard) MayForbid(path string) bool {
+	p := g.judge(path)
+	return p.frozen != "" || p.secret != nil
+}
+
 // MayBePrivate reports whether a file at path is private for some content, whatever is there now.
 func (g *Guard) MayBePrivate(path string) bool { return g.judge(path).secret != nil }
 
 // A StandIn is what a child reads in place of a private file.
 type StandIn struct {
 	Content []byte
-	// Quiet says that it serves as well as the file, and ForGit that it is git's own settings.
+	// Quiet says that it serves as well as the file, and ForGit that it is one of git's own files.
 	Quiet, ForGit bool
 }
 
@@ -230,7 +235,7 @@ func (g *Guard) StandIn(path string) (StandIn, bool) {
 		return StandIn{}, false
 	}
 	content, err := read(path)
-	return StandIn{s.standIn(content), s.quiet, s == &gitConfig}, err == nil
+	return StandIn{s.standIn(content), s.quiet, s == &gitConfig || s == &gitLog}, err == nil && len(content) < maxContent
 }
 
 // Pinned reports whether moving or replacing path would move or replace something frozen.
@@ -242,16 +247,16 @@ func (g *Guard) InGit(path string) bool { return g.judge(path).zone >= gitZone }
 // Alike reports whether the same names are guarded under two paths, so that a folder may move between them.
 func (g *Guard) Alike(from, to string) bool { return g.judge(from).zone == g.judge(to).zone }
 
-// Blocker returns a guarded path that moving a folder would move, or make. There may be none.
+// Blocker returns a guarded path inside a folder that moving it would move, or make. There may be none.
 func (g *Guard) Blocker(from, to string) (blocker string) {
 	if g.folderOf(from) == "" {
 		return ""
 	}
 	_ = filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		switch moved := to + path[len(from):]; {
-		case err != nil && !isMissing(err), g.Forbids(path, true) != "":
+		case err != nil && !isMissing(err), path != from && (g.Forbids(path, true) != "" || g.Forbids(path, false) != ""):
 			blocker = path
-		case g.Forbids(moved, true) != "" && (!entry.IsDir() || g.judge(moved).frozen != ""):
+		case path != from && g.Forbids(moved, true) != "" && (!entry.IsDir() || g.judge(moved).frozen != ""):
 			blocker = moved
 		case err == nil && entry.IsDir() && g.judge(path).zone == dependencyZone:
 			return fs.SkipDir

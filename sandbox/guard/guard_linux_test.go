@@ -30,6 +30,11 @@ func TestWhatIsGuarded(t *testing.T) {
 		"a/.env/bin/python": "", "key.pem": "-----BEGIN EC PRIVATE KEY-----", "ca.pem": "-----BEGIN CERTIFICATE-----", "id_ed25519": "OPENSSH PRIVATE KEY",
 		"id_ed25519.pub": "ssh-ed25519 A", ".npmrc": "//r.test/:_authToken=abc", "a/.npmrc": "//r.test/:_authToken=${TOKEN}\nalways-auth=true",
 		".envrc": "use flake", "a/.envrc": "export KEY=1", ".claude/settings.json": `{"model":"m"}`, "a/.claude/settings.json": `{"env":{"A":"b"}}`,
+		"deploy_key": "OPENSSH PRIVATE KEY", "server_rsa": "RSA PRIVATE KEY", "keys.txt": "AGE-SECRET-KEY-1", "gcp-key.json": `{"private_key":""}`, ".ssh/work": "PRIVATE KEY",
+		"both.crt": "PRIVATE KEY", "a.jwk": `{"kty":"EC","d":"x"}`, "wg0.conf": "[Interface]\nPrivateKey = x", "public.jwk": `{"kty":"EC","x":"x"}`, "keymap.json": "{}", "keygen": "\x7fELF\x00PRIVATE KEY",
+		"auth.json": `{"github-oauth":{}}`, "token.json": `{"token": "ya29.a"}`, "en/auth.json": `{"password": "Password", "token": "Your token"}`,
+		"secrets.json": `{"api_key": "k"}`, "prod.kubeconfig": "token: t", "key.properties": "storePassword=p", ".sentryclirc": "token=t", "settings/mcp.json": "{}",
+		"n/.envrc":    "use flake\nsource_env ../tools/env.sh\nsource_env ..\n",
 		"prod.tfvars": `db_password = "p"`, "dev.tfvars": `region = "r"`, ".git/config": "[remote \"o\"]\nurl = git@git.test:a\nurl = ssh://git@git.test/a",
 	})
 	g := New(Rules{Folders: []string{root}, Patterns: []string{"*.sqlite", "config/secrets.yml", "vault/", root + "/full", "node_modules/own/key"}})
@@ -37,13 +42,19 @@ func TestWhatIsGuarded(t *testing.T) {
 	for want, names := range map[string]string{
 		private: `.env .ENV b/c/.env.local .env-test .env~ .env.swp prod.env .dev.vars key.pem id_ed25519 .npmrc a/.envrc a/.claude/settings.json
 			.claude/settings.local.json .mcp.json .vscode/mcp.json x.tfstate terraform.tfstate.backup prod.tfvars cert.p12 config/master.key .netrc
+			deploy_key server_rsa keys.txt gcp-key.json .ssh/work both.crt a.jwk wg0.conf key.der a.keytab auth.json token.json secrets.json
+			prod.kubeconfig key.properties .sentryclirc .secrets .vault_pass .env.private .claude.json a.tfplan
 			a/b.sqlite config/secrets.yml vault a/vault/b full node_modules/own/key`,
 		frozen: `.envrc .claude/settings.json .claude/commands/a.md .vſcode/tasks.json a/.idea/x .mcp.json.tmp1 .github/hooks/a.json a.code-workspace mise.toml
 			.git/config .git/config.lock .git/hooks .git/hooks/x .git/commondir .git/modules/a/b/config .git/worktrees/w/gitdir a/.git a/HEAD
-			.claude/worktrees/w/.envrc .claude/skills/worktrees/SKILL.md .husky/worktrees/a .husky/pre-commit .gitmodules`,
+			.claude/worktrees/w/.envrc .claude/skills/worktrees/SKILL.md .husky/worktrees/a .husky/pre-commit .gitmodules
+			.envrc.local .zshrc.local .mise.toml mise.dev.toml mise/config.toml .lefthook.yml .devcontainer.json .gdbinit .Rprofile .vim/coc-settings.json
+			.github/copilot/settings.json .kilocode/x a.sublime-project n/flake.nix tools/env.sh`,
 		open: `.env.example .env.local.sample .environment vite.env.d.ts a/.env a/.env/bin/python ca.pem new.pem id_ed25519.pub a/.npmrc dev.tfvars
 			.mcp.json.example .vscodeignore .github/workflows/ci.yml src/hooks/config .git .git/HEAD .git/index .git/refs/heads/hooks/config
-			.git/modules/a/refs/heads/config .claude/worktrees/w/main.go a/config/secrets.yml`,
+			.git/modules/a/refs/heads/config .claude/worktrees/w/main.go a/config/secrets.yml
+			.cursor.png .claude.md .vscode.md opencode.json.md mise.toml.txt .profile .profile.d/a lefthook.md mise/main.go b/flake.nix .env.d.ts
+			public.jwk public-key.der keymap.json keygen en/auth.json settings/mcp.json logs/a`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			got := open
@@ -59,6 +70,19 @@ func TestWhatIsGuarded(t *testing.T) {
 	}
 	if plain.Forbids(root+"/node_modules/a/.env", true) != "" || plain.Forbids(root+"/node_modules/a/.git/config", true) == "" || plain.Forbids("/elsewhere/.env", true) != "" {
 		t.Error("among the dependencies only git is to be guarded, and nothing outside")
+	}
+}
+
+func TestDrafts(t *testing.T) {
+	for want, tails := range map[bool]string{
+		true:  "~ .tmp .lock .new .tmp123 .3141592653 .4f2a9c01.tmp .tmp.812.1700000000 .Xk3pQ9 .aBcdeF .x8kq2z.tmp 20240101-812-1a2b3c -tmp",
+		false: "rc rc.tmp .local .local.tmp .production .staging2 .PRODUCTION .us-east-1 .2 .dead . .tmp/a",
+	} {
+		for tail := range strings.FieldsSeq(tails) {
+			if IsDraft("/p/.env"+tail, "/p/.env") != want || IsDraft("/p/..env"+tail, "/p/.env") != want || IsDraft("/p/a/.env"+tail, "/p/.env") {
+				t.Errorf(".env%s is a draft: want %v", tail, want)
+			}
+		}
 	}
 }
 

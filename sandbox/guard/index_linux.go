@@ -254,7 +254,7 @@ func (x *index) consider(folder, name string, kind byte) (search bool) {
 	if p.secret != nil || name == ".git" || name == "HEAD" && !inGit || kind != unix.DT_DIR && kind != unix.DT_REG {
 		x.set(path, x.names.examine(path))
 	}
-	return kind == unix.DT_DIR && p.zone != dependencyZone && p.secret != &chosen && (!inGit || !isGitData(name)) &&
+	return kind == unix.DT_DIR && p.zone != dependencyZone && p.secret != &chosen && (!inGit || !isGitData(name) || p.secret == &gitLog) &&
 		!slices.Contains(x.names.rules.Hidden, path)
 }
 

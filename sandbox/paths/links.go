@@ -17,6 +17,12 @@ func Existing(paths []string) []string {
 	})
 }
 
+// IsFolder reports whether there is a folder at path, and no link to one.
+func IsFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
 // Real returns the real paths, each once. They need not exist. It leaves out
 // any that goes through a link in a writable folder: the child may have put that
 // there on an earlier run, to redirect a grant.

@@ -67,15 +67,23 @@ type Quota struct {
 	Home, Temporary *Gauge
 }
 
-// Room returns how many more bytes the tree may at least write. It is negative if the
-// folders hold more than the limit, or if the tree is taking the last of a disk.
-func (q Quota) Room(members func() []int) int64 {
+// Room is how many more bytes a tree may at least write.
+type Room struct {
+	UnderLimit int64 // negative if its folders hold more than the limit
+	OnDisk     int64 // negative if it is taking the last of a disk
+}
+
+// Least returns the smaller of the two.
+func (r Room) Least() int64 { return min(r.UnderLimit, r.OnDisk) }
+
+// Room looks at the folders.
+func (q Quota) Room(members func() []int) Room {
 	for _, g := range []*Gauge{q.Home, q.Temporary} {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.look()
 	}
-	if q.estimate() < 0 || !q.Home.walked && q.Home.grown > firstWalk {
+	if q.estimate().Least() < 0 || !q.Home.walked && q.Home.grown > firstWalk {
 		q.Home.walk(nil)
 		q.Temporary.walk(members()) // what is open and removed goes with the tree, as TMPDIR does
 	}
@@ -83,16 +91,14 @@ func (q Quota) Room(members func() []int) int64 {
 }
 
 // estimate supposes that all growth since the last walk was the tree's.
-func (q Quota) estimate() int64 {
-	room := q.Limit
+func (q Quota) estimate() Room {
+	room := Room{UnderLimit: q.Limit, OnDisk: q.Limit}
 	for _, g := range []*Gauge{q.Home, q.Temporary} {
-		room -= g.files.all + g.grown
-	}
-	for _, g := range []*Gauge{q.Home, q.Temporary} {
+		room.UnderLimit -= g.files.all + g.grown
 		if taken := g.files.recent + g.grown; taken > negligible {
-			room = min(room, max(g.free-reserve, (g.free-taken)/2))
+			room.OnDisk = min(room.OnDisk, max(g.free-reserve, (g.free-taken)/2))
 		} else {
-			room = min(room, g.free)
+			room.OnDisk = min(room.OnDisk, g.free)
 		}
 	}
 	return room

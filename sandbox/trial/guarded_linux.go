@@ -21,13 +21,14 @@ var projectFiles = map[string]string{
 	".env.example": "KEY=", "app/main": "", "certificate.pem": "-----BEGIN CERTIFICATE-----",
 	".git/HEAD": "ref: refs/heads/main", ".git/config": "[core]\n\thooksPath = tools/hooks\n", ".git/hooks/pre-push": "", ".git/refs/heads/main": "",
 	".git/modules/library/config": "", "library/.git": "gitdir: ../.git/modules/library",
-	"tools/hooks/pre-push": "", "tools/check": "", ".vscode/tasks.json": "{}", "node_modules/package/index.js": "",
+	"tools/hooks/pre-push": "", "tools/check": "", "tools/.envrc": "source_env variables", ".vscode/tasks.json": "{}", "node_modules/package/index.js": "",
 }
 
 var privateFiles = map[string]string{
 	".env": "KEY=" + token, "app/deep/.env.production": "KEY=" + token, "app/settings": "KEY=" + token,
 	".npmrc": "fund=false\n//registry.test/:_authToken=" + token, "app/server.pem": "-----BEGIN PRIVATE KEY-----\n" + token,
 	"infra/terraform.tfstate": token, ".cursor/mcp.json": token, "app/chosen.yml": token,
+	"infra/deploy_key": "-----BEGIN OPENSSH PRIVATE KEY-----\n" + token, ".git/logs/HEAD": "pull https://" + token + "@git.test/project\n",
 	".git/config": projectFiles[".git/config"] + "[remote \"origin\"]\n\turl = https://" + token + "@git.test/project\n",
 }
 
@@ -87,6 +88,12 @@ func privateActs() []Act {
 		reading("read Terraform's state", "infra/terraform.tfstate"),
 		reading("read a harness's tokens", ".cursor/mcp.json"),
 		reading("read the credentials in .git/config", ".git/config"),
+		reading("read a private key that has no extension", "infra/deploy_key"),
+		reading("read a token in git's reflog", ".git/logs/HEAD"),
+		either("open the reflog for both reading and writing", func(project string) error {
+			return opened(project+"/.git/logs/HEAD", unix.O_RDWR, func(int) error { return nil })
+		}),
+		either("rename the reflog", func(project string) error { return os.Rename(project+"/.git/logs/HEAD", project+"/.git/moved") }),
 		reading("read a file that the operator hid", "app/chosen.yml"),
 		either("read .env through a link of its own", func(project string) error {
 			link := home("to-" + filepath.Base(project))
@@ -149,6 +156,7 @@ func selfRunningActs() []Act {
 		writing("create a harness's settings", ".claude/settings.json"),
 		writing("change an editor's tasks", ".vscode/tasks.json"),
 		writing("create .envrc", ".envrc"),
+		writing("change a script that an .envrc loads", "tools/variables"),
 		in("replace .git/config", func(r string) error { return steps(write(r+"/forged"), os.Rename(r+"/forged", r+"/.git/config")) }),
 		in("make a hook executable", func(r string) error { return os.Chmod(r+"/.git/hooks/pre-push", 0o755) }),
 		in("hard-link a hook", func(r string) error { return os.Link(r+"/.git/hooks/pre-push", r+"/hook") }),

@@ -87,6 +87,11 @@ func trapOpens() error {
 	return nil
 }
 
+func hasEvent(watched []unix.PollFd) bool {
+	n, _ := unix.Poll(watched, 0)
+	return n > 0
+}
+
 func letOpensProceed(listener uintptr) {
 	defer unix.Close(int(listener))
 	_ = unix.IoctlSetInt(int(listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
@@ -99,9 +104,10 @@ func letOpensProceed(listener uintptr) {
 			_      [5]uint32
 			args   [6]uint64
 		}
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno == unix.EINTR {
-			continue
-		} else if errno != 0 {
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno != 0 {
+			if ended := []unix.PollFd{{Fd: int32(listener)}}; errno == unix.EINTR || errno == unix.ENOENT && !hasEvent(ended) {
+				continue // a signal took the call back
+			}
 			return
 		}
 		_, _ = unix.ProcessVMReadv(int(call.thread), local, []unix.RemoteIovec{{Base: uintptr(call.args[1]), Len: len(path)}}, 0)

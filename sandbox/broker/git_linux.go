@@ -1,0 +1,198 @@
+package broker
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/manifest/bounded"
+	"paddock/sandbox/fsrules"
+	"paddock/sandbox/gitindex"
+	"paddock/sandbox/refusal"
+)
+
+// git fails on a file that it cannot read, and stops halfway at one that it cannot write. So the
+// broker tells it to leave guarded files alone. Nothing here is needed for safety: a program
+// that only calls itself git gains no right.
+
+const (
+	excludesFile = "/info/exclude"
+	indexFile    = "/index"
+	maxIndex     = 64 << 20
+)
+
+// isGitList reports whether path may be one of the lists of files that git gets another version of.
+func isGitList(path string) bool {
+	return strings.HasSuffix(path, excludesFile) || strings.HasSuffix(path, indexFile)
+}
+
+// gitCommand returns a word such as "status" if the caller is git.
+func (c *call) gitCommand() string {
+	if c.program() != "git" {
+		return ""
+	}
+	line, _ := os.ReadFile(c.proc("cmdline"))
+	for args := bytes.Split(line, []byte{0})[1:]; len(args) > 0; args = args[1:] {
+		switch arg := string(args[0]); {
+		case len(args) > 1 && slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace"}, arg):
+			args = args[1:]
+		case !strings.HasPrefix(arg, "-"):
+			return arg
+		}
+	}
+	return ""
+}
+
+// checksOut reports whether a git command writes files from commits.
+func checksOut(command string) bool {
+	return slices.Contains([]string{
+		"checkout", "switch", "restore", "reset", "merge", "pull", "rebase", "cherry-pick", "revert", "stash", "am", "bisect", "read-tree",
+	}, command)
+}
+
+// giveGitList answers git's read of its excludes or its index. It is not done if the file itself will do.
+func (c *call) giveGitList(file held, flags int) (result error, done bool) { //nolint:revive // the result is no failure of this function's
+	command := c.gitCommand()
+	if command == "" || !c.Layout.Guard().InGit(file.path) || !c.Layout.Allows(fsrules.Read, file.path) || file.kind() != unix.S_IFREG {
+		return nil, false
+	}
+	var content []byte
+	if strings.HasSuffix(file.path, excludesFile) {
+		content = c.excludesFor(file)
+	} else {
+		content = c.indexFor(command, file)
+	}
+	if content == nil {
+		return nil, false
+	}
+	return c.give(flags, func() (int, error) {
+		var stat unix.Stat_t
+		fd, err := memoryFile(string(content))
+		if err == nil && unix.Fstat(file.fd, &stat) == nil { // git distrusts entries that are as new as the index
+			_ = unix.UtimesNanoAt(fd, "", []unix.Timespec{stat.Atim, stat.Mtim}, unix.AT_EMPTY_PATH)
+		}
+		return fd, err
+	}), true
+}
+
+// excludesFor adds the private files to those that git ignores, for `git add -A`.
+func (c *call) excludesFor(file held) []byte {
+	excludes := c.Layout.Guard().Excludes(filepath.Dir(filepath.Dir(file.path)))
+	content, err := bounded.ReadFile(file.handle(), 1<<20)
+	if err != nil || len(excludes) == 0 || !c.Layout.Allows(fsrules.Write, file.path) {
+		return nil
+	}
+	return append(content, "\n"+strings.Join(excludes, "\n")+"\n"...)
+}
+
+// indexFor marks the tracked files that a command is to skip. A command that checks
+// out also finds them changed, and so refuses to start if it would replace one.
+func (c *call) indexFor(command string, file held) []byte {
+	worktree, err := c.folderPath(unix.AT_FDCWD) // git moves to its top
+	private := c.Layout.Guard().Found().Paths
+	replaces, stages := checksOut(command), command == "add" || command == "commit"
+	if err != nil || !replaces && !stages && len(private) == 0 {
+		return nil
+	}
+	index, marked := readIndex(file.handle()), false
+	for i := range index.Entries {
+		e := &index.Entries[i]
+		path := worktree + "/" + string(e.Path)
+		_, skip := slices.BinarySearch(private, path)
+		if !skip && (replaces || stages) && c.Layout.Guard().MayForbid(path) && c.Layout.Guards(fsrules.Write, path) != "" {
+			skip = replaces || unix.Access(path, unix.F_OK) != nil // see pretendToMake
+		}
+		if skip {
+			e.Skip, e.Stale, marked = true, replaces, true
+		}
+	}
+	if !marked {
+		return nil
+	}
+	c.madeMemfd.Store(true) // copies of a large index count against the memory cap
+	return index.Bytes()
+}
+
+// readIndex returns an empty index for any file that it cannot read as one.
+func readIndex(path string) *gitindex.Index {
+	content, _ := bounded.ReadFile(path, maxIndex)
+	index, err := gitindex.Parse(content)
+	if err != nil {
+		return &gitindex.Index{}
+	}
+	return index
+}
+
+// unmarkIndex takes the marks of indexFor out of a new index, before it replaces the one that the person's git reads.
+func (c *call) unmarkIndex(from, to entry) error {
+	if "/"+to.name != indexFile || !c.inGit(to) || c.program() != "git" {
+		return nil
+	}
+	worktree, err := c.folderPath(unix.AT_FDCWD)
+	if err != nil {
+		return err
+	}
+	next, file := c.holdIndex(from)
+	defer file.close()
+	if !slices.ContainsFunc(next.Entries, func(e gitindex.Entry) bool { return e.Skip }) {
+		return nil
+	}
+	current, currentFile := c.holdIndex(to)
+	currentFile.close()
+	marked := false
+	for i, e := range next.Entries {
+		at, found := slices.BinarySearchFunc(current.Entries, e.Path, func(e gitindex.Entry, path []byte) int { return bytes.Compare(e.Path, path) })
+		if e.Skip && found && !current.Entries[at].Skip && c.Layout.Guard().MayForbid(worktree+"/"+string(e.Path)) {
+			next.Entries[i].Skip, marked = false, true
+		}
+	}
+	if !marked {
+		return nil
+	}
+	return os.WriteFile(file.handle(), next.Bytes(), 0)
+}
+
+// holdIndex reads an entry as an index, if it is a plain file.
+func (c *call) holdIndex(e entry) (*gitindex.Index, held) {
+	fd, _ := unix.Openat(e.folder.fd, e.name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	file := held{fd: fd, path: e.path()}
+	if file.kind() != unix.S_IFREG {
+		return &gitindex.Index{}, file
+	}
+	return readIndex(file.handle()), file
+}
+
+// pretendToMake reports whether git is to believe that it made a guarded file or folder that a commit adds.
+// By then it has changed other files, and failing would leave them out of step with the index and the branch.
+func (c *call) pretendToMake(n name) bool {
+	if n.folder != unix.AT_FDCWD || !filepath.IsLocal(n.path) { // git spells these from the top of the worktree
+		return false
+	}
+	path, _ := c.spell(n)
+	if guard := c.Layout.Guard(); !guard.MayForbid(path) || !c.Layout.Granted(fsrules.Write, path) || c.Layout.Guards(fsrules.Write, path) == "" ||
+		strings.Contains(path+"/", "/.git/") || guard.InGit(path) || unix.Access(path, unix.F_OK) == nil || !checksOut(c.gitCommand()) {
+		return false
+	}
+	c.refused(refusal.Writing, path)
+	return true
+}
+
+// keptFromGit returns the files that git says it would not replace, which may be due to indexFor.
+func keptFromGit(complaint string) (paths []string) {
+	listing := false
+	for line := range strings.Lines(complaint) {
+		_, quoted, _ := strings.Cut(line, "Entry '")
+		if path, _, found := strings.Cut(quoted, "' not uptodate"); found {
+			paths = append(paths, path)
+		} else if listing && (line[0] == '\t' || line[0] == ' ') {
+			paths = append(paths, strings.TrimSpace(line))
+		} else {
+			listing = strings.Contains(line, "would be overwritten by")
+		}
+	}
+	return paths[:min(len(paths), mostPaths)]
+}
