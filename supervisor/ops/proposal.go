@@ -61,12 +61,12 @@ func (r *Review) Proposals() (proposals []Proposal) {
 }
 
 // proposeBindings offers to bind each token, if some grants and proposals would let the server reach just one host.
-// Where a recipe knows the hosts, it also knows whether binding works.
+// Where a recipe gave the hosts, it also knows whether binding works.
 func (r *Review) proposeBindings(grants capability.Set, others []Proposal) (proposals []Proposal) {
 	p := r.Plugin
 	if !p.Version.IsAdded() || len(p.Remotes()) > 0 {
 		return nil
-	} else if recipe := (Addition{Server: p.Manifest.Servers[0]}).Recipe(); recipe != nil && len(recipe.Hosts) > 0 {
+	} else if recipe := (Addition{Server: p.Manifest.Servers[0]}).Recipe(); recipe != nil && slices.ContainsFunc(recipe.Hosts, p.Manifest.Allow.OpensHost) {
 		return nil
 	}
 	for _, other := range others {
