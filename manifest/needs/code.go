@@ -61,7 +61,7 @@ func readCode(roots, topics []string, visit func(code []byte) bool) {
 			case err != nil: // what cannot be read proposes nothing
 			case entry.IsDir() && slices.Contains([]string{".git", "test", "tests", "examples", "docs"}, entry.Name()):
 				return fs.SkipDir
-			case !entry.Type().IsRegular() || path != root && !slices.Contains([]string{".js", ".mjs", ".cjs", ".py", ".json"}, filepath.Ext(path)):
+			case !entry.Type().IsRegular() || path != root && !isCode(path):
 			case strings.HasPrefix(entry.Name(), "package") && filepath.Ext(path) == ".json": // its addresses are its makers' own
 			case slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(path[len(root):], topic) }):
 				files[0] = append(files[0], path)
@@ -77,6 +77,12 @@ func readCode(roots, topics []string, visit func(code []byte) bool) {
 			}
 		}
 	}
+}
+
+// isCode also counts the compiled programs that packages carry in a bin folder.
+func isCode(path string) bool {
+	kind := filepath.Ext(path)
+	return slices.Contains([]string{".js", ".mjs", ".cjs", ".py", ".json"}, kind) || kind == "" && filepath.Base(filepath.Dir(path)) == "bin"
 }
 
 // HostInCode returns the host that a server most likely calls, if its code has one: of those in its https:// strings

@@ -290,7 +290,7 @@ func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing, inFull boo
 		case len(listing.Changes) == 0:
 			a.say("\n%s offers nothing new.", title)
 		case !inFull:
-			a.say("\n%s offers %s.", title, summary(listing.Changes))
+			a.say("\n%s offers %s", title, strings.Replace(summary(listing.Changes)+".", "….", "…", 1))
 		default:
 			a.say("\n%s offers:", title)
 			a.presentChanges(listing.Changes)

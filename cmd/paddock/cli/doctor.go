@@ -9,6 +9,7 @@ import (
 
 	"paddock/sandbox"
 	"paddock/supervisor/backend/desktop"
+	"paddock/supervisor/ops/importer"
 	"paddock/supervisor/state"
 )
 
@@ -34,6 +35,8 @@ func (a *app) doctorCommand() *cobra.Command {
 				report.Proxies = a.state.SavedProxies()
 			}
 			report.Checks = append(report.Checks, a.checkFolders(command.Context())...)
+			harnesses, outside := a.checkHarnesses()
+			report.Checks, report.Outside = append(report.Checks, harnesses), outside
 			if err := a.report(report, func() { a.showExamination(report) }); err != nil || report.Safe() {
 				return err
 			}
@@ -88,6 +91,7 @@ type examination struct {
 	sandbox.Report
 	Missing []desktop.Helper `json:"missing_programs"`
 	Proxies []string         `json:"saved_proxies,omitempty"`
+	Outside []importer.Kept  `json:"servers_outside,omitempty"`
 }
 
 func (a *app) showExamination(report examination) {

@@ -46,13 +46,16 @@ func (a *app) importCommand() *cobra.Command {
 				return err
 			}
 			a.presentPlan(plan, details)
+			acts := !dryRun && (options.Target != "" || options.Unattended || a.interactive())
 			switch count := len(movable(plan)); {
-			case count > 0 && !dryRun && (options.Target != "" || options.Unattended || a.interactive()):
-				err = a.moveIn(ctx, plan, options.Unattended)
+			case count > 0 && acts:
+				err = a.moveIn(ctx, plan, options.Unattended, details || len(options.Only) > 0)
 			case count > 0:
 				a.say("Nothing has changed. Import on a terminal, or with --yes, to move %s.", plural(count, "server"))
 			case len(plan.Unread) == 0:
-				a.say("There is no server to move.")
+				if a.say("There is no server to move."); acts {
+					err = plan.Commit(ctx) // which notes what it has seen
+				}
 			}
 			a.presentRest(ctx, plan, at)
 			for _, unread := range plan.Unread {
@@ -79,7 +82,7 @@ func movable(plan *importer.Plan) []*importer.Server {
 	return slices.DeleteFunc(slices.Clone(plan.Servers), func(s *importer.Server) bool { return s.Verdict == importer.Left })
 }
 
-func (a *app) moveIn(ctx context.Context, plan *importer.Plan, yes bool) (err error) {
+func (a *app) moveIn(ctx context.Context, plan *importer.Plan, yes, inFull bool) (err error) {
 	servers, answer := movable(plan), answerYes
 	question := "Move " + plural(len(servers), "server") + " into Paddock?"
 	if !yes && !a.interactive() {
@@ -104,7 +107,7 @@ func (a *app) moveIn(ctx context.Context, plan *importer.Plan, yes bool) (err er
 		return err
 	}
 	err = plan.Commit(ctx)
-	a.presentResult(plan, servers)
+	a.presentResult(plan, servers, inFull)
 	return err
 }
 

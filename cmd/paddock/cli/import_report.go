@@ -98,8 +98,8 @@ func gets(set capability.Set) string {
 	return cmp.Or(strings.Join(phrases, "; "), "no files, no network")
 }
 
-// presentResult says what has become of the servers that were tried.
-func (a *app) presentResult(plan *importer.Plan, tried []*importer.Server) {
+// presentResult says what has become of the servers that were tried. Of a failure's output it shows one line, or all inFull.
+func (a *app) presentResult(plan *importer.Plan, tried []*importer.Server, inFull bool) {
 	var rows [][]string
 	for _, s := range tried {
 		seen := "starts confined"
@@ -115,6 +115,13 @@ func (a *app) presentResult(plan *importer.Plan, tried []*importer.Server) {
 		case len(s.Needs) == 0:
 			rows = append(rows, []string{s.Entry, "is left: " + fromHome(s.Reason)})
 		}
+		if inFull {
+			for line := range strings.Lines(s.Output) {
+				rows = append(rows, []string{"", "| " + strings.TrimLeft(line, " |")})
+			}
+		} else if s.Output != "" {
+			rows = append(rows, []string{"", "| " + gist(s.Cause())})
+		}
 		for _, input := range s.Needs {
 			rows = append(rows, []string{s.Entry, fmt.Sprintf("needs %s: run `%s`, then import again", input.Key, input.Command)})
 		}
@@ -123,6 +130,9 @@ func (a *app) presentResult(plan *importer.Plan, tried []*importer.Server) {
 		}
 	}
 	a.section("Result", rows)
+	if !inFull && slices.ContainsFunc(tried, func(s *importer.Server) bool { return s.Output != "" }) {
+		a.say("`paddock import --only NAME` tries one again, and shows more of its output.")
+	}
 	a.presentEdits(plan.Edits, "paddock import --undo")
 	if slices.ContainsFunc(tried, func(s *importer.Server) bool { return s.Verdict == importer.Untried }) {
 		a.say("To move a server that keeps its entry, make one call with `paddock call`, which asks for what it lacks, and import\n" +

@@ -75,6 +75,9 @@ func (p *Plan) recordKept() error {
 	}
 	for _, s := range p.Servers {
 		k := Kept{File: s.File, Entry: s.Entry}
+		if i := slices.IndexFunc(kept, func(k Kept) bool { return k.is(s) }); i >= 0 {
+			k = kept[i]
+		}
 		if s.installed && s.Verdict != Left {
 			k.Plugin = s.Plugin
 		}

@@ -75,6 +75,7 @@ type Server struct {
 	Runs    string  `json:"runs,omitempty"` // with no secret in it
 	Verdict Verdict `json:"verdict"`
 	Reason  string  `json:"reason,omitempty"` // why it keeps its entry
+	Output  string  `json:"output,omitempty"` // the end of what it printed, if it failed
 	// Gets is what it is granted, beyond running its program and offering its tools.
 	Gets  capability.Set `json:"gets,omitempty"`
 	Tools int            `json:"tools,omitempty"`

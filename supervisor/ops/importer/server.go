@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/harness"
-	"paddock/supervisor"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -53,26 +51,6 @@ func (s *Server) Give(ctx context.Context, key, value string) error {
 		s.Verdict = Ready
 	}
 	return err
-}
-
-// fail leaves a server that was tried. If that took a build, later imports do not try it again unasked.
-func (s *Server) fail(ctx context.Context, why error) {
-	if s.Leave(why); s.built && ctx.Err() == nil {
-		_ = write(s.failureFile(), []byte(supervisor.Summary(why))) // without it, the next import only takes longer
-	}
-}
-
-func (s *Server) failureFile() string {
-	return filepath.Join(s.plan.state.Dir, journalDir, "failed", s.draft.digest())
-}
-
-// failedBefore returns why an earlier import of the same entry failed, unless the person asks to try again.
-func (s *Server) failedBefore() error {
-	why, err := os.ReadFile(s.failureFile())
-	if options := s.plan.options; err != nil || len(options.Only)+len(options.BuildHosts) > 0 {
-		return nil
-	}
-	return fmt.Errorf("`%s` tries it again; last time %s", s.again(), why)
 }
 
 // bringData copies what the server stored while unconfined to its HOME, if that has nothing yet.
