@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/diff"
+	"golang.org/x/mod/semver"
 
 	"paddock/capability"
 	"paddock/manifest/bounded"
@@ -66,6 +67,18 @@ func Compare(ctx context.Context, s *state.State, name string) (*Changes, error)
 		}
 	}
 	return c, err
+}
+
+// Cautions say why the waiting version may not be the update that the person meant.
+func (c *Changes) Cautions() (cautions []string) {
+	from, to := c.From.Manifest, c.To.Manifest
+	older, newer := "v"+strings.TrimPrefix(to.Version, "v"), "v"+strings.TrimPrefix(from.Version, "v")
+	if from.Name != to.Name {
+		cautions = append(cautions, fmt.Sprintf("This package calls itself %s, and the one that it replaces %s. It would take over that one's grants, secrets and data.", to.Name, from.Name))
+	} else if semver.IsValid(older) && semver.Compare(older, newer) < 0 {
+		cautions = append(cautions, fmt.Sprintf("This is a downgrade: %s is older than %s, which is served now.", to.Version, from.Version))
+	}
+	return cautions
 }
 
 // Patch returns the lines in which one of the Files differs, or nothing if it is not a small text file.

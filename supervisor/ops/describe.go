@@ -39,6 +39,8 @@ type Summary struct {
 	ProgramGone bool `json:"program_gone,omitempty"`
 	// HeldIn are the workspaces in which it has listed definitions that wait for approval.
 	HeldIn []string `json:"held_in,omitempty"`
+	// Troubles say why it does not work although it is served.
+	Troubles []Trouble `json:"troubles,omitempty"`
 	// Workspaces are the projects that have decisions of their own.
 	Workspaces []string        `json:"workspaces,omitempty"`
 	Pages      []manifest.Page `json:"pages,omitempty"`
@@ -51,9 +53,13 @@ func List(ctx context.Context, s *state.State, at project.Place) ([]Summary, err
 	if err != nil {
 		return nil, err
 	}
+	failing, err := failures(ctx, s, at)
+	if err != nil {
+		return nil, err
+	}
 	holding, err := store.Get(ctx, s.Store, (*store.Tx).PluginsWithHolds)
 	for _, record := range records {
-		summary := summarize(s.Glance(record, at, policy))
+		summary := summarize(s.Glance(record, at, policy), failing)
 		if slices.Contains(holding, record.Name) {
 			summary.findHolds(ctx, s)
 		}
@@ -69,13 +75,17 @@ func (summary *Summary) findHolds(ctx context.Context, s *state.State) {
 	}
 }
 
-func summarize(p *plugin.Plugin) Summary {
+func summarize(p *plugin.Plugin, failing map[string][]Trouble) Summary {
 	v := p.Version
-	return Summary{
+	summary := Summary{
 		Name: p.Name, Version: v.Manifest.Version, Description: v.Manifest.Description, Source: source.Shown(v.Source), Hash: v.Hash, Linked: v.Linked,
 		Approved: p.Approved, Enabled: p.Enabled, Off: p.Off, Forbidden: p.Forbidden != "", Update: p.Record.Approved != nil && p.Record.Pending != nil,
 		Pages: p.Manifest.Pages, Workspaces: p.Record.Projects(), ProgramGone: state.CheckPrograms(p) != nil,
 	}
+	if p.Off == "" {
+		summary.Troubles = append(troubles(p), failing[p.Name]...)
+	}
+	return summary
 }
 
 // A Description is one plugin whole, as it stands in one workspace. It holds no secret.
@@ -142,11 +152,15 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 	if err != nil {
 		return nil, err
 	}
+	failing, err := failures(ctx, s, at)
+	if err != nil {
+		return nil, err
+	}
 	d := &Description{
-		Summary: summarize(p), Workspace: at.Workspace, Project: at.Project.String(), Package: p.Dir, Signature: s.Signature(p.Version),
+		Summary: summarize(p, failing), Workspace: at.Workspace, Project: at.Project.String(), Package: p.Dir, Signature: s.Signature(p.Version),
 		InstalledAt: p.Version.InstalledAt, ApprovedAt: p.Version.ApprovedAt,
 		Notes: append([]string{}, p.Notes()...), Capabilities: capabilityStates(p), Children: childStates(s, p),
-		Tools: p.ToolStates(), Settings: p.SettingStates(), Limits: p.Limits, LimitKeys: limitKeys(p),
+		Tools: p.ToolStates(), Settings: p.SettingStates(), Limits: p.Limits, LimitKeys: LimitKeys(p),
 		Refusals: []RefusalState{}, Log: s.LogPath(name),
 	}
 	if d.Pages, d.Actions = p.Manifest.Pages, p.Manifest.Actions; p.HasFile(manifest.SettingsPage) {
@@ -169,19 +183,21 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 	}
 	refusals, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Refusal, error) { return tx.Refusals(name) })
 	for _, r := range refusals {
-		if !p.Grants.Has(r.Needs) || r.Why != "" {
+		if !p.Grants.Has(r.Needs) && stillCovers(p, r.Needs) == "" || r.Why != "" {
 			d.Refusals = append(d.Refusals, RefusalState{r, state.GrantCommand(p, r)})
 		}
 	}
 	return d, err
 }
 
-func limitKeys(p *plugin.Plugin) []string {
+// LimitKeys returns the keys of the limits that bind anything of a plugin.
+func LimitKeys(p *plugin.Plugin) []string {
 	return slices.DeleteFunc(manifest.LimitKeys(), func(key string) bool {
 		return strings.HasPrefix(key, "wasm_") && !p.Manifest.HasModule() ||
 			key == "agent_starts" && !p.Manifest.Allow.Has(capability.AgentsStart) ||
-			key == "mcp_memory_mb" && len(p.Manifest.Commands()) == 0 ||
-			key == "run_seconds" && p.Version.IsAdded()
+			(key == "mcp_memory_mb" || key == "disk_mb") && len(p.Manifest.Commands()) == 0 ||
+			key == "start_seconds" && len(p.Manifest.Servers)+len(p.Manifest.Main) == 0 ||
+			key == "run_seconds" && len(p.Manifest.Tools)+len(p.Manifest.Main)+len(p.Manifest.On) == 0
 	})
 }
 

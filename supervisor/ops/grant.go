@@ -19,46 +19,55 @@ import (
 	"paddock/supervisor/state"
 )
 
-// Grant gives a plugin one capability, and returns the question that it answers. Follow it with [Reprobe].
-func Grant(ctx context.Context, s *state.State, name string, at project.Place, c capability.Capability) (q plugin.Question, _ error) {
-	return q, change(ctx, s, name, func(e *edit) error {
-		p := s.Resolve(e.Record, e.Current(), at)
-		c = relativeGrant(p, c)
-		g, err := prepareGrant(s, p, c)
-		if err != nil {
-			return err
-		}
-		e.Decide(at.Project, c, g)
-		e.auditGrant(at.Project, c, g)
-		after := s.Resolve(e.Record, e.Current(), at)
-		q = Question(after, c)
-		if warning := after.Exposure(); warning != "" && (c.IsNetwork() || warning != p.Exposure()) {
-			q.Details = append(q.Details, "with this, "+warning)
-		}
-		return nil
-	})
+// PreviewGrant returns the question that granting a capability would answer, or why it cannot be granted.
+func PreviewGrant(ctx context.Context, s *state.State, name string, at project.Place, c capability.Capability) (plugin.Question, error) {
+	record, err := s.Record(ctx, name)
+	if err != nil {
+		return plugin.Question{}, err
+	}
+	q, _, err := decideGrant(s, record.Clone(), at, c)
+	return q, err
 }
 
-// Revoke takes one capability away. It returns another grant that gives the same access, if there is one.
-func Revoke(ctx context.Context, s *state.State, name string, at project.Place, c capability.Capability) (covering capability.Capability, _ error) {
-	return covering, change(ctx, s, name, func(e *edit) error {
-		asked, err := askedFor(e.tx, name)
-		if err != nil {
-			return err
-		}
-		matches := spellings(e.Record, s.Resolve(e.Record, e.Current(), at).Manifest.Allow.With(asked...), c, at)
-		if len(matches) == 0 && c == capability.ReadWorkspace && e.Current().IsAdded() && e.Current().SeesWorkspace() {
-			return fmt.Errorf("%s reads the workspace with no grant; to keep it out, run `paddock config %[1]s workspace false`", name)
-		} else if len(matches) == 0 {
-			return fmt.Errorf("%s was never granted %s; `paddock show %[1]s` lists its capabilities", name, c)
-		}
-		for _, match := range matches {
-			e.Decide(at.Project, match, plugin.Grant{Decision: plugin.Refused})
-			e.audit(at.Project, "revoked", string(match))
-		}
-		covering = stillCovers(s.Resolve(e.Record, e.Current(), at), c)
-		return nil
-	})
+func decideGrant(s *state.State, r *plugin.Record, at project.Place, c capability.Capability) (q plugin.Question, g plugin.Grant, err error) {
+	p := s.Resolve(r, r.Current(), at)
+	c = relativeGrant(p, c)
+	if g, err = prepareGrant(s, p, c); err != nil {
+		return q, g, err
+	}
+	r.Decide(at.Project, c, g)
+	after := s.Resolve(r, r.Current(), at)
+	q = Question(after, c)
+	if warning := after.Exposure(); warning != "" && (c.IsNetwork() || warning != p.Exposure()) {
+		q.Details = append(q.Details, "with this, "+warning)
+	}
+	return q, g, nil
+}
+
+func (e *edit) grant(s *state.State, at project.Place, c capability.Capability) (plugin.Question, error) {
+	q, g, err := decideGrant(s, e.Record, at, c)
+	if err == nil {
+		e.auditGrant(at.Project, q.Capability, g)
+	}
+	return q, err
+}
+
+func (e *edit) revoke(s *state.State, at project.Place, c capability.Capability) error {
+	asked, err := askedFor(e.tx, e.Name)
+	if err != nil {
+		return err
+	}
+	matches := spellings(e.Record, s.Resolve(e.Record, e.Current(), at).Manifest.Allow.With(asked...), c, at)
+	if len(matches) == 0 && c == capability.ReadWorkspace && e.Current().IsAdded() && e.Current().SeesWorkspace() {
+		return fmt.Errorf("%s reads the workspace with no grant; to keep it out, run `paddock config %[1]s workspace false`", e.Name)
+	} else if len(matches) == 0 {
+		return fmt.Errorf("%s was never granted %s; `paddock show %[1]s` lists its capabilities", e.Name, c)
+	}
+	for _, match := range matches {
+		e.Decide(at.Project, match, plugin.Grant{Decision: plugin.Refused})
+		e.audit(at.Project, "revoked", string(match))
+	}
+	return nil
 }
 
 func (e *edit) auditGrant(scope project.Scope, c capability.Capability, g plugin.Grant) {
@@ -192,11 +201,14 @@ func guardedFile(p *plugin.Plugin, c capability.Capability) string {
 	return guard.Describe(cmp.Or(p.Targets[c], project.RealPrefix(p.Absolute(path))), p.Private, []string{p.Workspace}, write)
 }
 
-// Question words a capability for a plugin. It says what a guarded file is, and if a path does not exist.
+// Question words a capability for a plugin. It says what a guarded file is, and if a path is very wide or does not exist.
 func Question(p *plugin.Plugin, c capability.Capability) plugin.Question {
 	q := p.Question(c)
 	if what := guardedFile(p, c); what != "" {
 		q.Sentence += ", which is " + what
+	}
+	if _, _, isPath := c.Path(); isPath && p.Targets[c] != "" && state.HoldsHome(p.Targets[c]) {
+		q.Details = append(q.Details, "that includes your whole home folder")
 	}
 	if _, err := os.Stat(p.Targets[c]); p.Targets[c] != "" && !c.IsNetwork() && os.IsNotExist(err) {
 		q.Details = append(q.Details, "that path does not exist yet")

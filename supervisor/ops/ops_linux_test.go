@@ -110,7 +110,7 @@ func TestRefusingAgainLeavesAProjectsGrant(t *testing.T) {
 	r.must(err)
 	at, err := state.NamedPlace(t.TempDir())
 	r.must(err)
-	_, err = ops.Grant(t.Context(), r.state, "notes", at, "net:example.com")
+	_, err = ops.Adjust(t.Context(), r.state, "notes", ops.Adjustment{For: at, Grant: capability.Set{"net:example.com"}})
 	r.must(err)
 	if _, err = r.approve(ops.Request{}, "net:example.com", nil); err != nil || !r.plugin(at).Grants.Has("net:example.com") {
 		t.Errorf("the project has %v: %v", r.plugin(at).Grants, err)

@@ -40,6 +40,12 @@ func RestoreProfile(ctx context.Context, s *state.State, profile plugin.Profile)
 		return err
 	}
 	return s.Store.Update(ctx, func(tx *store.Tx) error {
+		// An earlier release left a deleted profile's tokens behind.
+		if _, err := tx.Profile(profile.Name); errors.Is(err, store.ErrNoProfile) {
+			if err := revokeTokensOf(tx, profile.Name); err != nil {
+				return err
+			}
+		}
 		return errors.Join(tx.PutProfile(profile), tx.AuditChange("", project.Everywhere, "profile set", profile.Name+": "+profile.Members()))
 	})
 }
@@ -61,12 +67,12 @@ func toolKeys(ctx context.Context, s *state.State, name string, typed []string) 
 	return slices.Compact(keys), nil
 }
 
-// DeleteProfile removes a profile. A session that serves it then serves nothing.
+// DeleteProfile removes a profile and revokes its tokens. A session that serves it then serves nothing.
 func DeleteProfile(ctx context.Context, s *state.State, name string) error {
 	return s.Store.Update(ctx, func(tx *store.Tx) error {
 		if _, err := tx.Profile(name); err != nil {
 			return err
 		}
-		return errors.Join(tx.DeleteProfile(name), tx.AuditChange("", project.Everywhere, "profile deleted", name))
+		return errors.Join(tx.DeleteProfile(name), revokeTokensOf(tx, name), tx.AuditChange("", project.Everywhere, "profile deleted", name))
 	})
 }

@@ -25,43 +25,63 @@ const MaxSecret = 1 << 20
 // maxVariable is near the most that the kernel passes to a program in one variable.
 const maxVariable = 100 << 10
 
-// SetSecret stores a secret, and leaves its binding as it is. If asFile, the child is given the path of a
-// private copy instead of the value. An added server that has no such secret gets it as a new variable.
+// SetSecret is [Adjust] for one secret, ahead of an approval. If asFile, the child is given the path of a private copy.
 func SetSecret(ctx context.Context, s *state.State, name, key string, value []byte, asFile bool) error {
-	_, err := ChangeSecret(ctx, s, name, key, plugin.SecretChange{Value: string(value), File: asFile})
+	secrets := map[string]*plugin.SecretChange{key: {Value: string(value), File: asFile}}
+	_, err := Adjust(ctx, s, name, Adjustment{Secrets: secrets, BeforeApproval: true})
 	return err
 }
 
-// ChangeSecret is [SetSecret] that can also bind or unbind the secret, with or without a new value. It grants
-// the hosts about which nothing was decided yet, and returns those grants. Follow it with [Reprobe].
-func ChangeSecret(ctx context.Context, s *state.State, name, key string, c plugin.SecretChange) (granted []plugin.Question, err error) {
+// changeSecret notes a secret's new value or binding, or for nil that it has none. It
+// grants the hosts about which nothing was decided yet, and returns those grants.
+func (e *edit) changeSecret(s *state.State, key string, wanted *plugin.SecretChange) (granted []plugin.Question, err error) {
+	if wanted == nil {
+		e.audit(project.Everywhere, "secret unset", key)
+		return nil, e.UnsetSecret(key)
+	}
+	c := *wanted
 	if c.Hosts, err = checkSecret(key, c); err != nil {
 		return nil, err
 	}
-	err = change(ctx, s, name, func(e *edit) error {
-		path, rebinds := s.SecretPath(e.ID, key), c.Held || len(c.Hosts) > 0
-		var old []byte
-		if _, set := e.Secrets[key]; set {
-			old, _ = os.ReadFile(path) // one that is lost is being replaced
-		}
-		if c.Value == "" && (!rebinds || len(old) == 0) {
-			return fmt.Errorf("the secret %s is empty, so nothing has changed; give it a value, or unset it", key)
-		}
-		if err := cmp.Or(e.ChangeSecret(key, string(old), c), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
-			return err
-		}
-		if c.Held {
-			e.audit(project.Everywhere, "secret unbound", key)
-		} else if rebinds {
-			e.audit(project.Everywhere, "secret bound", key+" to "+strings.Join(c.Hosts, ", "))
-		}
-		if granted, err = e.grantHosts(s, c.Hosts); err != nil || c.Value == "" {
-			return err
-		}
+	var old []byte
+	if _, set := e.Secrets[key]; set {
+		old, _ = os.ReadFile(s.SecretPath(e.ID, key)) // one that is lost is being replaced
+	}
+	rebinds := c.Held || len(c.Hosts) > 0
+	if keeps := c.Value == "" && rebinds && len(old) > 0; !keeps && strings.TrimSpace(c.Value) == "" {
+		return nil, fmt.Errorf("the secret %s is empty, so nothing has changed; give it a value, or unset it", key)
+	} else if err := e.ChangeSecret(key, string(old), c); err != nil {
+		return nil, err
+	}
+	if c.Held {
+		e.audit(project.Everywhere, "secret unbound", key)
+	} else if rebinds {
+		e.audit(project.Everywhere, "secret bound", key+" to "+strings.Join(c.Hosts, ", "))
+	}
+	if granted, err = e.grantHosts(s, c.Hosts); c.Value != "" {
 		e.audit(project.Everywhere, "secret set", key)
-		return renameio.WriteFile(path, []byte(c.Value), 0o600, renameio.WithTempDir(filepath.Dir(path)))
-	})
+	}
 	return granted, err
+}
+
+// writeSecrets stores the new values. It returns the files of the secrets that were unset, to remove once that is saved.
+func (e *edit) writeSecrets(s *state.State, changes map[string]*plugin.SecretChange) (unset []string, err error) {
+	for key, c := range changes {
+		if path := s.SecretPath(e.ID, key); c == nil {
+			unset = append(unset, path)
+		} else if c.Value != "" {
+			err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700),
+				renameio.WriteFile(path, []byte(c.Value), 0o600, renameio.WithTempDir(filepath.Dir(path))))
+		}
+	}
+	return unset, err
+}
+
+func removeFiles(paths []string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return err
 }
 
 // checkSecret returns the change's hosts in canonical form.
@@ -102,18 +122,4 @@ func (e *edit) grantHosts(s *state.State, hosts []string) (granted []plugin.Ques
 		granted = append(granted, Question(p, c))
 	}
 	return granted, nil
-}
-
-// UnsetSecret deletes a secret.
-func UnsetSecret(ctx context.Context, s *state.State, name, key string) error {
-	var path string
-	err := change(ctx, s, name, func(e *edit) error {
-		path = s.SecretPath(e.ID, key)
-		e.audit(project.Everywhere, "secret unset", key)
-		return e.UnsetSecret(key)
-	})
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(path)
 }

@@ -16,13 +16,10 @@ import (
 	"paddock/supervisor/state"
 )
 
-// Configure changes a setting that is not a secret, a limit, or one of an added
-// server's own keys. No values unsets it. Follow it with [Reprobe].
+// Configure is [Adjust] for one key that is not a secret's, ahead of an approval. No values unsets it.
 func Configure(ctx context.Context, s *state.State, name string, at project.Place, key string, values ...string) error {
-	return change(ctx, s, name, func(e *edit) error {
-		e.audit(at.Project, "configured", key)
-		return e.configure(s, at, key, values...)
-	})
+	_, err := Adjust(ctx, s, name, Adjustment{For: at, Config: map[string][]string{key: values}, BeforeApproval: true})
+	return err
 }
 
 func (e *edit) configure(s *state.State, at project.Place, key string, values ...string) error {
@@ -60,40 +57,34 @@ func (e *edit) setArguments(s *state.State, args []string) error {
 	return e.tx.MoveRecordings(e.Name, current.ID, e.Approved.ID)
 }
 
-// SaveSettings sets or, for nil, unsets settings that a plugin declares, secret or not. A plugin's own page saves
-// through it, so it touches no limit and no command. Follow it with [Reprobe].
-func SaveSettings(ctx context.Context, s *state.State, name string, values map[string]*string) error {
+// SettingsAdjustment returns what sets or, for nil, unsets settings that a plugin declares, secret or not.
+// A plugin's own page saves through it, so it touches no limit and no command.
+func SettingsAdjustment(ctx context.Context, s *state.State, name string, values map[string]*string) (Adjustment, error) {
+	a := Adjustment{Config: map[string][]string{}, Secrets: map[string]*plugin.SecretChange{}}
 	p, err := s.Newest(ctx, name, project.Place{})
 	if err != nil {
-		return err
+		return a, err
 	}
-	keys := slices.Sorted(maps.Keys(values))
-	for _, key := range keys {
-		if setting, declared := p.Manifest.Setting(key); !declared {
-			err = errors.Join(err, fmt.Errorf("%s declares no setting %.100q", name, key))
-		} else if value := values[key]; value != nil {
-			err = errors.Join(err, setting.Check(*value))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	for _, key := range keys {
-		setting, _ := p.Manifest.Setting(key)
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		setting, declared := p.Manifest.Setting(key)
 		switch value, secret := values[key], setting.Type == manifest.TypeSecret; {
+		case !declared:
+			err = errors.Join(err, fmt.Errorf("%s declares no setting %.100q", name, key))
 		case secret && value == nil:
-			err = errors.Join(err, UnsetSecret(ctx, s, name, key))
+			a.Secrets[key] = nil
 		case secret && *value == pluginlog.Masked: // a page has saved what it read
+		case secret:
+			a.Secrets[key] = &plugin.SecretChange{Value: *value}
 		case value == nil:
-			err = errors.Join(err, Configure(ctx, s, name, project.Place{}, key))
+			a.Config[key] = nil
 		default:
-			err = errors.Join(err, Give(ctx, s, name, setting, *value))
+			a.Config[key] = []string{*value}
 		}
 	}
-	return err
+	return a, err
 }
 
-// Give sets one setting, secret or not.
+// Give sets one setting, secret or not, ahead of an approval.
 func Give(ctx context.Context, s *state.State, name string, setting manifest.Setting, value string) error {
 	if setting.Type == manifest.TypeSecret {
 		return SetSecret(ctx, s, name, setting.Key, []byte(value), false)

@@ -48,13 +48,13 @@ func CreateToken(ctx context.Context, s *state.State, token store.Token) (string
 	case !token.Expires.IsZero() && token.Expires.Before(token.Created):
 		return "", errors.New("the token would have expired already; give it a time in the future")
 	}
-	if token.Profile != "" {
-		if _, err := s.Profile(ctx, token.Profile); err != nil {
-			return "", err
-		}
-	}
 	text := "paddock_" + rand.Text()
 	return text, s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error {
+		if token.Profile != "" {
+			if _, err := tx.Profile(token.Profile); err != nil {
+				return err
+			}
+		}
 		added, err := tx.AddToken(token, hashToken(text))
 		if err == nil && !added {
 			err = fmt.Errorf("there is already a token named %s; choose another name, or run `paddock token revoke %[1]s`", token.Name)
@@ -65,13 +65,26 @@ func CreateToken(ctx context.Context, s *state.State, token store.Token) (string
 
 // RevokeToken ends a token's access.
 func RevokeToken(ctx context.Context, s *state.State, name string) error {
-	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error {
-		deleted, err := tx.DeleteToken(name)
-		if err == nil && !deleted {
-			err = fmt.Errorf("there is no token named %q; `paddock token list` shows them", name)
+	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error { return revokeToken(tx, name) })
+}
+
+func revokeToken(tx *store.Tx, name string) error {
+	deleted, err := tx.DeleteToken(name)
+	if err == nil && !deleted {
+		err = fmt.Errorf("there is no token named %q; `paddock token list` shows them", name)
+	}
+	return errors.Join(err, tx.AuditChange("", project.Everywhere, "token revoked", name))
+}
+
+// revokeTokensOf keeps a profile's tokens from getting the tools of a later profile of that name.
+func revokeTokensOf(tx *store.Tx, profile string) error {
+	tokens, err := tx.Tokens()
+	for _, token := range tokens {
+		if token.Profile == profile {
+			err = errors.Join(err, revokeToken(tx, token.Name))
 		}
-		return errors.Join(err, tx.AuditChange("", project.Everywhere, "token revoked", name))
-	})
+	}
+	return err
 }
 
 // Tokens returns every token, including any that has expired.

@@ -37,7 +37,7 @@ type Listing struct {
 	runner.Result
 	// Changes is how that, with the tools that the manifest declares, differs from what was accepted.
 	Changes []definitions.Change
-	// Alarming are the changes that [Reprobe] has left for an approval.
+	// Alarming are the changes that [Adjust] has left for an approval.
 	Alarming []definitions.Change
 }
 
@@ -257,9 +257,9 @@ func (e *edit) accept(p *plugin.Plugin, listings []Listing, keepHeld bool) error
 	return err
 }
 
-// Reprobe records again what a plugin lists, after a change of its grants or settings. Definitions that were already
+// reprobe records again what a plugin lists, after a change of its grants or settings. Definitions that were already
 // waiting for approval go on waiting, as do those that raise an alarm, and a child that fails keeps its record.
-func Reprobe(ctx context.Context, s *state.State, name string, at, here project.Place) ([]Listing, error) {
+func reprobe(ctx context.Context, s *state.State, name string, at, here project.Place) ([]Listing, error) {
 	p, err := s.Plugin(ctx, name, here)
 	if err != nil || p.Off != "" || at.Workspace != "" {
 		p, err = approvedSomewhere(ctx, s, name, at)

@@ -160,7 +160,27 @@ func (p *Plugin) OffParts() (parts []Part) {
 	for _, s := range p.Manifest.On {
 		add("the handler for "+s.Name, p.whyHandlerOff(s))
 	}
+	if lacks := p.Lacks(capability.WriteData); lacks != "" && p.Manifest.Allow.Has(capability.WriteData) {
+		add("its data folder", lacks+", so nothing that it stores there is kept")
+	}
 	return parts
+}
+
+// RefusedParts is [Plugin.OffParts] as far as the operator's decisions show it, without what the children listed.
+func (p *Plugin) RefusedParts() []Part { return p.unrecorded().OffParts() }
+
+// AllRefused reports whether those decisions leave the plugin nothing to run.
+func (p *Plugin) AllRefused() bool {
+	return !slices.ContainsFunc(p.unrecorded().Children, func(c Child) bool { return c.Off == "" && (c.Lists || len(c.Tools) > 0) }) &&
+		!slices.ContainsFunc(p.Manifest.On, func(s manifest.Subscription) bool { return p.whyHandlerOff(s) == "" })
+}
+
+// unrecorded returns the plugin as a trial sees it, which needs no recordings.
+func (p *Plugin) unrecorded() *Plugin {
+	other := *p
+	other.Trial = true
+	other.Children = other.children()
+	return &other
 }
 
 // Installed returns the child as it runs: where its command is a launcher such

@@ -273,11 +273,16 @@ func (p *Plugin) MissingSettings() []manifest.Setting {
 // CheckSettings names the missing settings, and how to give each one.
 func (p *Plugin) CheckSettings() (err error) {
 	for _, setting := range p.MissingSettings() {
-		remedy := fmt.Sprintf("config %s %s VALUE", p.Name, setting.Key)
-		if setting.Type == manifest.TypeSecret {
-			remedy = fmt.Sprintf("secret %s %s", p.Name, setting.Key)
-		}
-		err = errors.Join(err, fmt.Errorf("the required setting %s has no value; run `paddock %s`", setting.Key, remedy))
+		err = errors.Join(err, p.ErrMissing(setting))
 	}
 	return err
+}
+
+// ErrMissing says how to give a required setting.
+func (p *Plugin) ErrMissing(setting manifest.Setting) error {
+	remedy := fmt.Sprintf("config %s %s VALUE", p.Name, setting.Key)
+	if setting.Type == manifest.TypeSecret {
+		remedy = fmt.Sprintf("secret %s %s", p.Name, setting.Key)
+	}
+	return fmt.Errorf("the required setting %s has no value; run `paddock %s`", setting.Key, remedy)
 }

@@ -15,7 +15,6 @@ import (
 	"paddock/capability"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/peer"
-	"paddock/supervisor/project"
 )
 
 var plugins = flag.Int("plugins", 100, "how many plugins BenchmarkRevocation serves")
@@ -65,14 +64,14 @@ func BenchmarkRevocation(b *testing.B) {
 	for last := *plugins - 1; b.Loop(); {
 		process := start(last)
 		time.Sleep(time.Second + time.Duration(len(times))*37*time.Millisecond) // to meet the session at each point of its round
-		_, err := ops.Revoke(ctx, state, name(last), project.Place{}, granted)
+		_, err := ops.Adjust(ctx, state, name(last), ops.Adjustment{Revoke: capability.Set{granted}})
 		must(b, err)
 		began := time.Now()
 		for _, err := os.Stat(process); err == nil; _, err = os.Stat(process) {
 			time.Sleep(time.Millisecond)
 		}
 		times = append(times, time.Since(began))
-		_, err = ops.Grant(ctx, state, name(last), project.Place{}, granted)
+		_, err = ops.Adjust(ctx, state, name(last), ops.Adjustment{Grant: capability.Set{granted}, BeforeApproval: true})
 		must(b, errors.Join(err, s.CatchUp()))
 	}
 	b.ReportMetric(0, "ns/op")

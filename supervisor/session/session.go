@@ -38,6 +38,7 @@ type Options struct {
 	Workspace   string // as the person named it; empty to work it out
 	Only        string // serve this one plugin, under its own names
 	Profile     string // serve only what this profile holds
+	Token       string // the name of the one that opened it, for its report
 	Tool        string // no other will be called, so the other plugins need not be loaded
 	MaxToolName int
 	// Events makes the session handle the workspace's events, when no other does. It is for one that lasts.
@@ -85,7 +86,7 @@ type Session struct {
 func Open(ctx context.Context, st *state.State, options Options) (*Session, error) {
 	s := &Session{
 		state: st, options: options, reportDue: make(chan struct{}, 1), locating: make(chan struct{}),
-		report: store.Report{PID: os.Getpid(), Started: time.Now()},
+		report: store.Report{PID: os.Getpid(), Started: time.Now(), Profile: options.Profile, Token: options.Token},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	if err := s.chooseWorkspace(); err != nil {
@@ -134,6 +135,16 @@ func (s *Session) workFolder() (*state.WorkFolder, error) {
 		s.work = work
 	}
 	return s.work, nil
+}
+
+// ID returns the id in the session's report. It is empty until there is one.
+func (s *Session) ID() string {
+	s.workMu.Lock()
+	defer s.workMu.Unlock()
+	if s.work == nil {
+		return ""
+	}
+	return s.work.ID()
 }
 
 func (s *Session) checkOnly(ctx context.Context) error {

@@ -111,7 +111,12 @@ func (c Catalogs) open(ctx context.Context, from Catalog) (*catalog.Index, error
 
 // Search returns what matches in the catalogs that can be read, and an error for the others.
 func (c Catalogs) Search(ctx context.Context, query string) ([]Listing, error) {
-	return c.collect(ctx, "", func(index *catalog.Index) []catalog.Entry { return index.Search(query) })
+	return c.SearchIn(ctx, "", query)
+}
+
+// SearchIn is [Catalogs.Search] in the one catalog with a name, unless that is empty.
+func (c Catalogs) SearchIn(ctx context.Context, only, query string) ([]Listing, error) {
+	return c.collect(ctx, only, func(index *catalog.Index) []catalog.Entry { return index.Search(query) })
 }
 
 // Find returns the package [CATALOG/]NAME[@VERSION]. A name alone must be in exactly one catalog.

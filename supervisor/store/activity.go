@@ -15,6 +15,8 @@ type Report struct {
 	Client    string    `json:"client,omitempty"`  // the harness's name without its version; empty until one has greeted
 	Calling   []string  `json:"calling,omitempty"` // the tools that it is waiting for
 	Workspace string    `json:"workspace"`
+	Profile   string    `json:"profile,omitempty"`
+	Token     string    `json:"token,omitempty"` // the name of the one that opened it, over HTTP
 	// Notice says why the workspace is not the folder that the session started in.
 	Notice   string        `json:"notice,omitempty"`
 	Children []ChildReport `json:"children"`

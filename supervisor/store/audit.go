@@ -67,14 +67,14 @@ func (t *Tx) AuditChange(name string, scope project.Scope, outcome, subject stri
 type Filter struct {
 	Kind, Plugin, Outcome string
 	Place                 project.Place // its project; what holds everywhere also passes
-	Subject               string        // a part of it
+	Subject               string        // a part of it, in any case
 	Since, Until          time.Time
 	Before                int64 // an entry's ID, to go on from there
 	Limit                 int
 }
 
-// Trail returns the entries that a filter lets through, newest first.
-func (t *Tx) Trail(f Filter) ([]Entry, error) {
+// where returns the filter as a condition, with its ten arguments.
+func (f Filter) where() (string, []any) {
 	until := int64(math.MaxInt64)
 	if !f.Until.IsZero() {
 		until = f.Until.UnixMicro()
@@ -85,10 +85,29 @@ func (t *Tx) Trail(f Filter) ([]Entry, error) {
 	} else if f.Kind != "" {
 		indexed = `kind = ?1 AND `
 	}
-	return selectAll(t, (*Entry).columns, `SELECT * FROM audit
-		WHERE `+indexed+`?1 IN ('', kind) AND ?2 IN ('', plugin) AND ?3 IN ('', outcome) AND (?4 = '' OR workspace = '' OR instr(workspace || '/', ?4 || '/') = 1 OR instr(workspace || '/', ?10 || '/') = 1)
-			AND instr(subject, ?5) AND time BETWEEN ?6 AND ?7 AND id < ?8
-		ORDER BY id DESC LIMIT ?9`,
-		f.Kind, f.Plugin, f.Outcome, f.Place.Checkout, f.Subject, f.Since.UnixMicro(), until,
-		cmp.Or(f.Before, math.MaxInt64), cmp.Or(f.Limit, -1), f.Place.Project.String())
+	return ` WHERE ` + indexed + `?1 IN ('', kind) AND ?2 IN ('', plugin) AND ?3 IN ('', outcome)
+			AND (?4 = '' OR workspace = '' OR instr(workspace || '/', ?4 || '/') = 1 OR instr(workspace || '/', ?10 || '/') = 1)
+			AND (?5 = '' OR instr(lower(subject), lower(?5))) AND time BETWEEN ?6 AND ?7 AND id < ?8 `,
+		[]any{f.Kind, f.Plugin, f.Outcome, f.Place.Checkout, f.Subject, f.Since.UnixMicro(), until,
+			cmp.Or(f.Before, math.MaxInt64), cmp.Or(f.Limit, -1), f.Place.Project.String()}
+}
+
+// Trail returns the entries that a filter lets through, newest first.
+func (t *Tx) Trail(f Filter) ([]Entry, error) {
+	where, args := f.where()
+	return selectAll(t, (*Entry).columns, `SELECT * FROM audit`+where+`ORDER BY id DESC LIMIT ?9`, args...)
+}
+
+// A Total counts the events of one kind that ended alike.
+type Total struct {
+	Kind    string `json:"kind"`
+	Outcome string `json:"outcome"`
+	Count   int64  `json:"count"`
+}
+
+// Totals counts all that a filter lets through, whatever its limit.
+func (t *Tx) Totals(f Filter) ([]Total, error) {
+	where, args := f.where()
+	return selectAll(t, func(total *Total) []any { return []any{&total.Kind, &total.Outcome, &total.Count} },
+		`SELECT kind, outcome, sum(count) FROM audit`+where+`GROUP BY kind, outcome`, args...)
 }

@@ -229,7 +229,9 @@ func (w *world) fetch(method, path string, body []byte, brief bool) (answer []by
 		answer, err = io.ReadAll(response.Body)
 	}
 	took := time.Since(began)
-	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
+	// A job may time the search for something that is not there, which it calls none.
+	absent := response.StatusCode == http.StatusNotFound && strings.Contains(path+string(body), "none")
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices && !absent {
 		w.Fatalf("%s %s: %s, %v: %s", method, path, response.Status, err, answer)
 	}
 	if session := response.Header.Get("Mcp-Session-Id"); session != "" || method == http.MethodDelete {

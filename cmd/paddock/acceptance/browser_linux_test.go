@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -19,9 +22,9 @@ type pageServer struct{ URL, Link string }
 func (p pageServer) port() string { return p.URL[strings.LastIndex(p.URL, ":")+1:] }
 
 // ui runs `paddock ui` until the test ends.
-func (m *machine) ui() (page pageServer) {
+func (m *machine) ui(flags ...string) (page pageServer) {
 	m.t.Helper()
-	cmd := m.command(binary(m.t), "ui", "--listen", "0", "--json")
+	cmd := m.command(binary(m.t), append([]string{"ui", "--listen", "0", "--json"}, flags...)...)
 	cmd.Stderr = m.t.Output()
 	stdout, err := cmd.StdoutPipe()
 	check(m.t, err)
@@ -34,44 +37,85 @@ func (m *machine) ui() (page pageServer) {
 	return page
 }
 
-// A browser is a tab of headless Chromium. Elements are named by XPath.
+// A browser is one tab of a headless browser. Elements are named by XPath.
 type browser struct {
-	t   *testing.T
-	ctx context.Context
+	t *testing.T
+	driver
 }
 
-// browse opens an address in a new Chromium, which can look up no host.
-func (m *machine) browse(address string, more ...chromedp.ExecAllocatorOption) browser {
-	t := m.t
-	t.Helper()
+type driver interface {
+	// evaluate returns the value of an expression that gives a string.
+	evaluate(expression string) (string, error)
+	keys(text string) error
+}
+
+// chromium is a tab of Chromium.
+type chromium struct{ ctx context.Context }
+
+func (c chromium) evaluate(expression string) (string, error) {
+	return chromedp.Run(c.ctx, chromedp.Evaluate[string](expression))
+}
+
+func (c chromium) keys(text string) error { return chromedp.Do(c.ctx, chromedp.KeyEvent(text)) }
+
+// startChromium starts one that can look up no host.
+func startChromium(more ...chromedp.ExecAllocatorOption) (_ context.Context, stop func(), _ error) {
+	home, err := os.MkdirTemp(buildDir, "chromium")
+	path, _ := exec.LookPath("chromium") // the test has made sure of it
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(need(t, "chromium")), chromedp.NoInheritEnv, chromedp.Env(m.env...), chromedp.UserDataDir(m.path("~/chromium")),
+		chromedp.ExecPath(path), chromedp.NoInheritEnv, chromedp.Env("PATH="+os.Getenv("PATH"), "HOME="+home), chromedp.UserDataDir(filepath.Join(home, "profile")),
 		chromedp.DisableGPU, chromedp.WindowSize(1200, 1400), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.WSURLReadTimeout(timeout))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*timeout) // for all its steps together
-	ctx, stop := chromedp.NewExecAllocator(ctx, append(options, more...)...)
+	ctx, kill := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	ctx, _ = chromedp.NewContext(ctx)
-	b := browser{t, ctx}
-	t.Cleanup(func() {
+	if err == nil {
+		err = chromedp.Do(ctx)
+	}
+	return ctx, func() {
 		_ = chromedp.Cancel(ctx) // it is killed next, if it has not closed
-		stop()
-		cancel()
-	})
-	b.do("opening the page", chromedp.Navigate(address))
-	return b
+		kill()
+	}, err
 }
 
-func (b browser) openTab(address string) {
+// sharedChromium serves every test that needs no flag of its own. Each test's page has its own port, and so its own storage.
+var sharedChromium = sync.OnceValues(func() (context.Context, error) {
+	ctx, stop, err := startChromium()
+	afterAll = append(afterAll, stop)
+	return ctx, err
+})
+
+// browse opens an address in Chromium.
+func (m *machine) browse(address string, flags ...chromedp.ExecAllocatorOption) browser {
+	m.t.Helper()
+	need(m.t, "chromium")
+	start := sharedChromium
+	if len(flags) > 0 {
+		start = func() (context.Context, error) {
+			ctx, stop, err := startChromium(flags...)
+			m.t.Cleanup(stop)
+			return ctx, err
+		}
+	}
+	ctx, err := start()
+	check(m.t, err)
+	return browser{m.t, chromium{ctx}}.openTab(address)
+}
+
+// openTab gives the tab a window of its own, since a hidden one does not follow changes.
+func (b browser) openTab(address string) browser {
 	b.t.Helper()
-	ctx, closeTab := chromedp.NewContext(b.ctx)
-	b.t.Cleanup(closeTab)
-	browser{b.t, ctx}.do("opening a tab", chromedp.Navigate(address))
+	ctx, closeTab := chromedp.NewContext(b.driver.(chromium).ctx, chromedp.WithNewWindow(true))
+	ctx, cancel := context.WithTimeout(ctx, 2*timeout) // for all its steps together
+	b.t.Cleanup(func() { closeTab(); cancel() })
+	tab := browser{b.t, chromium{ctx}}
+	tab.do("opening a tab", chromedp.Navigate(address))
+	return tab
 }
 
 func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
+	if err := chromedp.Do(b.driver.(chromium).ctx, steps...); err != nil {
 		b.t.Fatalf("%s: %v", what, err)
 	}
 }
@@ -79,14 +123,27 @@ func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 // until waits for an expression to be true in the page.
 func (b browser) until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(timeout / 3); ; time.Sleep(20 * time.Millisecond) {
-		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); holds {
+	for deadline := time.Now().Add(timeout / 3); ; time.Sleep(40 * time.Millisecond) {
+		if holds, err := b.evaluate("String(Boolean(" + expression + "))"); holds == "true" {
 			return
 		} else if time.Now().After(deadline) {
-			text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
+			text, _ := b.evaluate("document.body.innerText")
 			b.t.Fatalf("waited in vain for %s (%v); the page says:\n%s", expression, err, text)
 		}
 	}
+}
+
+// visit goes to a view once the page has signed in, and waits until the view before has gone.
+func (b browser) visit(path string) {
+	b.t.Helper()
+	b.until(`document.querySelector("nav") && (window.left = document.querySelector(".view")) && (location.hash = ` + toJSON(path) + `)`)
+	b.until(`!left.isConnected`)
+}
+
+// holds waits for the field with a name to have a value.
+func (b browser) holds(name, value string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("document.getElementsByName(%q)[0]?.value === %s", name, toJSON(value)))
 }
 
 // sees waits for the page to show each text.
@@ -118,5 +175,39 @@ func (b browser) typeInto(xpath, text string) {
 	b.t.Helper()
 	// Finding and focusing are one step, since a view that is redrawn may replace the element in between.
 	b.until(fmt.Sprintf("((found) => (found?.focus(), found && found === document.activeElement))(%s)", find(xpath)))
-	b.do("typing into "+xpath, chromedp.KeyEvent(text))
+	check(b.t, b.keys(text))
+}
+
+func (b browser) paste(xpath, text string) {
+	b.t.Helper()
+	b.typeInto(xpath, "")
+	b.until(fmt.Sprintf(`document.execCommand("insertText", false, %s)`, toJSON(text)))
+}
+
+// choose picks an option of the select with a name, with the events of a person's choice.
+func (b browser) choose(name, value string) {
+	b.t.Helper()
+	option := find(fmt.Sprintf(`//select[@name=%q]/option[@value=%q]`, name, value))
+	b.until(`((option) => option && (option.selected = true) && ["input", "change"].every((type) =>
+		option.parentNode.dispatchEvent(new Event(type, { bubbles: true }))))(` + option + `)`)
+}
+
+// doubleClick clicks twice at one point, whatever is there by the second time.
+func (b browser) doubleClick(xpath string) {
+	b.t.Helper()
+	b.element(xpath)
+	box, err := b.evaluate(`((found) => (found.scrollIntoView(), JSON.stringify(found.getBoundingClientRect())))(` + find(xpath) + `)`)
+	check(b.t, err)
+	var at struct{ X, Y float64 }
+	check(b.t, json.Unmarshal([]byte(box), &at))
+	b.do("clicking", chromedp.MouseClickXY(at.X+9, at.Y+9), chromedp.Sleep(200*time.Millisecond), chromedp.MouseClickXY(at.X+9, at.Y+9, chromedp.ClickCount(2)))
+}
+
+// approveAll takes the approval that is shown to its end.
+func (b browser) approveAll(name string) {
+	b.t.Helper()
+	b.press("Grant all")
+	b.press("Continue")
+	b.press("Approve " + name)
+	b.element(`//button[@aria-label="Enabled"]`)
 }

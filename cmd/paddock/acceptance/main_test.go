@@ -16,6 +16,9 @@ var prebuilt = flag.String("paddock", "", "test this `binary` instead of buildin
 // buildDir lasts as long as the tests do.
 var buildDir string
 
+// afterAll stop what several tests have shared.
+var afterAll []func()
+
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "paddock-build")
 	if err != nil {
@@ -24,6 +27,9 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(dir)
 	buildDir = dir
 	m.Run()
+	for _, stop := range afterAll {
+		stop()
+	}
 }
 
 var build = sync.OnceValues(func() (string, error) {

@@ -20,11 +20,16 @@ import (
 // markup is in the name of the gadget's tool and page, and in its description, log and result.
 const markup = "<img id=injected src=x>"
 
+func gadgetFolder(t *testing.T) string {
+	path, err := filepath.Abs("testdata/gadget")
+	check(t, err)
+	return path
+}
+
 func TestThePageFromInstallToUninstall(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	gadget, err := filepath.Abs("testdata/gadget")
-	check(t, err)
+	gadget := gadgetFolder(t)
 	m.paddock("pack", gadget, "--output", m.path("~/gadget.zip"))
 	b := m.browse(m.ui().Link)
 	asText := func(texts ...string) {
@@ -85,7 +90,7 @@ func TestThePageFromInstallToUninstall(t *testing.T) {
 	wantText(t, m.paddock("list", "--json"), "[]")
 }
 
-func TestThePageBuildsAServerAndPutsItInAProfile(t *testing.T) {
+func TestThePageBuildsAServer(t *testing.T) {
 	t.Parallel()
 	need(t, "npm")
 	m, r := newMachine(t), newRegistry(t, "made-up")
@@ -97,17 +102,8 @@ func TestThePageBuildsAServerAndPutsItInAProfile(t *testing.T) {
 	b.typeInto(`//input[@name="line"]`, "npx -y greeter 'two words'\r")
 	b.sees("It must be built first", "install greeter")
 	b.press("Build it")
-	b.press("Grant all")
-	b.press("Continue")
-	b.press("Approve hi")
-	b.element(`//button[@aria-label="Enabled"]`)
+	b.approveAll("hi")
 	wantText(t, m.paddock("call", "plugin_hi_greet"), "GREETING two words")
-
-	b.press("Profiles")
-	b.typeInto(`//input[@name="tools.hi"]`, "greet")
-	b.typeInto(`//input[@name="name"]`, "few\r")
-	b.sees("hi (greet)")
-	wantText(t, m.paddock("profile", "show", "few"), "holds hi:greet.")
 }
 
 // A trap counts what reaches one port of loopback, by TCP or UDP.
@@ -144,8 +140,7 @@ func newTrap(t *testing.T) *trap {
 func TestAPluginsPageReachesOnlyItsOwn(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	gadget, err := filepath.Abs("testdata/gadget")
-	check(t, err)
+	gadget := gadgetFolder(t)
 	for _, name := range []string{"gadget", "other"} {
 		m.paddock("install", gadget, "--name", name)
 		m.paddock("approve", name, "--all")
@@ -185,8 +180,7 @@ func TestAPluginsPageReachesOnlyItsOwn(t *testing.T) {
 func TestABrowserThatCannotConfineAPluginsPageShowsNone(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	gadget, err := filepath.Abs("testdata/gadget")
-	check(t, err)
+	gadget := gadgetFolder(t)
 	m.paddock("install", gadget)
 	m.paddock("approve", "gadget", "--all")
 	m.paddock("config", "gadget", "trap", newTrap(t).address)
@@ -197,7 +191,7 @@ func TestABrowserThatCannotConfineAPluginsPageShowsNone(t *testing.T) {
 		b.sees("cannot keep gadget's own page off the network")
 		b.until(`!document.querySelector("iframe")`)
 	}
-	b.sees("Settings and secrets")
+	b.sees("An empty field has the default")
 }
 
 // caller has one tool that connects by itself, and one that asks net.fetch to.

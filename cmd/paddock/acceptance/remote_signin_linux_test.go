@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -123,7 +122,7 @@ func TestSigningInAtATerminalAndOnThePage(t *testing.T) {
 		b.press("Forget the sign-in")
 		b.press("Sign in")
 		b.element(`//dialog//a`)
-		link, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.querySelector("dialog a").href`))
+		link, err := b.evaluate(`document.querySelector("dialog a").href`)
 		check(t, err)
 		wantText(t, approveInBrowser(link), "Paddock is signed in")
 		b.press("Close")

@@ -3,12 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"paddock/manifest/plain"
+	"paddock/capability"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -79,11 +78,8 @@ func (a *app) showConfig(ctx context.Context, name string, keys []string) error 
 }
 
 func (a *app) configure(ctx context.Context, name, key string, values []string) error {
-	before, err := a.state.Newest(ctx, name, a.state.Here())
+	done, err := a.adjust(ctx, name, ops.Adjustment{Config: map[string][]string{key: values}})
 	if err != nil {
-		return err
-	}
-	if err := ops.Configure(ctx, a.state, name, project.Place{}, key, values...); err != nil {
 		return err
 	}
 	p, err := a.state.Newest(ctx, name, a.state.Here())
@@ -95,49 +91,40 @@ func (a *app) configure(ctx context.Context, name, key string, values []string) 
 	} else {
 		a.say("Set %s of %s.", key, name)
 	}
-	if p.Version.ID != before.Version.ID && p.Record.Pending != nil {
+	if done.Waits {
 		return a.goOnToApproval(ctx, p, project.Place{}, answers{})
 	}
-	for _, note := range p.Notes() {
-		if !slices.Contains(before.Notes(), note) {
-			a.say("  It %s.", plain.Line(note))
-		}
-	}
-	if p.Approved {
-		if err := a.proposeGrants(ctx, p, before); err != nil {
-			return err
-		}
-	}
-	return a.configured(ctx, name)
-}
-
-// proposeGrants offers the paths that a setting newly names, and points out those that it no longer does.
-func (a *app) proposeGrants(ctx context.Context, p, before *plugin.Plugin) error {
-	for _, c := range before.SettingGrants().Without(p.SettingGrants()...) {
-		if p.Added.Has(c) {
-			a.say("It still has %s; to take that away: %s", c, plugin.ShellLine("paddock", "revoke", p.Name, string(c)))
-		}
-	}
-	for _, c := range p.SettingGrants().Without(before.SettingGrants()...).Without(p.Grants...) {
-		if !a.interactive() {
-			a.say("It lacks %s; to allow that: %s", c, plugin.ShellLine("paddock", "grant", p.Name, string(c)))
-			continue
-		}
-		a.pose(p, ops.Question(p, c))
-		agreed, err := a.confirm(ctx, "  Grant "+string(c)+"?", "")
-		if err == nil && agreed {
-			_, err = ops.Grant(ctx, a.state, p.Name, project.Place{}, c)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (a *app) configured(ctx context.Context, name string) error {
-	if err := a.reprobe(ctx, name, project.Place{}); err != nil {
+	a.presentAdjusted(name, project.Place{}, done)
+	if err := a.proposeGrants(ctx, p, done.Lacks); err != nil {
 		return err
 	}
 	return a.reportPlugin(ctx, name, project.Place{})
+}
+
+// proposeGrants offers the paths that a setting newly names.
+func (a *app) proposeGrants(ctx context.Context, p *plugin.Plugin, lacks []plugin.Question) error {
+	var agreed capability.Set
+	for _, q := range lacks {
+		if !a.interactive() {
+			a.say("It lacks %s; to allow that: %s", q.Capability, plugin.ShellLine("paddock", "grant", p.Name, string(q.Capability)))
+			continue
+		}
+		a.pose(p, q)
+		if yes, err := a.confirm(ctx, "  Grant "+string(q.Capability)+"?", ""); err != nil {
+			return err
+		} else if yes {
+			agreed = agreed.With(q.Capability)
+		}
+	}
+	return a.grantAgreed(ctx, p.Name, project.Place{}, agreed)
+}
+
+func (a *app) grantAgreed(ctx context.Context, name string, at project.Place, agreed capability.Set) error {
+	if len(agreed) == 0 {
+		return nil
+	}
+	done, err := a.adjust(ctx, name, ops.Adjustment{For: at, Grant: agreed})
+	done.Granted = nil // the person has just read them
+	a.presentAdjusted(name, at, done)
+	return err
 }

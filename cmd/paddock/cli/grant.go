@@ -19,16 +19,13 @@ func (a *app) grantCommand() *cobra.Command {
 		Example: "  paddock grant files fs:read:~/notes\n  paddock grant github net:api.github.com",
 		Args:    takes("NAME", "CAP"),
 		RunE: a.onGrant(func(ctx context.Context, name string, at project.Place, c capability.Capability) error {
-			q, err := ops.Grant(ctx, a.state, name, at, c)
+			done, err := a.adjust(ctx, name, ops.Adjustment{For: at, Grant: capability.Set{c}})
 			if err != nil {
 				return err
 			}
-			a.say("Granted %s%s: %s.", q.Capability, forProject(at), sentence(name, q.Sentence))
-			for _, detail := range q.Details {
-				a.say("  - %s", plain.Line(detail))
-			}
+			a.presentAdjusted(name, at, done)
 			a.remindIfUnserved(ctx, name, at)
-			return a.reprobe(ctx, name, at)
+			return nil
 		}),
 	}))
 }
@@ -39,13 +36,12 @@ func (a *app) revokeCommand() *cobra.Command {
 		Short: "Take one capability from a plugin, at once",
 		Args:  takes("NAME", "CAP"),
 		RunE: a.onGrant(func(ctx context.Context, name string, at project.Place, c capability.Capability) error {
-			covering, err := ops.Revoke(ctx, a.state, name, at, c)
+			done, err := a.adjust(ctx, name, ops.Adjustment{For: at, Revoke: capability.Set{c}})
 			if err != nil {
 				return err
 			}
-			if a.say("Revoked %s from %s%s.", c, name, forProject(at)); covering != "" {
-				a.say("It still has that access through %s.", covering)
-			}
+			a.say("Revoked %s from %s%s.", c, name, forProject(at))
+			a.presentAdjusted(name, at, done)
 			return nil
 		}),
 	}))
@@ -68,10 +64,23 @@ func (a *app) onGrant(change func(ctx context.Context, name string, at project.P
 	})
 }
 
-// reprobe records a plugin's offers again after a change, and shows how they differ.
-func (a *app) reprobe(ctx context.Context, name string, at project.Place) error {
-	listings, err := ops.Reprobe(ctx, a.state, name, at, a.state.Here())
-	for _, listing := range listings {
+func (a *app) adjust(ctx context.Context, name string, adjustment ops.Adjustment) (ops.Adjusted, error) {
+	adjustment.Here = a.state.Here()
+	return ops.Adjust(ctx, a.state, name, adjustment)
+}
+
+// presentAdjusted shows what a change granted and led to, and how the plugin's definitions differ after it.
+func (a *app) presentAdjusted(name string, at project.Place, done ops.Adjusted) {
+	for _, q := range done.Granted {
+		a.say("Granted %s%s: %s.", q.Capability, forProject(at), sentence(name, q.Sentence))
+		for _, detail := range q.Details {
+			a.say("  - %s", plain.Line(detail))
+		}
+	}
+	for _, remark := range done.Remarks {
+		a.say("%s", plain.Line(remark))
+	}
+	for _, listing := range done.Listings {
 		if listing.Err != nil {
 			a.warn("%s keeps the tools that it had, because its %s %s", name, listing.Child.Name, listing.Err)
 		} else if len(listing.Changes) > 0 {
@@ -82,5 +91,4 @@ func (a *app) reprobe(ctx context.Context, name string, at project.Place) error 
 			a.say("%s was %s and raises an alarm, so it is held; `%s` shows it.", plain.Line(change.String()), change.How, a.approveLine(name))
 		}
 	}
-	return err
 }

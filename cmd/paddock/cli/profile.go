@@ -39,7 +39,7 @@ func (a *app) profileCommand() *cobra.Command {
 		set,
 		&cobra.Command{Use: "add NAME MEMBER...", Short: "Add to a profile", Args: cobra.MinimumNArgs(2), RunE: a.withState(a.addToProfile)},
 		&cobra.Command{Use: "remove NAME MEMBER...", Short: "Take out of a profile", Args: cobra.MinimumNArgs(2), RunE: a.withState(a.removeFromProfile)},
-		&cobra.Command{Use: "delete NAME", Short: "Delete a profile", Args: takes("NAME"), RunE: a.withState(a.deleteProfile)},
+		&cobra.Command{Use: "delete NAME", Short: "Delete a profile, and revoke its tokens", Args: takes("NAME"), RunE: a.withState(a.deleteProfile)},
 	)
 	return command
 }

@@ -19,7 +19,7 @@ func (a *app) offerGrants(ctx context.Context, name string, at project.Place) (g
 	if err != nil {
 		return 0, err
 	}
-	var offered capability.Set
+	var offered, agreed capability.Set
 	for _, r := range d.Refusals {
 		needs := r.Needs
 		if r.Grant == "" || offered.Has(needs) || p.Grants.Has(needs) {
@@ -29,17 +29,15 @@ func (a *app) offerGrants(ctx context.Context, name string, at project.Place) (g
 		a.say("\n%s was refused %s %s.", name, r.Act, plain.Line(r.Target))
 		a.pose(p, ops.Question(p, needs))
 		if yes, err := a.confirm(ctx, "  Grant "+string(needs)+forProject(at)+"?", "paddock grant"); err != nil {
-			return granted, err
-		} else if !yes {
-			continue
-		}
-		if _, err := ops.Grant(ctx, a.state, name, at, needs); err != nil {
-			a.warn("%s", err)
-		} else {
-			granted++
+			return 0, err
+		} else if yes {
+			agreed = agreed.With(needs)
 		}
 	}
-	return granted, nil
+	if err := a.grantAgreed(ctx, name, at, agreed); err != nil {
+		return 0, err
+	}
+	return len(agreed), nil
 }
 
 // mendRefusals ends show for a person at a terminal. Like `paddock grant`, it grants everywhere unless a workspace is named.
@@ -56,5 +54,5 @@ func (a *app) mendRefusals(ctx context.Context, name string) error {
 		return err
 	}
 	a.say("Granted %d. Running sessions take that up by themselves.", granted)
-	return a.reprobe(ctx, name, at)
+	return nil
 }

@@ -42,11 +42,13 @@ func (a *app) secretCommand() *cobra.Command {
 			if !unset {
 				return a.setSecret(ctx, name, key, file, change)
 			}
-			if err := ops.UnsetSecret(ctx, a.state, name, key); err != nil {
+			done, err := a.adjust(ctx, name, ops.Adjustment{Secrets: map[string]*plugin.SecretChange{key: nil}})
+			if err != nil {
 				return err
 			}
 			a.say("Deleted the secret %s of %s.", key, name)
-			return a.configured(ctx, name)
+			a.presentAdjusted(name, project.Place{}, done)
+			return a.reportPlugin(ctx, name, project.Place{})
 		}),
 	}
 	command.Flags().StringVar(&file, "file", "", "keep a private copy of the file at `PATH`; the setting is the copy's path")
@@ -74,7 +76,7 @@ func (a *app) setSecret(ctx context.Context, name, key, file string, change plug
 		return err
 	}
 	change.Value, change.File = string(value), file != ""
-	granted, err := ops.ChangeSecret(ctx, a.state, name, key, change)
+	done, err := a.adjust(ctx, name, ops.Adjustment{Secrets: map[string]*plugin.SecretChange{key: &change}})
 	if err != nil {
 		return err
 	}
@@ -84,13 +86,8 @@ func (a *app) setSecret(ctx context.Context, name, key, file string, change plug
 	}
 	a.say("Stored the secret %s of %s.", key, name)
 	a.say("  %s", after.Custody(key))
-	if stored && before.Bound[key] == "" && after.Bound[key] != "" && before.SecretValues[key] == after.SecretValues[key] {
-		a.say("  it held this value until now; if you distrust it, make a new token and store that")
-	}
-	for _, q := range granted {
-		a.say("Granted: %s %s.", name, q.Sentence)
-	}
-	return a.configured(ctx, name)
+	a.presentAdjusted(name, project.Place{}, done)
+	return a.reportPlugin(ctx, name, project.Place{})
 }
 
 func (a *app) readSecret(ctx context.Context, key, file string) ([]byte, error) {

@@ -63,8 +63,10 @@ func standing(p ops.Summary) string {
 	if p.Linked {
 		state += ", linked"
 	}
-	if p.ProgramGone {
-		state += ", its program is gone"
+	for _, trouble := range p.Troubles {
+		if !strings.Contains(state, trouble.Brief) {
+			state += ", " + trouble.Brief
+		}
 	}
 	if p.Update {
 		state += ", update waits for approval"

@@ -57,6 +57,12 @@ func (a *app) statusCommand() *cobra.Command {
 func (a *app) showSession(s store.Report) {
 	a.say("%s in %s (process %d, started %s)",
 		plain.Line(cmp.Or(s.Harness, "paddock")), cmp.Or(s.Workspace, "an empty workspace"), s.PID, humanize.Time(s.Started))
+	if s.Token != "" {
+		a.say("  opened with the token %s", s.Token)
+	}
+	if s.Profile != "" {
+		a.say("  serves the profile %s", s.Profile)
+	}
 	if s.Notice != "" {
 		a.say("  %s", s.Notice)
 	}

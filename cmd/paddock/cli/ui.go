@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"paddock/cmd/paddock/web"
 	"paddock/mcpbridge"
 	"paddock/supervisor/session"
+	"paddock/supervisor/state"
 )
 
 const usualPort = "7464"
@@ -32,6 +34,10 @@ func (a *app) uiCommand() *cobra.Command {
 			server, err := a.openPage(ctx, listen)
 			if err != nil {
 				return err
+			}
+			// The person at the page cannot see where this was started, so their relative paths start in what they do see.
+			if err := os.Chdir(cmp.Or(server.Workspace(), state.UserHome(), "/")); err != nil {
+				a.warn("%v", err)
 			}
 			if err := a.printLink(server); err != nil {
 				a.warn("%v", err)

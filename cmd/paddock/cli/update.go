@@ -79,6 +79,9 @@ func (a *app) presentUpdate(ctx context.Context, name string, whole bool) error 
 		return err
 	}
 	a.say("\nChanges since %s, which is served until you approve:", versionLabel(changes.From))
+	for _, caution := range changes.Cautions() {
+		a.say("  %s", plain.Line(caution))
+	}
 	if before, after := versionLabel(changes.From), versionLabel(changes.To); changes.To.IsAdded() && before != after {
 		a.say("  now runs %s", after)
 	}

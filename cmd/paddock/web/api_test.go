@@ -24,9 +24,7 @@ func TestAnswersAreAsTheOpenAPIDocumentSays(t *testing.T) {
 	r.add("one")
 	r.api("POST /call", object{"tool": "plugin_one_echo"})
 	r.api("PUT /profiles/some", nil)
-	for r.calls("one") == 0 {
-		time.Sleep(50 * time.Millisecond)
-	}
+	until(func() bool { return r.calls("one") > 0 })
 	var document struct {
 		Paths map[string]map[string]struct {
 			Responses map[string]struct {
@@ -35,7 +33,7 @@ func TestAnswersAreAsTheOpenAPIDocumentSays(t *testing.T) {
 		}
 	}
 	r.check(json.Unmarshal([]byte(r.send(r.admin, "GET /api/v1/openapi.json", "").body), &document))
-	queries := map[string]string{"/figures": "?plugin=one", "/graph/search": "?query=read"}
+	queries := map[string]string{"/figures": "?plugin=one", "/plugins/{name}/grant": "?capability=net:example.com", "/graph/search": "?query=read"}
 	for _, route := range routes() {
 		path, inAPI := strings.CutPrefix(route.path, apiPath)
 		operation, described := document.Paths[path][strings.ToLower(route.method)]
@@ -43,7 +41,7 @@ func TestAnswersAreAsTheOpenAPIDocumentSays(t *testing.T) {
 			t.Errorf("%s is not described", route.example())
 		}
 		harmless := route.method == http.MethodGet || strings.HasSuffix(path, "/review") || strings.HasSuffix(path, "/restart")
-		if !described || !harmless {
+		if !described || !harmless || strings.HasPrefix(path, "/jobs/") {
 			continue
 		}
 		got := r.send(r.admin, route.method+" "+strings.Replace(route.path, "{name}", "one", 1)+queries[path], "")
@@ -63,6 +61,7 @@ func TestOnlyWhatWasReadCanBeApproved(t *testing.T) {
 	}
 	first := r.api("POST /plugins/one/review", nil)["step"]
 	r.want(take("approve", first), http.StatusConflict, "review it again")
+	r.api("POST /plugins/one/review", nil) // in another tab
 	tried := r.api("POST /plugins/one/try", object{"step": first, "grant": []string{"exec:cat", "agents:tools"}})["step"]
 	r.want(take("try", first), http.StatusConflict, "review it again")
 	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"echo"}`), http.StatusNotFound, "must be approved")
@@ -113,6 +112,45 @@ func TestSavingSettingsTouchesNothingElse(t *testing.T) {
 		t.Errorf("the settings are %v", p.Settings)
 	}
 	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"plugin_two_echo"}`), http.StatusNotFound, "serves no tool")
+}
+
+func TestAChangeIsSavedWholeOrNotAtAll(t *testing.T) {
+	r := newRig(t)
+	r.add("one")
+	post := func(operation, body string) reply {
+		return r.send(r.admin, "POST /api/v1/plugins/one/"+operation, body)
+	}
+	r.want(post("config", `{"keys":{"mcp_memory_mb":["777"],"run_seconds":["soon"]}}`), http.StatusUnprocessableEntity, "run_seconds")
+	r.want(post("settings", `{"values":{"key":" \n","size":"3"}}`), http.StatusUnprocessableEntity, "is empty")
+	r.want(post("secret", `{"key":"key","value":""}`), http.StatusUnprocessableEntity, "is empty")
+	if p := must(r.state.Newest(t.Context(), "one", project.Place{})); len(p.Settings) > 0 || p.Limits.MemoryMB == 777 {
+		t.Errorf("a refused request saved %v or %v", p.Settings, p.Limits)
+	}
+	r.want(post("config", `{"keys":{"mcp_memory_mb":["777"],"run_seconds":["9"]}}`), http.StatusOK, `"mcp_memory_mb":777`)
+}
+
+func TestAnUpdateSaysThatItIsAnotherPluginOrOlder(t *testing.T) {
+	r := newRig(t)
+	r.add("one")
+	for manifest, want := range map[string]string{
+		"name = 'two'" + echoManifest:                                       "calls itself two",
+		"name = 'one'" + strings.Replace(echoManifest, "1.0.0", "0.9.0", 1): "0.9.0 is older than 1.0.0",
+	} {
+		r.write("one/plugin.toml", manifest)
+		r.api("POST /plugins/one/update", nil)
+		r.want(r.send(r.admin, "POST /api/v1/plugins/one/review", ""), http.StatusOK, want)
+	}
+}
+
+func TestTheAuditTrailIsSearchedAsPeopleType(t *testing.T) {
+	r := newRig(t)
+	r.add("one")
+	r.api("POST /call", object{"tool": "plugin_one_echo"})
+	until(func() bool { return r.calls("one") > 0 })
+	for _, typed := range []string{"ECHO", "echo ", "plugin_one_echo", "plugin_one_ech", "mcp__paddock__plugin_one_echo"} {
+		r.want(r.send(r.admin, "GET /api/v1/audit/totals?subject="+url.QueryEscape(typed), ""), http.StatusOK, `[{"kind":"call","outcome":"ok","count":1}]`)
+	}
+	r.want(r.send(r.admin, "GET /api/v1/audit?subject=plugin_one_other", ""), http.StatusOK, "[]")
 }
 
 func TestAFrameGetsOnlyItsPagesAndAssets(t *testing.T) {

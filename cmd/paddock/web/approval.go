@@ -3,6 +3,7 @@ package web
 import (
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"sync"
 
 	"paddock/manifest/scan"
@@ -12,27 +13,48 @@ import (
 	"paddock/supervisor/project"
 )
 
-// approvals holds the last step of each plugin's approval. The next step must
+// stepsKept bounds the approvals that are under way. The oldest must then be reviewed again.
+const stepsKept = 64
+
+// approvals holds the last step of each approval that is under way. The next step must
 // name it, so that what is accepted is what the person read.
-type approvals struct{ steps sync.Map }
+type approvals struct {
+	mu    sync.Mutex
+	steps []step
+}
 
 // A step is where an approval stands. After a trial, its review may be answered again.
 type step struct {
-	id      string
-	current ops.Step
-	review  *ops.Review
+	id, plugin string
+	current    ops.Step
+	review     *ops.Review
 }
 
-func (c *call) remember(s step) (id string) {
-	s.id = rand.Text()
-	c.approvals.steps.Store(c.name(), s)
+// remember notes a step in the place of the one before it.
+func (c *call) remember(before string, s step) (id string) {
+	c.forget(before)
+	a := &c.approvals
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s.id, s.plugin = rand.Text(), c.name()
+	a.steps = append(a.steps[max(0, len(a.steps)+1-stepsKept):], s)
 	return s.id
 }
 
-// recall returns the step with this id, or an empty one if it is not the last.
+func (c *call) forget(id string) {
+	a := &c.approvals
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.steps = slices.DeleteFunc(a.steps, func(s step) bool { return s.id == id })
+}
+
+// recall returns the step with this id, or an empty one if it is not the last of an approval of the plugin.
 func (c *call) recall(id string) step {
-	if last, ok := c.approvals.steps.Load(c.name()); ok && last.(step).id == id {
-		return last.(step)
+	a := &c.approvals
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if i := slices.IndexFunc(a.steps, func(s step) bool { return s.id == id && s.plugin == c.name() }); i >= 0 {
+		return a.steps[i]
 	}
 	return step{}
 }
@@ -49,6 +71,8 @@ type reviewed struct {
 	Notes     []string              `json:"notes,omitempty"`
 	Questions []plugin.Question     `json:"questions,omitempty"`
 	AskHosts  bool                  `json:"ask_hosts,omitempty" jsonschema:"it does not say which hosts it needs; grant net:HOST for each"`
+	Proposals []plugin.Question     `json:"proposals,omitempty" jsonschema:"what it seems to need and does not ask for; these may be granted too"`
+	Logins    []string              `json:"logins,omitempty" jsonschema:"your logins that it seems to need; only paddock approve can give it a copy"`
 	Missing   []plugin.SettingState `json:"missing,omitempty" jsonschema:"settings to give before a new review"`
 }
 
@@ -62,13 +86,20 @@ func (c *call) review(in reach) (out reviewed, err error) {
 		return out, err
 	}
 	review, _ := first.(*ops.Review)
-	if out.Step = c.remember(step{current: first, review: review}); review == nil {
+	if out.Step = c.remember("", step{current: first, review: review}); review == nil {
 		out.Build = first.(*ops.Build)
 		out.evidence, err = c.gather(out.Build.Plugin)
 		return out, err
 	}
 	out.Approved = review.Before != nil
 	out.Notes, out.Questions, out.AskHosts = review.Notes, review.Questions, review.AskHosts
+	for _, proposal := range review.Proposals() {
+		if proposal.Login != "" {
+			out.Logins = append(out.Logins, "~/"+proposal.Login)
+		} else {
+			out.Proposals = append(out.Proposals, proposal.Question)
+		}
+	}
 	for _, setting := range review.Plugin.MissingSettings() {
 		out.Missing = append(out.Missing, plugin.SettingState{Setting: setting})
 	}
@@ -103,10 +134,11 @@ type answers struct {
 }
 
 type tried struct {
-	Step    string        `json:"step" jsonschema:"to pass to approve, or to try again"`
-	Failure string        `json:"failure,omitempty" jsonschema:"why it cannot be approved with these grants"`
-	Offers  []offered     `json:"offers,omitempty"`
-	Off     []plugin.Part `json:"off,omitempty" jsonschema:"what stays off with these grants"`
+	Step      string            `json:"step" jsonschema:"to pass to approve, or to try again"`
+	Failure   string            `json:"failure,omitempty" jsonschema:"why it cannot be approved with these grants"`
+	Offers    []offered         `json:"offers,omitempty"`
+	Off       []plugin.Part     `json:"off,omitempty" jsonschema:"what stays off with these grants"`
+	Proposals []plugin.Question `json:"proposals,omitempty" jsonschema:"what it was refused as it failed; try again with these granted too"`
 }
 
 // offered is what one child offered when it was started to see.
@@ -152,10 +184,13 @@ func (c *call) try(in answers) (tried, error) {
 	}
 	trial := next.(*ops.Trial)
 	out := tried{Offers: offersOf(trial.Listings), Off: trial.Plugin.OffParts()}
+	for _, proposal := range trial.Proposals() {
+		out.Proposals = append(out.Proposals, proposal.Question)
+	}
 	if trial.Failure != nil {
 		out.Failure, next = trial.Failure.Error(), nil
 	}
-	out.Step = c.remember(step{current: next, review: last.review})
+	out.Step = c.remember(in.Step, step{current: next, review: last.review})
 	return out, nil
 }
 
@@ -164,7 +199,7 @@ func (c *call) approve(in stepID) (outcome, error) {
 	if !ok {
 		return outcome{}, c.outOfStep()
 	}
-	defer c.approvals.steps.Delete(c.name())
+	defer c.forget(in.Step)
 	return c.change(reach{trial.For().Workspace}, func(project.Place) error {
 		_, err := trial.Next(c.ctx)
 		return err

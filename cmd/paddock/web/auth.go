@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"net/http"
 	"strings"
 	"sync"
@@ -15,8 +16,8 @@ import (
 
 const (
 	linkLifetime = 10 * time.Minute
-	// recheckInterval is how soon a request that is still open ends after its token does.
-	recheckInterval = time.Second
+	// recheckInterval is leaves time to end a token's requests and sessions within a second of the token.
+	recheckInterval = 250 * time.Millisecond
 )
 
 // browsers are those that have signed in, and the links with which more can. They end with the process.
@@ -90,18 +91,18 @@ func (s *Server) authorize(r route, request *http.Request) (*store.Token, error)
 }
 
 // whileValid returns a context that ends when the token is revoked or expires.
-func (s *Server) whileValid(ctx context.Context, text string) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
+func (s *Server) whileValid(ctx context.Context, text string) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		defer cancel()
 		for {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(recheckInterval):
 			}
-			if _, err := s.authenticate(ctx, text); err != nil {
-				return
+			// A session serves nothing while the store cannot be read, so that need not end it.
+			if _, err := s.authenticate(ctx, text); errors.Is(err, ops.ErrBadToken) {
+				cancel(err)
 			}
 		}
 	}()

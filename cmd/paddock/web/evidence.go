@@ -31,6 +31,7 @@ type evidence struct {
 type update struct {
 	Version   string        `json:"version,omitempty" jsonschema:"the one that is served"`
 	Hash      string        `json:"hash,omitempty"`
+	Cautions  []string      `json:"cautions,omitempty" jsonschema:"why it may not be the update that was meant"`
 	Drops     []string      `json:"drops,omitempty" jsonschema:"what it no longer asks for"`
 	Files     []changedFile `json:"files,omitempty"`
 	MoreFiles int           `json:"more_files,omitempty" jsonschema:"how many are left out"`
@@ -67,7 +68,7 @@ func (c *call) gather(p *plugin.Plugin) (e evidence, err error) {
 }
 
 func updateOf(changes *ops.Changes) *update {
-	u := &update{Version: changes.From.Manifest.Version, Hash: changes.From.Hash, Installed: changes.Installed}
+	u := &update{Version: changes.From.Manifest.Version, Hash: changes.From.Hash, Installed: changes.Installed, Cautions: changes.Cautions()}
 	for _, dropped := range changes.Drops {
 		u.Drops = append(u.Drops, string(dropped))
 	}

@@ -103,7 +103,8 @@ func (c *call) frameFile(w http.ResponseWriter) error {
 			return err
 		}
 		header.Set("Content-Type", "text/html; charset=utf-8")
-		fmt.Fprintf(w, `<!doctype html><script src="%spaddock.js"></script>%s`, own, bytes.TrimPrefix(content, []byte("\uFEFF")))
+		// Without crossorigin, a browser keeps the script's rejected promises from the page's error handlers.
+		fmt.Fprintf(w, `<!doctype html><meta name="color-scheme" content="light dark"><script crossorigin src="%spaddock.js"></script>%s`, own, bytes.TrimPrefix(content, []byte("\uFEFF")))
 		return nil
 	case strings.HasPrefix(name, manifest.AssetsDir+"/") && fs.ValidPath(name):
 		content, err := readPackageFile(p, name)

@@ -120,7 +120,8 @@ func (c *call) update(in newSource) (*ops.Description, error) {
 }
 
 type catalogQuery struct {
-	Search string `json:"search,omitempty"`
+	Search  string `json:"search,omitempty"`
+	Catalog string `json:"catalog,omitempty" jsonschema:"only this one"`
 }
 
 type listings struct {
@@ -129,7 +130,7 @@ type listings struct {
 }
 
 func (c *call) searchCatalogs(in catalogQuery) (out listings, _ error) {
-	found, unread := c.state.Catalogs().Search(c.ctx, in.Search)
+	found, unread := c.state.Catalogs().SearchIn(c.ctx, in.Catalog, in.Search)
 	if out.Packages = append([]source.Listing{}, found...); unread != nil {
 		out.Problem = unread.Error()
 	}

@@ -49,20 +49,24 @@ func (c *call) list(in where) ([]ops.Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if last := c.listed.Load(); last != nil && last.revision == revision && last.workspace == at.Workspace {
+	if last := c.listed.Load(); last != nil && last.revision == revision && last.workspace == at.Workspace && time.Since(last.made) < listingAge {
 		return last.plugins, nil
 	}
 	plugins, err := ops.List(c.ctx, c.state, at)
 	if err == nil {
-		c.listed.Store(&listing{revision, at.Workspace, plugins})
+		c.listed.Store(&listing{revision, at.Workspace, time.Now(), plugins})
 	}
 	return plugins, err
 }
 
-// A listing is kept until the store changes, since an open page asks for it every second.
+// listingAge is how soon a list shows what sessions report without changing the revision, such as failed calls.
+const listingAge = 3 * time.Second
+
+// A listing is kept for a while, since an open page asks for it every second.
 type listing struct {
 	revision  int64
 	workspace string
+	made      time.Time
 	plugins   []ops.Summary
 }
 
@@ -98,8 +102,6 @@ func (c *call) belongings(none) (ops.Belongings, error) {
 	return ops.BelongingsOf(c.state, p.Record), nil
 }
 
-func (c *call) status(none) ([]store.Report, error) { return c.state.Sessions(c.ctx) }
-
 type figuresQuery struct {
 	Plugins []string `json:"plugin,omitempty" jsonschema:"repeatable"`
 }
@@ -112,22 +114,26 @@ type auditQuery struct {
 	Kind    string    `json:"kind,omitempty" jsonschema:"call, refusal or change"`
 	Plugin  string    `json:"plugin,omitempty"`
 	Outcome string    `json:"outcome,omitempty"`
-	Subject string    `json:"subject,omitempty" jsonschema:"a part of the tool, capability, path or host"`
+	Subject string    `json:"subject,omitempty" jsonschema:"a part of the tool, capability, path or host, in any case"`
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"`
 	Before  int64     `json:"before,omitempty" jsonschema:"an entry's id, to go on from there"`
 	Limit   int       `json:"limit,omitempty" jsonschema:"100 unless given"`
 }
 
-func (c *call) audit(in auditQuery) ([]store.Entry, error) {
-	limit, err := rows(in.Limit)
-	if err != nil {
+func (q auditQuery) filter() store.Filter {
+	return store.Filter{Kind: q.Kind, Plugin: q.Plugin, Outcome: q.Outcome, Subject: q.Subject, Since: q.Since, Until: q.Until, Before: q.Before, Limit: q.Limit}
+}
+
+func (c *call) audit(in auditQuery) (_ []store.Entry, err error) {
+	if in.Limit, err = rows(in.Limit); err != nil {
 		return nil, err
 	}
-	return ops.Audit(c.ctx, c.state, store.Filter{
-		Kind: in.Kind, Plugin: in.Plugin, Outcome: in.Outcome, Subject: in.Subject,
-		Since: in.Since, Until: in.Until, Before: in.Before, Limit: limit,
-	})
+	return ops.Audit(c.ctx, c.state, in.filter())
+}
+
+func (c *call) auditTotals(in auditQuery) ([]store.Total, error) {
+	return ops.AuditTotals(c.ctx, c.state, in.filter())
 }
 
 func (c *call) profiles(none) ([]plugin.Profile, error) { return ops.Profiles(c.ctx, c.state) }

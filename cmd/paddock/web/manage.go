@@ -1,6 +1,8 @@
 package web
 
 import (
+	"cmp"
+
 	"paddock/capability"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
@@ -18,8 +20,8 @@ func (r reach) resolve() (project.Place, error) { return state.NamedPlace(r.Work
 // An outcome is a plugin as it stands after a change.
 type outcome struct {
 	*ops.Description
-	Offers   []offered             `json:"offers,omitempty" jsonschema:"what its children offer, if the change had them started again to see"`
-	Covering capability.Capability `json:"still_granted_by,omitempty" jsonschema:"another grant that gives the access that was revoked"`
+	ops.Adjusted
+	Offers []offered `json:"offers,omitempty" jsonschema:"what its children offer, if the change had them started again to see"`
 }
 
 // change makes a change to the plugin, and describes the result.
@@ -35,16 +37,14 @@ func (c *call) change(r reach, act func(at project.Place) error) (outcome, error
 	return outcome{Description: description}, err
 }
 
-// changeAndReprobe is for a change that may alter what the plugin offers.
-func (c *call) changeAndReprobe(r reach, act func(at project.Place) error) (outcome, error) {
-	var listings []ops.Listing
+func (c *call) adjust(r reach, a ops.Adjustment) (outcome, error) {
+	var done ops.Adjusted
 	out, err := c.change(r, func(at project.Place) (err error) {
-		if err = act(at); err == nil {
-			listings, err = ops.Reprobe(c.ctx, c.state, c.name(), at, c.place())
-		}
+		a.For, a.Here = at, c.place()
+		done, err = ops.Adjust(c.ctx, c.state, c.name(), a)
 		return err
 	})
-	out.Offers = offersOf(listings)
+	out.Adjusted, out.Offers = done, offersOf(done.Listings)
 	return out, err
 }
 
@@ -53,31 +53,29 @@ type grantChange struct {
 	reach
 }
 
+func (c *call) previewGrant(in grantChange) (plugin.Question, error) {
+	named, err := ops.ParseCapability(in.Capability)
+	at, unnamed := in.resolve()
+	if err = cmp.Or(err, unnamed); err != nil {
+		return plugin.Question{}, err
+	}
+	return ops.PreviewGrant(c.ctx, c.state, c.name(), at, named)
+}
+
 func (c *call) grant(in grantChange) (outcome, error) {
-	return c.changeAndReprobe(in.reach, c.onCapability(in, func(at project.Place, named capability.Capability) error {
-		_, err := ops.Grant(c.ctx, c.state, c.name(), at, named)
-		return err
-	}))
+	named, err := ops.ParseCapability(in.Capability)
+	if err != nil {
+		return outcome{}, err
+	}
+	return c.adjust(in.reach, ops.Adjustment{Grant: capability.Set{named}})
 }
 
 func (c *call) revoke(in grantChange) (outcome, error) {
-	var covering capability.Capability
-	out, err := c.change(in.reach, c.onCapability(in, func(at project.Place, named capability.Capability) (err error) {
-		covering, err = ops.Revoke(c.ctx, c.state, c.name(), at, named)
-		return err
-	}))
-	out.Covering = covering
-	return out, err
-}
-
-func (c *call) onCapability(in grantChange, act func(project.Place, capability.Capability) error) func(project.Place) error {
-	return func(at project.Place) error {
-		named, err := ops.ParseCapability(in.Capability)
-		if err != nil {
-			return err
-		}
-		return act(at, named)
+	named, err := ops.ParseCapability(in.Capability)
+	if err != nil {
+		return outcome{}, err
 	}
+	return c.adjust(in.reach, ops.Adjustment{Revoke: capability.Set{named}})
 }
 
 type switching struct {

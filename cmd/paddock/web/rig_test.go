@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"paddock/manifest/tree"
 	"paddock/mcpbridge"
@@ -58,6 +59,13 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// until waits for something that must happen. The test's own deadline ends a wait in vain.
+func until(happened func() bool) {
+	for !happened() {
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 func (r *rig) check(err error) {

@@ -61,11 +61,13 @@ func api[In, Out any](pattern, scope, summary string, operation func(*call, In) 
 		if err := c.decode(&in); err != nil {
 			return err
 		}
-		out, err := operation(c, in)
-		if err == nil {
-			err = writeJSON(w, http.StatusOK, out)
+		out, err := c.answer(func() (any, error) { return operation(c, in) })
+		if err != nil {
+			return err
+		} else if _, unfinished := out.(running); unfinished {
+			return writeJSON(w, http.StatusAccepted, out)
 		}
-		return err
+		return writeJSON(w, http.StatusOK, out)
 	})
 	r.in, r.out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
 	return r
@@ -93,9 +95,9 @@ func (s *Server) dispatch(r route, w http.ResponseWriter, request *http.Request)
 		if c.token, err = s.authorize(r, request); err != nil {
 			return err
 		}
-		var cancel context.CancelFunc
+		var cancel context.CancelCauseFunc
 		c.ctx, cancel = s.whileValid(c.ctx, bearerOf(request))
-		defer cancel()
+		defer cancel(nil)
 	}
 	limit := cmp.Or(r.maxBody, defaultMaxBody)
 	if request.ContentLength > limit {
@@ -103,7 +105,18 @@ func (s *Server) dispatch(r route, w http.ResponseWriter, request *http.Request)
 	}
 	c.request = request.WithContext(c.ctx)
 	c.request.Body = http.MaxBytesReader(w, request.Body, limit)
+	if r.upload { // its body cannot outlast the request
+		c.request.Header.Del("Prefer")
+	}
 	return r.handle(c, w)
+}
+
+// withCause puts why the call was ended, such as a revoked token, in the place of the error that this led to.
+func (c *call) withCause(err error) error {
+	if err != nil && c.ctx.Err() != nil {
+		return context.Cause(c.ctx)
+	}
+	return err
 }
 
 func (c *call) decode(in any) error {

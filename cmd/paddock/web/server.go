@@ -49,8 +49,16 @@ type Server struct {
 	mcp       streamable.Handler
 	listed    atomic.Pointer[listing]
 
-	mu       sync.Mutex
-	sessions map[string]*session.Session // for the API's calls, by profile
+	lifetime   context.Context // ends when Serve does
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	jobs       sync.Map // by id
+	jobCount   atomic.Int32
+
+	own         *session.Session
+	sessions    sync.Map // each open tokenSession, as a key
+	mu          sync.Mutex
+	apiSessions map[string]*tokenSession // by the text of the token
 }
 
 // ParseAddress reads a port, or a loopback address with one.
@@ -77,16 +85,20 @@ func Open(ctx context.Context, state *state.State, address netip.AddrPort, optio
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{state: state, options: options, listener: listener, frameKey: rand.Text(), sessions: map[string]*session.Session{}}
+	s := &Server{state: state, options: options, listener: listener, frameKey: rand.Text(), apiSessions: map[string]*tokenSession{}}
 	options.Events = true
-	own, err := session.Open(ctx, state, options)
-	if err != nil {
+	if s.own, err = session.Open(ctx, state, options); err != nil {
 		listener.Close()
 		return nil, err
 	}
-	s.sessions[""], s.workspace = own, own.Workspace()
+	s.workspace = s.own.Workspace()
+	s.options.Workspace = s.workspace
+	s.lifetime, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
+
+// Workspace returns the workspace that the page shows. It is empty outside any.
+func (s *Server) Workspace() string { return s.workspace }
 
 // URL returns the page's address.
 func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
@@ -116,11 +128,9 @@ func (s *Server) Serve(ctx context.Context) error {
 		err = errors.Join(err, server.Close())
 	}
 	s.mcp.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, open := range s.sessions {
-		open.Close()
-	}
+	s.stop()
+	s.own.Close()
+	s.background.Wait()
 	return err
 }
 
@@ -129,26 +139,6 @@ type logWriter func(text string)
 func (w logWriter) Write(line []byte) (int, error) {
 	w(strings.TrimSpace(string(line)))
 	return len(line), nil
-}
-
-// session returns the session that the API calls tools through, up to date.
-func (s *Server) session(ctx context.Context, profile string) (*session.Session, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if open := s.sessions[profile]; open != nil {
-		return open, open.CatchUp()
-	}
-	open, err := s.openSession(ctx, profile)
-	if err == nil {
-		s.sessions[profile] = open
-	}
-	return open, err
-}
-
-func (s *Server) openSession(ctx context.Context, profile string) (*session.Session, error) {
-	options := s.options
-	options.Profile, options.Events = profile, profile == ""
-	return session.Open(ctx, s.state, options)
 }
 
 func (s *Server) handler() http.Handler {

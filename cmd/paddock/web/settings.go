@@ -1,15 +1,25 @@
 package web
 
 import (
+	"net/http"
+	"slices"
+
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
-	"paddock/supervisor/project"
 )
 
 type configuration struct {
-	Settings []plugin.SettingState `json:"settings" jsonschema:"those that it declares"`
-	Keys     []plugin.ConfigEntry  `json:"keys" jsonschema:"those, its limits and an added server's own keys"`
-	Lacks    []plugin.Question     `json:"lacks" jsonschema:"the paths that its settings name and it is not granted"`
+	Settings []plugin.SettingState  `json:"settings" jsonschema:"those that it declares"`
+	Keys     []plugin.ConfigEntry   `json:"keys" jsonschema:"those, the limits that bind it and an added server's own keys"`
+	Lacks    []plugin.Question      `json:"lacks" jsonschema:"the paths that its settings name and it is not granted"`
+	Args     []string               `json:"args,omitempty" jsonschema:"an added server's, as they will be once a waiting change is approved"`
+	Added    bool                   `json:"added,omitempty" jsonschema:"it was added as a command, so it takes any secret, and any variable as env.NAME"`
+	Secrets  map[string]secretState `json:"secrets,omitempty" jsonschema:"by key, those that have a value"`
+}
+
+type secretState struct {
+	File  bool `json:"file,omitempty"`
+	Bound bool `json:"bound,omitempty" jsonschema:"to the hosts of its setting"`
 }
 
 func (c *call) config(none) (configuration, error) {
@@ -21,7 +31,16 @@ func (c *call) config(none) (configuration, error) {
 	if err != nil {
 		return configuration{}, err
 	}
-	out := configuration{p.SettingStates(), p.Config(), []plugin.Question{}}
+	out := configuration{Settings: p.SettingStates(), Lacks: []plugin.Question{}, Secrets: map[string]secretState{}}
+	out.Keys = slices.DeleteFunc(p.Config(), func(e plugin.ConfigEntry) bool {
+		return e.Type == "limit" && !slices.Contains(ops.LimitKeys(p), e.Key)
+	})
+	if p.Version.IsAdded() && !p.Manifest.Servers[0].IsRemote() {
+		out.Added, out.Args = true, p.Manifest.Servers[0].Args
+	}
+	for key := range p.SecretValues {
+		out.Secrets[key] = secretState{p.SecretFiles[key], p.Bound[key] != ""}
+	}
 	for _, lacking := range here.SettingGrants().Without(here.Grants...) {
 		out.Lacks = append(out.Lacks, ops.Question(here, lacking))
 	}
@@ -33,18 +52,26 @@ type settingValues struct {
 }
 
 func (c *call) saveSettings(in settingValues) (outcome, error) {
-	return c.changeAndReprobe(reach{}, func(project.Place) error { return ops.SaveSettings(c.ctx, c.state, c.name(), in.Values) })
+	a, err := ops.SettingsAdjustment(c.ctx, c.state, c.name(), in.Values)
+	if err != nil {
+		return outcome{}, err
+	}
+	return c.adjust(reach{}, a)
 }
 
 type keyValues struct {
-	Key    string   `json:"key"`
-	Values []string `json:"values,omitempty" jsonschema:"none unsets it"`
+	Key    string              `json:"key,omitempty"`
+	Values []string            `json:"values,omitempty" jsonschema:"none unsets it"`
+	Keys   map[string][]string `json:"keys,omitempty" jsonschema:"instead, several keys with their values; all are saved or none"`
 }
 
 func (c *call) configure(in keyValues) (outcome, error) {
-	return c.changeAndReprobe(reach{}, func(project.Place) error {
-		return ops.Configure(c.ctx, c.state, c.name(), project.Place{}, in.Key, in.Values...)
-	})
+	if (in.Key == "") == (in.Keys == nil) || in.Keys != nil && in.Values != nil {
+		return outcome{}, failf(http.StatusBadRequest, "give either key with its values, or keys")
+	} else if in.Keys == nil {
+		in.Keys = map[string][]string{in.Key: in.Values}
+	}
+	return c.adjust(reach{}, ops.Adjustment{Config: in.Keys})
 }
 
 type secretValue struct {
@@ -56,8 +83,6 @@ type secretValue struct {
 }
 
 func (c *call) setSecret(in secretValue) (outcome, error) {
-	return c.changeAndReprobe(reach{}, func(project.Place) error {
-		_, err := ops.ChangeSecret(c.ctx, c.state, c.name(), in.Key, plugin.SecretChange{Value: in.Value, File: in.File, Hosts: in.Hosts, Held: in.Held})
-		return err
-	})
+	change := &plugin.SecretChange{Value: in.Value, File: in.File, Hosts: in.Hosts, Held: in.Held}
+	return c.adjust(reach{}, ops.Adjustment{Secrets: map[string]*plugin.SecretChange{in.Key: change}})
 }

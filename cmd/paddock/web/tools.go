@@ -3,12 +3,10 @@ package web
 import (
 	"encoding/json"
 	"net/http"
-
-	"paddock/cmd/paddock/web/streamable"
 )
 
 func (c *call) tools(none) ([]json.RawMessage, error) {
-	s, err := c.session(c.ctx, c.token.Profile)
+	s, err := c.session()
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +24,7 @@ type toolCall struct {
 
 // callTool answers with MCP's result, also for a tool that fails.
 func (c *call) callTool(in toolCall) (json.RawMessage, error) {
-	s, err := c.session(c.ctx, c.token.Profile)
+	s, err := c.session()
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +32,7 @@ func (c *call) callTool(in toolCall) (json.RawMessage, error) {
 }
 
 func (c *call) callOwnTool(in toolCall) (json.RawMessage, error) {
-	s, err := c.session(c.ctx, c.token.Profile)
+	s, err := c.session()
 	if err != nil {
 		return nil, err
 	}
@@ -44,12 +42,4 @@ func (c *call) callOwnTool(in toolCall) (json.RawMessage, error) {
 		}
 	}
 	return nil, failf(http.StatusNotFound, "%s serves no tool %.100q here; the plugin and the tool must be approved and enabled", c.name(), in.Tool)
-}
-
-func (c *call) serveMCP(w http.ResponseWriter) error {
-	c.mcp.Serve(w, c.request, streamable.Client{
-		Owner: bearerOf(c.request), // not its name, which a later token with another profile may take
-		Open:  func() (streamable.Backend, error) { return c.openSession(c.ctx, c.token.Profile) },
-	})
-	return nil
 }

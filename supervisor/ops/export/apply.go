@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/capability"
 	"paddock/manifest"
 	"paddock/mcpbridge"
 	"paddock/supervisor/ops"
@@ -91,7 +92,7 @@ func (s *Set) setSwitches(ctx context.Context, want Plugin, scope project.Place,
 	}
 	for _, c := range p.Grants {
 		if !want.Grants.Has(ops.AbsoluteGrant(c, s.here)) {
-			_, failure := ops.Revoke(ctx, s.state, want.Name, scope, c)
+			_, failure := ops.Adjust(ctx, s.state, want.Name, ops.Adjustment{For: scope, Revoke: capability.Set{c}})
 			err = errors.Join(err, failure)
 		}
 	}
@@ -165,7 +166,7 @@ func (s *Set) configure(ctx context.Context, want Plugin, scope project.Place, s
 			change.Value, change.Held = string(value), !has && stated && len(hosts) == 0
 		}
 		if failure == nil && (change.Value != "" || has && len(change.Hosts) > 0) {
-			_, failure = ops.ChangeSecret(ctx, s.state, want.Name, key, change)
+			_, failure = ops.Adjust(ctx, s.state, want.Name, ops.Adjustment{Secrets: map[string]*plugin.SecretChange{key: &change}, BeforeApproval: true})
 		}
 		err = errors.Join(err, failure)
 	}

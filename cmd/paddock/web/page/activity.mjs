@@ -2,7 +2,7 @@
 /** @import { ChildReport, Hour, Report, Summary } from "./types.mjs" */
 /** @import { Tone } from "./parts.mjs" */
 import { h } from "./dom.mjs";
-import { count, duration } from "./format.mjs";
+import { capitalized, count, duration } from "./format.mjs";
 
 /** A child's states, most pressing first. @type {[state: string, Tone, label: string][]} */
 const states = [
@@ -20,7 +20,11 @@ export function stateOf(children, plugin) {
   if (plugin && !plugin.approved) return ["warn", "Needs approval"];
   if (plugin && !plugin.enabled) return ["quiet", "Disabled"];
   const found = states.find(([state]) => children.some((child) => child.state === state));
-  return found ? [found[1], found[2]] : ["quiet", "Idle"];
+  const trouble = plugin?.troubles?.find(({ kind }) => kind !== "part");
+  if (trouble && found?.[1] !== "bad") return [trouble.kind === "calls" || trouble.kind === "events" ? "bad" : "warn", capitalized(trouble.brief)];
+  if (plugin?.held_in && found?.[1] !== "bad") return ["warn", "Tools changed"];
+  if (found && found[0] !== "stopped") return [found[1], found[2]];
+  return plugin?.troubles || children.some((child) => child.state === "off") ? ["info", "Partly off"] : ["quiet", "Idle"];
 }
 
 /** @param {ChildReport[]} children @param {Summary} [plugin] */
@@ -34,15 +38,17 @@ export const childrenOf = (sessions, name) =>
   sessions.flatMap((session) => (session.children ?? []).filter((child) => child.plugin === name).map((child) => ({ ...child, session })));
 
 /** @param {Report} session */
-export const sessionName = (session) => session.harness || "Paddock";
+export const sessionName = (session) => session.harness || (session.token ? "The API" : "Paddock");
 
-/** The memory of the child that is nearest its cap. @param {ChildReport[]} children */
+/** The memory of all the running children, and how near its cap the fullest is. @param {ChildReport[]} children */
 export function memory(children) {
   const share = (/** @type {ChildReport} */ child) => child.memory_mb / child.limit_mb;
-  const [fullest] = children.filter((child) => child.state === "running").sort((a, b) => share(b) - share(a));
+  const running = children.filter((child) => child.state === "running").sort((a, b) => share(b) - share(a));
+  const [fullest] = running;
+  const total = running.reduce((sum, child) => sum + child.memory_mb, 0);
   const used = fullest ? share(fullest) : 0;
   return h("div.figure", {},
-    fullest ? [count(fullest.memory_mb), h("span.muted", {}, ` / ${fullest.limit_mb} MiB`)] : h("span.muted", {}, "–"),
+    fullest ? [count(total), h("span.muted", {}, running.length > 1 ? ` MiB in ${running.length}` : ` / ${fullest.limit_mb} MiB`)] : h("span.muted", {}, "–"),
     h(`svg.meter.${used > 0.9 ? "bad" : used > 0.7 ? "warn" : "good"}`, { "aria-hidden": "true" },
       h("rect", { width: `${fullest ? Math.max(2, used * 100) : 0}%`, height: "100%" })));
 }

@@ -20,33 +20,90 @@ export class Failure extends Error {
   }
 }
 
-/** @param {string} token empty to forget it */
-export function keepToken(token) {
-  if (token) localStorage.setItem(tokenKey, token);
-  else localStorage.removeItem(tokenKey);
+/** Hears "changed" when the person has changed something, "signedout", and "jobs" when those have changed. */
+export const events = new EventTarget();
+
+/** This tab's token. A new tab starts with the one that last signed in. */
+export const keptToken = () => sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey) ?? "";
+
+/** Keeps a token, once the server has accepted it. @param {string} token */
+export async function signInWith(token) {
+  const identity = await (await send("GET", "/me", token)).json();
+  if (identity.error) throw new Failure(401, identity.error);
+  Object.assign(me, { token: undefined, profile: undefined }, identity);
+  for (const storage of token === keptToken() ? [sessionStorage] : [sessionStorage, localStorage]) storage.setItem(tokenKey, token);
 }
 
-export const hasToken = () => localStorage.getItem(tokenKey) !== null;
+export function forgetToken() {
+  const token = keptToken();
+  for (const storage of [sessionStorage, localStorage]) if (storage.getItem(tokenKey) === token) storage.removeItem(tokenKey);
+  me.scope = "";
+}
+
+/** @param {string} method @param {string} target @param {string} token @param {BodyInit} [body] */
+function send(method, target, token, body) {
+  // A slow request becomes a job, and gives its connection back: a browser has only six for all its tabs.
+  const headers = { Authorization: `Bearer ${token}`, Prefer: "respond-async" };
+  return fetch(`/api/v1${target}`, { method, headers, body }).catch(() => {
+    throw new Failure(0, "Paddock does not answer. Is `paddock ui` still running?");
+  });
+}
+
+/** @typedef {{ id: string, label: string, reads: boolean, began: number }} Job */
+
+/** The requests that are taking long. @type {Set<Job>} */
+export const jobs = new Set();
+let readings = 0;
+
+/** @param {Job} job */
+export const cancel = (job) => send("DELETE", `/jobs/${job.id}`, keptToken()).catch(() => {}); // its request says how it ended
+
+/** Cancels the reads that are under way, since newer ones take their place. */
+export const supersede = () => void readings++;
 
 /**
  * @param {string} method
  * @param {string} path
  * @param {Record<string, unknown>} query
  * @param {BodyInit} [body]
+ * @param {string} [label] what the person is told of it, if it is slow
  * @returns {Promise<any>}
  */
-export async function request(method, path, query, body) {
+export async function request(method, path, query, body, label = labelOf(path)) {
   const search = new URLSearchParams();
   for (const [name, values] of Object.entries(query)) {
     for (const value of [values].flat()) if (value) search.append(name, String(value));
   }
-  const headers = { Authorization: `Bearer ${localStorage.getItem(tokenKey) ?? ""}` };
-  const response = await fetch(`/api/v1${path}?${search}`, { method, headers, body }).catch(() => {
-    throw new Failure(0, "Paddock does not answer. Is `paddock ui` still running?");
-  });
+  const [token, reading, began] = [keptToken(), readings, Date.now()];
+  let response = await send(method, `${path}?${search}`, token, body);
+  if (response.status === 202) response = await follow({ id: (await response.json()).job, label, reads: method === "GET", began }, token, reading);
   const answer = await response.json().catch(() => ({ error: response.statusText }));
   if (!response.ok) throw new Failure(response.status, answer.error);
   return answer;
+}
+
+/** Asks about a job until it has ended. @param {Job} job @param {string} token @param {number} reading */
+async function follow(job, token, reading) {
+  jobs.add(job);
+  try {
+    for (;;) {
+      if (job.reads && reading !== readings) await cancel(job);
+      await new Promise((resolve) => setTimeout(resolve, Math.min(400, (Date.now() - job.began) / 8)));
+      const response = await send("GET", `/jobs/${job.id}`, token);
+      if (response.status !== 202) return response;
+      events.dispatchEvent(new Event("jobs"));
+    }
+  } finally {
+    jobs.delete(job);
+    events.dispatchEvent(new Event("jobs"));
+  }
+}
+
+/** @param {string} path */
+function labelOf(path) {
+  const [, section, name = "", operation] = path.split("/");
+  const verb = { call: "Calling a tool of", build: "Building", review: "Reading", try: "Starting", update: "Fetching" }[operation];
+  return name ? `${verb ?? "Changing"} ${decodeURIComponent(name)}` : ["plugins", "servers"].includes(section) ? "Installing" : "Working";
 }
 
 /** @param {string} path */

@@ -5,13 +5,18 @@
 /** @typedef {Record<string, string | number | boolean | undefined | null | ((event: any) => unknown)>} Attributes */
 
 const svgTags = new Set(["svg", "path", "rect"]);
-const handlers = /** @type {const} */ (["onclick", "oninput", "onchange", "onsubmit"]);
+const handlers = /** @type {const} */ (["onclick", "oninput", "onchange", "onsubmit", "onkeydown", "ontoggle"]);
 // The person, or work in progress, decides these.
 const unpatched = new Set(["open", "aria-busy", "height"]);
 
+// A joiner is part of the spelling within an emoji, and between the letters of scripts such as Persian and Hindi.
+const letter = String.raw`(?:(?![\p{sc=Latn}\p{sc=Cyrl}\p{sc=Grek}])[\p{L}\p{M}])`;
+const spelling = String.raw`(?<=[\p{ExtPict}\p{EMod}\uFE0F])\u200D(?=\p{ExtPict})|(?<=${letter})[\u200C\u200D](?=${letter})`;
+const unseen = new RegExp(String.raw`[^\P{Cc}\n\t]|(?!${spelling})\p{Cf}`, "gu");
+
 /** Spells out the characters that could hide or reorder what a person reads. @param {string} text */
 function plain(text) {
-  return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`);
+  return text.replaceAll("\r\n", "\n").replace(unseen, (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`);
 }
 
 /**
@@ -75,7 +80,8 @@ function remove(node) {
  * @param {any} node
  */
 function update(old, node) {
-  if (old.nodeName !== node.nodeName) return old.replaceWith(node);
+  // What was typed into one field must not turn up in another.
+  if (old.nodeName !== node.nodeName || (!(old instanceof HTMLFormElement) && old.name !== node.name)) return old.replaceWith(node);
   if (old instanceof Text) return void (old.data === node.data || (old.data = node.data));
   for (const name of new Set([...old.getAttributeNames(), ...node.getAttributeNames()])) {
     const value = node.getAttribute(name);

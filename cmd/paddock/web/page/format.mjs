@@ -42,5 +42,11 @@ export function clock(time) {
 /** Puts a plugin's name before what it can do. @param {string} name @param {string} predicate */
 export const sentence = (name, predicate) => (predicate.startsWith("its ") ? `${name}'s ${predicate.slice(4)}` : `${name} ${predicate}`);
 
+/** What a person has typed as a list. @param {string} text */
+export const words = (text) => text.split(/[\s,]+/).filter(Boolean);
+
+/** @param {string} text */
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** @param {string} path */
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1) || path;

@@ -1,9 +1,11 @@
 // A plugin's own page, and this side of the bridge to it. paddock.js is the other side.
 /** @import { Configuration } from "./types.mjs" */
 import { get, pathOf, post } from "./api.mjs";
+import { change } from "./changes.mjs";
 import { h } from "./dom.mjs";
-import { change } from "./offers.mjs";
 import { notice } from "./parts.mjs";
+import { theme } from "./theme.mjs";
+import { tell, toast } from "./view.mjs";
 
 /**
  * All that a page can ask for. Which plugin it is about is never the page's to say.
@@ -16,8 +18,9 @@ const bridge = new Map(Object.entries({
     return Object.fromEntries(settings.map((setting) => [setting.key, setting.value ?? setting.default ?? null]));
   },
   async save(/** @type {string} */ plugin, /** @type {object} */ values) {
-    await change(plugin, "settings", { values });
+    tell(await change(plugin, "settings", { values }));
   },
+  theme: async () => theme(),
   call: (/** @type {string} */ plugin, /** @type {any} */ input) => post(`${pathOf(plugin)}/call`, { tool: input.tool, arguments: input.arguments }),
   async resize(/** @type {string} */ _, /** @type {unknown} */ height, /** @type {HTMLIFrameElement} */ frame) {
     frame.height = String(Math.min(Number(height), 1200));
@@ -47,6 +50,8 @@ addEventListener("message", async ({ source, data }) => {
   if (!frame || !plugin) return;
   const method = bridge.get(data?.method) ?? (() => Promise.reject(new Error("a page can only use settings, save and call")));
   const answer = await inTurn(() => method(plugin, data.input, frame)).then((result) => ({ result }), (error) => ({ error: error.message }));
+  // The page may not show what it is told.
+  if ("error" in answer && frame.isConnected) toast("bad", `A request of ${plugin}'s page failed: ${answer.error}`);
   frame.contentWindow?.postMessage({ id: data?.id, ...answer }, "*"); // it has no origin to name
 });
 

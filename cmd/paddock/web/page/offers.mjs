@@ -1,22 +1,21 @@
 // What a plugin offers and what a scan found, as a person reads them before agreeing.
-/** @import { Change, Description, Finding, Offered, Question } from "./types.mjs" */
-import { pathOf, post } from "./api.mjs";
+/** @import { Change, Finding, Offered, Question } from "./types.mjs" */
 import { h } from "./dom.mjs";
 import { sentence } from "./format.mjs";
-import { ask, icon, notice, pill, row } from "./parts.mjs";
+import { icon, notice, pill, prose, row } from "./parts.mjs";
 
 export const changeTones = /** @type {const} */ ({ added: "good", changed: "warn", removed: "bad" });
 
 /** @param {string} name @param {Question} question */
 export const capability = (name, question) => [
   h("div", {}, sentence(name, question.sentence)),
-  ...(question.details ?? []).map((detail) => h("small.toned.warn", {}, detail)),
+  ...(question.details ?? []).map((detail) => h("small.toned.warn", {}, prose(detail))),
   h("small", {}, h("code", {}, question.capability)),
 ];
 
 /** @param {Finding} found */
 export const finding = (found) =>
-  row([found.text, h("small", {}, h("code", {}, found.line ? `${found.file}:${found.line}` : found.file))],
+  row({}, [found.text, h("small", {}, h("code", {}, found.line ? `${found.file}:${found.line}` : found.file))],
     found.level === "alarm" ? pill("bad", "Alarm") : pill("quiet", "Note"));
 
 /** @param {any} definition */
@@ -48,20 +47,3 @@ export const troubles = (offer) => [
   offer.error && notice("bad", [`${offer.child} ${offer.error}`, ...(offer.refusals ?? []).map((cause) => `It was refused ${cause}`)].join("\n")),
   ...(offer.problems ?? []).map((problem) => notice("warn", problem)),
 ];
-
-/**
- * Changes a plugin. If that changes what agents read of it, the person is shown how.
- * @param {string} name
- * @param {string} operation
- * @returns {Promise<Description>}
- */
-export async function change(name, operation, input = {}) {
-  /** @type {Description} */
-  const plugin = await post(`${pathOf(name)}/${operation}`, input);
-  const news = (plugin.offers ?? []).filter((offer) => offer.error || offer.changes);
-  if (news.length > 0) {
-    ask(`${name} was started again, to see what it offers now`,
-      news.map((offer) => [...troubles(offer), offer.changes && h("div.card", {}, offer.changes.map(definition))]));
-  }
-  return plugin;
-}

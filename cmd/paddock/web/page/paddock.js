@@ -11,7 +11,12 @@
       parent.postMessage({ id: lastID, method, input }, location.origin);
     });
 
+  /** @param {unknown} theme */
+  const applyTheme = (theme) => document.querySelector("meta[name=color-scheme]")?.setAttribute("content", String(theme));
+  send("theme").then(applyTheme);
+
   addEventListener("message", ({ source, data }) => {
+    if (source === parent && data.theme) return applyTheme(data.theme);
     const asker = source === parent && waiting.get(data.id);
     if (!asker) return;
     waiting.delete(data.id);

@@ -2,6 +2,7 @@
 /** @import { Attributes, Child } from "./dom.mjs" */
 import { h } from "./dom.mjs";
 import { ago } from "./format.mjs";
+import { mayOpen, placeOf } from "./places.mjs";
 
 /** @typedef {"good" | "info" | "warn" | "bad" | "quiet"} Tone */
 
@@ -32,8 +33,19 @@ export const icon = (name) => h("svg.icon", { viewBox: "0 0 20 20", "aria-hidden
 
 export const brand = () => h("div.brand", {}, h("img", { src: "/page/icon.svg", alt: "", width: 26, height: 26 }), "Paddock");
 
-/** One of Paddock's messages, whose commands stand in backticks. @param {string} text */
-export const prose = (text) => text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+/**
+ * One of Paddock's messages. Its commands stand in backticks, or end a line after a colon. One whose job the page can do becomes a link.
+ * @param {string} text
+ */
+export function prose(text) {
+  const parts = text.replace(/: (paddock [^`\n]+?)\.?$/gm, ": `$1`").split(/((?:run )?`[^`\n]+`)/);
+  return parts.flatMap((part, i) => {
+    if (i % 2 === 0) return [part];
+    const [verb, command] = part.split("`");
+    const place = placeOf(command);
+    return place ? [verb && "go to ", h("a", { href: `#${place.path}`, title: command }, place.label)] : [verb, h("code", {}, command)];
+  });
+}
 
 /** @param {Child} title @param {Child} about @param {Child[]} controls */
 export const heading = (title, about, ...controls) =>
@@ -43,8 +55,13 @@ export const heading = (title, about, ...controls) =>
 export const card = (title, about, ...body) =>
   h("section.card", { key: title }, h("header", {}, h("div.grow", {}, h("h2", {}, title), about && h("p", {}, about))), ...body);
 
-/** A line of a card: what it is about, and then its controls. @param {Child} text @param {Child[]} controls */
-export const row = (text, ...controls) => h("div.row", {}, h("div.grow", {}, text), ...controls);
+/**
+ * A line of a card: what it is about, and then its controls.
+ * @param {Attributes} attributes a row that acts needs a key, so that its button never comes to act on another
+ * @param {Child} text
+ * @param {Child[]} controls
+ */
+export const row = (attributes, text, ...controls) => h("div.row", attributes, h("div.grow", {}, text), ...controls);
 
 /** @param {Tone} tone @param {Child} text */
 export const pill = (tone, text) => h(`span.pill.${tone}`, {}, text);
@@ -56,17 +73,17 @@ export const notice = (tone, text, control) =>
 /** @param {string} title @param {string} text @param {Child} [control] */
 export const empty = (title, text, control) => h("div.empty", {}, h("h3", {}, title), h("p", {}, prose(text)), control);
 
-/** @param {string} text @param {string} path */
-export const linkButton = (text, path, style = "") => h(`a.button.${style}`, { href: `#${path}` }, text);
+/** A link that looks like a button, if the person may follow it. @param {string} text @param {string} path */
+export const linkButton = (text, path, style = "") => mayOpen(path) && h(`a.button.${style}`, { href: `#${path}` }, text);
 
 /** @param {string} time */
 export const when = (time) => h("time", { datetime: time, title: new Date(time).toString() }, ago(time));
 
-/** @param {string[]} columns @param {Child[][]} rows */
-export const table = (columns, rows) =>
+/** @param {string[]} columns @param {Child[][]} rows @param {string[]} [keys] as for a row */
+export const table = (columns, rows, keys) =>
   h("div.scroll", {}, h("table", {},
     h("thead", {}, h("tr", {}, columns.map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))))));
+    h("tbody", {}, rows.map((cells, i) => h("tr", { key: keys?.[i] }, cells.map((cell) => h("td", {}, cell)))))));
 
 /** Names and values. One with no value is left out. @param {[string, Child][]} pairs */
 export const facts = (pairs) =>
@@ -79,30 +96,50 @@ export const field = (label, control, help) => h("label.field", {}, h("span", {}
 export const select = (attributes, options, chosen) =>
   h("select", attributes, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
 
+/** @param {Attributes} attributes @param {string} label */
+export const tick = (attributes, label) => h("label.field.tick", {}, h("input", { type: "checkbox", ...attributes }), label);
+
 /** A text area, whose text stays exactly as it is. @param {Attributes} attributes @param {string} text */
 export const textArea = (attributes, text) => h("textarea.code", { rows: 3, spellcheck: "false", ...attributes }, new Text(text));
 
 /** @param {string} label @param {(text: string) => void} changed */
-export const searchBox = (label, changed) =>
-  h("input.grow", { type: "search", placeholder: label, "aria-label": label, oninput: (event) => changed(event.target.value) });
+export const searchBox = (label, changed, value = "") =>
+  h("input.grow", { type: "search", value, placeholder: label, "aria-label": label, oninput: (event) => changed(event.target.value) });
 
 /**
  * Shows a dialog, and returns the value of the button that closed it, with its form. Escape gives no value.
  * @param {string} title
  * @param {Child} body
- * @param {Child} [confirm] a button beside Cancel
+ * @param {Child} [yes] a button beside Cancel
  * @returns {Promise<{ answer: string, form: FormData }>}
  */
-export function ask(title, body, confirm) {
-  const buttons = h("div.line.end", {}, h("button", { autofocus: true }, confirm ? "Cancel" : "Close"), confirm);
-  const form = /** @type {HTMLFormElement} */ (h("form.stack", { method: "dialog" }, h("h2", {}, title), body, buttons));
+export function ask(title, body, yes) {
+  const buttons = h("div.line.end", {}, h("button", {}, yes ? "Cancel" : "Close"), yes);
+  // The title takes the focus, so that a second Enter presses nothing.
+  const form = /** @type {HTMLFormElement} */ (h("form.stack", { method: "dialog" }, h("h2", { autofocus: true, tabindex: -1 }, title), body, buttons));
   const dialog = /** @type {HTMLDialogElement} */ (h("dialog", { "aria-label": title }, form));
   document.body.append(dialog);
   dialog.showModal();
+  addEventListener("hashchange", () => yes && dialog.close(), { once: true }); // it was about the view before
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
       resolve({ answer: dialog.returnValue, form: new FormData(form) });
       dialog.remove();
     });
   });
+}
+
+/** What ends an act that the person has chosen not to go on with. */
+export const declined = new Error("You chose not to.");
+
+/**
+ * Asks before an act, and throws `declined` unless the person agrees. It returns what they filled in.
+ * @param {string} title
+ * @param {Child} body
+ * @param {string} verb
+ */
+export async function confirm(title, body, verb, dangerous = true) {
+  const { answer, form } = await ask(title, body, h(`button.primary.${dangerous ? "danger" : ""}`, { value: "yes" }, verb));
+  if (!answer) throw declined;
+  return form;
 }

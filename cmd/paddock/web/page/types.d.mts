@@ -3,19 +3,20 @@ export interface Identity { token?: string; scope: string; profile?: string; wor
 export interface Summary {
   name: string; version?: string; description?: string; source?: string; hash?: string;
   linked: boolean; approved: boolean; enabled: boolean; update: boolean;
-  workspaces?: string[]; pages?: { title: string; file: string }[];
+  workspaces?: string[]; held_in?: string[]; pages?: { title: string; file: string }[]; troubles?: { kind: string; brief: string; text: string }[];
 }
 export interface Part { part: string; why: string }
 export interface Question { capability: string; sentence: string; details?: string[]; refused?: boolean }
 export interface Change { kind: string; name?: string; how: "added" | "changed" | "removed"; before?: any; after?: any }
 export interface Tool { name: string; own_name: string; description?: string; enabled: boolean; input_schema?: Schema }
 export interface Schema {
-  type?: string; description?: string; enum?: unknown[]; default?: unknown; maxLength?: number;
-  properties?: Record<string, Schema>; required?: string[];
+  type?: string | string[]; description?: string; enum?: unknown[]; default?: unknown; maxLength?: number;
+  properties?: Record<string, Schema>; required?: string[]; items?: Schema;
+  $ref?: string; anyOf?: Schema[]; oneOf?: Schema[]; allOf?: Schema[];
 }
 export interface Setting {
   key: string; type: string; title?: string; description?: string; required?: boolean; default?: string;
-  choices?: string[]; multiple?: boolean; custody?: string; value: string | null;
+  choices?: string[]; multiple?: boolean; custody?: string; hosts?: string[]; value: string | null;
 }
 export interface Refusal { child: string; act: string; target: string; needs?: string; why?: string; count: number; last: string; grant?: string }
 export interface Description extends Summary {
@@ -23,28 +24,35 @@ export interface Description extends Summary {
   capabilities: (Question & { granted: boolean; added?: boolean })[];
   children: { name: string; command?: string[]; url?: string; signed_in?: boolean; home?: string; off?: string; held?: Change[] }[];
   tools: Tool[]; refusals: Refusal[]; actions?: { title: string; tool: string; arguments?: object }[];
-  signature: Signature; installed?: string[]; offers?: Offered[]; off_parts?: Part[];
+  signature: Signature; installed?: string[]; off_parts?: Part[]; exposure?: string; requests: Request[];
 }
+export interface Outcome extends Description { offers?: Offered[]; granted?: Question[]; lacks?: Question[]; remarks?: string[]; waits?: boolean }
+export interface Request { plugin: string; capability: string; workspace: string; question: string; lasting: string; time: string }
 export interface Key { key: string; type: string; value: string | null; default: boolean; description?: string }
-export interface Configuration { settings: Setting[]; keys: Key[]; lacks: Question[] }
+export interface Configuration {
+  settings: Setting[]; keys: Key[]; lacks: Question[]; added?: boolean; args?: string[]; secrets?: Record<string, { file?: boolean; bound?: boolean }>;
+}
 export interface ChildReport {
   plugin: string; child: string; state: string; pid?: number; calls: number; failures: number; crashes: number;
   memory_mb: number; limit_mb: number; reason?: string;
 }
-export interface Report { id: string; pid: number; started: string; harness?: string; workspace: string; notice?: string; children: ChildReport[] | null }
+export interface Report {
+  id: string; pid: number; started: string; harness?: string; workspace: string; notice?: string; children: ChildReport[] | null;
+  token?: string; profile?: string; endable?: boolean; granted?: Record<string, string[] | null>;
+}
 export interface Hour { last: string; calls: number[]; failures: number[]; micros: number[]; crashes: number[] }
 export interface Finding { level: "alarm" | "note"; kind: string; file: string; line: number; text: string }
 export interface Offered { child: string; error?: string; refusals?: string[]; changes?: Change[]; problems?: string[]; findings?: Finding[] }
 export interface Build { steps: string[]; hosts: string[] | null; beyond?: string[]; paths?: string[] }
 export interface Signature { publisher?: string; trusted: boolean; trusted_as?: string }
 export interface Update {
-  version?: string; hash?: string; drops?: string[]; more_files?: number; installed_files?: number;
+  version?: string; hash?: string; cautions?: string[]; drops?: string[]; more_files?: number; installed_files?: number;
   files?: { path: string; how: Change["how"]; patch?: string }[];
 }
 export interface Review {
   step: string; version?: string; hash?: string; approved: boolean; description?: string; author?: string; source?: string;
   commands?: string[]; notes?: string[]; signature?: Signature; scanned: boolean; findings?: Finding[]; update?: Update;
-  build?: Build; questions?: Question[]; missing?: Setting[]; ask_hosts?: boolean;
+  build?: Build; questions?: Question[]; missing?: Setting[]; ask_hosts?: boolean; proposals?: Question[]; logins?: string[];
 }
 export interface Listing { catalog: string; name: string; version: string; description?: string; publisher?: string }
 export interface Publisher { name: string; key: string }
@@ -55,10 +63,13 @@ export interface Reactions {
   reacts: boolean; events: Delivery[];
   queue: { waiting: number; done: number; failed: number; pid?: number; problems?: Record<string, string>; listening?: string[] };
 }
-export interface Trial { step: string; failure?: string; offers?: Offered[]; off?: Part[] }
+export interface Trial { step: string; failure?: string; offers?: Offered[]; off?: Part[]; proposals?: Question[] }
 export interface Result { content?: { type: string; text?: string; mimeType?: string; data?: string }[]; structuredContent?: unknown; isError?: boolean }
 export interface LogLine { time: string; source: string; text: string }
 export interface Entry { id: number; time: string; kind: string; plugin: string; workspace?: string; subject?: string; outcome: string; count: number; micros?: number }
+export interface Total { kind: string; outcome: string; count: number }
+export interface Hiding { pattern: string; workspace?: string }
+export interface Kept { id: string; name: string; origin: string; data_files: number; data_bytes: number }
 export interface Token { name: string; scope: string; profile?: string; created: string; expires?: string }
 export interface GraphNode {
   id: string; parent?: string; kind: string; name: string; description?: string; tags?: string[];

@@ -1,9 +1,10 @@
 // Keeps one view on screen and up to date, and runs what its controls do.
 /** @import { Failure } from "./api.mjs" */
 /** @import { Child } from "./dom.mjs" */
-import { may } from "./api.mjs";
+import { cancel, events, jobs, may, supersede } from "./api.mjs";
 import { byID, h, patch } from "./dom.mjs";
-import { empty, icon, linkButton, notice } from "./parts.mjs";
+import { controlsIn, dropDrafts, restoreDrafts } from "./drafts.mjs";
+import { declined, empty, icon, linkButton, notice } from "./parts.mjs";
 
 /**
  * @template T
@@ -15,36 +16,52 @@ import { empty, icon, linkButton, notice } from "./parts.mjs";
  * @property {string} [key] views with the same key are one page, and share its elements
  */
 
+/** @typedef {string | void | ["warn", string]} Said what the person is told of an act that has succeeded */
+
 const liveInterval = 1000;
+/** How long the view before stays on screen while the next one loads, and how long an act takes before it can be cancelled. */
+const [loadingDelay, jobDelay] = [400, 1000];
 
 /** @type {{ view: View<any>, key: string, data?: unknown, error?: Failure } | undefined} */
 let shown;
-let loads = 0;
-let timer = 0;
+let [pages, loads, timer] = [0, 0, 0];
+let loading = false;
+/** @type {Map<string, any>} */
+const memory = new Map();
 
-/** Hears "changed" when the person has changed something, and "signedout". */
-export const events = new EventTarget();
+/** Returns an object that lasts until the person leaves the page, through all its tabs. @param {string} name */
+export const remembered = (name) => memory.get(name) ?? memory.set(name, {}).get(name);
 
 /** @param {View<any>} view */
 export async function show(view) {
   const before = shown?.key;
-  shown = { view, key: view.key ?? location.hash };
+  const next = (shown = { view, key: view.key ?? String(++pages) });
+  if (before !== next.key) {
+    memory.clear();
+    dropDrafts();
+  }
   byID("toasts").querySelector(".bad")?.remove(); // it was about the view before
   document.title = `${view.title} · Paddock`;
+  const slow = setTimeout(() => shown === next && before !== next.key && redraw(), loadingDelay);
+  supersede();
   await reload();
-  if (before !== undefined && before !== shown.key) {
+  clearTimeout(slow);
+  if (shown === next && before !== undefined && before !== next.key) {
     byID("main").focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 }
 
-/** Loads the view again. Only the answer to the last request is shown. */
+/** Loads the view again, and cancels a load that is under way. */
 export async function reload() {
   const [current, load] = [shown, ++loads];
   if (!current) return;
   clearTimeout(timer);
+  if (loading) supersede();
+  loading = true;
   const outcome = await current.view.load().then((data) => ({ data, error: undefined }), (error) => ({ error }));
   if (load !== loads) return;
+  loading = false;
   if (outcome.error?.status === 401) return void events.dispatchEvent(new Event("signedout"));
   Object.assign(current, outcome);
   redraw();
@@ -62,22 +79,30 @@ export function redraw() {
   const lost = error && (data === undefined || error.status === 404);
   const body = lost
     ? h("div.card", { role: "alert" }, empty("This cannot be shown", error.message, linkButton("Go to the plugins", "/")))
-    : data !== undefined && view.draw(data);
+    : data === undefined ? h("p.muted.loading", {}, "Loading…") : view.draw(data);
   patch(byID("main"), [h("div.view", { key }, error && !lost && notice("bad", error.message), body)]);
+  restoreDrafts(byID("main"));
 }
 
-/** @param {"good" | "info" | "bad"} tone @param {string} text */
+/** @param {"good" | "warn" | "bad"} tone @param {string} text */
 export function toast(tone, text) {
   const dismiss = () => message.remove();
-  const message = notice(tone, text, tone === "bad" && h("button.bare", { "aria-label": "Dismiss", onclick: dismiss }, icon("close")));
+  const message = notice(tone, text, tone !== "good" && h("button.bare", { "aria-label": "Dismiss", onclick: dismiss }, icon("close")));
   byID("toasts").replaceChildren(message);
   if (tone === "good") setTimeout(dismiss, 4000);
 }
 
+/** @param {Said} said */
+export const tell = (said) => (Array.isArray(said) ? toast(...said) : said && toast("good", said));
+
+events.addEventListener("jobs", () =>
+  patch(byID("jobs"), [...jobs].filter((job) => !job.reads && Date.now() - job.began > jobDelay).map((job) =>
+    h("div", { key: job.id }, notice("info", `${job.label}…`, h("button", { onclick: () => cancel(job) }, "Cancel"))))));
+
 /**
  * Runs a control's work once at a time, says how it ended, and shows what it changed.
  * @param {Element} control
- * @param {() => Promise<string | void>} work it may return what to tell the person
+ * @param {() => Promise<Said>} work
  * @returns {Promise<boolean>} whether it succeeded
  */
 export async function perform(control, work) {
@@ -85,25 +110,28 @@ export async function perform(control, work) {
   control.setAttribute("aria-busy", "true");
   byID("toasts").replaceChildren();
   const place = location.hash;
-  try {
-    const done = await work();
-    if (done) toast("good", done);
-    if (place === location.hash) await (shown?.view.live ? reload() : redraw());
-    events.dispatchEvent(new Event("changed"));
-    return true;
-  } catch (error) {
-    toast("bad", error instanceof Error ? error.message : String(error));
-    return false;
-  } finally {
-    control.removeAttribute("aria-busy");
-  }
+  const succeeded = await work().then((said) => (tell(said), true), (error) => (error !== declined && toast("bad", error.message), false));
+  if (place === location.hash) await (shown?.view.live ? reload() : redraw());
+  control.removeAttribute("aria-busy");
+  events.dispatchEvent(new Event("changed"));
+  return succeeded;
 }
 
-/** @param {string} text @param {() => Promise<string | void>} work @param {{ style?: string, needs?: "call" | "admin" }} options */
+// The second click of a double click, or a held key, would reach whatever has taken the button's place.
+for (const type of ["click", "keydown"]) {
+  addEventListener(type, (/** @type {any} */ event) => {
+    const repeated = type === "click" ? event.detail > 1 : event.repeat && event.key === "Enter";
+    if (!repeated || !event.target.closest?.("button:not(.repeats), a.button, input:not([type=checkbox])")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+}
+
+/** @param {string} text @param {() => Promise<Said>} work @param {{ style?: string, needs?: "call" | "admin" }} options */
 export const button = (text, work, { style = "", needs = "admin" } = {}) =>
   h(`button.${style}`, { type: "button", disabled: !may(needs), onclick: (event) => perform(event.currentTarget, work) }, text);
 
-/** @param {string} label @param {boolean} on @param {(on: boolean) => Promise<string | void>} work */
+/** @param {string} label @param {boolean} on @param {(on: boolean) => Promise<Said>} work */
 export const toggle = (label, on, work) =>
   h("button", {
     type: "button", role: "switch", "aria-checked": String(on), "aria-label": label, disabled: !may("admin"),
@@ -114,8 +142,9 @@ export const toggle = (label, on, work) =>
 
 /**
  * A form. Unless it keeps what was typed, success returns it to the values that are saved.
+ * Its fields are disabled for a person who may not submit it.
  * @param {string} style
- * @param {(values: Values) => Promise<string | void>} work
+ * @param {(values: Values, data: FormData) => Promise<Said>} work
  * @param {Child[]} children
  */
 export function form(style, work, ...children) {
@@ -124,14 +153,18 @@ export function form(style, work, ...children) {
     event.preventDefault();
     const element = event.currentTarget;
     const data = new FormData(element);
-    const succeeded = await perform(event.submitter ?? element, () => work((name) => String(data.get(name) ?? "")));
-    if (succeeded && !style.includes("keeps")) HTMLFormElement.prototype.reset.call(element); // a field may be named reset
+    let typedSince = false;
+    element.addEventListener("input", () => (typedSince = true), { once: true });
+    const succeeded = await perform(event.submitter ?? element, async () => work((name) => String(data.get(name) ?? ""), data));
+    if (succeeded && !typedSince && !style.includes("keeps")) HTMLFormElement.prototype.reset.call(element); // a field may be named reset
   }
-  return h(`form.${style}`, { onsubmit, autocomplete: "off" }, ...children);
+  const made = h(`form.${style}`, { onsubmit, autocomplete: "off" }, ...children);
+  if (made.querySelector("button[type=submit][disabled]")) for (const control of controlsIn(made)) control.disabled = true;
+  return made;
 }
 
 /** @param {string} text @param {"call" | "admin"} needs */
-export const submit = (text, style = "primary", needs = "admin") => h(`button.${style}`, { disabled: !may(needs) }, text);
+export const submit = (text, style = "primary", needs = "admin") => h(`button.${style}`, { type: "submit", disabled: !may(needs) }, text);
 
 /** @param {string} path */
 export function go(path) {

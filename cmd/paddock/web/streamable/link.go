@@ -2,6 +2,7 @@ package streamable
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"paddock/mcpbridge/jsonscan"
@@ -20,7 +22,7 @@ import (
 type link struct {
 	name linkName
 	ctx  context.Context
-	stop context.CancelFunc
+	stop context.CancelCauseFunc
 	in   *io.PipeReader
 	send *io.PipeWriter
 
@@ -45,7 +47,7 @@ func (r *request) sentID() []byte { return strconv.AppendUint(nil, r.serial, 10)
 
 func newLink(name linkName) *link {
 	l := &link{name: name, requests: map[uint64]*request{}}
-	l.ctx, l.stop = context.WithCancel(context.Background())
+	l.ctx, l.stop = context.WithCancelCause(context.Background())
 	l.in, l.send = io.Pipe()
 	return l
 }
@@ -56,38 +58,45 @@ func (l *link) stateless() bool { return l.name.session == "" }
 func (l *link) run(backend Backend) {
 	replies, out := io.Pipe()
 	go func() { replies.CloseWithError(wire.Read(replies, l.route, func() {})) }()
-	_ = backend.Serve(l.ctx, l.in, out) // its streams end, which tells the client
-	l.stop()
+	l.stop(cmp.Or(backend.Serve(l.ctx, l.in, out), errEnded))
 	l.in.Close()
 	out.Close()
 	backend.Close()
 }
 
 // exchange passes messages to the backend, and streams what concerns them. With none, it streams what concerns no request.
-func (l *link) exchange(w http.ResponseWriter, r *http.Request, messages []*wire.Message) {
+// It returns why it was cut short, if the response has not begun by then.
+func (l *link) exchange(w http.ResponseWriter, r *http.Request, messages []*wire.Message) error {
 	s := newStream()
 	lines := l.open(s, messages)
 	if messages != nil && s.owed == 0 {
 		l.write(lines)
 		w.WriteHeader(http.StatusAccepted)
-		return
+		return nil
 	}
 	sent := make(chan struct{})
 	go func() { // the backend may answer the first line before it reads the last
 		defer close(sent)
 		l.write(lines)
 	}()
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	defer context.AfterFunc(l.ctx, cancel)()
-	s.copy(ctx, w, l.stateless())
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	defer context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })()
+	cause := s.copy(ctx, w, l.stateless())
 	abandoned := l.close(s)
 	<-sent
 	if l.stateless() { // within a session, a broken stream is not a cancellation
-		for _, id := range abandoned {
-			l.write(slices.Concat([]byte(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":`), id, []byte("}}\n")))
+		for _, req := range abandoned {
+			l.write(slices.Concat([]byte(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":`), req.sentID(), []byte("}}\n")))
 		}
 	}
+	if cause == nil || !s.begun {
+		return cause
+	}
+	for _, req := range abandoned { // the client would otherwise wait for these
+		s.emit(w, messageEvent, errorReply(req.id, jsonrpc.CodeInternalError, cause.Error()))
+	}
+	return nil
 }
 
 func (l *link) write(lines []byte) {
@@ -162,15 +171,15 @@ func (l *link) find(sent []byte) *request {
 	return l.requests[serial]
 }
 
-// close forgets a stream, and returns the ids of its requests that are unanswered.
-func (l *link) close(s *stream) (unanswered [][]byte) {
+// close forgets a stream, and returns its requests that are unanswered.
+func (l *link) close(s *stream) (unanswered []*request) {
 	close(s.ended)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.streams = slices.DeleteFunc(l.streams, func(other *stream) bool { return other == s })
 	for _, req := range l.requests {
 		if req.stream == s {
-			unanswered = append(unanswered, req.sentID())
+			unanswered = append(unanswered, req)
 			if l.stateless() { // in a session, the client may still cancel it
 				delete(l.requests, req.serial)
 			}

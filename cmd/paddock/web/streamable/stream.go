@@ -18,12 +18,16 @@ const (
 	keepAlive = 15 * time.Second
 	// writeTimeout is how long a client that has stopped reading may hold up its backend.
 	writeTimeout = 30 * time.Second
+
+	emptyEvent   = ":\n\n"
+	messageEvent = "event: message\ndata: %s\n\n"
 )
 
 // A stream is the response to one HTTP request.
 type stream struct {
 	owed     int  // answers; with none it lasts until the client leaves
 	standing bool // it waits for changes, not for a call to end
+	begun    bool // its status has been sent
 	events   chan event
 	ended    chan struct{}
 }
@@ -44,35 +48,36 @@ func (s *stream) deliver(e event) {
 	}
 }
 
-// copy writes a lone answer as JSON, and anything else as server-sent events.
-func (s *stream) copy(ctx context.Context, w http.ResponseWriter, stateless bool) {
-	out, begun := http.NewResponseController(w), false
-	emit := func(format string, args ...any) bool {
-		if !begun {
-			w.Header().Set("Content-Type", "text/event-stream")
-		}
-		begun = true
-		_ = out.SetWriteDeadline(time.Now().Add(writeTimeout))
-		fmt.Fprintf(w, format, args...)
-		return out.Flush() == nil
+// emit writes a server-sent event, and reports whether the client is still there.
+func (s *stream) emit(w http.ResponseWriter, format string, args ...any) bool {
+	if !s.begun {
+		w.Header().Set("Content-Type", "text/event-stream")
 	}
+	s.begun = true
+	out := http.NewResponseController(w)
+	_ = out.SetWriteDeadline(time.Now().Add(writeTimeout))
+	fmt.Fprintf(w, format, args...)
+	return out.Flush() == nil
+}
+
+// copy writes a lone answer as JSON, and anything else as server-sent events. It returns the cause if ctx ends first.
+func (s *stream) copy(ctx context.Context, w http.ResponseWriter, stateless bool) error {
 	ticker := time.NewTicker(keepAlive)
 	defer ticker.Stop()
-	for alive, owed := s.owed > 0 || emit(":\n\n"), s.owed; alive; {
+	for alive, owed := s.owed > 0 || s.emit(w, emptyEvent), s.owed; alive; {
 		select {
 		case <-ctx.Done():
-			emit(":\n\n")
-			return
+			return context.Cause(ctx)
 		case <-ticker.C:
-			alive = emit(":\n\n")
+			alive = s.emit(w, emptyEvent)
 		case e := <-s.events:
 			switch {
 			case e.line == nil:
-				alive = emit(":\n\n")
-			case e.answer && s.owed == 1 && !begun:
+				alive = s.emit(w, emptyEvent)
+			case e.answer && s.owed == 1 && !s.begun:
 				writeJSON(w, statusOf(e.failure, stateless), e.line)
 			default:
-				alive = emit("event: message\ndata: %s\n\n", e.line)
+				alive = s.emit(w, messageEvent, e.line)
 			}
 			if e.answer {
 				owed--
@@ -80,6 +85,7 @@ func (s *stream) copy(ctx context.Context, w http.ResponseWriter, stateless bool
 			}
 		}
 	}
+	return nil
 }
 
 // statusOf returns the status for an answer, since 2026-07-28 gives some errors one of their own.

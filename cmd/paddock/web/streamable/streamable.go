@@ -70,26 +70,30 @@ func invalid(status int, format string, args ...any) error {
 	return refusal{status, jsonrpc.CodeInvalidRequest, fmt.Sprintf(format, args...)}
 }
 
-// Serve answers one POST, GET or DELETE.
-func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, client Client) {
+var errEnded = invalid(http.StatusNotFound, "the session has ended; send initialize to start another")
+
+// Serve answers one POST, GET or DELETE. If the request's context or the backend ends
+// before the response has begun, it writes nothing and returns their error.
+func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, client Client) (err error) {
 	var first wire.Message
-	var err error
 	if r.Method == http.MethodPost {
 		err = h.post(w, r, client, &first)
 	} else {
 		err = h.getOrDelete(w, r, client)
 	}
-	if err == nil {
-		return
+	if refused, ok := errors.AsType[refusal](err); ok {
+		writeJSON(w, refused.status, errorReply(first.ID, refused.code, refused.text))
+		return nil
 	}
-	refused := refusal{http.StatusInternalServerError, jsonrpc.CodeInternalError, err.Error()}
-	errors.As(err, &refused)
+	return err
+}
+
+func errorReply(id []byte, code int, text string) []byte {
 	reply := jsonscan.Object{}.SetText("jsonrpc", "2.0")
-	if first.ID != nil {
-		reply = reply.Set("id", first.ID)
+	if id != nil {
+		reply = reply.Set("id", id)
 	}
-	failure := jsonscan.Object{}.Set("code", fmt.Append(nil, refused.code)).SetText("message", refused.text)
-	writeJSON(w, refused.status, reply.Set("error", failure.JSON()).JSON())
+	return reply.Set("error", jsonscan.Object{}.Set("code", fmt.Append(nil, code)).SetText("message", text).JSON()).JSON()
 }
 
 func (h *Handler) getOrDelete(w http.ResponseWriter, r *http.Request, client Client) error {
@@ -102,12 +106,11 @@ func (h *Handler) getOrDelete(w http.ResponseWriter, r *http.Request, client Cli
 		return err
 	}
 	defer h.release(l)
-	if r.Method == http.MethodDelete {
-		h.end(l)
-		w.WriteHeader(http.StatusNoContent)
-	} else {
-		l.exchange(w, r, nil)
+	if r.Method != http.MethodDelete {
+		return l.exchange(w, r, nil)
 	}
+	h.end(l)
+	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
@@ -139,8 +142,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, client Client, fi
 		return err
 	}
 	defer h.release(l)
-	l.exchange(w, r, messages)
-	return nil
+	return l.exchange(w, r, messages)
 }
 
 // readMessages parses the body into whole, and returns it or, if it is a batch, its parts.
@@ -214,9 +216,7 @@ func (h *Handler) session(r *http.Request, client Client) (*link, error) {
 	if supported := mcp.SupportedProtocolVersions(); version != "" && !slices.Contains(supported, version) {
 		return nil, invalid(http.StatusBadRequest, "the protocol version %.100q is not one of %s", version, strings.Join(supported, ", "))
 	}
-	return h.acquire(linkName{client.Owner, id}, func() (Backend, error) {
-		return nil, invalid(http.StatusNotFound, "the session has ended; send initialize to start another")
-	})
+	return h.acquire(linkName{client.Owner, id}, func() (Backend, error) { return nil, errEnded })
 }
 
 // acquire returns the link of a name, opening it if there is none. Follow it with release.
@@ -285,7 +285,7 @@ func (h *Handler) end(l *link) {
 }
 
 func (h *Handler) drop(l *link) {
-	l.stop()
+	l.stop(errEnded)
 	l.expiry.Stop()
 	if h.links[l.name] == l {
 		delete(h.links, l.name)

@@ -59,7 +59,7 @@ func (r *rig) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 func newRig(t *testing.T) *rig {
 	r, h := &rig{T: t, heard: make(chan jsonscan.Object, 64), say: make(chan string)}, new(Handler)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		h.Serve(w, request, Client{Open: func() (Backend, error) { r.open.Add(1); return r, nil }})
+		_ = h.Serve(w, request, Client{Open: func() (Backend, error) { r.open.Add(1); return r, nil }}) // only a client that left
 	}))
 	r.url = server.URL
 	t.Cleanup(func() {

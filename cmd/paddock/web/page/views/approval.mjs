@@ -1,13 +1,15 @@
 // Approval: what a plugin is and asks for, and then what it offers. Nothing is saved before the last step.
 /** @import { Build, Question, Review, Trial } from "../types.mjs" */
-/** @import { Values } from "../view.mjs" */
+/** @import { Said, Values } from "../view.mjs" */
 import { get, pathOf, post } from "../api.mjs";
+import { reach } from "../changes.mjs";
 import { h } from "../dom.mjs";
+import { controlsIn, fill } from "../drafts.mjs";
+import { words } from "../format.mjs";
 import { capability, definition, finding, troubles } from "../offers.mjs";
 import { card, empty, facts, field, heading, linkButton, notice, row } from "../parts.mjs";
-import { button, form, go, redraw, reload, submit, toast } from "../view.mjs";
+import { button, form, go, redraw, reload, submit } from "../view.mjs";
 import { evidence } from "./evidence.mjs";
-import { reach } from "./plugin.mjs";
 import { settingsForm } from "./settings.mjs";
 
 /** @param {string} name */
@@ -15,33 +17,40 @@ export function approval(name) {
   const path = pathOf(name);
   /** @type {Trial | undefined} */
   let trial;
-  const later = linkButton.bind(null, "Not now", path);
+  /** What it was refused as it failed to start, to ask about too. @type {Question[]} */
+  let needs = [];
+  const later = () => linkButton("Not now", path);
 
   /** @param {Review} review */
   function asking(review) {
-    const questions = review.questions ?? [];
+    const asked = review.questions ?? [];
+    const proposed = [...new Map([...(review.proposals ?? []), ...needs].map((question) => [question.capability, question])).values()];
+    const questions = [...asked, ...proposed];
     /** @param {Values} values */
     async function start(values) {
       const granted = questions.map((question) => question.capability).filter((text) => values(text) === "grant");
-      const hosts = hostsIn(values).map((host) => `net:${host}`);
+      const hosts = words(values("hosts")).map((host) => `net:${host}`);
       const tried = await post(`${path}/try`, { step: review.step, grant: [...granted, ...hosts] });
       [trial, review.step] = [tried, tried.step];
+      needs = [...needs, ...(tried.proposals ?? [])];
       scrollTo(0, 0);
     }
     return form("stack.keeps", start,
-      h("section.card", {},
+      h("section.card", { key: "questions" },
         h("header", {}, h("div.grow", {}, h("h2", {}, review.approved ? "What it newly asks for" : "What it asks for"), h("p", {}, "A refusal switches off only what needs it.")),
-          questions.length > 1 && h("button", { type: "button", onclick: grantAll }, "Grant all")),
-        questions.map((question) => questionRow(name, question)),
-        questions.length === 0 && row(h("span.muted", {}, review.approved ? "Nothing new." : "Nothing.")),
+          asked.length > 1 && h("button", { type: "button", onclick: grantAll }, "Grant all")),
+        asked.map((question) => questionRow(name, question)),
+        asked.length === 0 && row({}, h("span.muted", {}, review.approved ? "Nothing new." : "Nothing.")),
         review.ask_hosts && h("footer", {}, field("Which hosts may it reach?", h("input", { name: "hosts", placeholder: "api.example.com, *.example.org" }),
           "Its package does not say. With none, it has no network."))),
+      proposed.length > 0 && card("What it seems to need", "It does not ask for these. Paddock has guessed them.", proposed.map((question) => questionRow(name, question))),
+      review.logins && notice("info", `It may need a copy of your login in ${review.logins.join(" and ")}. Only \`paddock approve ${name} --details\`, at a terminal, can give it that.`),
       h("div.line.end", {}, h("small.grow", {}, "Next it starts once, confined, to show what it offers."), later(), submit("Continue")));
   }
 
   /** @param {Trial} tried */
-  function offering({ step, failure, offers = [], off = [] }) {
-    const back = h("button", { onclick: () => ((trial = undefined), redraw()) }, "Back");
+  function offering({ step, failure, offers = [], off = [], proposals }) {
+    const back = h("button", { onclick: () => ((trial = undefined), redraw()) }, proposals ? "Back, to grant what it was refused" : "Back");
     const refused = failure && offers.some((offer) => offer.refusals);
     const alarmed = offers.some((offer) => offer.findings?.some((found) => found.level === "alarm"));
     async function accept() {
@@ -54,12 +63,12 @@ export function approval(name) {
         ...troubles(offer),
         offer.findings && card(offers.length > 1 ? `What the scan found in ${offer.child}` : "What the scan found", "", offer.findings.map(finding)),
         !offer.error && card(offers.length > 1 ? `What ${offer.child} offers` : "What it offers", "Your agents will read these words.",
-          offer.changes?.map(definition) ?? row(h("span.muted", {}, "Nothing new."))),
+          offer.changes?.map(definition) ?? row({}, h("span.muted", {}, "Nothing new."))),
       ]),
       off.map(({ part, why }) => notice("warn", `Off: ${part} ${why}.`)),
       offers.length === 0 && h("div.card", {}, empty("It offers your agents nothing", "With these grants it has no tools.")),
       h("div.line.end", {}, failure && h("span.grow.toned.bad", {}, "It cannot be approved until it starts."),
-        back, refused && linkButton("See its refusals", `${path}/access`),
+        back, refused && !proposals && linkButton("See its refusals", `${path}/access`),
         !failure && button(`Approve ${name}`, accept, { style: alarmed ? "primary.danger" : "primary" })));
   }
 
@@ -67,10 +76,8 @@ export function approval(name) {
   function prerequisite({ step, build, missing }) {
     /** @param {Values} values */
     async function run(values) {
-      toast("info", `Building ${name}. That can take minutes.`);
-      const built = await post(`${path}/build`, { step, hosts: hostsIn(values) });
-      toast("good", `Built ${name}.`);
-      if (!built.approved || built.update) return reload();
+      const built = await post(`${path}/build`, { step, hosts: words(values("hosts")) });
+      if (!built.approved || built.update) return (await reload(), `Built ${name}.`);
       go(path);
       return `${name} is up to date.`;
     }
@@ -88,15 +95,12 @@ export function approval(name) {
   return { title: `Approve ${name}`, load: async () => post(`${path}/review`, reach(await get(path))), draw };
 }
 
-/** @param {Values} values */
-const hostsIn = (values) => values("hosts").split(/[\s,]+/).filter(Boolean);
-
 /** @param {Review} review */
 const versions = ({ update, version }) => (update?.version && update.version !== version ? `${update.version} → ${version}` : version);
 
 /** @param {{ currentTarget: HTMLButtonElement }} event */
 function grantAll({ currentTarget }) {
-  for (const input of currentTarget.closest("form")?.querySelectorAll("input") ?? []) if (input.value === "grant") input.checked = true;
+  for (const control of controlsIn(currentTarget.closest("section") ?? currentTarget)) if (control.value === "grant") fill(control, "grant");
 }
 
 /** @param {string} name @param {Question} question */
@@ -104,11 +108,11 @@ function questionRow(name, question) {
   /** @param {string} tone @param {string} label */
   const option = (tone, label, checked = false) =>
     h(`label.${tone}`, {}, h("input", { type: "radio", name: question.capability, value: label.toLowerCase(), required: true, checked }), label);
-  return row(capability(name, question),
+  return row({ key: question.capability }, capability(name, question),
     h("div.choice", { role: "radiogroup", "aria-label": question.capability }, option("quiet", "Refuse", question.refused), option("good", "Grant")));
 }
 
-/** @param {Build} build @param {Element} later @param {(values: Values) => Promise<string | void>} run */
+/** @param {Build} build @param {Element | false} later @param {(values: Values) => Promise<Said>} run */
 const building = ({ steps, hosts, beyond, paths }, later, run) => h("div", { key: "build" }, form("stack.keeps", run,
   card("It must be built first", "That runs its code, confined, with no workspace.", h("div.padded", {}, facts([
     ["It will", steps.map((step) => h("div", {}, step))],

@@ -4,13 +4,14 @@ import { get, pathOf, post } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { clock, count, plural } from "../format.mjs";
 import { card, empty, icon, notice, pill, table, when } from "../parts.mjs";
-import { button } from "../view.mjs";
+import { button, reload } from "../view.mjs";
 
-const shown = 20;
+const pageSize = 20;
 
 /** @param {string} name */
 export function events(name) {
   const path = `${pathOf(name)}/events`;
+  let most = pageSize;
   const replay = async (input = {}) => `Trying ${plural((await post(`${path}/replay`, input)).count, "event")} again.`;
 
   /** @param {Delivery} event */
@@ -29,14 +30,15 @@ export function events(name) {
     return [
       Object.entries(queue.problems ?? {}).map(([part, problem]) => notice("warn", `${part}: ${problem}`)),
       failed.length > 0 && card("Failed deliveries", "A replay does not repeat the changes that were already made.", h("div", {}, failed.map(failure)),
-        queue.failed > 1 && h("footer", {}, button(`Replay all ${count(queue.failed)}`, replay))),
+        queue.failed > 1 && h("footer.line", {}, button(`Replay all ${count(queue.failed)}`, replay),
+          queue.failed > failed.length && h("button.repeats", { onclick: () => ((most = Math.min(5000, most * 4)), reload()) }, "Show more"))),
       card("Recent events", `${count(queue.done)} done, ${count(queue.waiting)} waiting, ${count(queue.failed)} failed; ${handling}.`,
         recent.length > 0
           ? table(["Time", "Kind", "Subject", "Handler", "State"], recent.map(cells))
           : empty("Nothing has happened yet", queue.listening ? `It is listening to: ${queue.listening.join(", ")}.` : "Events in this workspace appear here.")),
     ];
   }
-  return { load: () => Promise.all([get(path, { limit: shown }), get(path, { state: "failed", limit: shown })]), draw };
+  return { load: () => Promise.all([get(path, { limit: pageSize }), get(path, { state: "failed", limit: most })]), draw };
 }
 
 /** @param {Delivery} event */

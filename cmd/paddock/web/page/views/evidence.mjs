@@ -3,7 +3,7 @@
 import { h } from "../dom.mjs";
 import { plural } from "../format.mjs";
 import { changeTones, finding } from "../offers.mjs";
-import { card, facts, icon, pill, prose, row } from "../parts.mjs";
+import { card, facts, icon, notice, pill, prose, row } from "../parts.mjs";
 
 /** @param {Signature} signature */
 export function signedBy({ publisher, trusted, trusted_as }) {
@@ -21,6 +21,7 @@ export function evidence({ source, author, hash, commands, notes, signature, sca
   const remarks = findings.filter((found) => found.level !== "alarm");
   const verdict = alarms.length > 0 ? pill("bad", plural(alarms.length, "alarm")) : pill("good", "No alarm");
   return [
+    ...(update?.cautions ?? []).map((caution) => notice("warn", caution)),
     card("What it is", "", h("div.padded", {}, facts([
       ["Source", source],
       ["Author", author && [author, h("span.muted", {}, ", it says")]],
@@ -28,7 +29,7 @@ export function evidence({ source, author, hash, commands, notes, signature, sca
       ["Code", [pinnedAs(hash), hash && update?.hash && [", in place of ", h("code", {}, update.hash.slice(0, 12))]]],
       ["Scan", scanned ? verdict : "It has no package to scan"],
       ["Runs", commands?.map((command) => h("div", {}, h("code", {}, command)))],
-      ["Note", notes?.map((note) => h("div", {}, `It ${note}.`))],
+      ["Note", notes?.map((note) => h("div", {}, prose(`It ${note}.`)))],
     ]))),
     findings.length > 0 && card("What the scan found", "A scan proves nothing. The sandbox is what confines it.", alarms.map(finding),
       remarks.length > 0 && h("details", {}, h("summary.row", {}, icon("chevron"), plural(remarks.length, "note")), remarks.map(finding))),
@@ -42,7 +43,7 @@ function difference({ files = [], drops, more_files, installed_files }) {
     drops && `It no longer asks for ${drops.join(", ")}.`,
     installed_files && `${plural(installed_files, "file")} changed in what is installed for it.`,
     more_files && `${plural(more_files, "more file")} changed; \`paddock approve --diff\` shows all.`,
-  ].flatMap((remark) => (remark ? row(h("p", {}, prose(remark))) : []));
+  ].flatMap((remark) => (remark ? row({}, h("p", {}, prose(remark))) : []));
   return files.length + remarks.length > 0 && card("What changed", "The approved version is served until you approve this one.",
     files.map(({ path, how, patch }) => h("details", { open: files.length <= 5 && how === "changed" },
       h("summary.row", {}, icon("chevron"), h("code.grow", {}, path), pill(changeTones[how], how)),

@@ -3,6 +3,7 @@
 import { get, pathOf } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { card, empty, facts, heading, icon, pill, searchBox, when } from "../parts.mjs";
+import { filters } from "../places.mjs";
 import { reload } from "../view.mjs";
 
 const pageSize = 50;
@@ -17,7 +18,8 @@ const linkTo = (id) => `#/graph/${encodeURIComponent(id)}`;
 const pluginLink = (name) => h("a", { href: `#${pathOf(name)}` }, name);
 
 export function graph(id = "") {
-  let [query, limit] = ["", pageSize];
+  const [filter, setFilter] = filters({ search: "" });
+  let limit = pageSize;
   const more = h("footer", {}, h("button", { onclick: () => ((limit = Math.min(5000, limit * 4)), reload()) }, "Show more"));
 
   /** @param {Nodes} found @param {Element} none */
@@ -41,11 +43,11 @@ export function graph(id = "") {
 
   return {
     title: "Graph",
-    load: () => (query ? get("/graph/search", { query, limit }) : get("/graph", { id, limit })),
+    load: () => (filter.search.trim() ? get("/graph/search", { query: filter.search.trim(), limit }) : get("/graph", { id, limit })),
     /** @param {Place | Nodes} data */
     draw: (data) => [
       heading("Graph", "The workspace's folders and files, with what plugins have added to them.",
-        searchBox("Search the graph", (text) => ((query = text.trim()), (limit = pageSize), reload()))),
+        searchBox("Search the graph", (search) => (setFilter({ search }), (limit = pageSize), reload()), filter.search)),
       "node" in data ? browse(data) : h("div.card", { key: "found" }, ...listing(data, empty("No node matches", "The search looks at names, descriptions and tags."))),
     ],
   };

@@ -1,7 +1,7 @@
 // The ways in. Each ends at the plugin's approval.
-/** @import { Listing, Summary } from "../types.mjs" */
+/** @import { Catalog, Listing, Summary } from "../types.mjs" */
 /** @import { Values } from "../view.mjs" */
-import { get, may, pathOf, post, request } from "../api.mjs";
+import { get, may, pathOf, post, request, supersede } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { card, empty, field, heading, icon, linkButton, pill, row, searchBox, textArea } from "../parts.mjs";
 import { button, form, go, perform, redraw, submit } from "../view.mjs";
@@ -18,30 +18,43 @@ export async function approveNext(installing) {
 
 export function install() {
   let search = "";
-  /** A catalog may be slow to answer, and the other ways in do not wait for it. @type {{ packages: Listing[], problem?: string } | undefined} */
-  let found;
-  /** @param {string} text */
-  async function find(text) {
-    search = text;
-    const answer = await get("/catalog", { search }).catch((error) => ({ packages: [], problem: error.message }));
-    if (text === search) found = answer;
-    redraw();
+  /** What each catalog has answered. One may be slow, and nothing waits for it. @type {Map<string, { packages: Listing[], problem?: string } | undefined>} */
+  let answers = new Map();
+  /** @param {string} text @param {string[]} names */
+  function find(text, names = [...answers.keys()]) {
+    supersede();
+    const mine = (answers = new Map(names.map((name) => [name, undefined])));
+    search = text.trim();
+    for (const catalog of names) {
+      get("/catalog", { search, catalog }).catch((error) => ({ packages: [], problem: error.message }))
+        .then((answer) => (mine.set(catalog, answer), mine === answers && redraw()));
+    }
   }
-  find("");
+  async function load() {
+    /** @type {Catalog[]} */
+    const known = await get("/catalogs");
+    find(search, known.map(({ name }) => name));
+    return null;
+  }
+  function catalogs() {
+    const found = [...answers.values()].flatMap((answer) => answer?.packages ?? []);
+    const unanswered = [...answers].filter(([, answer]) => !answer || answer.problem);
+    return h("section.card", { key: "catalogs" },
+      h("header", {}, h("h2.grow", {}, "From a catalog"), searchBox("Search the catalogs", (text) => (find(text), redraw()))),
+      h("div", {}, found.slice(0, mostListed).map(listing),
+        unanswered.map(([name, answer]) => row({ key: name }, answer ? h("span.toned.warn", {}, answer.problem) : h("span.muted", {}, `Waiting for ${name}…`)))),
+      found.length > mostListed && h("footer.muted", {}, `Search to find the other ${found.length - mostListed}.`),
+      found.length + unanswered.length === 0 && empty(search ? "No package matches" : "No catalog lists a package", "A catalog is a signed index of packages.",
+        linkButton("Add a catalog", "/trust")));
+  }
   const draw = () => h("div.narrow.stack", {},
     heading("Install a plugin", "Installing runs none of its code. You read what it is and what it asks for first."),
     card("From a file", "", h("label.drop.empty", {}, icon("install"), h("strong", {}, "Choose a file, or drop one here"),
       h("small", {}, "A .zip, .mcpb, .dxt or server.json"), uploader())),
     card("From a URL or registry", "", sourceForm()),
-    card("From a command", "An MCP server that you already use. It needs no manifest.", commandForm()),
-    h("section.card", {},
-      h("header", {}, h("h2.grow", {}, "From a catalog"), searchBox("Search the catalogs", find)),
-      found?.problem && row(h("span.toned.warn", {}, found.problem)),
-      h("div", {}, found?.packages.slice(0, mostListed).map(listing)),
-      found && found.packages.length > mostListed && h("footer.muted", {}, `Search to find the other ${found.packages.length - mostListed}.`),
-      found?.packages.length === 0 && empty(search ? "No package matches" : "No catalog lists a package", "A catalog is a signed index of packages.",
-        linkButton("Add a catalog", "/trust"))));
-  return { title: "Install", load: async () => null, draw };
+    card("From a command or a remote server", "An MCP server that you already use. It needs no manifest.", commandForm()),
+    catalogs());
+  return { title: "Install", load, draw };
 }
 
 const sourceForm = () =>
@@ -78,7 +91,7 @@ async function addServer(values) {
 
 /** @param {Listing} entry */
 const listing = ({ catalog, name, version, description, publisher }) =>
-  row([h("div", {}, h("strong", {}, name), " ", h("span.muted", {}, `${version} · ${catalog}`)), h("small", {}, description)],
+  row({ key: `${catalog}/${name}` }, [h("div", {}, h("strong", {}, name), " ", h("span.muted", {}, `${version} · ${catalog}`)), h("small", {}, description)],
     publisher && pill("info", "Signed"), button("Install", () => approveNext(post("/plugins", { source: `catalog:${catalog}/${name}` }))));
 
 /** A file input, for a label to show. @param {string} [name] the plugin that the file is an update of */

@@ -32,7 +32,7 @@ export function log(name) {
     load: () => (lines = paused && lines ? lines : get(`${pathOf(name)}/log`, { search, limit })),
     /** @param {Description} _ @param {LogLine[]} entries */
     draw: (_, entries) => h("div.card", {},
-      h("header", {}, searchBox("Search the log", (text) => again(() => (search = text))),
+      h("header", {}, searchBox("Search the log", (text) => again(() => (search = text.trim()))),
         h("div.line", {},
           entries.length === limit && limit < mostLines && h("button", { onclick: () => again(() => (limit = Math.min(mostLines, limit * 5))) }, "Show earlier"),
           h("button", { onclick: () => again(() => (paused = !paused)) }, paused ? "Resume" : "Pause"))),

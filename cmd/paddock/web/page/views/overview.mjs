@@ -1,11 +1,11 @@
 // A plugin's last hour, its children in every session, and its versions.
 /** @import { Description, Hour, Report } from "../types.mjs" */
 import { childrenOf, measures, memory, sessionName, statePill } from "../activity.mjs";
-import { get, pathOf, post, request } from "../api.mjs";
+import { get, may, pathOf, post, request } from "../api.mjs";
+import { change } from "../changes.mjs";
 import { h } from "../dom.mjs";
 import { baseName, count, plural, size } from "../format.mjs";
-import { change } from "../offers.mjs";
-import { ask, card, empty, facts, linkButton, row, table, when } from "../parts.mjs";
+import { ask, card, confirm, empty, facts, linkButton, row, table, tick, when } from "../parts.mjs";
 import { button, go } from "../view.mjs";
 import { pinnedAs, signedBy } from "./evidence.mjs";
 import { approveNext, uploader } from "./install.mjs";
@@ -47,6 +47,7 @@ const about = (p) =>
     ["Source", p.source],
     ["Signature", p.hash && p.source && signedBy(p.signature)],
     ["Code", pinnedAs(p.hash)],
+    ["Remote", p.children.some((child) => child.url) && p.children.map((child) => h("div", {}, h("code", {}, child.url)))],
     ["Packages", p.installed?.join(", ")],
     ["Runs", p.children.some((child) => child.command) && p.children.map((child) => h("div", {}, h("code", {}, child.command?.join(" "))))],
     ["Installed", when(p.installed_at)],
@@ -60,17 +61,17 @@ function manage(p) {
   const says = (title, text) => [h("strong", {}, title), h("small", {}, text)];
   return card("Manage", "",
     p.children.filter((child) => child.url).map((child) =>
-      row(says(child.signed_in ? "Signed in" : "Sign-in", `To ${child.url}, for every harness.`),
+      row({}, says(child.signed_in ? "Signed in" : "Sign-in", `To ${child.url}, for every harness.`),
         child.signed_in && button("Forget the sign-in", async () => (await post(`${pathOf(p.name)}/logout`, { server: child.name }), "Signed out.")),
         button(child.signed_in ? "Sign in again" : "Sign in", () => signIn(p.name, child.name)))),
-    row(says("Audit trail", "Its calls, refusals and changes of grants."), linkButton("Open", `/audit/${p.name}`)),
-    (p.source || p.installed) && row(says("Update", "You read what changed before the new version is served."),
-      p.source && !p.linked && h("label.button", {}, "Upload a version", uploader(p.name)),
+    row({}, says("Audit trail", "Its calls, refusals and changes of grants."), linkButton("Open", `/audit/${p.name}`)),
+    (p.source || p.installed) && row({}, says("Update", "You read what changed before the new version is served."),
+      p.source && !p.linked && may("admin") && h("label.button", {}, "Upload a version", uploader(p.name)),
       !p.source?.startsWith("upload:") && button("Check for an update", () => approveNext(post(`${pathOf(p.name)}/update`)))),
-    p.approved && row(says("Approve again", "Find its programs again, and reconsider what you refused."), linkButton("Review", `${pathOf(p.name)}/approve`)),
-    (p.update || p.previous) && row(says("Roll back", p.update ? "Drop the update that waits." : `Serve ${p.previous} again. Its data stays as it is.`),
-      button("Roll back", async () => (await change(p.name, "rollback"), `Rolled ${p.name} back.`))),
-    row(says("Uninstall", "Remove it with its grants, settings, secrets and log."), button("Uninstall", () => uninstall(p), { style: "danger" })));
+    p.approved && may("admin") && row({}, says("Approve again", "Find its programs again, and reconsider what you refused."), linkButton("Review", `${pathOf(p.name)}/approve`)),
+    (p.update || p.previous) && row({}, says("Roll back", p.update ? "Drop the update that waits." : `Serve ${p.previous} again. Its data stays as it is.`),
+      button("Roll back", () => rollBack(p))),
+    row({}, says("Uninstall", "Remove it with its grants, settings, secrets and log."), button("Uninstall", () => uninstall(p), { style: "danger" })));
 }
 
 /** The person follows the link themselves, since a browser blocks a window that opens late. @param {string} name @param {string} server */
@@ -84,16 +85,22 @@ async function signIn(name, server) {
 }
 
 /** @param {Description} p */
+async function rollBack(p) {
+  if (p.update) await confirm(`Drop the update of ${p.name}?`, h("p", {}, "The approved version goes on serving."), "Drop it");
+  else await confirm(`Roll ${p.name} back?`, h("p", {}, `Every session then serves ${p.previous}. Its data stays as it is.`), "Roll back");
+  return change(p.name, "rollback", {}, p.update ? "Dropped the update." : `Rolled ${p.name} back to ${p.previous}.`);
+}
+
+/** @param {Description} p */
 async function uninstall(p) {
   /** @type {{ data_files: number, data_bytes: number, secrets: string[] | null }} */
   const has = await get(`${pathOf(p.name)}/belongings`);
-  const { answer, form } = await ask(`Uninstall ${p.name}?`, [
+  const form = await confirm(`Uninstall ${p.name}?`, [
     h("p", {}, "This deletes its grants, settings and log.", has.secrets && ` It deletes its secrets: ${has.secrets.join(", ")}.`,
       has.data_files > 0 && ` It deletes its data, ${plural(has.data_files, "file")} of ${size(has.data_bytes)}, unless you keep that.`,
       p.linked && " Its linked folder stays as it is."),
-    has.data_files > 0 && h("label.field.tick", {}, h("input", { type: "checkbox", name: "keep" }), "Keep its data for a later install from the same source"),
-  ], h("button.primary.danger", { value: "yes" }, "Uninstall"));
-  if (!answer) return;
+    has.data_files > 0 && tick({ name: "keep" }, "Keep its data for a later install from the same source"),
+  ], "Uninstall");
   await request("DELETE", pathOf(p.name), { keep_data: form.has("keep") });
   go("/");
   return `Uninstalled ${p.name}.`;

@@ -2,10 +2,12 @@
 /** @import { Child } from "../dom.mjs" */
 /** @import { ChildReport, Description, Report } from "../types.mjs" */
 import { childrenOf, statePill } from "../activity.mjs";
-import { get, may, me, pathOf, post } from "../api.mjs";
+import { get, pathOf, post } from "../api.mjs";
+import { result } from "../caller.mjs";
+import { change, reach, requests } from "../changes.mjs";
 import { h } from "../dom.mjs";
+import { capitalized } from "../format.mjs";
 import { frame, frameBase } from "../frame.mjs";
-import { change } from "../offers.mjs";
 import { ask, heading, linkButton, notice, pill } from "../parts.mjs";
 import { button, toggle } from "../view.mjs";
 import { access } from "./access.mjs";
@@ -13,7 +15,7 @@ import { events } from "./events.mjs";
 import { log } from "./log.mjs";
 import { overview } from "./overview.mjs";
 import { settings } from "./settings.mjs";
-import { result, tools } from "./tools.mjs";
+import { tools } from "./tools.mjs";
 
 /**
  * @typedef {object} Tab
@@ -23,12 +25,6 @@ import { result, tools } from "./tools.mjs";
 
 /** @type {[title: string, (name: string) => Tab][]} */
 const tabs = [["Overview", overview], ["Access", access], ["Tools", tools], ["Settings", settings], ["Log", log], ["Events", events]];
-
-/**
- * The workspace that a change is for: this one if the plugin has decisions of its own here, and otherwise all.
- * @param {Description} p
- */
-export const reach = (p) => ({ workspace: p.workspaces?.includes(me.workspace) ? me.workspace : "" });
 
 /** @param {string} name @param {string} [part] */
 export function plugin(name, part) {
@@ -42,6 +38,7 @@ export function plugin(name, part) {
   const draw = ([p, sessions, data]) => [
     heading([p.name, h("small", {}, p.version), statePill(childrenOf(sessions, name), p)], p.description, p.approved && toolbar(p)),
     h("div.stack.close.notices", {}, notices(p, sessions)),
+    requests(p.requests),
     h("nav.tabs", { "aria-label": name }, tabs.map(([label]) =>
       h("a", { href: `#${pathOf(name)}/${label.toLowerCase()}`, "aria-current": label === title && "page" },
         label, label === "Access" && p.refusals.length > 0 && pill("warn", p.refusals.length)))),
@@ -57,23 +54,25 @@ function toolbar(p) {
   }, { needs: "call" }));
   return [
     actions,
-    p.enabled && button("Restart", async () => (await change(p.name, "restart"), `${p.name} starts afresh at its next call.`)),
+    p.enabled && button("Restart", () => change(p.name, "restart", {}, `${p.name} starts afresh at its next call.`)),
     h("label.line.switch", { key: "enabled" }, "Enabled",
-      toggle("Enabled", p.enabled, async (on) => void (await change(p.name, on ? "enable" : "disable", reach(p))))),
+      toggle("Enabled", p.enabled, (on) => change(p.name, on ? "enable" : "disable", reach(p)))),
   ];
 }
 
 /** @param {Description} p @param {Report[]} sessions */
 function notices(p, sessions) {
-  const review = may("admin") && linkButton("Review", `${pathOf(p.name)}/approve`, "primary");
+  const review = linkButton("Review", `${pathOf(p.name)}/approve`, "primary");
   const held = p.children.flatMap((child) => child.held ?? []).map((definition) => definition.name ?? definition.kind);
   const failing = childrenOf(sessions, p.name).find((child) => child.state === "cut off" || child.state === "restarting");
   return [
     !p.approved && notice("warn", "Nothing of it runs until you approve it.", review),
     p.update && notice("info", "An update waits for approval. The approved version is served meanwhile.", review),
     held.length > 0 && notice("warn", `These changed after approval, and are held back from agents: ${held.join(", ")}.`, review),
+    held.length === 0 && p.held_in && notice("warn", `Definitions that changed after approval are held back in ${p.held_in.join(", ")}.`, review),
     failing && notice("bad", crash(failing), linkButton("Read the log", `${pathOf(p.name)}/log`)),
-    p.problem && notice("warn", p.problem),
+    p.problem && notice("warn", capitalized(p.problem)),
+    ...(p.troubles ?? []).map(({ kind, text }) => (kind === "calls" || kind === "events") && notice("bad", text)),
     ...(p.off_parts ?? []).map(({ part, why }) => notice("warn", `Off: ${part} ${why}.`)),
   ];
 }

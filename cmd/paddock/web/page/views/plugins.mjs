@@ -1,47 +1,51 @@
 // Every plugin, with what it is doing.
-/** @import { Hour, Report, Summary } from "../types.mjs" */
+/** @import { Hour, Report, Request, Summary } from "../types.mjs" */
 import { childrenOf, measures, memory, stateOf, statePill } from "../activity.mjs";
-import { get, may, pathOf } from "../api.mjs";
+import { get, pathOf } from "../api.mjs";
+import { requests } from "../changes.mjs";
 import { h } from "../dom.mjs";
 import { count, plural } from "../format.mjs";
 import { empty, heading, linkButton, pill, searchBox } from "../parts.mjs";
+import { filters } from "../places.mjs";
 import { reload } from "../view.mjs";
 
 const pageSize = 15;
 
 export function plugins() {
-  let [search, most] = ["", pageSize];
+  const [filter, setFilter] = filters({ search: "" });
+  let most = pageSize;
 
   async function load() {
-    /** @type {[Summary[], Report[]]} */
-    const [all, sessions] = await Promise.all([get("/plugins"), get("/status")]);
+    /** @type {[Summary[], Report[], Request[]]} */
+    const [all, sessions, waiting] = await Promise.all([get("/plugins"), get("/status"), get("/requests")]);
     const rows = all.map((plugin) => {
       const children = childrenOf(sessions, plugin.name);
       const [tone, state] = stateOf(children, plugin);
       return { plugin, children, state, pressing: tone === "bad" || tone === "warn" || plugin.update };
     });
-    const found = rows.filter(({ plugin, state }) => `${plugin.name} ${plugin.description ?? ""} ${state}`.toLowerCase().includes(search));
+    const found = rows.filter(({ plugin, state }) => `${plugin.name} ${plugin.description ?? ""} ${state}`.toLowerCase().includes(filter.search.trim().toLowerCase()));
     // What needs the person must not hide behind "Show more".
     const listed = found.filter((entry, i) => i < most || entry.pressing).slice(0, 2 * most);
     /** @type {Record<string, Hour>} */
     const figures = await get("/figures", { plugin: listed.map(({ plugin }) => plugin.name) });
-    return { rows, listed, figures, hidden: found.length - listed.length };
+    return { rows, waiting, listed, figures, hidden: found.length - listed.length };
   }
 
   /** @param {Awaited<ReturnType<typeof load>>} data */
-  function draw({ rows, listed, figures, hidden }) {
-    const install = may("admin") && linkButton("Install a plugin", "/install", "primary");
+  function draw({ rows, waiting, listed, figures, hidden }) {
+    const install = linkButton("Install a plugin", "/install", "primary");
     if (rows.length === 0) {
       return [heading("Plugins", ""), h("div.card", {}, empty("Nothing is installed yet",
         "Each plugin runs in a sandbox, with only what you approve. To bring in the servers that your harness already has, run `paddock import`.", install))];
     }
-    const running = rows.filter(({ state }) => state === "Running").length;
+    const running = rows.filter(({ children }) => children.some((child) => child.state === "running")).length;
     const pressing = rows.filter((entry) => entry.pressing).length;
     const about = [`${count(rows.length)} installed · ${count(running)} running`,
       pressing > 0 && [" · ", h("span.toned.warn", {}, `${count(pressing)} ${pressing === 1 ? "needs" : "need"} you`)]];
-    const filter = searchBox("Filter plugins", (text) => ((search = text.trim().toLowerCase()), reload()));
+    const box = searchBox("Filter plugins", (search) => (setFilter({ search }), reload()), filter.search);
     return [
-      heading("Plugins", about, filter, install),
+      heading("Plugins", about, box, install),
+      requests(waiting),
       h("div.card", {},
         h("div.plugin-row.labels", { "aria-hidden": "true" }, ["Plugin", "State", "Memory", "Calls, 1 h", "Latency", "Crashes"].map((label) => h("div", {}, label))),
         listed.map(({ plugin, children }) => pluginRow(plugin, children, figures[plugin.name])),

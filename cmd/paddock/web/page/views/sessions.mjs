@@ -1,10 +1,11 @@
 // Every running serve, with its children.
 /** @import { Report } from "../types.mjs" */
 import { memory, sessionName, statePill } from "../activity.mjs";
-import { get, pathOf } from "../api.mjs";
+import { get, pathOf, remove } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { count } from "../format.mjs";
-import { empty, heading, prose, table, when } from "../parts.mjs";
+import { confirm, empty, heading, pill, prose, table, when } from "../parts.mjs";
+import { button } from "../view.mjs";
 
 export const sessions = () => ({
   title: "Sessions",
@@ -12,7 +13,7 @@ export const sessions = () => ({
   load: () => get("/status"),
   /** @param {Report[]} reports */
   draw: (reports) => [
-    heading("Sessions", prose("Each harness runs its own `paddock serve`, with its own children. This page has one too.")),
+    heading("Sessions", prose("Each harness runs its own `paddock serve`, with its own children. This page has one too, and so has each client of a token.")),
     reports.map(session),
     reports.length === 0 && h("div.card", {}, empty("Nothing is running", "`paddock connect` adds Paddock to a harness.")),
   ],
@@ -29,8 +30,16 @@ function session(report) {
   const unused = children.length - used.length;
   return h("section.card", { key: report.id },
     h("header", {}, h("div.grow", {}, h("h2", {}, sessionName(report)), h("p", {}, report.workspace || "No workspace"), report.notice && h("p", {}, report.notice)),
-      h("small", {}, `Process ${report.pid}, started `, when(report.started))),
+      report.token && pill("info", `Token ${report.token}`), report.profile && pill("quiet", `Profile ${report.profile}`),
+      h("small", {}, `Process ${report.pid}, started `, when(report.started)), report.endable && button("End", () => end(report), { style: "danger" })),
     rows.length > 0 && table(["Plugin", "State", "Process", "Memory", "Calls", "Failed", "Crashes"], rows),
     (unused > 0 || rows.length === 0) && h(rows.length > 0 ? "footer.muted" : "div.row.muted", {},
       unused > 0 ? `${count(unused)}${rows.length > 0 ? " more" : ""} will start at first use.` : "It serves no plugins."));
+}
+
+/** @param {Report} report */
+async function end({ id, token }) {
+  await confirm(`End this session of ${token}?`, h("p", {}, "Its calls and children stop. The token can open another, until you revoke it."), "End it");
+  await remove("/sessions", id);
+  return "Ended the session.";
 }

@@ -1,14 +1,14 @@
-// A plugin's settings, secrets and limits, and its own settings page.
+// A plugin's settings and limits, and its own settings page.
 /** @import { Configuration, Description, Key, Setting } from "../types.mjs" */
 /** @import { Values } from "../view.mjs" */
 import { get, may, pathOf } from "../api.mjs";
+import { askToGrant, change } from "../changes.mjs";
 import { h } from "../dom.mjs";
 import { sentence } from "../format.mjs";
 import { frame, frameBase } from "../frame.mjs";
-import { change } from "../offers.mjs";
 import { card, field, notice, select, textArea } from "../parts.mjs";
 import { button, form, submit } from "../view.mjs";
-import { grant } from "./access.mjs";
+import { secretField, secrets, secretValue } from "./secrets.mjs";
 
 const limitTitles = new Map([
   ["mcp_memory_mb", "Memory, in MiB"],
@@ -30,36 +30,41 @@ export const settings = (name) => ({
     described.then((p) => (p.settings_page && p.approved && p.enabled && may("call") ? frameBase(name) : "")),
   ]),
   /** @param {Description} p @param {[Configuration, string]} data */
-  draw: (p, [config, base]) => [
-    config.lacks.map((question) =>
-      notice("warn", `A setting names a path that is not granted. With it, ${sentence(name, question.sentence)}.`, button("Grant", () => grant(p, question.capability)))),
-    base && p.settings_page && card("Its own settings page", "It can use only this plugin's settings and tools.", frame(name, base, p.settings_page)),
-    config.settings.length > 0 && card("Settings and secrets", "", settingsForm(name, config.settings)),
-    keysCard(p, "Server", config.keys.filter((key) => key.type === "server")),
-    keysCard(p, "Limits", config.keys.filter((key) => key.type === "limit")),
-  ],
+  draw(p, [config, base]) {
+    const plain = config.settings.filter((setting) => setting.type !== "secret");
+    const isSecret = (/** @type {Key} */ entry) => config.settings.some(({ key }) => entry.key === `env.${key}` && entry.value === `\${settings.${key}}`);
+    return [
+      config.lacks.map((question) =>
+        notice("warn", `A setting names a path that is not granted. With it, ${sentence(name, question.sentence)}.`, button("Grant", () => askToGrant(p, question.capability)))),
+      base && p.settings_page && card("Its own settings page", "It can use only this plugin's settings and tools.", frame(name, base, p.settings_page)),
+      plain.length > 0 && card("Settings", "", settingsForm(name, plain)),
+      secrets(name, config),
+      keysCard(name, "Server", config.keys.filter((key) => key.type === "server" && !isSecret(key)), config),
+      keysCard(name, "Limits", config.keys.filter((key) => key.type === "limit")),
+    ];
+  },
 });
 
 /** @param {string} name @param {Setting[]} all @param {() => Promise<void>} [saved] */
 export function settingsForm(name, all, saved) {
   /** @param {Values} values */
   async function save(values) {
-    const changed = all.filter(({ key, type, value }) => values(key) !== (type === "secret" ? "" : value ?? ""));
-    await change(name, "settings", { values: Object.fromEntries(changed.map(({ key }) => [key, values(key) || null])) });
+    const changed = all.filter(({ key, value }) => values(key) !== (value ?? ""));
+    if (changed.length === 0) return "Nothing has changed.";
+    const typed = changed.map(({ key, type }) => [key, (type === "secret" ? secretValue(values(key)) : values(key)) || null]);
+    const said = await change(name, "settings", { values: Object.fromEntries(typed) }, "Saved.");
     await saved?.();
-    return "Saved.";
+    return said;
   }
-  return form("padded.stack", save, all.map((setting) => settingField(name, setting)), h("div.line", {}, submit("Save")));
+  return form("padded.stack", save, all.map(settingField), h("div.line", {}, submit("Save")));
 }
 
-/** @param {string} name @param {Setting} setting */
-function settingField(name, { key, type, title, description, required, value, choices, multiple, custody, default: usual }) {
+/** @param {Setting} setting */
+function settingField({ key, type, title, description, required, value, choices, multiple, default: usual }) {
   const attributes = { name: key, placeholder: usual };
   let control = h("input", { ...attributes, value, inputmode: type === "number" && "decimal" });
   if (type === "secret") {
-    control = h("div.line", {},
-      h("input.grow", { name: key, type: "password", autocomplete: "new-password", placeholder: value === null ? "Not set" : "Set; type to replace it" }),
-      value !== null && button("Remove", async () => (await change(name, "settings", { values: { [key]: null } }), `Removed ${key}.`)));
+    control = secretField({ name: key });
   } else if (multiple || value?.includes("\n")) {
     control = textArea(attributes, value ?? "");
   } else if (type === "choice" || type === "boolean") {
@@ -67,24 +72,25 @@ function settingField(name, { key, type, title, description, required, value, ch
     control = select({ name: key }, [["", usual ? `Default (${usual})` : "Not set"], ...options], value);
   }
   const remarks = [title && key, type === "secret" && "secret", multiple && "one to a line", required && "required"];
-  return field([title || key, h("small", {}, remarks.filter(Boolean).join(", "))], control, [description, custody && `Now ${custody}.`].filter(Boolean).join(" "));
+  return field([title || key, h("small", {}, remarks.filter(Boolean).join(", "))], control, description);
 }
 
-/** @param {Description} p @param {string} title @param {Key[]} keys */
-function keysCard(p, title, keys) {
-  const args = p.children.find((child) => child.command)?.command?.slice(1).join("\n") ?? "";
-  const saved = (/** @type {Key} */ entry) => (entry.key === "args" ? args : entry.default ? "" : entry.value ?? "");
+/** @param {string} name @param {string} title @param {Key[]} keys @param {Partial<Configuration>} server */
+function keysCard(name, title, keys, { added, args = [] } = {}) {
+  const saved = (/** @type {Key} */ entry) => (entry.key === "args" ? args.join("\n") : entry.default ? "" : entry.value ?? "");
   /** @param {Values} values */
   async function save(values) {
-    for (const { key } of keys.filter((entry) => values(entry.key) !== saved(entry))) {
-      await change(p.name, "config", { key, values: (key === "args" ? values(key).split("\n") : [values(key)]).filter(Boolean) });
-    }
-    return "Saved.";
+    const changed = keys.filter((entry) => values(entry.key) !== saved(entry))
+      .map(({ key }) => [key, (key === "args" ? values(key).split("\n") : [values(key)]).filter(Boolean)]);
+    if (values("env")) changed.push(["env", [values("env").trim()]]);
+    return changed.length > 0 ? change(name, "config", { keys: Object.fromEntries(changed) }, "Saved.") : "Nothing has changed.";
   }
   const fields = keys.map((entry) => entry.key === "args"
-    ? field(["args", h("small", {}, "one to a line")], textArea({ name: "args" }, args))
+    ? field(["args", h("small", {}, "one to a line")], textArea({ name: "args" }, saved(entry)))
     : field(limitTitles.get(entry.key) ?? entry.key,
       h("input", { name: entry.key, value: saved(entry), placeholder: entry.default && entry.value }), entry.description));
   return keys.length > 0 && card(title, "An empty field has the default.",
-    form("padded.stack", save, h("div.fields", {}, fields), h("div.line", {}, submit("Save", ""))));
+    form("padded.stack", save,
+      h("div.fields", {}, fields, added && field("Add a variable", h("input", { name: "env", placeholder: "NAME=VALUE" }), "For a token, add a secret instead.")),
+      h("div.line", {}, submit("Save", ""))));
 }

@@ -3,7 +3,7 @@
 /** @import { Values } from "../view.mjs" */
 import { get, post, remove } from "../api.mjs";
 import { h } from "../dom.mjs";
-import { ask, card, empty, field, heading, pill, prose, select, table, when } from "../parts.mjs";
+import { ask, card, confirm, empty, field, heading, pill, prose, select, table, when } from "../parts.mjs";
 import { button, form, submit } from "../view.mjs";
 
 export const tokens = () => ({
@@ -14,7 +14,7 @@ export const tokens = () => ({
   draw: ([all, profiles]) => [
     heading("Tokens", prose(`For scripts, at \`${location.origin}/api/v1\`, and for harnesses that cannot launch a process, at \`${location.origin}/mcp\`.`)),
     h("div.card", {}, all.length > 0
-      ? table(["Name", "Scope", "Profile", "Made", "Expires", ""], all.map(cells))
+      ? table(["Name", "Scope", "Profile", "Made", "Expires", ""], all.map(cells), all.map((token) => token.name))
       : empty("There are no tokens", "Only a browser that signed in by a link can use this server.")),
     card("New token", "", form("padded.stack", create,
       h("div.fields", {},
@@ -45,6 +45,7 @@ async function create(values) {
 
 /** @param {string} name */
 async function revoke(name) {
-  const { answer } = await ask(`Revoke ${name}?`, h("p", {}, "Whatever uses it loses access at once."), h("button.primary.danger", { value: "yes" }, "Revoke"));
-  if (answer) await remove("/tokens", name);
+  await confirm(`Revoke ${name}?`, h("p", {}, "Its calls and sessions end, with their children."), "Revoke");
+  await remove("/tokens", name);
+  return `Revoked ${name}.`;
 }
