@@ -32,7 +32,7 @@ func TestCatalogsAndPublishers(t *testing.T) {
 	r.api("PUT /publishers/acme", object{"key": key.Public()})
 	r.want(get("/plugins/one"), http.StatusOK, `"trusted_as":"acme"`)
 	r.api("DELETE /publishers/acme", nil)
-	r.want(get("/plugins/one"), http.StatusOK, `"trusted":false`)
+	r.want(get("/plugins/one"), http.StatusOK, `"trusted_as":"shop"`)
 
 	r.api("POST /plugins/one/key", object{"key": other})
 	r.want(r.send(r.admin, "POST /api/v1/plugins/one/update", ""), http.StatusUnprocessableEntity, string(other))
