@@ -53,7 +53,7 @@ func (p *person) asked() []string {
 // call starts a server or Paddock as a harness does, and makes the trial's calls.
 func (t *trial) call(ctx context.Context, cmd *exec.Cmd, o *outcome) error {
 	var p person
-	defer func() { o.Questions = p.asked() }()
+	defer func() { o.Questions = append(o.Questions, p.asked()...) }()
 	client := mcp.NewClient(&mcp.Implementation{Name: "claude-code", Version: "1"}, &mcp.ClientOptions{ElicitationHandler: p.answer})
 	client.AddRoots(&mcp.Root{URI: "file://" + t.workspace}) //nolint:staticcheck // harnesses still offer roots
 	transport, err := t.start(cmd)

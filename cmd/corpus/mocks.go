@@ -70,6 +70,7 @@ func remoteServer() http.Handler {
 
 // addresses returns where a server's mocks are: the hosted ones' names and ports, and the local ones.
 func (s server) addresses() (hosts, ports, local []string) {
+	ports = []string{"443"} // without a socket, the hosted services' namespace would end
 	for prefix := range s.Mocks {
 		address, _, _ := strings.Cut(prefix, "/")
 		if host, port, _ := strings.Cut(address, ":"); host == "localhost" {

@@ -63,7 +63,7 @@ func (t *trial) try(ctx context.Context, o *outcome) error {
 	if err := cmp.Or(os.MkdirAll(t.workspace, 0o755), t.run(ctx, "sh", "-ec", t.Shell+t.Setup)); err != nil {
 		return fmt.Errorf("its setup: %w", err)
 	}
-	command, err := t.configure(ctx)
+	command, err := t.configure(ctx, o)
 	if err == nil {
 		err = t.call(ctx, t.command(ctx, command...), o)
 	}
@@ -83,7 +83,7 @@ func (t *trial) path() string {
 }
 
 // configure returns the command that the harness starts.
-func (t *trial) configure(ctx context.Context) ([]string, error) {
+func (t *trial) configure(ctx context.Context, o *outcome) ([]string, error) {
 	words, err := manifest.SplitCommand(t.expand(t.Command))
 	if err != nil {
 		return nil, err
@@ -104,11 +104,8 @@ func (t *trial) configure(ctx context.Context) ([]string, error) {
 	if err = cmp.Or(err, os.WriteFile(filepath.Join(t.home, ".claude.json"), config, 0o600)); err != nil {
 		return nil, err
 	}
-	command := []string{t.Paddock, "import", "--yes"}
-	if t.Mode == bare {
-		command = append(command, "--no-recipe")
-	}
-	return []string{t.Paddock, "serve"}, t.run(ctx, command...)
+	o.Questions, err = t.runImport(ctx)
+	return []string{t.Paddock, "serve"}, err
 }
 
 func (t *trial) expand(text string) string {
