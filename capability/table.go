@@ -49,7 +49,7 @@ func APIs() []string { return []string{"0.1", "0.2", "0.3"} }
 
 var table = [...]Row{
 	{
-		string(ReadWorkspace), "can read your workspace's files",
+		string(ReadWorkspace), "can read your workspace's files, and its repository's git folder",
 		"fs.read, fs.list, fs.stat and fs.files; the current line and selection in context.get; main reads the workspace directly", "0.1",
 	},
 	{

@@ -40,6 +40,7 @@ func Explain(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbox.Re
 func explainPath(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbox.Refusal) (capability.Capability, string) {
 	path, write := refusal.Target, refusal.Access != sandbox.Reading
 	inWorkspace := site.Workspace != "" && paths.Within(path, site.Workspace)
+	whole, inCheckout := forCheckout(p.Place, path, write)
 	switch {
 	case write && p.Dir != "" && paths.Within(path, p.Dir) && !inWorkspace:
 		return "", "a package is read-only, and files belong in the child's HOME"
@@ -47,10 +48,12 @@ func explainPath(p *plugin.Plugin, child plugin.Child, site Site, refusal sandbo
 		return "", cmp.Or(refusal.Reason, "that path is protected, and no capability opens it")
 	case inWorkspace && child.Kind == plugin.Server && child.NoWorkspace && !child.WorkspaceByGrant:
 		return "", "this server runs without the workspace"
-	case write && (inWorkspace || p.Place.CommonDir != "" && paths.Within(path, p.Place.CommonDir)): // a worktree commits in its repository
+	case write && inWorkspace:
 		return capability.WriteWorkspace, ""
 	case inWorkspace:
 		return capability.ReadWorkspace, ""
+	case inCheckout && (!child.NoWorkspace || child.WorkspaceByGrant):
+		return named(string(whole))
 	case write:
 		return named(string(capability.WritePath(path)))
 	}

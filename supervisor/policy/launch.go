@@ -80,7 +80,7 @@ func For(p *plugin.Plugin, child plugin.Child, site Site, scratch string) (Launc
 		if p.Grants.Has(capability.WriteWorkspace) {
 			launch.Policy.Write = append(launch.Policy.Write, workspace)
 		}
-		addRepository(&launch.Policy, p.Place, p.Grants.Has(capability.WriteWorkspace))
+		addRepository(&launch.Policy, p.Place)
 	}
 	if site.GitFiles != nil && len(launch.Policy.Read)+len(launch.Policy.Write) > 0 {
 		launch.Command.Dotfiles = site.GitFiles(site.Workspace)
