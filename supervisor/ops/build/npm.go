@@ -70,44 +70,69 @@ func (w *workshop) useNodeHeaders() {
 	}
 }
 
+// A lockedPackage is an entry of npm's lock file.
+type lockedPackage struct {
+	Optional, HasInstallScript         bool
+	Dependencies, OptionalDependencies map[string]any
+}
+
 // runInstallScripts leaves out an optional package whose script fails, as `npm install` does and `npm rebuild` does not.
 func (w *workshop) runInstallScripts(ctx context.Context, rebuild []string) error {
-	var lock struct {
-		Packages map[string]struct{ Optional, HasInstallScript bool }
-	}
+	var lock struct{ Packages map[string]lockedPackage }
 	text, err := readSmall(w.files.FS(), path.Join(made, npmLock))
 	if err = cmp.Or(err, json.Unmarshal([]byte(text), &lock)); err != nil {
 		return fmt.Errorf("reading npm's lock file: %w", err)
 	}
-	var required []string
+	has := func(folder, name string) bool { return isFile(w.path(path.Join(made, folder, name))) }
+	var required, optional []string
 	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
-		has := func(name string) bool { return isFile(w.path(path.Join(made, folder, name))) }
 		switch pkg := lock.Packages[folder]; {
-		case !strings.HasPrefix(folder, "node_modules/") || !has(npmManifest): // the top, or a package for another platform
-		case !pkg.HasInstallScript && !has("binding.gyp"):
-		case !pkg.Optional:
-			required = append(required, "./"+folder)
+		case !strings.HasPrefix(folder, "node_modules/") || !has(folder, npmManifest): // the top, or a package for another platform
+		case !pkg.HasInstallScript && !has(folder, "binding.gyp"):
+		case pkg.Optional:
+			optional = append(optional, folder)
 		default:
-			if err := w.rebuildOptional(ctx, rebuild, folder); err != nil {
-				return err
-			}
+			required = append(required, "./"+folder)
 		}
 	}
-	if len(required) == 0 {
-		return nil
+	if len(required) > 0 { // first, since an optional package's script may use them
+		err = w.run(ctx, w.path(made), slices.Concat(rebuild, required)...)
 	}
-	return w.run(ctx, w.path(made), slices.Concat(rebuild, required)...)
+	for _, folder := range optional {
+		if err == nil && has(folder, npmManifest) {
+			err = w.rebuildOptional(ctx, rebuild, folder, lock.Packages)
+		}
+	}
+	return err
 }
 
-func (w *workshop) rebuildOptional(ctx context.Context, rebuild []string, folder string) error {
+func (w *workshop) rebuildOptional(ctx context.Context, rebuild []string, folder string, locked map[string]lockedPackage) error {
 	err := w.run(ctx, w.path(made), append(slices.Clone(rebuild), "./"+folder)...)
 	failed, ok := errors.AsType[*commandError](err)
 	if !ok {
 		return err
 	}
-	note := fmt.Sprintf("leaving out the optional package %q, whose install script failed", folder[strings.LastIndex(folder, "node_modules/")+len("node_modules/"):])
+	note := fmt.Sprintf("leaving out the optional package %q, whose install script failed", packageName(folder))
 	w.site.Progress(strings.Join(append([]string{note}, failed.refusals...), ". "))
-	return w.files.RemoveAll(path.Join(made, folder))
+	return w.leaveOut(folder, locked)
+}
+
+// leaveOut removes a package and the optional ones that require it, which a server would otherwise find and fail to use.
+func (w *workshop) leaveOut(folder string, locked map[string]lockedPackage) error {
+	delete(locked, folder)
+	name, err := packageName(folder), w.files.RemoveAll(path.Join(made, folder))
+	holder := strings.TrimSuffix(folder, "node_modules/"+name)
+	for other, pkg := range locked {
+		_, hasOwn := locked[other+"/node_modules/"+name]
+		if pkg.Optional && strings.HasPrefix(other+"/", holder) && !hasOwn && pkg.Dependencies[name] != nil && pkg.OptionalDependencies[name] == nil {
+			err = errors.Join(err, w.leaveOut(other, locked))
+		}
+	}
+	return err
+}
+
+func packageName(folder string) string {
+	return folder[strings.LastIndex(folder, "node_modules/")+len("node_modules/"):]
 }
 
 func (i Install) findNPMCommand(w *workshop) (command, packages []string, err error) {
