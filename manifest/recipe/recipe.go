@@ -18,6 +18,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/launcher"
+	"paddock/manifest/secret"
 )
 
 // A Recipe is for one server. A value in angle brackets is a fact of the machine or a file in the person's home, and
@@ -36,6 +37,7 @@ type Recipe struct {
 	Read      []string
 	Env       map[string]string
 	Secrets   []string // variables that it can do without
+	Bound     []string // variables and flags whose secrets it sends only to Hosts, and where a stand-in is swapped
 	Flags     []Flag
 	Store     Store
 
@@ -136,6 +138,32 @@ func (r *Recipe) Apply(p *manifest.Plugin, fact func(name string) string) {
 	}
 	if p.Limits.MemoryMB == 0 {
 		p.Limits.MemoryMB = r.MemoryMB
+	}
+}
+
+// Bind ties the secrets of a plugin that it was applied to to the recipe's hosts, so that the server gets stand-ins.
+// named are the hosts that the entry names. If one is not the recipe's, as for a service that
+// the person hosts, the secrets may be meant for that, and the server holds them.
+func (r *Recipe) Bind(p *manifest.Plugin, named []string) {
+	server := p.Servers[0]
+	hosts := r.hosts(server.Env)
+	if slices.ContainsFunc(named, func(host string) bool { return !hosts.CoversHost(host) }) {
+		return
+	}
+	var values []string
+	for _, name := range r.Bound {
+		values = append(values, server.Env[name])
+	}
+	for _, arg := range secret.Arguments(server.Args) {
+		if slices.Contains(r.Bound, arg.Label) {
+			values = append(values, arg.Value)
+		}
+	}
+	keys := manifest.SettingsUsed(values...)
+	for i, setting := range p.Settings {
+		if setting.Type == manifest.TypeSecret && slices.Contains(keys, setting.Key) {
+			p.Settings[i].Hosts = hosts.Hosts()
+		}
 	}
 }
 

@@ -73,3 +73,16 @@ func TestAHostFollowsTheEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheServicesOwnSecretIsBound(t *testing.T) {
+	for named, want := range map[string]string{"sentry.io": "[sentry.io us.sentry.io de.sentry.io] []", "sentry.example.com": "[] []"} {
+		p := &manifest.Plugin{
+			Servers:  []manifest.Server{{Args: []string{"--access-token=" + manifest.SettingVariable("own")}, Env: map[string]string{"OPENAI_API_KEY": manifest.SettingVariable("other")}}},
+			Settings: []manifest.Setting{{Key: "own", Type: manifest.TypeSecret}, {Key: "other", Type: manifest.TypeSecret}},
+		}
+		For("npx", []string{"@sentry/mcp-server"}).Bind(p, []string{named})
+		if got := fmt.Sprint(p.Settings[0].Hosts, p.Settings[1].Hosts); got != want {
+			t.Errorf("with %s in the entry they are bound to %s, want %s", named, got, want)
+		}
+	}
+}

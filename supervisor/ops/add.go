@@ -12,6 +12,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/launcher"
+	"paddock/manifest/needs"
 	"paddock/sandbox/program"
 	"paddock/supervisor/nilmap"
 	"paddock/supervisor/plugin"
@@ -71,6 +72,7 @@ func (a Addition) Manifest(s *state.State) (*manifest.Plugin, error) {
 	}
 	var paths capability.Set
 	server.Args, paths = pathArguments(s, finder, server.Command, server.Args, a.Allow)
+	paths = paths.With(modulePaths(s, server.Env)...)
 	m := &manifest.Plugin{
 		Name: a.Name, Limits: a.Limits,
 		Allow:    capability.Set{capability.AgentsTools, capability.Exec(server.Command)}.With(paths...).With(a.Allow...),
@@ -87,7 +89,9 @@ func (a Addition) Manifest(s *state.State) (*manifest.Plugin, error) {
 	if !a.Foreign {
 		m.Allow = withWrites(m.Allow, a.named(s, words))
 	}
-	m.Servers[0].Network.Hosts = m.Allow.Hosts()
+	if m.Servers[0].Network.Hosts = m.Allow.Hosts(); recipe != nil {
+		recipe.Bind(m, m.Allow.With(needs.Hosts(words)...).Hosts())
+	}
 	if named, guessed := loginsOf(m, words); len(named)+len(guessed) > 0 {
 		m.Servers[0].SharedHome = true // or the copy would be there in one workspace only
 	}
@@ -163,6 +167,18 @@ func pathArguments(s *state.State, finder program.Finder, command string, args [
 		proposed = proposed.With(capability.Exec(name))
 	}
 	return args, proposed
+}
+
+// modulePaths proposes to let a server read the folders in which its variables tell its runtime to look for code.
+func modulePaths(s *state.State, env map[string]string) (reads capability.Set) {
+	for _, name := range []string{"PYTHONPATH", "NODE_PATH", "RUBYLIB"} {
+		for _, path := range filepath.SplitList(env[name]) {
+			if read := capability.ReadPath(path); existing(path) != "" && checkGrantable(s, read, project.Place{}) == nil {
+				reads = reads.With(read)
+			}
+		}
+	}
+	return reads
 }
 
 // resolveNpx replaces a plain npx command with the person's own installed copy
