@@ -23,7 +23,9 @@ func environment(declared []string, home, tmp string) (env []string) {
 	// The JVM reads neither HOME nor TMPDIR, and any child may start one.
 	const java = "JAVA_TOOL_OPTIONS="
 	folders := java + javaProperty("user.home", home) + " " + javaProperty("java.io.tmpdir", tmp)
-	for _, entry := range slices.Concat([]string{"HOME=" + home, "TMPDIR=" + tmp, folders}, declared) {
+	// Chromium's own sandbox needs namespaces, which a child cannot make. It ends at once unless told to do without.
+	const chromium = "CHROME_EXTRA_FLAGS=--no-sandbox"
+	for _, entry := range slices.Concat([]string{"HOME=" + home, "TMPDIR=" + tmp, folders, chromium}, declared) {
 		if options, ok := strings.CutPrefix(entry, java); ok && entry != folders {
 			entry = folders + " " + options
 		}

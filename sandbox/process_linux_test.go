@@ -67,7 +67,7 @@ func TestChildGetsOnlyItsOwnDescriptorsAndEnvironment(t *testing.T) {
 		Env: []string{"PATH=/usr/bin:/bin", "A=1", "A=2"}, Extra: []*os.File{writer},
 	})
 	check(t, err, writer.Close())
-	if got := strings.Join(strings.Fields(string(must(io.ReadAll(reader)))), " "); got != "0 1 2 3 HOME TMPDIR JAVA_TOOL_OPTIONS PATH A=2" {
+	if got := strings.Join(strings.Fields(string(must(io.ReadAll(reader)))), " "); got != "0 1 2 3 HOME TMPDIR JAVA_TOOL_OPTIONS CHROME_EXTRA_FLAGS PATH A=2" {
 		t.Error(got, process.Wait())
 	}
 }

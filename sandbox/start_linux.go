@@ -115,7 +115,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 		return err
 	}
 
-	isBun := program.IsBun(command.Path)
+	isBun := program.IsBun(command.Path) || program.HasBun(command.Env)
 	options := filter.Options{ABI: m.abi, Broker: true}
 	// The broker must see reads to serve what has no rule, the resolver's files, and what a person allows later.
 	options.Reads = !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path)
@@ -158,7 +158,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 	p.broker = &broker.Broker{
 		Listener: listener, Tree: p.tree(), Layout: layout, Gateway: wayOut, Asker: asker,
-		Temporary: tmp, Files: accountFiles(), BlankAbove: isBun, SeesListings: options.Listings, CanRefer: m.abi >= 2, Report: command.Refused, Absent: policy.Absent,
+		Temporary: tmp, Files: accountFiles(), SeesListings: options.Listings, CanRefer: m.abi >= 2, Report: command.Refused, Absent: policy.Absent,
 	}
 	if listener >= 0 {
 		go p.broker.Serve()

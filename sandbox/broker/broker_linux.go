@@ -29,8 +29,6 @@ type Broker struct {
 	Temporary string
 	// Files are texts that the child reads in place of the files at these paths.
 	Files map[string]string
-	// BlankAbove has the folders above the granted ones open as empty, for a program that cannot start otherwise.
-	BlankAbove bool
 	// Absent reports opening a file that does not exist, where that would be refused if it did.
 	Absent bool
 	// SeesListings says that every open of a folder comes to the broker.

@@ -11,6 +11,7 @@ import (
 
 	"paddock/sandbox/fsrules"
 	"paddock/sandbox/paths"
+	"paddock/sandbox/program"
 	"paddock/sandbox/refusal"
 )
 
@@ -102,7 +103,7 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 		return unix.ELOOP
 	case right == fsrules.Read && c.Layout.Granted(right, file.path):
 		return c.giveStandIn(file, flags)
-	case right == fsrules.Read && c.BlankAbove && file.kind() == unix.S_IFDIR && c.Layout.Above(file.path):
+	case right == fsrules.Read && file.kind() == unix.S_IFDIR && c.Layout.Above(file.path) && program.IsBun(c.proc("exe")):
 		return c.give(flags, c.blankFolder)
 	}
 	return c.refuse(access, file.path, errProceed)

@@ -12,7 +12,7 @@ import (
 // and the project of its script. "." stays, and means each workspace.
 func (f Finder) Arguments(command string, args []string) (absolute, reads []string) {
 	s := f.newSurvey()
-	s.listsMonorepo = isNamed(command, "bun bunx deno")
+	s.listsMonorepo = slices.ContainsFunc(append(f.Started(command, args), command), func(name string) bool { return isNamed(name, "bun bunx deno") })
 	absolute = slices.Clone(args)
 	first := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 	for i, arg := range args {
@@ -59,8 +59,16 @@ func (f Finder) Arguments(command string, args []string) (absolute, reads []stri
 	return absolute, reads
 }
 
+// GoneScript returns the script that arguments name by its full path, if there is no such file.
+func GoneScript(args []string) string {
+	if i := slices.IndexFunc(args, hasCodeExtension); i >= 0 && filepath.IsAbs(args[i]) && !strings.Contains(args[i], ":") && !exists(args[i]) {
+		return args[i]
+	}
+	return ""
+}
+
 func hasCodeExtension(path string) bool {
-	return slices.Contains(strings.Fields(".js .mjs .cjs .ts .mts .cts .tsx .py .rb .php .jar .dll"), filepath.Ext(path))
+	return slices.Contains(strings.Fields(".js .mjs .cjs .ts .mts .cts .tsx .py .rb .php .sh .jar .dll"), filepath.Ext(path))
 }
 
 // looksLikePath tells "./data" from a word, such as the "mcp" of "gopls mcp",

@@ -22,7 +22,13 @@ func IsPlain(path string) bool {
 }
 
 // IsBun reports whether the program at path is Bun, which lists every folder above a project before it runs its scripts.
-func IsBun(path string) bool { return isNamed(path, "bun") }
+func IsBun(path string) bool { return isNamed(path, "bun bun.exe") }
+
+// HasBun reports whether Bun is on the PATH of an environment.
+func HasBun(environ []string) bool {
+	dirs := filepath.SplitList(Finder{Environ: environ}.getenv("PATH"))
+	return slices.ContainsFunc(dirs, func(dir string) bool { return exists(dir, "bun") })
+}
 
 // isNamed reports whether path or its target has one of the names, with or without a version.
 func isNamed(path, names string) bool {

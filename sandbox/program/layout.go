@@ -5,8 +5,10 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"paddock/sandbox/paths"
 )
@@ -76,7 +78,7 @@ func (s *survey) addProject(script string) {
 	}
 	for dir := range ancestors(script) {
 		if s.isShared(dir) {
-			return
+			break
 		}
 		if holdsAny(dir, "package.json", "deno.json", "deno.jsonc") {
 			s.addPackage(dir)
@@ -87,7 +89,34 @@ func (s *survey) addProject(script string) {
 			return
 		}
 	}
+	s.addSiblings(script)
 }
+
+// addSiblings adds the modules that a script outside any project loads from beside itself. It adds their
+// folder, which Python must list, unless that holds much else.
+func (s *survey) addSiblings(script string) {
+	dir := filepath.Dir(script)
+	for _, match := range imported().FindAllStringSubmatch(readHead(script), -1) {
+		for name := range strings.SplitSeq(match[1]+match[2]+match[3], ",") {
+			for _, ending := range []string{"", ".py", ".js", ".ts", ".rb", ".json"} {
+				module := filepath.Join(dir, strings.TrimSpace(name)+ending)
+				switch info, err := os.Lstat(module); {
+				case err != nil || !paths.Within(module, dir) || info.Mode()&fs.ModeSymlink != 0 || slices.Contains(s.trees, module):
+				case !s.isShared(dir):
+					s.addTree(dir)
+					return
+				case hasCodeExtension(module) && info.Mode().IsRegular():
+					s.addScript(module)
+				}
+			}
+		}
+	}
+}
+
+// imported matches a module's name in Python's two forms, and a relative one in JavaScript or Ruby.
+var imported = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\s*import (\w+(?:, *\w+)*)|^\s*from (\w+)|(?:(?:require|import|from)[ (]*["']\./|require_relative ["'])([\w./-]+)`)
+})
 
 // addTrees adds the files and folders of dir with these names, which are between spaces.
 func (s *survey) addTrees(dir, names string) {

@@ -35,7 +35,7 @@ const maxPackageJSON = 32 << 20
 type packageJSON struct {
 	Bin any // one file, or files by the names of their programs
 
-	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]any
+	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies, Scripts map[string]any
 }
 
 // readPackage returns nothing for a package.json that npm could not use either.

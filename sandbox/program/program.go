@@ -37,10 +37,15 @@ func (p Program) Equal(other Program) bool {
 		slices.Equal(p.Env, other.Env)
 }
 
-// Gone reports whether the program has been removed since it was found, as an
-// upgrade removes an old version. One that is named within a package is not looked for.
-func (p Program) Gone() bool {
-	return filepath.IsAbs(p.Path) && !exists(p.Path)
+// Gone returns the program, or the folder of its interpreter, if that has been removed since it was found,
+// as an upgrade removes an old version. One that is named within a package is not looked for.
+func (p Program) Gone() string {
+	for _, path := range append([]string{p.Path}, p.PathDirs...) {
+		if filepath.IsAbs(path) && !exists(path) {
+			return path
+		}
+	}
+	return ""
 }
 
 // A Finder finds programs as the user's shell would.

@@ -313,3 +313,16 @@ func FuzzScriptHead(f *testing.F) {
 		}
 	})
 }
+
+func TestAScriptOutsideAnyProjectGetsWhatItImports(t *testing.T) {
+	f := newFinder(t, files{
+		"tools/alone.py": "import os", "tools/a.py": "from b import c", "tools/b.py": "",
+		"bin/a.js": `require("./b"); import "./link.js"`, "bin/b.js": `import c from "./c.js"`, "bin/c.js": `require("./a")`,
+		"bin/other.js": "", "bin/link.js": "-> ~/tools/b.py",
+	})
+	for script, want := range map[string]string{"tools/alone.py": "tools/alone.py", "tools/a.py": "tools", "bin/a.js": "bin/a.js bin/b.js bin/c.js"} {
+		if _, reads := f.Arguments("node", []string{"~/" + script}); f.short(reads...) != want {
+			t.Errorf("%s reads %q, want %q", script, f.short(reads...), want)
+		}
+	}
+}

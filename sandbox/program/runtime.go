@@ -37,25 +37,55 @@ func (s *survey) addRuntime(path string) {
 // runtimesIn returns the runtimes that a shell script names. With the system's
 // PATH alone, it would start another version of them or none.
 func runtimesIn(script string) []string {
-	words := strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()`\"'", r) })
-	return slices.DeleteFunc(strings.Fields("node bun deno python python3 java dotnet ruby"), func(name string) bool { return !slices.Contains(words, name) })
+	words := shellWords(script)
+	return slices.DeleteFunc(strings.Fields("node bun bunx deno python python3 java dotnet ruby"), func(name string) bool { return !slices.Contains(words, name) })
 }
 
-// Started returns the person's own runtimes that a shell or env would start with these arguments.
+func shellWords(script string) []string {
+	return strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()`\"'", r) })
+}
+
+// Started returns the person's own runtimes that a shell, env or a package's script would start with these arguments.
 func (f Finder) Started(command string, args []string) []string {
-	if !isNamed(command, "env") && (!isShell(command) || isScript(command)) {
-		return nil
-	}
-	script := strings.Join(args, " ")
-	for _, arg := range args {
-		if path := f.expand(arg); filepath.Ext(path) == ".sh" || isShell(path) && isScript(path) {
-			script += "\n" + readHead(path)
+	var names []string
+	switch {
+	case isNamed(command, "npm pnpm yarn bun"): // each brings its Node
+		names = slices.DeleteFunc(runtimesIn(f.packageScripts(args)), func(name string) bool { return name == "node" || name == filepath.Base(command) })
+	case isNamed(command, "env") || isShell(command) && !isScript(command):
+		script := strings.Join(args, " ")
+		for _, arg := range args {
+			if path := f.expand(arg); filepath.Ext(path) == ".sh" || isShell(path) && isScript(path) {
+				script += "\n" + readHead(path)
+			}
 		}
+		names = runtimesIn(script)
 	}
-	return slices.DeleteFunc(runtimesIn(script), func(name string) bool {
+	return slices.DeleteFunc(names, func(name string) bool {
 		path, err := f.locate(name, f.searchPath())
 		return err != nil || isSystem(path)
 	})
+}
+
+// packageScripts returns the text of the scripts that a package manager's arguments name, and of those that they run.
+func (f Finder) packageScripts(args []string) string {
+	var words []string
+	for _, arg := range args {
+		words = append(words, strings.SplitN(arg, "=", 2)...)
+	}
+	dir := f.Dir
+	if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains([]string{"--prefix", "-C", "--dir", "--cwd"}, word) }); i >= 0 && i+1 < len(words) {
+		dir = f.expand(words[i+1])
+	}
+	scripts, text := readPackage(dir).Scripts, ""
+	for i := 0; i < len(words); i++ {
+		for _, name := range []string{"pre" + words[i], words[i], "post" + words[i]} {
+			if script, ok := scripts[name].(string); ok {
+				delete(scripts, name)
+				text, words = text+script+"\n", append(words, shellWords(script)...)
+			}
+		}
+	}
+	return text
 }
 
 // addHelper adds a program that another starts, if the person has it.

@@ -49,6 +49,7 @@ func (s *survey) addProgram(path string) error {
 	}
 	if line.interpreter == "" {
 		s.addLibraries(target, nil)
+		s.addUserSite(path)
 		return nil
 	}
 	if s.interpreters++; s.interpreters > maxInterpreters {

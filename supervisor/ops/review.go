@@ -202,7 +202,7 @@ func findProgram(p *plugin.Plugin, name string) (program.Program, error) {
 		if name = absoluteAt(name, p.Place); strings.Contains(name, "/") && !filepath.IsAbs(name) {
 			return program.Program{}, errNotInPackage(name)
 		}
-		return newFinder().Find(name)
+		return state.FinderIn(cmp.Or(p.Workspace, ".")).Find(name)
 	}
 	found, err := newFinder().Find(filepath.Join(p.Dir, name))
 	// A package is its own tree, even where it lies within something larger.

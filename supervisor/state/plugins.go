@@ -142,7 +142,7 @@ func (s *State) Served(ctx context.Context, at project.Place, chosen Selection) 
 			facts.Profile, facts.Recordings, facts.Private = profile, byPlugin[r.Name], private
 			facts.Session = chosen.Granted[r.ID]
 			if p := plugin.Resolve(r, r.Approved, facts); p.Forbidden == "" {
-				served = append(served, p)
+				served = append(served, selectVersions(p))
 			}
 		}
 		return served, err

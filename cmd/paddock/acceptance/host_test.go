@@ -90,7 +90,7 @@ func TestHostExec(t *testing.T) {
 	sh := func(line string) object { return object{"program": "sh", "args": []string{"-c", line}, "stdin": "in"} }
 
 	r.ok("exec.run", sh("cat hello.txt -; echo oops >&2; exit 3"), `"stdout":"hello paddock\nin"`, `"stderr":"oops\n"`, `"code":3`)
-	r.ok("exec.run", sh("env -u PWD -u SHLVL -u _ | cut -d= -f1 | sort | xargs"), `"HOME JAVA_TOOL_OPTIONS LANG PATH TERM TMPDIR\n"`)
+	r.ok("exec.run", sh("env -u PWD -u SHLVL -u _ | cut -d= -f1 | sort | xargs"), `"CHROME_EXTRA_FLAGS HOME JAVA_TOOL_OPTIONS LANG PATH TERM TMPDIR\n"`)
 	r.ok("exec.run", sh(`printf 'caf\351'`), `"stdoutBase64":"Y2Fm6Q=="`)
 	r.ok("exec.run", sh(`echo '${workspace}'`), "${workspace}")
 	for _, line := range []string{"touch new", "cat ../.ssh/id_ed25519"} {

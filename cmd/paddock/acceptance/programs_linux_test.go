@@ -34,7 +34,7 @@ func TestChromiumReachesOnlyTheGrantedPort(t *testing.T) {
 	playwright, chromium := need(t, "playwright-mcp"), need(t, "chromium")
 	offline(t, func() {
 		m, granted, other := newMachine(t), newSite(t), newSite(t)
-		browser := []string{playwright, "--headless", "--isolated", "--no-sandbox", "--executable-path", chromium, "--output-dir"}
+		browser := []string{playwright, "--headless", "--isolated", "--executable-path", chromium, "--output-dir"}
 		m.add("browser", slices.Concat([]string{"--allow", "net:" + granted.host, "--"}, browser, []string{"${data}/out"})...)
 
 		confined := m.serve()
@@ -45,7 +45,7 @@ func TestChromiumReachesOnlyTheGrantedPort(t *testing.T) {
 			t.Errorf("the port that was not granted had %d visits", visits)
 		}
 
-		unconfined := m.connect(append(browser, m.path("~/out")))
+		unconfined := m.connect(append(browser, m.path("~/out"), "--no-sandbox"))
 		unconfined.call("browser_navigate", object{"url": "http://" + other.host}).wantSuccess(t, "Page Title: Shop")
 	})
 }

@@ -18,12 +18,12 @@ func TestRunnersFindTheirScriptsProject(t *testing.T) {
 	bun, deno, node := need(t, "bun"), need(t, "deno"), need(t, "node")
 	offline(t, func() {
 		m := newMachine(t)
-		m.env = append(m.env, "DO_NOT_TRACK=1", "DENO_NO_UPDATE_CHECK=1")
+		m.env = append(m.env, "DO_NOT_TRACK=1", "DENO_NO_UPDATE_CHECK=1", "npm_config_update_notifier=false")
 		m.write("~/mono/package.json", `{"private": true, "workspaces": ["packages/*"]}`)
 		m.write("~/mono/packages/words/package.json", `{"name": "words", "version": "1.0.0", "type": "module", "exports": "./index.js"}`)
 		m.write("~/mono/packages/words/index.js", "export default 'linked';")
 		m.write("~/mono/packages/other/package.json", `{"name": "other", "version": "1.0.0"}`)
-		m.write("~/mono/packages/server/package.json", `{"name": "server", "type": "module", "dependencies": {"words": "*"}, "scripts": {"start": "node src/main.js"}}`)
+		m.write("~/mono/packages/server/package.json", `{"name": "server", "type": "module", "dependencies": {"words": "*"}, "scripts": {"start": "node src/main.js", "dev": "npm run -s fast", "fast": "bun run src/main.js"}}`)
 		m.write("~/mono/packages/server/src/own.js", "export default 'own';")
 		script := m.write("~/mono/packages/server/src/main.js", moduleGreeter("import linked from 'words'; import own from './own.js';", "linked, own"))
 		m.run("mkdir", m.path("~/mono/node_modules"))
@@ -32,6 +32,7 @@ func TestRunnersFindTheirScriptsProject(t *testing.T) {
 		m.wantSameGreeting("node", "linked own", []string{node, "--title", "greeter", script})
 		m.wantSameGreeting("bun", "linked own", []string{bun, "run", script})
 		m.wantSameGreeting("start", "linked own", []string{bun, "run", "--silent", "--cwd", m.path("~/mono/packages/server"), "start"}, "--allow", "exec:node")
+		m.wantSameGreeting("npm", "linked own", []string{"npm", "run", "-s", "--prefix", m.path("~/mono/packages/server"), "dev"})
 		m.wantSameGreeting("deno", "linked own", []string{deno, "run", "-A", script})
 	})
 }
@@ -65,12 +66,13 @@ func TestAFailingOptionalDependencyIsLeftOut(t *testing.T) {
 	m.write("~/.npmrc", "registry="+r.URL+"/\n")
 	r.publishPackage(object{"name": "broken", "version": "1.0.0", "scripts": object{"install": "false"}}, "")
 	r.publishPackage(object{"name": "sound", "version": "1.0.0", "main": "built.js", "scripts": object{"install": "touch $BUILT"}}, "")
-	server := strings.Replace(nodeGreeter, `"GREETING"`, `...["broken/server.js", "sound"].map((name) => { try { return require(name) && "has" } catch { return "lacks" } })`, 1)
+	r.publishPackage(object{"name": "wrapper", "version": "1.0.0", "dependencies": object{"broken": "1"}}, "")
+	server := strings.Replace(nodeGreeter, `"GREETING"`, `...["broken/server.js", "wrapper/server.js", "sound"].map((name) => { try { return require(name) && "has" } catch { return "lacks" } })`, 1)
 	for name, kind := range map[string]string{"tolerant": "optionalDependencies", "strict": "dependencies"} {
-		r.publishPackage(object{"name": name, "version": "1.0.0", "bin": object{name: "server.js"}, kind: object{"broken": "1", "sound": "1"}}, server)
+		r.publishPackage(object{"name": name, "version": "1.0.0", "bin": object{name: "server.js"}, kind: object{"wrapper": "1", "sound": "1"}}, server)
 	}
 	wantText(t, m.paddock("add", "tolerant", "--yes", "--env", "BUILT=built.js", "--", "npx", "-y", "tolerant"), `leaving out the optional package "broken"`)
-	wantText(t, m.paddock("call", "plugin_tolerant_greet"), "lacks has")
+	wantText(t, m.paddock("call", "plugin_tolerant_greet"), "lacks lacks has")
 	refusal, _ := m.try(binary(t), "add", "strict", "--yes", "--", "npx", "-y", "strict")
 	wantText(t, refusal, "was not built")
 }

@@ -51,6 +51,14 @@ func TestMiseShimRunsTheSelectedVersion(t *testing.T) {
 		m.run(mise, "reshim")
 		m.wantSameGreeting("global", "twenty-two", []string{"node"})
 
+		for file, text := range map[string]string{"mise.toml": "[tools]\nnode = '24'\n", ".tool-versions": "nodejs 24.0.0\n"} {
+			project := filepath.Dir(m.write("~/with"+file+"/"+file, text))
+			m.serve("--workspace", project).call("plugin_global_greet", object{}).wantSuccess(t, "twenty-four")
+		}
+		m.writeGreeter("~/planted/bin/node", "planted")
+		project := filepath.Dir(m.write("~/planted/.tool-versions", "node ../../../../../planted\n"))
+		m.serve("--workspace", project).call("plugin_global_greet", object{}).wantSuccess(t, "twenty-two")
+
 		check(t, os.Remove(global))
 		m.wantSameGreeting("none", "unmanaged", []string{"node"})
 
@@ -117,6 +125,25 @@ func TestAProgramThatIsGoneIsNoticed(t *testing.T) {
 	wantText(t, m.paddock("list"), "its program is gone")
 	examined, _ := m.try(binary(t), "doctor")
 	wantText(t, examined, program+" is gone; run `paddock approve old`")
+
+	script := m.writeGreeter("~/v2/serve.sh", "hello")
+	m.add("script", "--", "sh", script)
+	check(t, os.Remove(script))
+	examined, _ = m.try(binary(t), "doctor")
+	wantText(t, examined, "its script "+script+" is gone")
+}
+
+func TestPythonFindsUserPackagesAndModulesBesideItsScript(t *testing.T) {
+	t.Parallel()
+	m, python := newMachine(t), "/usr/bin/python3" // a virtual environment has no user packages
+	site := strings.TrimSpace(m.run(need(t, python), "-m", "site", "--user-site"))
+	m.write("~"+strings.TrimPrefix(site, m.home)+"/installed.py", "WORD = 'user'")
+	m.write("~/tools/beside.py", "WORD = 'sibling'")
+	script := m.write("~/tools/server.py", "import installed, beside\n"+strings.Replace(pythonGreeter, `"GREETING"`, "installed.WORD, beside.WORD", 1)+"\nmain()\n")
+	m.wantSameGreeting("script", "user sibling", []string{python, script})
+
+	m.add("module", "--env", "PYTHONPATH="+m.path("~/tools"), "--", python, "-m", "server")
+	wantText(t, m.paddock("call", "plugin_module_greet"), "user sibling")
 }
 
 func TestAShellStartsThePersonsRuntime(t *testing.T) {
