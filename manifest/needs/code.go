@@ -7,8 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"paddock/capability"
 	"paddock/manifest"
@@ -51,8 +53,8 @@ func IsTokenOf(key string, topics []string) bool {
 }
 
 // readCode visits the code at some paths, in their order, until visit returns false. Within each, files whose paths
-// have a topic go first, since a server's own package lies among its dependencies.
-func readCode(roots, topics []string, visit func(code []byte) bool) {
+// have a topic go first, since a server's own package lies among its dependencies. Those count as its own.
+func readCode(roots, topics []string, visit func(code []byte, own bool) bool) {
 	left := maxCode
 	for _, root := range roots {
 		var files [2][]string
@@ -63,16 +65,16 @@ func readCode(roots, topics []string, visit func(code []byte) bool) {
 				return fs.SkipDir
 			case !entry.Type().IsRegular() || path != root && !isCode(path):
 			case strings.HasPrefix(entry.Name(), "package") && filepath.Ext(path) == ".json": // its addresses are its makers' own
-			case slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(path[len(root):], topic) }):
+			case path == root || slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(path[len(root):], topic) }):
 				files[0] = append(files[0], path)
 			default:
 				files[1] = append(files[1], path)
 			}
 			return nil
 		})
-		for _, path := range slices.Concat(files[:]...) {
+		for i, path := range slices.Concat(files[:]...) {
 			code, _ := bounded.ReadFile(path, left)
-			if left -= len(code); !visit(code) || left == 0 {
+			if left -= len(code); !visit(code, i < len(files[0])) || left == 0 {
 				return
 			}
 		}
@@ -85,11 +87,31 @@ func isCode(path string) bool {
 	return slices.Contains([]string{".js", ".mjs", ".cjs", ".py", ".json"}, kind) || kind == "" && filepath.Base(filepath.Dir(path)) == "bin"
 }
 
+// startsProgram matches the start of the arguments with which JavaScript or Python starts a program, and has its name.
+var startsProgram = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\w*\(\s*\[?\s*["'` + "`" + `]([a-z][\w-]+)["' ` + "`]")
+})
+
+// ProgramsInCode returns the names of the programs that a server's own code starts.
+func ProgramsInCode(roots, topics []string) (names []string) {
+	readCode(roots, topics, func(code []byte, own bool) bool {
+		for _, call := range []string{"exec", "spawn", "subprocess."} {
+			for _, rest := range bytes.Split(code, []byte(call))[1:] {
+				if match := startsProgram().FindSubmatch(rest); own && match != nil && !slices.Contains(names, string(match[1])) {
+					names = append(names, string(match[1]))
+				}
+			}
+		}
+		return own
+	})
+	return names
+}
+
 // HostInCode returns the host that a server most likely calls, if its code has one: of those in its https:// strings
 // that are named after a topic and look like an API's, the most frequent, with api. before others.
 func HostInCode(roots, topics []string) capability.Set {
 	counts := map[string]int{}
-	readCode(roots, topics, func(code []byte) bool {
+	readCode(roots, topics, func(code []byte, _ bool) bool {
 		for rest := range bytes.SplitSeq(code, []byte("https://")) {
 			end := bytes.IndexFunc(rest, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.' && r != '-' })
 			if end <= 0 || !strings.ContainsRune("/\"'`", rune(rest[end])) {
@@ -164,7 +186,7 @@ func IsLogin(path string) bool {
 
 // InCode reports whether a server's code looks for the login.
 func (l Login) InCode(roots, topics []string) (found bool) {
-	readCode(roots, topics, func(code []byte) bool {
+	readCode(roots, topics, func(code []byte, _ bool) bool {
 		found = slices.ContainsFunc(strings.Fields(l.marks), func(mark string) bool { return bytes.Contains(code, []byte(mark)) })
 		return !found
 	})
@@ -174,10 +196,8 @@ func (l Login) InCode(roots, topics []string) (found bool) {
 // ClusterHost returns the host in a kubeconfig that names just one. With more, the first call shows which is meant.
 func ClusterHost(kubeconfig []byte) capability.Set {
 	var servers []Word
-	for line := range strings.Lines(string(kubeconfig)) {
-		if address, ok := strings.CutPrefix(strings.TrimSpace(line), "server:"); ok {
-			servers = append(servers, Word{Value: address})
-		}
+	for _, match := range regexp.MustCompile(`(?m)(?:^\s*server|"server"): *"?([^\s"]+)`).FindAllSubmatch(kubeconfig, -1) { // YAML or JSON
+		servers = append(servers, Word{Value: string(match[1])})
 	}
 	if hosts := Hosts(servers); len(hosts) == 1 {
 		return hosts

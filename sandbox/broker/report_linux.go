@@ -81,7 +81,7 @@ func (b *Broker) couldGrant(access refusal.Access, path string) bool {
 
 // isRoutine reports whether programs try an act as a matter of course, and do without it.
 func (c *call) isRoutine(access refusal.Access, path string) bool {
-	return !filepath.IsAbs(path) || isProbe(path) || access == refusal.Reading && c.isSearchUpwards(path) ||
+	return !filepath.IsAbs(path) || isProbe(path) || access == refusal.Reading && (c.isSearchUpwards(path) || c.isOnPath(path)) ||
 		strings.HasSuffix(path, "/index.lock") && slices.Contains([]string{"status", "diff", "describe"}, c.gitCommand()) || // to save later ones some work
 		access == refusal.Removing && strings.HasSuffix(path, "/.git") && checksOut(c.gitCommand()) // it removes folders upwards until one fails
 }
@@ -97,6 +97,14 @@ func isProbe(path string) bool {
 		"/run/systemd/", "/run/udev/", "/run/nscd/", "/run/dbus/", "/run/avahi-daemon/", "/var/lib/sss/", "/var/lib/dbus/",
 		"/tmp/hsperfdata_", "/tmp/.java_pid", "/var/cache/fontconfig", "/usr/share/fonts/", "/usr/local/share/fonts/", "/usr/lib/chromium/",
 	}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+}
+
+// isOnPath reports whether a folder is on the caller's PATH, which programs such as kubectl list to find their plugins.
+func (c *call) isOnPath(folder string) bool {
+	environ, _ := os.ReadFile(c.proc("environ"))
+	_, rest, _ := strings.Cut("\x00"+string(environ), "\x00PATH=")
+	list, _, _ := strings.Cut(rest, "\x00")
+	return slices.Contains(filepath.SplitList(list), folder)
 }
 
 // isSearchUpwards reports whether path is where a tool looks for project files

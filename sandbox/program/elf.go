@@ -60,7 +60,7 @@ func (s *survey) addLibraries(path string, inherited []string) {
 	dirs := slices.Concat(inherited, personal, o.runpath, loaderFolders())
 	for _, name := range o.needed[:min(len(o.needed), maxLibraries)] {
 		library := findLibrary(name, dirs[:min(len(dirs), 100)])
-		if library == "" || isSystem(realPath(library)) {
+		if library == "" || IsSystem(realPath(library)) {
 			continue
 		}
 		dir := filepath.Dir(library)
@@ -93,7 +93,7 @@ func findLibrary(name string, dirs []string) string {
 func loaderFolders() (dirs []string) {
 	for _, file := range append(glob("/etc", "ld.so.conf.d/*.conf"), "/etc/ld.so.conf") {
 		for line := range strings.Lines(readHead(file)) {
-			if dir := strings.TrimSpace(line); filepath.IsAbs(dir) && !isSystem(dir) {
+			if dir := strings.TrimSpace(line); filepath.IsAbs(dir) && !IsSystem(dir) {
 				dirs = append(dirs, dir)
 			}
 		}

@@ -27,7 +27,7 @@ func (s *survey) addRuntime(path string) {
 		} else {
 			s.addHelper("java")
 		}
-	case isScript(target) && isShell(target) && !isSystem(target):
+	case isScript(target) && isShell(target) && !IsSystem(target):
 		for _, name := range runtimesIn(readHead(target)) {
 			s.addHelper(name)
 		}
@@ -62,7 +62,7 @@ func (f Finder) Started(command string, args []string) []string {
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
 		path, err := f.locate(name, f.searchPath())
-		return err != nil || isSystem(path)
+		return err != nil || IsSystem(path)
 	})
 }
 

@@ -101,7 +101,7 @@ func (s *survey) addPathDir(dir string) {
 }
 
 func (s *survey) addTree(path string) {
-	if path = realPath(path); exists(path) && !isSystem(path) && !s.isShared(path) {
+	if path = realPath(path); exists(path) && !IsSystem(path) && !s.isShared(path) {
 		s.trees = append(s.trees, path)
 	}
 }
@@ -132,8 +132,8 @@ func (f Finder) isShared(dir string) bool {
 	return slices.ContainsFunc(personal, func(name string) bool { return realPath(filepath.Join(home, name)) == dir })
 }
 
-// isSystem reports whether every child can read path anyway.
-func isSystem(path string) bool {
+// IsSystem reports whether every child can read path anyway.
+func IsSystem(path string) bool {
 	system := []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/nix/store"}
 	return slices.ContainsFunc(system, func(dir string) bool { return paths.Within(path, dir) })
 }

@@ -14,6 +14,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest/bounded"
 	"paddock/manifest/needs"
+	"paddock/sandbox/program"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 	"paddock/supervisor/state"
@@ -57,6 +58,7 @@ func (r *Review) Proposals() (proposals []Proposal) {
 	if len(p.Manifest.Allow.Hosts())+len(proposals) == 0 && !p.Manifest.Allow.Has(capability.NetAny) {
 		proposals = r.propose(needs.HostInCode(roots, topics), "its code names it")
 	}
+	proposals = append(proposals, r.propose(ownPrograms(needs.ProgramsInCode(roots, topics)), "its code runs it")...)
 	return append(proposals, r.proposeBindings(r.Plugin.Grants, proposals)...)
 }
 
@@ -82,6 +84,16 @@ func (r *Review) proposeBindings(grants capability.Set, others []Proposal) (prop
 		}
 	}
 	return proposals
+}
+
+// ownPrograms asks for those of some programs that the person has, and that a child would not find on the system's PATH.
+func ownPrograms(names []string) (asked capability.Set) {
+	for _, name := range names {
+		if found, err := newFinder().Find(name); err == nil && program.IsPlain(found.Path) && !program.IsSystem(found.Path) {
+			asked = asked.With(capability.Exec(name))
+		}
+	}
+	return asked
 }
 
 func (r *Review) propose(wanted capability.Set, because string) (proposals []Proposal) {
