@@ -34,6 +34,8 @@ type InstallOptions struct {
 	// Update means that the person named the plugin to replace, so it may come
 	// from another source, and what was installed for it is looked for afresh.
 	Update bool
+	// Pins are the versions that an update gives an added server's pinned packages, by name.
+	Pins map[string]string
 	// Exact drops the overrides of an added server, so that it runs just as given.
 	Exact    bool
 	Imported string // see [plugin.Record]
@@ -157,7 +159,7 @@ func Update(ctx context.Context, s *state.State, name, from string, options Inst
 	if from != "" || !p.Version.IsAdded() {
 		return Fetch(ctx, s, cmp.Or(from, p.Version.Source), options)
 	}
-	version := &plugin.Version{Source: p.Version.Source, Manifest: p.Version.Manifest}
+	version := repinned(p.Version, options.Pins)
 	if plan, err := planFor(version); err == nil && plan.Empty() {
 		return nil, fmt.Errorf("%s runs a program that Paddock did not install; update that yourself, then run `paddock approve %[1]s`", name)
 	}

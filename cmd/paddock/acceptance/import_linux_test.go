@@ -158,7 +158,7 @@ func TestPythonServersAreImportedAndApplied(t *testing.T) {
 	need(t, "uvx")
 	m, r := newMachine(t), newRegistry(t, "")
 	m.write("~/.config/uv/uv.toml", "[[index]]\nurl = \""+r.URL+"/simple\"\ndefault = true\n")
-	r.publishWheel(pythonGreeter)
+	r.publishWheel("1.0", pythonGreeter)
 	m.write("pyproject.toml", "[project]\nname = \"own\"\nversion = \"1\"\ndependencies = [\"py-greeter\"]\n")
 	m.write("server.py", "import py_greeter\npy_greeter.main()\n")
 	m.write("own/__main__.py", pythonGreeter+"main()\n")

@@ -89,7 +89,7 @@ func TestUvIsInstalledOnceAndStartsOffline(t *testing.T) {
 	need(t, "uvx")
 	m, r := newMachine(t), newRegistry(t, "")
 	m.write("~/.config/uv/uv.toml", "[[index]]\nurl = \""+r.URL+"/simple\"\ndefault = true\n")
-	r.publishWheel(pythonGreeter)
+	r.publishWheel("1.0", pythonGreeter)
 	m.paddock("install", "pypi:py-greeter@1.0", "--name", "named")
 	wantText(t, m.paddock("approve", "named", "--all"), "py-greeter==1.0")
 

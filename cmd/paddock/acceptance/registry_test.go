@@ -80,13 +80,13 @@ func (r *registry) publishPackage(manifest object, server string) {
 }
 
 // publishWheel adds the Python package "py-greeter", whose command calls main.
-func (r *registry) publishWheel(module string) {
-	const wheel, info = "py_greeter-1.0-py3-none-any.whl", "py_greeter-1.0.dist-info/"
+func (r *registry) publishWheel(version, module string) {
+	wheel, info := "py_greeter-"+version+"-py3-none-any.whl", "py_greeter-"+version+".dist-info/"
 	var packed bytes.Buffer
 	files := zip.NewWriter(&packed)
 	for name, text := range map[string]string{
 		"py_greeter.py":           module,
-		info + "METADATA":         "Metadata-Version: 2.1\nName: py-greeter\nVersion: 1.0\n",
+		info + "METADATA":         "Metadata-Version: 2.1\nName: py-greeter\nVersion: " + version + "\n",
 		info + "WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
 		info + "entry_points.txt": "[console_scripts]\npy-greeter = py_greeter:main\n",
 		info + "RECORD":           "",

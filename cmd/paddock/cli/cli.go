@@ -116,7 +116,7 @@ func (a *app) root(args []string) *cobra.Command {
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
 	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand(), a.policyCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.loginCommand(), a.logoutCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
-		a.restartCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand(), a.dataCommand())
+		a.restartCommand(), a.outdatedCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand(), a.dataCommand())
 	group("Page and API", a.uiCommand(), a.tokenCommand())
 	group("Write plugins", a.initCommand(), a.testCommand(), a.execCommand(), a.scanCommand(), a.packCommand(), a.keygenCommand(), a.signCommand())
 	group("Reference", a.capabilitiesCommand(), a.apiCommand(), a.doctorCommand(), a.versionCommand())

@@ -25,51 +25,70 @@ const (
 func (a *app) updateCommand() *cobra.Command {
 	var given answers
 	var options ops.InstallOptions
+	var latest bool
 	command := &cobra.Command{
-		Use:   "update NAME [SOURCE]",
+		Use:   "update [NAME [SOURCE]]",
 		Short: "Fetch a plugin again, and show what changed",
 		Long: "Fetch a plugin again, from where it came or from SOURCE, and show how its code, capabilities and tool\n" +
-			"definitions differ. The approved version is served until you approve the new one.",
-		Args: takes("NAME", "[SOURCE]"),
+			"definitions differ. The approved version is served until you approve the new one.\n" +
+			"With no NAME, review every newer version that `paddock outdated` lists.",
+		Args: takes("[NAME]", "[SOURCE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
-			candidate, err := a.fetching(func(progress source.Progress) (*ops.Candidate, error) {
-				options.Progress = progress
-				return ops.Update(ctx, a.state, args[0], strings.Join(args[1:], ""), options)
-			})
-			if err != nil {
-				return err
+			switch {
+			case len(args) > 0 && latest:
+				return usagef("--latest is for all plugins; to move one pin, name the new version as the SOURCE")
+			case len(args) > 0:
+				return a.fetchUpdate(ctx, args[0], strings.Join(args[1:], ""), options, given)
+			case given.all || options.SHA256 != "":
+				return usagef("--all grants all that one plugin asks for, and needs its NAME, as --sha256 does; to review every update, leave it out")
 			}
-			return a.update(ctx, candidate, given)
+			return a.updateOutdated(ctx, given, latest)
 		}),
 	}
 	flags := command.Flags()
 	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, unless it needs a new capability or raises a new alarm")
 	flags.BoolVar(&given.all, "all", false, "approve it too, granting all that it asks for")
+	flags.BoolVar(&latest, "latest", false, "with no NAME, also move the versions that your own commands pin")
 	flags.BoolVar(&given.wholeDiff, "diff", false, "show every changed line")
 	flags.StringVar(&options.SHA256, "sha256", "", "refuse the file unless its SHA-256 is `HEX`")
 	return a.onPlugin(a.scoped(command))
 }
 
-func (a *app) update(ctx context.Context, candidate *ops.Candidate, given answers) error {
+func (a *app) fetchUpdate(ctx context.Context, name, from string, options ops.InstallOptions, given answers) error {
+	candidate, err := a.fetching(func(progress source.Progress) (*ops.Candidate, error) {
+		options.Progress = progress
+		return ops.Update(ctx, a.state, name, from, options)
+	})
+	if err != nil {
+		return err
+	}
 	p, err := a.commit(ctx, candidate, given.unattended())
 	if err != nil {
 		return err
 	}
+	return a.reviewUpdate(ctx, p.Name, given)
+}
+
+// reviewUpdate has the version that waits approved, or shows it where nobody can answer.
+func (a *app) reviewUpdate(ctx context.Context, name string, given answers) error {
 	at, err := a.scope()
-	switch {
+	if err != nil {
+		return err
+	}
+	switch record, err := a.state.Record(ctx, name); {
 	case err != nil:
 		return err
-	case p.Record.Pending == nil:
-		a.say("%s is up to date.", p.Name)
-		return a.reportPlugin(ctx, p.Name, at)
+	case record.Pending == nil:
+		a.say("%s is up to date.", name)
+		return a.reportPlugin(ctx, name, at)
 	case given.unattended() || a.interactive():
-		return a.approve(ctx, p.Name, at, given)
+		return a.approve(ctx, name, at, given)
 	}
-	if err := a.presentUpdate(ctx, p.Name, given.wholeDiff); err != nil {
+	if err := a.presentUpdate(ctx, name, given.wholeDiff); err != nil {
 		return err
 	}
-	a.say("\nNothing of it runs until you approve it, which also compares its tools: %s", a.approveLine(p.Name))
-	return a.reportPlugin(ctx, p.Name, at)
+	a.say("\nNothing of it runs until you approve it, which also compares its tools: %s", a.approveLine(name))
+	return a.reportPlugin(ctx, name, at)
 }
 
 // presentUpdate shows how the version that waits differs from the one that is served, if there are both.

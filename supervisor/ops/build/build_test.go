@@ -27,3 +27,14 @@ func TestAHandlersLauncherIsInstalledToo(t *testing.T) {
 		t.Errorf("the plan installs %v (%v), not the handler's package", plan.Installs, err)
 	}
 }
+
+func TestMovingAPin(t *testing.T) {
+	for _, test := range [][3]string{
+		{"@corp/a", "@corp/a@^1.0", "@corp/a@2"}, {"a", "--package=a@1", "--package=a@2"}, {"py-a", "Py_A[cli]>=1,<2", "Py_A[cli]==2"},
+		{"a", "pypi:a@1", "pypi:a@2"}, {"a", "a", "a"}, {"a", "ab@1", "ab@1"}, {"a", "a@npm:b", "a@npm:b"},
+	} {
+		if got, pins := (Release{Name: test[0], Version: "2"}).Repin(test[1]); got != test[2] || pins != (got != test[1]) {
+			t.Errorf("%q: got %q, %v", test, got, pins)
+		}
+	}
+}

@@ -75,6 +75,11 @@ func (w *workshop) useBeside(launcher, name string) (string, error) {
 
 // run runs a command to its end. Its error holds what was refused, and the end of the output.
 func (w *workshop) run(ctx context.Context, dir string, words ...string) error {
+	return w.runWitnessed(ctx, new(witness), dir, words...)
+}
+
+// runWitnessed is run for a caller that reads the output.
+func (w *workshop) runWitnessed(ctx context.Context, seen *witness, dir string, words ...string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("it did not finish within %v", timeLimit))
 	defer cancel()
 	reader, writer, err := os.Pipe()
@@ -82,7 +87,6 @@ func (w *workshop) run(ctx context.Context, dir string, words ...string) error {
 		return err
 	}
 	defer reader.Close()
-	var seen witness
 	path := "PATH=" + strings.Join(append(slices.Clone(w.folders), "/usr/local/bin:/usr/bin:/bin"), ":")
 	process, err := sandbox.Start(w.policy, sandbox.Command{
 		Path: words[0], Args: words, Dir: dir, Env: slices.Concat([]string{path, "LANG=C.UTF-8", "TERM=dumb"}, w.env, w.registry.env),
@@ -93,7 +97,7 @@ func (w *workshop) run(ctx context.Context, dir string, words ...string) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { process.Stop(0) })()
-	_, _ = io.Copy(&seen, reader) // it ends with the tree, whose exit is what counts
+	_, _ = io.Copy(seen, reader) // it ends with the tree, whose exit is what counts
 	exit := process.Wait()
 	if exit.Code == 0 || ctx.Err() != nil {
 		return context.Cause(ctx)
