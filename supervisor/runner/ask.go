@@ -35,7 +35,7 @@ func (g *Group) Granted() capability.Set { return g.asker.Granted() }
 
 // recordAnswer audits an answer, and has the session take up what it allows. An answer that cannot be audited grants nothing.
 func (g *Group) recordAnswer(needs capability.Set, choice ask.Choice) error {
-	ctx, p := context.Background(), g.Plugin()
+	ctx, p := store.WithActor(context.Background(), "answer in "+g.env.Caller()), g.Plugin()
 	outcome := map[ask.Choice]string{ask.Unanswered: "unanswered", ask.Deny: "denied", ask.Session: "allowed", ask.Always: "granted"}[choice]
 	var err error
 	if choice == ask.Always {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"paddock/capability/host"
+	"paddock/manifest"
 	"paddock/mcpbridge"
 	"paddock/sandbox"
 	"paddock/supervisor/state"
@@ -153,7 +154,11 @@ func (j *journal) flush(a *activity) {
 			minute.Failures += t.count
 		}
 		entry.Count, entry.Micros = t.count, t.Took.Microseconds()
-		a.entries = append(a.entries, entry)
+		call := entry
+		if j.child != manifest.EventsChild { // nobody calls a handler
+			call.Who = j.group.env.Caller()
+		}
+		a.entries = append(a.entries, call)
 		minute.Calls, minute.Micros = minute.Calls+entry.Count, minute.Micros+entry.Micros
 		if mean := (t.Took / time.Duration(t.count)).Round(time.Microsecond); t.count == 1 {
 			j.say("call %s %s in %v", t.Tool, entry.Outcome, mean)

@@ -52,6 +52,8 @@ type Env struct {
 	State   *state.State
 	Version string
 	Context context.Context // ends with the session
+	// Caller says who makes the session's calls, for the audit trail. It is nil for a trial, which has none.
+	Caller func() string
 	// WorkFolder returns the folder for HOMEs that do not last.
 	WorkFolder func() (*state.WorkFolder, error)
 	// Go runs a task that the session waits for before it ends. Learn runs one that a complete list waits for.

@@ -3,11 +3,13 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"paddock/capability"
+	"paddock/manifest/plain"
 	"paddock/supervisor/nilmap"
 	"paddock/supervisor/runner"
 	"paddock/supervisor/store"
@@ -51,6 +53,21 @@ func (s *Session) keepReporting() {
 		}
 		failing = err != nil
 	}
+}
+
+// caller says who makes the session's calls: whoever opened it, or the harness that it serves. A harness names itself.
+func (s *Session) caller(opener string) string {
+	s.mu.Lock()
+	harness := fmt.Sprintf("harness %.64s", plain.Line(s.report.Client))
+	greeted := s.report.Client != ""
+	s.mu.Unlock()
+	switch {
+	case !greeted:
+		return opener
+	case opener == store.CommandLine:
+		return harness
+	}
+	return opener + ", " + harness
 }
 
 func (s *Session) currentReport() (store.Report, error) {

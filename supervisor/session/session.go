@@ -108,6 +108,7 @@ func Open(ctx context.Context, st *state.State, options Options) (*Session, erro
 		State: st, Version: options.Version, Context: s.ctx, WorkFolder: s.workFolder, Go: s.background.Go, Learn: s.learning.run,
 		AwaitWorkspace: s.awaitWorkspace, LinkOptions: s.bridge.LinkOptions, Sessions: s.sessions, Refused: options.Refused,
 		OpenDialog: s.openDialog, Refresh: func() error { return s.refresh(s.ctx) },
+		Caller:        func() string { return s.caller(store.Actor(ctx)) },
 		StatusChanged: s.reportSoon, Publish: s.publish,
 		Flush: func(g *runner.Group) { _ = runner.SaveActivity(st, g) }, // the next report names the fault
 	}

@@ -29,10 +29,12 @@ type Entry struct {
 	// Count is how many like events within one second the entry stands for.
 	Count  int64 `json:"count"`
 	Micros int64 `json:"micros,omitempty"` // the time that those calls took together
+	// Who made the change or the call. It is empty for what a plugin did by itself.
+	Who string `json:"who,omitempty"`
 }
 
 func (e *Entry) columns() []any {
-	return []any{&e.ID, instant{&e.Time}, &e.Kind, &e.Plugin, &e.Workspace, &e.Subject, &e.Outcome, &e.Count, &e.Micros}
+	return []any{&e.ID, instant{&e.Time}, &e.Kind, &e.Plugin, &e.Workspace, &e.Subject, &e.Outcome, &e.Count, &e.Micros, &e.Who}
 }
 
 // The bounds of the trail. Changes have their own, so that no plugin can flush them out by being busy.
@@ -48,7 +50,7 @@ func (t *Tx) Audit(e Entry) error {
 	if len(e.Subject) > maxSubject {
 		e.Subject = strings.ToValidUTF8(e.Subject[:maxSubject], "") + "…"
 	}
-	err := t.tx.QueryRowContext(t.ctx, `INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, e.columns()[1:]...).Scan(&e.ID)
+	err := t.tx.QueryRowContext(t.ctx, `INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, e.columns()[1:]...).Scan(&e.ID)
 	if err != nil || e.ID%trimEvery != 0 {
 		return err
 	}
@@ -58,9 +60,9 @@ func (t *Tx) Audit(e Entry) error {
 			(SELECT id FROM audit WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, ChangeEntry, changesKept))
 }
 
-// AuditChange adds what an operator has just done. The name is empty for a change that is no one plugin's.
+// AuditChange adds what the transaction's [Actor] has just done. The name is empty for a change that is no one plugin's.
 func (t *Tx) AuditChange(name string, scope project.Scope, outcome, subject string) error {
-	return t.Audit(Entry{Time: time.Now(), Kind: ChangeEntry, Plugin: name, Workspace: scope.String(), Subject: subject, Outcome: outcome, Count: 1})
+	return t.Audit(Entry{Time: time.Now(), Kind: ChangeEntry, Plugin: name, Workspace: scope.String(), Subject: subject, Outcome: outcome, Count: 1, Who: Actor(t.ctx)})
 }
 
 // A Filter chooses entries. A field that is left out lets all through.

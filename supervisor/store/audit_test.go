@@ -16,7 +16,7 @@ func TestTrailIsBoundedAndCallsDoNotFlushChanges(t *testing.T) {
 		for _, kind := range []string{ChangeEntry, CallEntry} {
 			kept := map[string]int{ChangeEntry: changesKept, CallEntry: entriesKept}[kind]
 			if err := tx.exec(`WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-				INSERT INTO audit SELECT NULL, 0, ?, 'p', '', '', '', 1, 0 FROM n`, kept+trimEvery-1, kind); err != nil {
+				INSERT INTO audit SELECT NULL, 0, ?, 'p', '', '', '', 1, 0, '' FROM n`, kept+trimEvery-1, kind); err != nil {
 				return err
 			}
 			if err := tx.Audit(Entry{Kind: kind, Subject: strings.Repeat("x", 10*maxSubject)}); err != nil {

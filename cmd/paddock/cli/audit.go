@@ -62,11 +62,11 @@ func (a *app) audit(ctx context.Context, filter store.Filter) error {
 			a.say("Nothing of that kind is recorded.")
 			return
 		}
-		rows := [][]string{{"TIME", "KIND", "PLUGIN", "OUTCOME", "COUNT", "SUBJECT", "WORKSPACE"}}
+		rows := [][]string{{"TIME", "KIND", "PLUGIN", "OUTCOME", "COUNT", "SUBJECT", "WORKSPACE", "WHO"}}
 		for _, e := range entries {
 			rows = append(rows, []string{
 				e.Time.Format(time.DateTime), e.Kind, cmp.Or(e.Plugin, "-"), e.Outcome,
-				strconv.FormatInt(e.Count, 10), cmp.Or(e.Subject, "-"), cmp.Or(e.Workspace, "all"),
+				strconv.FormatInt(e.Count, 10), cmp.Or(e.Subject, "-"), cmp.Or(e.Workspace, "all"), cmp.Or(e.Who, "-"),
 			})
 		}
 		if a.table("", rows); len(entries) == filter.Limit {

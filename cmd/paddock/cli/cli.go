@@ -19,6 +19,7 @@ import (
 	"paddock/manifest/plain"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/state"
+	"paddock/supervisor/store"
 )
 
 // The exit statuses.
@@ -46,7 +47,7 @@ type app struct {
 
 // Main runs the command in os.Args and returns its exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(store.WithActor(context.Background(), store.CommandLine), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	a := &app{console: newConsole(os.Stdin, os.Stdout, os.Stderr)}
 	root, running := a.root(os.Args[1:]), false
