@@ -31,6 +31,9 @@ type Method struct {
 	handler    `json:"-"`
 }
 
+// Types returns the structs that its parameters and result are decoded into and encoded from.
+func (m *Method) Types() (params, result reflect.Type) { return m.params, m.result }
+
 func (m *Method) takesArgument() bool { return m.Capability != strings.ToLower(m.Capability) }
 
 func (m *Method) reachesPerson() bool {

@@ -1,6 +1,12 @@
 package host
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
+
+// Methods returns every method, in the order of the table.
+func Methods() []Method { return slices.Clone(table()) }
 
 // Lookup finds a method by its name.
 func Lookup(name string) (*Method, bool) {

@@ -7,55 +7,35 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"decisions/paddock"
 )
-
-type object = map[string]any
-
-var host = os.NewFile(3, "host")
-
-// call is the whole client of the host API.
-func call[T any](method string, params object) (T, error) {
-	var reply struct {
-		Result T
-		Error  *struct{ Message string }
-	}
-	err := json.NewEncoder(host).Encode(object{"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-	if err == nil {
-		err = json.NewDecoder(host).Decode(&reply)
-	}
-	if reply.Error != nil {
-		err = errors.New(reply.Error.Message)
-	}
-	return reply.Result, err
-}
-
-type arguments struct {
-	Title, Reason, File string
-	Files               []string
-}
-
-type node struct{ Kind, Name, Description string }
 
 const kind = "decision"
 
-func record(args arguments) (string, error) {
-	links := []object{}
-	for _, file := range args.Files {
-		links = append(links, object{"to": "file:" + file, "label": "concerns"})
+type decision struct {
+	Title, Reason string
+	Files         []string
+}
+
+func record(d decision) (string, error) {
+	node := paddock.CreateParams{Kind: kind, Name: d.Title, Description: d.Reason}
+	for _, file := range d.Files {
+		node.Links = append(node.Links, paddock.Link{To: "file:" + file, Label: "concerns"})
 	}
-	_, err := call[object]("graph.create", object{"kind": kind, "name": args.Title, "description": args.Reason, "links": links})
+	_, err := paddock.GraphCreate(node)
 	return "Recorded.", err
 }
 
-func about(args arguments) (string, error) {
+func about(args struct{ File string }) (string, error) {
 	if args.File == "" {
-		context, err := call[struct{ File string }]("context.get", object{})
+		context, err := paddock.ContextGet()
 		if args.File = context.File; args.File == "" {
 			return "", errors.Join(err, errors.New("no file is open in the editor; name one"))
 		}
 	}
-	found, err := call[struct{ Neighbors []struct{ Node node } }]("graph.neighbors", object{"id": "file:" + args.File})
-	var nodes []node
+	found, err := paddock.GraphNeighbors(paddock.PageParams{ID: "file:" + args.File})
+	var nodes []paddock.Node
 	for _, neighbor := range found.Neighbors {
 		nodes = append(nodes, neighbor.Node)
 	}
@@ -63,8 +43,8 @@ func about(args arguments) (string, error) {
 	return fmt.Sprintf("Decisions about %s: %d\n%s", args.File, count, text), err
 }
 
-func export(arguments) (string, error) {
-	found, err := call[struct{ Nodes []node }]("graph.search", object{"query": kind, "limit": 10_000})
+func export(struct{}) (string, error) {
+	found, err := paddock.GraphSearch(paddock.SearchParams{Query: kind, Limit: 10_000})
 	if err != nil {
 		return "", err
 	}
@@ -72,7 +52,7 @@ func export(arguments) (string, error) {
 	return fmt.Sprint("Decisions written: ", count), os.WriteFile("decisions.generated.md", []byte("# Decisions\n"+text), 0o644)
 }
 
-func markdown(nodes []node) (_ string, count int) {
+func markdown(nodes []paddock.Node) (_ string, count int) {
 	var text strings.Builder
 	for _, n := range nodes {
 		if n.Kind == kind {
@@ -84,16 +64,16 @@ func markdown(nodes []node) (_ string, count int) {
 }
 
 func main() {
-	tools := map[string]func(arguments) (string, error){"record": record, "about": about, "export": export}
-	var args arguments
-	var text string
-	err := json.NewDecoder(os.Stdin).Decode(&args)
+	tools := map[string]paddock.Tool{"record": paddock.NewTool(record), "about": paddock.NewTool(about), "export": paddock.NewTool(export)}
+	var arguments json.RawMessage
+	var result any
+	err := json.NewDecoder(os.Stdin).Decode(&arguments)
 	if err == nil {
-		text, err = tools[os.Args[1]](args)
+		result, err = tools[os.Args[1]](arguments)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	fmt.Println(text)
+	fmt.Println(result)
 }

@@ -1,89 +1,68 @@
 // Answers the tools in plugin.toml, one call to a process.
-import fs from "node:fs";
-
-/**
- * The whole client of the host API.
- * @param {string} method
- * @param {object} params
- * @returns {any}
- */
-function call(method, params = {}) {
-  fs.writeFileSync(3, JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }) + "\n");
-  const chunks = [];
-  while (chunks.at(-1)?.at(-1) !== 0x0a) {
-    const chunk = Buffer.alloc(65536);
-    chunks.push(chunk.subarray(0, fs.readSync(3, chunk)));
-  }
-  const { result, error } = JSON.parse(Buffer.concat(chunks).toString());
-  if (error) throw Object.assign(new Error(error.message), { code: error.code });
-  return result;
-}
-
-const notFound = -32002;
+import { json } from "node:stream/consumers";
+import * as paddock from "./paddock.mjs";
 
 /** @param {{ summary: string }} args */
-function save({ summary }) {
-  call("fs.writeData", { path: "summary", text: summary });
+async function save({ summary }) {
+  await paddock.fs.writeData({ path: "summary", text: summary });
   return "Saved.";
 }
 
-/** @returns {string | undefined} */
-function saved() {
+async function saved() {
   try {
-    return call("fs.read", { path: "summary", data: true }).text;
+    return (await paddock.fs.read({ path: "summary", data: true })).text;
   } catch (error) {
-    if (/** @type {{ code?: number }} */ (error).code !== notFound) throw error;
-    return undefined;
+    if (error instanceof paddock.HostError && error.code === paddock.NOT_FOUND) return undefined;
+    throw error;
   }
 }
 
-function resume() {
-  return saved() ?? "Nothing has been saved in this workspace.";
+async function resume() {
+  return (await saved()) ?? "Nothing has been saved in this workspace.";
 }
 
-/** @returns {{ id: string, name: string }[]} */
-function otherAgents() {
-  return call("agents.list").agents.filter((/** @type {{ current?: boolean }} */ agent) => !agent.current);
+async function otherAgents() {
+  return (await paddock.agents.list()).agents.filter((agent) => !agent.current);
 }
 
-/** @param {string} id */
-function lastWords(id) {
-  try {
-    return call("agents.transcript", { id, limit: 1 }).messages[0]?.text.slice(0, 500) ?? "(nothing yet)";
-  } catch (error) {
-    return `(${/** @type {Error} */ (error).message})`;
-  }
+/** @param {paddock.Agent} agent */
+async function describe({ id, name }) {
+  const lastWords = await paddock.agents.transcript({ id, limit: 1 }).then(
+    ({ messages }) => messages[0]?.text.slice(0, 500) ?? "(nothing yet)",
+    (error) => `(${error.message})`,
+  );
+  return `${name} is connected, and its conversation ends: ${lastWords}`;
 }
 
-function others() {
-  const lines = otherAgents().map(({ id, name }) => `${name} is connected, and its conversation ends: ${lastWords(id)}`);
-  for (const { harness, kind, name } of call("setup.layer", { layer: "project" }).items) {
+async function others() {
+  const lines = await Promise.all((await otherAgents()).map(describe));
+  for (const { harness, kind, name } of (await paddock.setup.layer({ layer: "project" })).items) {
     if (kind === "instructions") lines.push(`${harness} reads ${name}`);
   }
   return lines.join("\n") || "No other agent is connected.";
 }
 
 /** @param {{ to: "agents" | "composers" | "new" | "clipboard" }} args */
-function pass({ to }) {
-  const summary = saved();
+async function pass({ to }) {
+  const summary = await saved();
   if (summary === undefined) throw new Error("Nothing has been saved in this workspace; call save first.");
   const text = `Please take up this work. ${summary}`;
-  if (to === "new") call("agents.start", { prompt: text });
-  else if (to === "clipboard") call("clipboard.write", { text });
-  else return tellOthers(to === "agents" ? "agents.send" : "agents.attach", text);
+  if (to === "new") await paddock.agents.start({ prompt: text });
+  else if (to === "clipboard") await paddock.clipboard.write({ text });
+  else return tellOthers(to === "agents" ? paddock.agents.send : paddock.agents.attach, text);
   return "Passed on.";
 }
 
 /**
  * One agent that cannot be reached does not stop the rest.
- * @param {string} method
+ * @param {(message: { id: string, text: string }) => Promise<unknown>} tell
  * @param {string} text
  */
-function tellOthers(method, text) {
+async function tellOthers(tell, text) {
   const [reached, missed] = /** @type {string[][]} */ ([[], []]);
-  for (const { id, name } of otherAgents()) {
+  for (const { id, name } of await otherAgents()) {
     try {
-      call(method, { id, text });
+      await tell({ id, text });
       reached.push(`${name} has it.`);
     } catch (error) {
       missed.push(`${name} does not: ${/** @type {Error} */ (error).message}`);
@@ -93,10 +72,10 @@ function tellOthers(method, text) {
   return [...reached, ...missed].join("\n");
 }
 
-/** @type {Record<string, (args: any) => string>} */
+/** @type {Record<string, (args: any) => Promise<string>>} */
 const tools = { save, resume, others, pass };
 try {
-  console.log(tools[process.argv[2]](JSON.parse(fs.readFileSync(0, "utf8"))));
+  console.log(await tools[process.argv[2]](await json(process.stdin)));
 } catch (error) {
   console.error(/** @type {Error} */ (error).message);
   process.exitCode = 1;

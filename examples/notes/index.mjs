@@ -1,12 +1,12 @@
-// Answers the tools in plugin.toml over MCP's stdio transport. Each note is a
+// Answers the tools in plugin.toml. Each note is a
 // file of its own in HOME, so that two sessions can save at the same time.
 import { createHash, randomUUID } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { serve } from "./paddock.mjs";
 
 /** @typedef {{ title: string, text: string, saved: string }} Note */
-/** @typedef {{ name: string, arguments?: object }} Call */
 
 const folder = path.join(os.homedir(), "notes");
 const mostShown = 20;
@@ -45,48 +45,6 @@ function forget({ title }) {
   return `Forgot "${title}".`;
 }
 
-// Paddock checks the arguments against each tool's schema before they get here.
-/** @type {Record<string, (args: any) => string>} */
-const tools = { save, search, forget };
-
-/** @param {Call} call */
-function callTool(call) {
-  try {
-    return { content: [{ type: "text", text: tools[call.name](call.arguments ?? {}) }] };
-  } catch (error) {
-    return { content: [{ type: "text", text: String(error) }], isError: true };
-  }
-}
-
-/**
- * @param {string} method
- * @param {Call} params
- */
-function answer(method, params) {
-  switch (method) {
-    case "initialize":
-      return {
-        result: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "notes", version: "1.0.0" } },
-      };
-    case "ping":
-      return { result: {} };
-    case "tools/list":
-      return { result: { tools: [] } }; // plugin.toml declares them
-    case "tools/call":
-      return { result: callTool(params) };
-    default:
-      return { error: { code: -32601, message: `unknown method ${method}` } };
-  }
-}
-
 fs.mkdirSync(folder, { recursive: true });
-// Only "\n" ends a message: node:readline may also split at U+2028 in a note.
-let pending = "";
-for await (const chunk of process.stdin.setEncoding("utf8")) {
-  const lines = (pending + chunk).split("\n");
-  pending = lines.pop() ?? "";
-  for (const line of lines) {
-    const { id, method, params } = JSON.parse(line);
-    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer(method, params) }));
-  }
-}
+// Paddock checks the arguments against each tool's schema before they get here.
+serve({ tools: { save, search, forget } });

@@ -4,19 +4,9 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-requests = open(3, "w", encoding="utf-8", closefd=False)
-replies = open(3, encoding="utf-8", closefd=False)
-
-
-def call(method: str, **params: object) -> dict[str, Any]:
-    """The whole client of the host API."""
-    print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=requests, flush=True)
-    reply = json.loads(replies.readline())
-    if "error" in reply:
-        sys.exit(reply["error"]["message"])
-    return dict(reply["result"])
+import paddock
 
 
 class Pin(NamedTuple):
@@ -31,8 +21,8 @@ class Pin(NamedTuple):
 
 
 def pins() -> Iterator[Pin]:
-    for path in call("fs.files", glob="requirements*.txt")["files"]:
-        text = call("fs.read", path=path).get("text")
+    for path in paddock.fs_files(glob="requirements*.txt")["files"]:
+        text = paddock.fs_read(path=path).get("text")
         if text is None:
             sys.exit(f"{path} is not UTF-8; save it as that")
         for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
@@ -43,14 +33,14 @@ def pins() -> Iterator[Pin]:
 def list_pins() -> Iterator[str]:
     for pin in pins():
         pattern = rf"^\s*(import|from) {re.escape(pin.package.replace('-', '_'))}\b"
-        found = call("exec.run", program="rg", args=["-il", "--type=py", "--sort=path", pattern, "."])
+        found = paddock.exec_run(program="rg", args=["-il", "--type=py", "--sort=path", pattern, "."])
         users = [path.removeprefix("./") for path in found["stdout"].splitlines()]
         yield f"{pin}, imported by {', '.join(users) or 'nothing under that name'}"
 
 
 def outdated() -> Iterator[str]:
     for pin in pins():
-        response = call("net.fetch", url=f"{sys.argv[2].rstrip('/')}/pypi/{pin.package}/json")
+        response = paddock.net_fetch(url=f"{sys.argv[2].rstrip('/')}/pypi/{pin.package}/json")
         if response["status"] != 200:
             yield f"{pin}: the index answered {response['status']}"
         elif (newest := json.loads(response["text"])["info"]["version"]) != pin.version:
@@ -63,9 +53,12 @@ def bump(package: str, version: str) -> Iterator[str]:
         sys.exit(f"{package} is not pinned")
     for pin in chosen:
         text = re.sub(r"==\s*[\w.!+]+", f"=={version}", pin.text, count=1)
-        call("docs.edit", path=pin.path, edits=[{"line": pin.line, "remove": 1, "old": pin.text, "text": text}])
+        paddock.docs_edit(path=pin.path, edits=[{"line": pin.line, "remove": 1, "old": pin.text, "text": text}])
         yield f"{pin} is now {version} in the editor, and not yet saved"
 
 
 tools: dict[str, Callable[..., Iterator[str]]] = {"list": list_pins, "outdated": outdated, "bump": bump}
-print("\n".join(tools[sys.argv[1]](**json.load(sys.stdin))) or "None.")
+try:
+    print("\n".join(tools[sys.argv[1]](**json.load(sys.stdin))) or "None.")
+except paddock.HostError as error:
+    sys.exit(str(error))

@@ -1,15 +1,16 @@
-//go:build wasip1
-
 // Todograph keeps a workspace's TODO comments in its graph. Under each file that has
 // some it puts a node that lists them all, and under that one a node for each.
 package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"slices"
 	"strings"
+
+	"todograph/paddock"
 )
 
 const (
@@ -19,57 +20,38 @@ const (
 	maxLists = 200       // in one search
 )
 
-type node struct{ ID, Parent, Kind, Description string }
-
-type page struct {
-	Nodes []node
-	More  bool
-}
+// A file is the argument of index, and the data of an event.
+type file struct{ Path string }
 
 func main() {
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	paddock.Plugin{
+		Tools:   map[string]paddock.Tool{"search": paddock.NewTool(search), "index": paddock.NewTool(index)},
+		OnEvent: onEvent,
+	}.Serve()
 }
 
-func run() error {
-	var input struct {
-		Path, Words string                // a tool's arguments
-		Data        struct{ Path string } // an event's
+func onEvent(event paddock.Event) error {
+	var changed file
+	err := json.Unmarshal(event.Data, &changed)
+	if err == nil {
+		_, err = index(changed)
 	}
-	if err := json.NewDecoder(os.Stdin).Decode(&input); err != nil {
-		return err
-	}
-	switch os.Getenv("PADDOCK_TOOL") {
-	case "search":
-		return search(input.Words)
-	case "index":
-		return index(input.Path)
-	default:
-		return index(input.Data.Path)
-	}
+	return err
 }
 
 // index brings the graph in line with a file, which may be gone.
-func index(path string) error {
-	content, err := call[struct {
-		Text   string
-		Base64 []byte
-	}]("fs.read", object{"path": path, "length": maxFile})
-	if err != nil && !isNotFound(err) {
-		return err
+func index(f file) (map[string]int, error) {
+	content, err := paddock.FSRead(paddock.ReadParams{Path: f.Path, Length: maxFile})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	comments := findComments(content.Text + string(content.Base64))
-	if err := store("file:"+path, comments); err != nil {
-		return err
-	}
-	return json.NewEncoder(os.Stdout).Encode(object{"comments": len(comments)})
+	return map[string]int{"comments": len(comments)}, store("file:"+f.Path, comments)
 }
 
-func store(file string, comments []comment) error {
-	children, err := call[page]("graph.children", object{"id": file})
-	if err != nil && !isNotFound(err) {
+func store(id string, comments []comment) error {
+	children, err := paddock.GraphChildren(paddock.PageParams{ID: id})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	listing := list(comments)
@@ -78,33 +60,30 @@ func store(file string, comments []comment) error {
 			continue
 		} else if old.Description == listing {
 			return nil
-		} else if _, err := call[node]("graph.remove", object{"id": old.ID}); err != nil {
+		} else if _, err := paddock.GraphRemove(paddock.NodeID{ID: old.ID}); err != nil {
 			return err
 		}
 	}
 	if len(comments) == 0 {
 		return nil
 	}
-	parent, err := call[node]("graph.create", object{"parent": file, "kind": listKind, "name": "TODOs in " + strings.TrimPrefix(file, "file:")})
+	parent, err := paddock.GraphCreate(paddock.CreateParams{Parent: id, Kind: listKind, Name: "TODOs in " + strings.TrimPrefix(id, "file:")})
 	if err != nil {
 		return err
 	}
 	for _, c := range comments[:min(len(comments), maxNodes)] {
-		params := object{"parent": parent.ID, "kind": "todo", "name": c.text, "description": fmt.Sprint("line ", c.line), "tags": []string{c.marker}}
-		if _, err := call[node]("graph.create", params); err != nil {
+		params := paddock.CreateParams{Parent: parent.ID, Kind: "todo", Name: c.text, Description: fmt.Sprint("line ", c.line), Tags: []string{c.marker}}
+		if _, err := paddock.GraphCreate(params); err != nil {
 			return err
 		}
 	}
 	// The listing comes last, so that a run that is cut short is not taken for a whole one.
-	_, err = call[node]("graph.patch", object{"id": parent.ID, "description": listing})
+	_, err = paddock.GraphPatch(paddock.PatchParams{ID: parent.ID, Description: &listing})
 	return err
 }
 
-func search(words string) error {
-	lists, err := call[page]("graph.search", object{"query": listKind + " " + words, "limit": maxLists})
-	if err != nil {
-		return err
-	}
+func search(query struct{ Words string }) (string, error) {
+	lists, err := paddock.GraphSearch(paddock.SearchParams{Query: listKind + " " + query.Words, Limit: maxLists})
 	var found []string
 	for _, n := range lists.Nodes {
 		if n.Kind != listKind {
@@ -113,7 +92,7 @@ func search(words string) error {
 		for line := range strings.Lines(n.Description) {
 			line = strings.TrimPrefix(n.Parent, "file:") + ":" + line
 			lacks := func(word string) bool { return !strings.Contains(strings.ToLower(line), word) }
-			if !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), lacks) {
+			if !slices.ContainsFunc(strings.Fields(strings.ToLower(query.Words)), lacks) {
 				found = append(found, line)
 			}
 		}
@@ -123,6 +102,5 @@ func search(words string) error {
 	} else if len(found) == 0 {
 		found = append(found, "Nothing found.\n")
 	}
-	_, err = fmt.Print(strings.Join(found, ""))
-	return err
+	return strings.Join(found, ""), err
 }

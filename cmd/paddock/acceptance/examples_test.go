@@ -23,20 +23,26 @@ func example(t *testing.T, name string) string {
 	return dir
 }
 
-var coldSetup = flag.Bool("cold", false, "build the example modules through their [setup], which starts from an empty build cache")
+var coldSetup = flag.Bool("cold", false, "build the example modules and the Go starters through their [setup], which starts from an empty build cache")
 
 // building lets the second build of an example find the first in Go's cache.
 var building sync.Mutex
 
-// builtExample returns a copy of an example in which the command of its [setup] has run, with this machine's
-// build cache, and whose manifest no longer has that table.
+// builtExample returns a copy of an example that is built already.
 func (m *machine) builtExample(name string) string {
 	m.t.Helper()
-	if testing.Short() {
-		m.t.Skip("it compiles Go for WebAssembly, and that to native code")
-	}
 	dir := m.path("~/" + name)
 	check(m.t, os.CopyFS(dir, os.DirFS(example(m.t, name))))
+	m.prebuild(dir)
+	return dir
+}
+
+// prebuild runs the command of a plugin's [setup] with this machine's build cache, and takes that table out of its manifest.
+func (m *machine) prebuild(dir string) {
+	m.t.Helper()
+	if testing.Short() {
+		m.t.Skip("Go's cache may be empty")
+	}
 	plugin, err := manifest.Load(dir)
 	check(m.t, err)
 	build := exec.Command(need(m.t, plugin.Setup.Run[0]), plugin.Setup.Run[1:]...)
@@ -49,8 +55,7 @@ func (m *machine) builtExample(name string) string {
 	check(m.t, build.Run())
 	text, err := os.ReadFile(filepath.Join(dir, "plugin.toml"))
 	check(m.t, err)
-	m.write("~/"+name+"/plugin.toml", regexp.MustCompile(`\[setup\]\n(.+\n)+`).ReplaceAllString(string(text), ""))
-	return dir
+	check(m.t, os.WriteFile(filepath.Join(dir, "plugin.toml"), regexp.MustCompile(`\[setup\]\n(.+\n)+`).ReplaceAll(text, nil), 0o644))
 }
 
 func TestEveryExamplePassesItsTests(t *testing.T) {
@@ -76,6 +81,9 @@ func TestEveryExamplePassesItsTests(t *testing.T) {
 			if plugin.HasModule() && !*coldSetup {
 				dir = m.builtExample(plugin.Name)
 			}
+			// Go looks for these files above the package, and a confined build cannot read them.
+			m.env = append(m.env, "TMPDIR="+filepath.Dir(m.write("~/tmp/go.mod", "module outer\n")))
+			m.write("~/tmp/go.work", "go 1.24\n")
 			args := []string{"test", dir}
 			if plugin.Name == "handoff" {
 				args = append(args, "--allow", "agents:read", "--allow", "setup:read")

@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 )
@@ -130,33 +129,4 @@ func TestBundlePackedByMCPBInstallsFromAURL(t *testing.T) {
 	if shown := m.paddock("show", "packed", "--json"); strings.Contains(shown, "made-up-password") {
 		t.Errorf("the address's password is shown:\n%s", shown)
 	}
-}
-
-func TestInitGivesPluginsThatPass(t *testing.T) {
-	t.Parallel()
-	for language, program := range map[string]string{"go": "go", "node": "node", "python": "python3", "shell": "sh"} {
-		t.Run(language, func(t *testing.T) {
-			t.Parallel()
-			need(t, program)
-			m := newMachine(t)
-			m.paddock("init", "words", "--lang", language)
-			if language == "go" {
-				buildWithTheCache(m)
-			}
-			wantText(t, m.paddock("test", "words"), " 0 failed, 0 skipped")
-			m.paddock("scan", "words")
-		})
-	}
-}
-
-// buildWithTheCache builds the Go plugin beforehand, and has its confined setup only plan that build: with no cache, it
-// would compile the standard library.
-func buildWithTheCache(m *machine) {
-	if testing.Short() {
-		m.t.Skip("Go's cache may be empty")
-	}
-	compile := exec.Command("go", "build", "-buildvcs=false", "-o", "bin/count", ".")
-	compile.Dir = m.path("words")
-	check(m.t, compile.Run())
-	m.write("words/plugin.toml", strings.Replace(m.run("cat", "words/plugin.toml"), "[setup]", "[setup]\nenv = { GOFLAGS = '-n' }", 1))
 }

@@ -11,38 +11,10 @@ import (
 
 	"paddock/manifest"
 	"paddock/manifest/archive"
-	"paddock/manifest/scaffold"
 	"paddock/manifest/signature"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/state"
 )
-
-func (a *app) initCommand() *cobra.Command {
-	var language, name string
-	command := &cobra.Command{
-		Use:     "init DIR",
-		Short:   "Start a plugin that already passes its tests",
-		Example: "  paddock init words --lang python\n  paddock test words",
-		Args:    takes("DIR"),
-		RunE: func(_ *cobra.Command, args []string) error {
-			dir, err := filepath.Abs(args[0])
-			if err != nil {
-				return err
-			}
-			name = cmp.Or(name, manifest.NormalName(filepath.Base(dir)))
-			files, err := scaffold.Write(args[0], name, language)
-			if err != nil {
-				return err
-			}
-			return a.report(map[string]any{"name": name, "dir": dir, "files": files}, func() {
-				a.say("Made the plugin %s in %s: %s.\nTry it: %s", name, args[0], strings.Join(files, ", "), plugin.ShellLine("paddock", "test", args[0]))
-			})
-		},
-	}
-	command.Flags().StringVar(&language, "lang", "shell", "write it in `LANGUAGE`: "+strings.Join(scaffold.Languages(), ", "))
-	command.Flags().StringVar(&name, "name", "", "call it `NAME` (default the folder's)")
-	return command
-}
 
 func (a *app) packCommand() *cobra.Command {
 	var file string

@@ -119,7 +119,7 @@ func (a *app) root(args []string) *cobra.Command {
 	group("Manage", a.configCommand(), a.secretCommand(), a.loginCommand(), a.logoutCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
 		a.restartCommand(), a.outdatedCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand(), a.dataCommand())
 	group("Page and API", a.uiCommand(), a.tokenCommand())
-	group("Write plugins", a.initCommand(), a.testCommand(), a.execCommand(), a.scanCommand(), a.packCommand(), a.keygenCommand(), a.signCommand())
+	group("Write plugins", a.initCommand(), a.generateCommand(), a.testCommand(), a.execCommand(), a.scanCommand(), a.packCommand(), a.keygenCommand(), a.signCommand())
 	group("Reference", a.capabilitiesCommand(), a.apiCommand(), a.doctorCommand(), a.versionCommand())
 	return root
 }

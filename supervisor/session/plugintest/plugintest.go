@@ -123,8 +123,8 @@ func (t *test) install(ctx context.Context, source string) (err error) {
 	}
 	secrets := map[string]string{}
 	for _, setting := range t.plugin.MissingSettings() {
-		if setting.Type == manifest.TypeSecret && len(t.mocked) > 0 {
-			secrets[setting.Key] = "made-up-" + rand.Text() // canned answers take any token
+		if setting.Type == manifest.TypeSecret && len(t.Allow.Hosts()) == 0 && !t.Allow.Has(capability.NetAny) {
+			secrets[setting.Key] = "made-up-" + rand.Text() // no real host will see it
 		}
 	}
 	maps.Copy(secrets, t.Secrets)

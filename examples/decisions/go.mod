@@ -1,0 +1,3 @@
+module decisions
+
+go 1.24
