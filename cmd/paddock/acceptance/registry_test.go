@@ -7,13 +7,21 @@ import (
 	"compress/gzip"
 	"crypto/sha512"
 	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 )
 
 // A registry serves npm packages and Python wheels on loopback.
@@ -58,15 +66,45 @@ func (r *registry) publishNPM(version, server, script string) {
 
 // publishPackage adds an npm package with this package.json and server.js.
 func (r *registry) publishPackage(manifest object, server string) {
+	r.publishFiles(manifest, fstest.MapFS{
+		"package.json": {Data: []byte(toJSON(manifest))}, "server.js": {Data: []byte(server)},
+	})
+}
+
+// publishInstalled adds real packages from a node_modules folder, with those of their dependencies that it holds.
+func (r *registry) publishInstalled(modules string, names ...string) {
+	for _, name := range names {
+		var manifest object
+		text, err := os.ReadFile(filepath.Join(modules, name, "package.json"))
+		if err != nil || r.versions[name] != nil {
+			continue
+		}
+		check(r.t, json.Unmarshal(text, &manifest))
+		r.publishFiles(manifest, os.DirFS(filepath.Join(modules, name)))
+		for _, key := range []string{"dependencies", "optionalDependencies"} {
+			needed, _ := manifest[key].(object)
+			r.publishInstalled(filepath.Join(modules, name, "node_modules"), slices.Collect(maps.Keys(needed))...)
+			r.publishInstalled(modules, slices.Collect(maps.Keys(needed))...)
+		}
+	}
+}
+
+func (r *registry) publishFiles(manifest object, content fs.FS) {
 	name, version := manifest["name"].(string), manifest["version"].(string)
 	var packed bytes.Buffer
-	zipped := gzip.NewWriter(&packed)
+	zipped, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression) // the level is valid
 	files := tar.NewWriter(zipped)
-	for name, text := range map[string]string{"package.json": toJSON(manifest), "server.js": server} {
-		check(r.t, files.WriteHeader(&tar.Header{Name: "package/" + name, Mode: 0o755, Size: int64(len(text))}))
-		_, err := io.WriteString(files, text)
-		check(r.t, err)
-	}
+	check(r.t, fs.WalkDir(content, ".", func(name string, entry fs.DirEntry, err error) error {
+		if name == "node_modules" {
+			return fs.SkipDir
+		} else if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		text, err := fs.ReadFile(content, name)
+		check(r.t, errors.Join(err, files.WriteHeader(&tar.Header{Name: "package/" + name, Mode: 0o755, Size: int64(len(text))})))
+		_, err = files.Write(text)
+		return err
+	}))
 	check(r.t, files.Close())
 	check(r.t, zipped.Close())
 	sum, file := sha512.Sum512(packed.Bytes()), "/"+name+"/-/"+name+"-"+version+".tgz"
