@@ -106,7 +106,9 @@ func (c *Config) with(text []byte) (_ *Config, err error) {
 	if err == nil {
 		c.root, err = c.syntax.decode()
 	}
-	if err != nil {
+	if err != nil && bytes.ContainsAny(text, "\u00a0\u201c\u201d") {
+		return nil, fmt.Errorf("%s: %w; look for no-break spaces and curly quotes, as in text copied from a web page", c.Path, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w; correct that first", c.Path, err)
 	}
 	key := c.key()

@@ -32,6 +32,8 @@ type Entry struct {
 
 	// Unknown are its keys that nothing here reads.
 	Unknown []string
+	// Fault says which of its values is of the wrong kind, and so was not read.
+	Fault error
 
 	fields  table
 	ignored []string // the patterns of the tools that mcp-remote hides
@@ -95,6 +97,9 @@ func (h Harness) entry(name string, fields table) Entry {
 		e.StartTimeout = e.CallTimeout
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if slices.Contains(known, key) {
+			e.Fault = cmp.Or(e.Fault, checkKind(key, fields[key]))
+		}
 		if !slices.Contains(known, key) || key == "timeout" && h.dialect().timeout.key != key {
 			e.Unknown = append(e.Unknown, key)
 		}
@@ -112,6 +117,25 @@ func (h Harness) entry(name string, fields table) Entry {
 	}
 	e.Env = table(fields.at("env").merged(fields.at("environment"))).texts()
 	return e
+}
+
+// checkKind refuses a value that would otherwise count as absent, since it may be a restriction.
+func checkKind(key string, value any) error {
+	_, isList := value.([]any)
+	_, isTable := value.(map[string]any)
+	_, isBoolean := value.(bool)
+	_, notNumber := strconv.ParseFloat(text(value), 64)
+	switch is := func(keys string) bool { return value != nil && slices.Contains(strings.Fields(keys), key) }; {
+	case !isList && is("args env_vars disabled_tools excludeTools disabledTools enabled_tools includeTools"):
+		return fmt.Errorf("its %s is not a list in [brackets]; correct that", key)
+	case !isTable && is("env environment headers http_headers env_http_headers"):
+		return fmt.Errorf("its %s is not a table of names and values in {braces}; correct that", key)
+	case !isBoolean && is("enabled disabled"):
+		return fmt.Errorf("its %s is neither true nor false, without quotes; correct that", key)
+	case notNumber != nil && is("timeout tool_timeout_sec startup_timeout_sec startup_timeout_ms"):
+		return fmt.Errorf("its %s is not a number; correct that", key)
+	}
+	return nil
 }
 
 // A table is a decoded JSON object or TOML table.

@@ -149,12 +149,12 @@ func (e *Entry) addHeader(line string, unused map[string]string) {
 
 // ignores reports whether mcp-remote hides a tool.
 func (e Entry) ignores(tool string) bool {
-	return slices.ContainsFunc(e.ignored, func(pattern string) bool { return matches(strings.ToLower(pattern), strings.ToLower(tool)) })
+	return slices.ContainsFunc(e.ignored, func(pattern string) bool { return matches(pattern, tool) })
 }
 
-// matches reports whether a text fits a pattern in which * stands for anything.
+// matches reports whether a text fits a pattern, in any case. A * stands for anything.
 func matches(pattern, text string) bool {
-	fits, _ := regexp.MatchString("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$", text) // one that is too long fits nothing
+	fits, _ := regexp.MatchString("(?i)^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$", text) // one that is too long fits nothing
 	return fits
 }
 

@@ -189,6 +189,17 @@ func TestSwitches(t *testing.T) {
 	}
 }
 
+func TestARemoteServerIsDeniedByItsAddress(t *testing.T) {
+	for pattern, want := range map[string]bool{
+		"https://a.example/*": true, "https://a.example": true, "https://a.example/x/mcp": true, "https://b.example/*": false,
+	} {
+		e := Entry{Remote: Remote{URL: "https://A.example/x/mcp?a=1"}}
+		if got := e.isNamedBy(map[string]any{"serverUrl": pattern}); got != want {
+			t.Errorf("%s: got %v", pattern, got)
+		}
+	}
+}
+
 func TestEveryListOfServersIsFound(t *testing.T) {
 	site, _ := newSite(t, `
 -- home/.mcp.json --

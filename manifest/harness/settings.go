@@ -164,7 +164,8 @@ func (s *Settings) CanAsk() bool {
 		return true
 	case Codex: // which declines unseen if it is set never to ask
 		return !slices.ContainsFunc(s.files, func(c *Config) bool {
-			return s.isNear(c.File) && filepath.Base(c.Path) == "config.toml" && c.root["approval_policy"] == "never"
+			never := c.root["approval_policy"] == "never" || c.root.at("approval_policy", "granular")["mcp_elicitations"] == false
+			return s.isNear(c.File) && filepath.Base(c.Path) == "config.toml" && never
 		})
 	}
 	return false

@@ -101,8 +101,9 @@ func (e Entry) isNamedBy(item any) bool {
 	fields, _ := item.(map[string]any)
 	if pattern := os.ExpandEnv(text(fields["serverUrl"])); pattern != "" {
 		address := ClaudeCode.Expand(e.URL, Variable.InEnvironment)
+		bare, _, _ := strings.Cut(address, "?")
 		anyPath := strings.Count(pattern, "/") == 2
-		return e.Command == "" && (matches(pattern, address) || anyPath && matches(pattern+"/*", address))
+		return e.Command == "" && (matches(pattern, address) || matches(pattern, bare) || anyPath && matches(pattern+"/*", bare))
 	}
 	return fields["serverName"] == e.Name || e.Command != "" && slices.EqualFunc(texts(fields["serverCommand"]), e.commandLine(), func(a, b string) bool {
 		return os.ExpandEnv(a) == os.ExpandEnv(b)

@@ -242,6 +242,8 @@ func (s *Server) examine() error {
 	case e.Elsewhere:
 		s.Unconfined = false
 		return errors.New("it runs on another machine, or takes its variables from one")
+	case e.Fault != nil:
+		return e.Fault
 	case e.URL != "": // nothing of it runs here
 	case e.Command == "":
 		return errors.New("it names no command; an extension, or another file, starts it")
@@ -274,14 +276,26 @@ func (s *Server) prepare() (err error) {
 	if _, err := launcher.Recognize(server.CommandLine()); err != nil {
 		return err
 	}
-	s.draft.Name, s.draft.Values, s.draft.Foreign = s.baseName(), s.draft.values, s.plan.options.Unattended && !s.settings.Accepted(s.Entry)
-	if s.draft.Foreign && server.IsRemote() {
-		return fmt.Errorf("its project's file may be a stranger's; to send calls to %s, run `%s` on a terminal", s.Host(), s.again())
-	}
+	s.draft.Name, s.draft.Values = s.baseName(), s.draft.values
 	if s.manifest, err = s.draft.Manifest(s.plan.state); err != nil {
 		return err
 	}
-	return s.failedBefore()
+	return cmp.Or(s.checkAccepted(), s.failedBefore())
+}
+
+// checkAccepted keeps a project's entry from reaching beyond the project unless someone has read it, since the file may be
+// a stranger's. Naming the file counts as that.
+func (s *Server) checkAccepted() error {
+	options := s.plan.options
+	if _, isFile := harness.Named(options.Target); !options.Unattended || options.Target != "" && isFile != nil || s.settings.Accepted(s.Entry) {
+		return nil
+	}
+	for _, c := range s.manifest.Allow {
+		if path, _, isPath := c.Path(); c.IsNetwork() || isPath && !strings.HasPrefix(path, capability.Project) && !paths.Within(path, s.Workspace) {
+			return fmt.Errorf("it asks for %s, and its file may be a stranger's; import it on a terminal, or name the file", c)
+		}
+	}
+	return nil
 }
 
 func isWindowsPath(path string) bool {

@@ -58,8 +58,9 @@ func (d *draft) address(written string) string {
 func (d *draft) readHeaders(syntax harness.Harness, headers map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		maps.DeleteFunc(d.Server.Headers, func(other, _ string) bool { return strings.EqualFold(other, name) })
-		a := secret.Header(name, headers[name])
-		d.Server.Headers[name] = a.Prefix + d.convertFrom(syntax, a.Label, a.Value)
+		if a := secret.Header(name, headers[name]); a.Value != "" {
+			d.Server.Headers[name] = a.Prefix + d.convertFrom(syntax, a.Label, a.Value)
+		}
 	}
 }
 

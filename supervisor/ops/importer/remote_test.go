@@ -49,6 +49,10 @@ func TestRemoteEntriesSendWhatTheyDid(t *testing.T) {
 		"plain HTTP":               {claude, usual(`{"url": "http://a.example"}`), "left: over http"},
 		"a helper":                 {claude, usual(`{"url": "https://a.example", "headersHelper": "x"}`), "left: it proves who you are by headersHelper"},
 
+		"headers in a list":  {claude, usual(`{"url": "https://a.example", "headers": ["A: b"]}`), "left: its headers is not a table"},
+		"a switch in quotes": {claude, usual(`{"url": "https://a.example", "disabled": "true"}`), "left: its disabled is neither"},
+		"one tool as a text": {".gemini/settings.json", usual(`{"url": "https://a.example", "excludeTools": "drop"}`), "left: its excludeTools is not a list"},
+
 		"mcp-remote":              {desktop, usual(`{"command": "npx", "args": ["-y", "mcp-remote@latest", "https://a.example/v1", "3334", "--header", "Authorization:${A}"], "env": {"A": "Bearer made-up"}}`), bearer},
 		"mcp-remote, inheriting":  {desktop, usual(`{"command": "mcp-remote", "args": ["--header", "Authorization: Bearer ${TOKEN}", "https://a.example/v1", "--transport", "sse-only"]}`), bearer},
 		"mcp-remote, as one line": {".cursor/mcp.json", usual(`{"command": "npx mcp-remote https://a.example"}`), "https://a.example map[]"},
