@@ -32,6 +32,9 @@ func TestGitWithTrackedGuardedFiles(t *testing.T) {
 			folder := repository(t, init)
 			here(t).run(t, job{Policy: reading(folder), dir: folder, args: shell(`git status --short; git diff --name-only`)}).
 				want(t, " M .husky/pre-commit\n.husky/pre-commit\n")
+			brief := reading(folder)
+			brief.Brief = true
+			here(t).run(t, job{Policy: brief, dir: folder, args: []string{tool(t, "git"), "diff", "--name-only"}}).want(t, ".husky/pre-commit\n")
 			here(t).run(t, job{Policy: writing(folder), dir: folder, args: shell(`set -e
 				echo more >>src/main; git stash -q; cat src/main; git stash pop -q; git add src; git commit -qm second
 				git rebase -q plain; git reset -q --hard; git switch -q plain; git switch -q main; git reset -q HEAD~; git restore .
@@ -78,6 +81,15 @@ func TestGitLeavesOutTheGuardedFilesThatABranchAdds(t *testing.T) {
 	if got := unconfined(t, folder, "git restore b; "+personSees); got != " M .env.test\nS src/kept\nmine\nmine\n" {
 		t.Error(got)
 	}
+}
+
+func TestGitLeavesUntrackedGuardedFiles(t *testing.T) {
+	folder := repository(t, "git init -q")
+	unconfined(t, folder, "mkdir b; echo mine | tee b/.env >src/mise.toml; mkdir .zed; touch .zed/tasks.json")
+	here(t).run(t, job{Policy: writing(folder), dir: folder, args: shell(`set -e
+		echo new >new; git stash -qu; test ! -e new; git stash pop >/dev/null; cat new; git clean -qfd; test ! -e new
+		git switch -q added 2>/dev/null || git status --short --branch`)}).
+		want(t, "new\n## main\n M .husky/pre-commit\n?? .zed/\n?? src/mise.toml\n")
 }
 
 func TestGitLogsHideTheirTokens(t *testing.T) {

@@ -218,7 +218,7 @@ func TestGuardedFileThatIsGrantedCanBeSavedAtomically(t *testing.T) {
 			}
 			here(t).run(t, job{Policy: policy, dir: folder, quiet: true, args: shell(`cd $(dirname $1); name=$(basename $1)
 				for draft in $name.tmp $name.4f2a9c01.tmp $name.3141592653 .$name.Xk3pQ9 $name~; do echo $draft >$draft && chmod 600 $draft && mv $draft $name && cat $name; done | wc -l
-				mv $name $name~ && echo last >$name && rm $name~ && echo more >>$name && cat $name
+				mv $name $name~ && echo last >$name && rm $name~ && echo less >>$name && sed -i s/less/more/ $name && cat $name
 				cd $2; grep secret .env.local .env.20240101; for other in .env.20240101 .envrc .env.local .claude/settings.local.json; do true >$other && echo $other; done; true`, name, folder)}).
 				wantOutput(t, "5\nlast\nmore\n")
 		}

@@ -118,7 +118,8 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	isBun := program.IsBun(command.Path) || program.HasBun(command.Env)
 	options := filter.Options{ABI: m.abi, Broker: true}
 	// The broker must see reads to serve what has no rule, the resolver's files, and what a person allows later.
-	options.Reads = !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path)
+	options.Reads = !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path) ||
+		filepath.Base(command.Path) == "git" && layout.Guard().TracksPrivate()
 	// Only the broker can list a folder that is allowed later, or that is removed and made again.
 	grantsOthers := slices.ContainsFunc(policy.Guarded, func(folder string) bool {
 		return folder != command.Dir && (!policy.Brief || slices.Contains(policy.Write, folder))

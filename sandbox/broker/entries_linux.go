@@ -18,7 +18,7 @@ import (
 // mayChange reports whether the child may make, remove or replace the entry. On
 // the way to a protected path, it may do nothing but make a new, empty folder.
 func (c *call) mayChange(e entry, newFolder bool) bool {
-	return (c.mayChangeFolder(e) || c.Layout.Names(e.path()) != "") && c.Layout.Allows(fsrules.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
+	return (c.mayChangeFolder(e) || c.Layout.Names(e.path())) && c.Layout.Allows(fsrules.Write, e.path()) && (newFolder || !c.Layout.Pinned(e.path()))
 }
 
 // mayChangeFolder is false for a path that is granted by itself, such as a database's journal. That

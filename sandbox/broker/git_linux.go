@@ -62,7 +62,7 @@ func (c *call) giveGitList(file held, flags int) (result error, done bool) { //n
 	}
 	var content []byte
 	if strings.HasSuffix(file.path, excludesFile) {
-		content = c.excludesFor(file)
+		content = c.excludesFor(command, file)
 	} else {
 		content = c.indexFor(command, file)
 	}
@@ -79,9 +79,13 @@ func (c *call) giveGitList(file held, flags int) (result error, done bool) { //n
 	}), true
 }
 
-// excludesFor adds the private files to those that git ignores, for `git add -A`.
-func (c *call) excludesFor(file held) []byte {
-	excludes := c.Layout.Guard().Excludes(filepath.Dir(filepath.Dir(file.path)))
+// excludesFor has git ignore the untracked files that a command would fail to add or remove.
+func (c *call) excludesFor(command string, file held) []byte {
+	removes := command == "stash" || command == "clean"
+	if checksOut(command) && !removes { // it would try to replace what it ignores
+		return nil
+	}
+	excludes := c.Layout.Guard().Excludes(filepath.Dir(filepath.Dir(file.path)), removes)
 	content, err := bounded.ReadFile(file.handle(), 1<<20)
 	if err != nil || len(excludes) == 0 || !c.Layout.Allows(fsrules.Write, file.path) {
 		return nil
@@ -145,8 +149,10 @@ func (c *call) unmarkIndex(from, to entry) error {
 	currentFile.close()
 	marked := false
 	for i, e := range next.Entries {
-		at, found := slices.BinarySearchFunc(current.Entries, e.Path, func(e gitindex.Entry, path []byte) int { return bytes.Compare(e.Path, path) })
-		if e.Skip && found && !current.Entries[at].Skip && c.Layout.Guard().MayForbid(worktree+"/"+string(e.Path)) {
+		if !e.Skip {
+			continue
+		}
+		if was := current.Find(e.Path); was != nil && !was.Skip && c.Layout.Guard().MayForbid(worktree+"/"+string(e.Path)) {
 			next.Entries[i].Skip, marked = false, true
 		}
 	}
@@ -191,7 +197,7 @@ func keptFromGit(complaint string) (paths []string) {
 		} else if listing && (line[0] == '\t' || line[0] == ' ') {
 			paths = append(paths, strings.TrimSpace(line))
 		} else {
-			listing = strings.Contains(line, "would be overwritten by")
+			listing = strings.Contains(line, "would be overwritten by") || strings.Contains(line, "would be removed by")
 		}
 	}
 	return paths[:min(len(paths), mostPaths)]

@@ -64,8 +64,7 @@ func (c *call) move(fromName, toName name, flags int, reportSource bool, act fun
 		return errProceed
 	}
 	defer to.folder.close()
-	granted := c.Layout.Names(to.path())
-	saves := granted != "" && granted == c.Layout.Names(from.path()) // a file and its draft
+	saves := from.folder.path == to.folder.path && c.Layout.Names(from.path()) && c.Layout.Names(to.path()) // as a draft and its file are
 	switch {
 	case !from.exists():
 	case flags&unix.RENAME_NOREPLACE != 0 && to.exists(): // as mv tries before it moves into a folder

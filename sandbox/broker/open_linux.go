@@ -92,7 +92,7 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 		return c.openInProc(n, file, right, flags)
 	case !n.brokered && c.Layout.Enforced(right, file.path):
 		return errProceed
-	case file.gone && (c.Layout.Guard().MayBePrivate(file.path) || c.Layout.DraftOf(file.path) != ""): // what it was can no longer be told
+	case file.gone && (c.Layout.Guard().MayBePrivate(file.path) || c.Layout.MayBeDraft(file.path)): // what it was can no longer be told
 		return unix.EACCES
 	case c.Layout.Allows(right, file.path):
 		if flags&unix.O_RDWR != 0 && !c.Layout.Allows(fsrules.Read, file.path) { // git's logs may only be added to

@@ -153,7 +153,7 @@ func (r *region) holds(path string) bool {
 func (l *Layout) Granted(right Right, path string) bool {
 	return slices.ContainsFunc(l.now().regions[right], func(r *region) bool {
 		return r.holds(path) && (!r.public || r.rule(path) != "" || worldReadable(path, r.root))
-	}) || l.Names(path) != ""
+	}) || l.Names(path)
 }
 
 // Holds reports whether a path that does not exist lies where the right is granted, or in a system folder that may be read.
@@ -172,7 +172,7 @@ func (l *Layout) Guards(right Right, path string) string {
 		return ""
 	}
 	what := l.Guard().Forbids(path, right == Write)
-	if what != "" && l.DraftOf(path) != "" && l.Names(path) != "" {
+	if what != "" && l.isDraft(path) {
 		return ""
 	}
 	return what

@@ -2,8 +2,8 @@ package gateway
 
 import (
 	"crypto/sha1"
+	"encoding/base64"
 	"encoding/binary"
-	"encoding/pem"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -62,9 +62,16 @@ func (g *Gateway) trustStore(path string) (content string, replaced bool) {
 	return "", false
 }
 
-func asPEM(certificates [][]byte) (text []byte) {
+// asPEM is a part of every launch behind a company's authority, and package pem takes three times as long.
+func asPEM(certificates [][]byte) []byte {
+	const bytesPerLine, usualSize = 48, 2 << 10
+	text := make([]byte, 0, len(certificates)*usualSize)
 	for _, der := range certificates {
-		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+		text = append(text, "-----BEGIN CERTIFICATE-----\n"...)
+		for line := range slices.Chunk(der, bytesPerLine) {
+			text = append(base64.StdEncoding.AppendEncode(text, line), '\n')
+		}
+		text = append(text, "-----END CERTIFICATE-----\n"...)
 	}
 	return text
 }

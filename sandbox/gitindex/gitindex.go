@@ -106,6 +106,15 @@ func parseEntry(content []byte, hashSize int, compressed bool, previous []byte) 
 	return e, content[end:]
 }
 
+// Find returns an entry with this path, or nil.
+func (x *Index) Find(path []byte) *Entry {
+	at, found := slices.BinarySearchFunc(x.Entries, path, func(e Entry, path []byte) int { return bytes.Compare(e.Path, path) })
+	if !found {
+		return nil
+	}
+	return &x.Entries[at]
+}
+
 // Bytes returns the index in version 3.
 func (x *Index) Bytes() []byte {
 	out := append(make([]byte, 0, 128*len(x.Entries)), "DIRC\x00\x00\x00\x03"...)

@@ -6,12 +6,14 @@ import (
 )
 
 // IsDraft reports whether a program that saves file may write to path first, and rename that
-// over it. Such names are the file's own with a mark or a random part: .env.tmp, but not .env.local.
+// over it. Most such names are the file's own with a mark or a random part: .env.tmp, but not .env.local.
 func IsDraft(path, file string) bool {
 	folder, name := filepath.Split(file)
 	rest, found := strings.CutPrefix(path, folder)
 	if !found || strings.Contains(rest, "/") {
 		return false
+	} else if isTemporary(rest) {
+		return true
 	}
 	tail, found := strings.CutPrefix(rest, name)
 	if !found {
@@ -31,6 +33,17 @@ func IsDraft(path, file string) bool {
 		}
 	}
 	return marked && (isSeparator(rune(tail[0])) || tail[0] >= '0' && tail[0] <= '9')
+}
+
+// isTemporary knows the names that sed, mktemp, and the libraries of Python, Rust and GNOME give a new file.
+func isTemporary(name string) bool {
+	for _, form := range []string{"sed??????", "tmp.??????????", "tmp????????", ".tmp??????", ".goutputstream-??????"} {
+		prefix := strings.TrimRight(form, "?")
+		if random, found := strings.CutPrefix(strings.TrimSuffix(name, ".tmp"), prefix); found && len(random) == len(form)-len(prefix) && !strings.Contains(random, ".") {
+			return true
+		}
+	}
+	return false
 }
 
 func isSeparator(r rune) bool { return r == '.' || r == '-' || r == '_' }

@@ -16,15 +16,16 @@ type findings struct {
 	folded     map[string]*secret // the same by their folded paths, once they are merged
 	frozen     map[string]string  // what each is
 	awaited    map[string]bool    // where links lead whose names are those of private files
+	present    []string           // the files and folders with a frozen name
 	closed     []string           // folders that could not be searched
 	gitFolders []string
-	worktrees  []string
+	worktrees  map[string]string // the git folder of each
 	// partial says that not all of the folder is being followed.
 	partial bool
 }
 
 func (f *findings) empty() bool {
-	return len(f.private)+len(f.frozen)+len(f.awaited)+len(f.closed)+len(f.gitFolders) == 0
+	return len(f.private)+len(f.frozen)+len(f.awaited)+len(f.present)+len(f.closed)+len(f.gitFolders) == 0
 }
 
 func (f *findings) merge(other *findings) {
@@ -35,11 +36,12 @@ func (f *findings) merge(other *findings) {
 	maps.Copy(f.awaited, other.awaited)
 	f.closed = append(f.closed, other.closed...)
 	f.gitFolders = append(f.gitFolders, other.gitFolders...)
-	f.worktrees = append(f.worktrees, other.worktrees...)
+	f.present = append(f.present, other.present...)
+	maps.Copy(f.worktrees, other.worktrees)
 }
 
 func newFindings() *findings {
-	return &findings{private: map[string]*secret{}, folded: map[string]*secret{}, frozen: map[string]string{}, awaited: map[string]bool{}}
+	return &findings{private: map[string]*secret{}, folded: map[string]*secret{}, frozen: map[string]string{}, awaited: map[string]bool{}, worktrees: map[string]string{}}
 }
 
 // hide adds a private file. If it is a link, that is the file to which it leads.
@@ -87,6 +89,9 @@ func (g *Guard) examine(path string) *findings {
 	}
 	if p.secret != nil && p.secret.isAt(path) {
 		f.hide(path, p.secret)
+	}
+	if p.zone == projectZone && hasFrozenName(folder, filepath.Base(path)) {
+		f.present = []string{path}
 	}
 	if info.Mode().Type() != fs.ModeSymlink {
 		return f

@@ -2,11 +2,13 @@ package guard
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"paddock/sandbox/gitindex"
 	"paddock/sandbox/paths"
 )
 
@@ -57,7 +59,7 @@ func (f *findings) addWorktree(worktree string) {
 	if target, isPointer := strings.CutPrefix(firstLine(gitFolder), "gitdir: "); isPointer {
 		gitFolder = from(worktree, target)
 	}
-	f.worktrees = append(f.worktrees, worktree)
+	f.worktrees[worktree] = gitFolder
 	f.addGitFolder(gitFolder, worktree)
 }
 
@@ -163,20 +165,43 @@ func from(folder, path string) string {
 	return filepath.Join(folder, path)
 }
 
-// Excludes returns the lines with which git ignores the private files of a repository's worktrees.
-func (g *Guard) Excludes(gitFolder string) (lines []string) {
+// Excludes returns the lines with which git ignores the private files of a repository's worktrees, and perhaps the frozen ones.
+func (g *Guard) Excludes(gitFolder string, frozenToo bool) (lines []string) {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	private := g.Found().Paths
 	for _, index := range g.indexes {
 		found := index.findings()
 		if !slices.Contains(found.gitFolders, gitFolder) {
 			continue
 		}
-		for _, path := range private {
-			if worktree := innermost(found.worktrees, path); worktree != "" && worktree != path {
+		ignored := g.Found().Paths
+		if frozenToo {
+			ignored = slices.AppendSeq(append(ignored, found.present...), maps.Keys(found.frozen))
+		}
+		for _, path := range ignored {
+			if worktree := innermost(maps.Keys(found.worktrees), path); worktree != "" && worktree != path {
 				lines = append(lines, escape.Replace(path[len(worktree):]))
 			}
 		}
 	}
 	return lines
+}
+
+// TracksPrivate reports whether a repository tracks a private file.
+func (g *Guard) TracksPrivate() bool {
+	private := g.Found().Paths
+	for _, index := range g.indexes {
+		for worktree, gitFolder := range index.findings().worktrees {
+			if !slices.ContainsFunc(private, func(path string) bool { return paths.Within(path, worktree) }) {
+				continue
+			}
+			content, _ := read(gitFolder + "/index")
+			tracked, err := gitindex.Parse(content)
+			if len(content) == maxContent || err == nil && slices.ContainsFunc(private, func(path string) bool {
+				return tracked.Find([]byte(strings.TrimPrefix(path, worktree+"/"))) != nil
+			}) {
+				return true
+			}
+		}
+	}
+	return false
 }

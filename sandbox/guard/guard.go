@@ -2,6 +2,8 @@ package guard
 
 import (
 	"io/fs"
+	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -136,7 +138,7 @@ func (g *Guard) judge(path string) place {
 	p := g.byNames(path)
 	for _, index := range g.indexes {
 		found := index.findings()
-		if folder := innermost(found.gitFolders, path); folder != "" && p.zone < gitZone && len(folder) > len(innermost(found.worktrees, path)) && path != folder {
+		if folder := innermost(slices.Values(found.gitFolders), path); folder != "" && p.zone < gitZone && len(folder) > len(innermost(maps.Keys(found.worktrees), path)) && path != folder {
 			p = inGitFolder(strings.Split(fold(path[len(folder)+1:]), "/"))
 		}
 		if s := found.folded[fold(path)]; s != nil {
@@ -153,8 +155,8 @@ func (g *Guard) judge(path string) place {
 	return p
 }
 
-func innermost(folders []string, path string) (found string) {
-	for _, folder := range folders {
+func innermost(folders iter.Seq[string], path string) (found string) {
+	for folder := range folders {
 		if len(folder) > len(found) && paths.WithinFold(path, folder) {
 			found = folder
 		}

@@ -240,7 +240,8 @@ func list(folder string, buffer []byte, visit func(name string, kind byte)) erro
 
 // consider examines an entry that could matter, and reports whether it is a folder to search.
 func (x *index) consider(folder, name string, kind byte) (search bool) {
-	if kind == unix.DT_REG && name != ".git" && name != "HEAD" && !x.names.mayBeSecret(folder, name) {
+	frozen := hasFrozenName(folder, name)
+	if kind == unix.DT_REG && !frozen && name != ".git" && name != "HEAD" && !x.names.mayBeSecret(folder, name) {
 		return false
 	}
 	path := filepath.Join(folder, name)
@@ -251,7 +252,7 @@ func (x *index) consider(folder, name string, kind byte) (search bool) {
 	}
 	p := x.names.byNames(path)
 	inGit := p.zone >= gitZone
-	if p.secret != nil || name == ".git" || name == "HEAD" && !inGit || kind != unix.DT_DIR && kind != unix.DT_REG {
+	if frozen || p.secret != nil || name == ".git" || name == "HEAD" && !inGit || kind != unix.DT_DIR && kind != unix.DT_REG {
 		x.set(path, x.names.examine(path))
 	}
 	return kind == unix.DT_DIR && p.zone != dependencyZone && p.secret != &chosen && (!inGit || !isGitData(name) || p.secret == &gitLog) &&

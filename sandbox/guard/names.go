@@ -82,6 +82,10 @@ func frozenName(folder, name string) string {
 	return ""
 }
 
+func hasFrozenName(folder, name string) bool {
+	return frozenName(fold(filepath.Base(folder)), fold(name)) != ""
+}
+
 // secretName returns the kind of secret that a file of this name may hold, or nil.
 func secretName(folder, name string) *secret {
 	name = withoutBackupMarks(name)
