@@ -41,9 +41,11 @@ func (t *test) withheld() capability.Set { return t.plugin.Manifest.Allow.Withou
 // declaring returns the withheld capability that would have allowed a refused act, if there is one.
 func (t *test) declaring(r store.Refusal) (capability.Capability, bool) {
 	wanted, writing, isPath := r.Needs.Path()
+	host, isHost := r.Needs.Host()
+	public := isHost && !strings.HasPrefix(host, "localhost:")
 	for _, c := range t.withheld() {
 		declared, writable, ok := c.Path()
-		if r.Why == "" && c == r.Needs || isPath && ok && (writable || !writing) && paths.Within(wanted, project.RealPrefix(t.plugin.Absolute(declared))) {
+		if r.Why == "" && (c == r.Needs || c == capability.NetAny && public) || isPath && ok && (writable || !writing) && paths.Within(wanted, project.RealPrefix(t.plugin.Absolute(declared))) {
 			return c, true
 		}
 	}
