@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+	"unique"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -43,6 +45,24 @@ type Inbox struct {
 
 	engine *engine
 	feed   Feed
+	loaded []unique.Handle[string] // keeps those marks shared with the feeds that load later
+}
+
+// loading lets one feed at a time hold a copy of its own of marks that others may have too. A large tree has megabytes of them.
+var loading sync.Mutex
+
+func (e *engine) openInbox(ctx context.Context, feed Feed) (*Inbox, error) {
+	loading.Lock()
+	defer loading.Unlock()
+	in := &Inbox{engine: e, feed: feed}
+	return in, e.read(ctx, func(queue store.Queue) (err error) {
+		in.Marks, err = queue.Marks(feed.Name)
+		for name, value := range in.Marks {
+			shared := unique.Make(value)
+			in.Marks[name], in.loaded = shared.Value(), append(in.loaded, shared)
+		}
+		return err
+	})
 }
 
 // Listening says that the feed is in working order. A problem is one that it works around.

@@ -6,8 +6,6 @@ import (
 	"net"
 	"strings"
 	"time"
-
-	"paddock/supervisor/store"
 )
 
 // A Feed is something that events come from.
@@ -23,11 +21,8 @@ type Listen func(ctx context.Context, inbox *Inbox) error
 
 func (e *engine) keepListening(ctx context.Context, feed Feed) {
 	for pause := (backoff{}); ctx.Err() == nil; pause.wait(ctx) {
-		inbox, began := &Inbox{engine: e, feed: feed}, time.Now()
-		err := e.read(ctx, func(queue store.Queue) (err error) {
-			inbox.Marks, err = queue.Marks(feed.Name)
-			return err
-		})
+		began := time.Now()
+		inbox, err := e.openInbox(ctx, feed)
 		if err == nil {
 			err = feed.Listen(ctx, inbox)
 		}

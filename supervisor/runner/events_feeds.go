@@ -2,19 +2,26 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"paddock/manifest"
+	"paddock/sandbox/paths"
 	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/events"
 	"paddock/supervisor/events/connect"
 	"paddock/supervisor/events/poll"
-	"paddock/supervisor/events/watch"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/policy"
 )
 
 // feeds returns all that a plugin's events come from.
 func (g *Group) feeds(snapshot *plugin.Plugin) (feeds []events.Feed) {
+	rules := policy.Guard(snapshot)
+	// A grant within the workspace may open a private file to this plugin alone.
+	opened := slices.DeleteFunc(slices.Concat(rules.Read, rules.Write), func(path string) bool {
+		return path == snapshot.Workspace || !paths.Within(path, snapshot.Workspace)
+	})
 	for _, on := range snapshot.Subscriptions() {
 		add := func(family string, listen events.Listen) {
 			if on.TakesAny(family) {
@@ -22,8 +29,8 @@ func (g *Group) feeds(snapshot *plugin.Plugin) (feeds []events.Feed) {
 			}
 		}
 		add(manifest.TimerEvents, events.Timer(on.Every.Duration()))
-		if tree, err := g.env.State.Folder(snapshot.Workspace, policy.Guard(snapshot)).Tree(); err == nil && snapshot.Workspace != "" {
-			add(manifest.FileEvents, watch.Watch(tree, on))
+		if tree, err := g.env.State.Folder(snapshot.Workspace, rules).Tree(); err == nil && snapshot.Workspace != "" {
+			add(manifest.FileEvents, g.env.trees.Watch(fmt.Sprintf("%q", [][]string{rules.Folders, rules.Patterns, opened}), tree, on))
 			add(manifest.GraphEvents, events.Graph)
 			add(manifest.AgentEvents, events.Agents(g.presentAgents))
 		}

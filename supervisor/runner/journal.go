@@ -98,6 +98,7 @@ func (j *journal) finished(call mcpbridge.Call) (note string) {
 		}
 	}
 	j.tallies = append(j.tallies, tally{call, 1})
+	j.group.env.Active()
 	return note
 }
 

@@ -74,6 +74,7 @@ func (g *Group) prepare(snapshot *plugin.Plugin, child plugin.Child) (_ *process
 // confine returns a launch for the sandbox, which tells j what it refuses.
 func (g *Group) confine(launch policy.Launch, child plugin.Child, j *journal) (sandbox.Policy, sandbox.Command) {
 	launch.Policy.Absent, launch.Command.Mock = g.env.State.Throwaway, g.env.State.Mock
+	g.env.Active()
 	launch.Policy.Thorough = g.env.Refused != nil || launch.Policy.Absent
 	launch.Command.Requested = j.requested
 	launch.Command.Refused = func(refusal sandbox.Refusal) { j.refused(child, refusal) }

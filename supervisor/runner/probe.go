@@ -24,7 +24,7 @@ type Result struct {
 // Probe starts each child of a trial that is not off, once and together, and reports on each in order.
 func Probe(ctx context.Context, st *state.State, p *plugin.Plugin, work *state.WorkFolder) []Result {
 	g := NewGroup(&Env{
-		State: st, Context: ctx,
+		State: st, Context: ctx, Active: func() {},
 		WorkFolder: func() (*state.WorkFolder, error) { return work, nil },
 		Sessions: func(ctx context.Context) ([]store.Report, string, error) {
 			reports, err := st.Sessions(ctx)

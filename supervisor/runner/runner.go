@@ -16,6 +16,7 @@ import (
 	"paddock/supervisor/ask"
 	"paddock/supervisor/backend/agents"
 	"paddock/supervisor/events"
+	"paddock/supervisor/events/watch"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/state"
 	"paddock/supervisor/store"
@@ -65,6 +66,8 @@ type Env struct {
 	// StatusChanged asks for a report soon, Flush for a group's activity to be saved now, and Publish for a new list.
 	StatusChanged, Publish func()
 	Flush                  func(*Group)
+	// Active hears of each launch, and of the first call that a report has yet to count.
+	Active func()
 	// Sessions returns the running sessions' reports, and this one's id.
 	Sessions func(context.Context) ([]store.Report, string, error)
 	Mailbox  agents.Mailbox // for the harness's next tool result
@@ -78,6 +81,7 @@ type Env struct {
 	// Poll calls a plugin's tool for an event source. Only a session that handles events sets it, and Blame.
 	Poll  func(ctx context.Context, name string, from manifest.Source) ([]byte, error)
 	Blame *events.Blame
+	trees watch.Trees
 }
 
 var (

@@ -25,13 +25,6 @@ func (s *Session) sessions(ctx context.Context) ([]store.Report, string, error) 
 	return reports, own.ID, err
 }
 
-// collectMail takes in what the plugins of other sessions have sent to this one's agent.
-func (s *Session) collectMail() {
-	if work, err := s.workFolder(); err == nil {
-		s.env.Mailbox.Collect(work.Dir)
-	}
-}
-
 // withMail adds to a call's note what plugins have sent to the agent. Only an answer that the harness will read takes it.
 func (s *Session) withMail(finished func(mcpbridge.Call) string) func(mcpbridge.Call) string {
 	return func(call mcpbridge.Call) string {

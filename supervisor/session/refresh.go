@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// followInterval leaves time to stop a child within a second of a change.
+	// followInterval is how often a session looks even without a notice. It leaves time to stop a child within a second of a change.
 	followInterval = 200 * time.Millisecond
 	// failedLooks is how many looks at the store may fail in a row. After that a revocation could have been missed.
 	failedLooks = 3
@@ -37,19 +37,28 @@ type stamp struct {
 
 // follow refreshes the session whenever the store, the policy or a linked manifest changes.
 func (s *Session) follow() {
-	ticker := time.NewTicker(followInterval)
-	defer ticker.Stop()
-	for failures := 0; ; {
+	changes := notices{heard: func() { poke(s.lookDue) }}
+	defer changes.close()
+	for failures, pause := 0, followInterval; ; {
 		select {
 		case <-s.ctx.Done():
 			return
-		case <-ticker.C:
+		case <-s.lookDue:
+		case <-time.After(pause):
 		}
-		s.collectMail()
+		work, err := s.workFolder()
+		watched := err == nil && changes.watch(s.state.Dir, work.Dir) && changes.watchFor(state.PolicyFile)
+		if err == nil {
+			s.env.Mailbox.Collect(work.Dir)
+		}
 		if err := s.CatchUp(); err == nil {
 			failures = 0
 		} else if failures++; failures == failedLooks {
 			s.suspend(err)
+		}
+		// An editor may save a linked manifest in ways that its folder does not tell of.
+		if pause = followInterval; watched && failures == 0 && s.manifestTimes() == "" {
+			pause = s.pause(followInterval)
 		}
 	}
 }

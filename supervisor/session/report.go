@@ -22,21 +22,14 @@ const (
 )
 
 // reportSoon asks for a report ahead of the next regular one.
-func (s *Session) reportSoon() {
-	select {
-	case s.reportDue <- struct{}{}:
-	default:
-	}
-}
+func (s *Session) reportSoon() { poke(s.reportDue) }
 
 // keepReporting is the session's one writer to the store, so that no call waits on SQLite.
 func (s *Session) keepReporting() {
-	ticker := time.NewTicker(reportInterval)
-	defer ticker.Stop()
 	var saved store.Report
-	for failing := false; ; {
+	for failing, idle := false, false; ; {
 		select {
-		case <-ticker.C:
+		case <-time.After(s.pause(reportInterval)):
 		case <-s.reportDue:
 			select {
 			case <-time.After(reportDelay):
@@ -47,7 +40,14 @@ func (s *Session) keepReporting() {
 		if s.ctx.Err() != nil {
 			return
 		}
+		// The rest begins before the last look, so that whatever happens after that ends it.
+		if idle {
+			s.resting.Store(true)
+		}
 		err := errors.Join(runner.SaveActivity(s.state, s.currentGroups()...), s.saveReport(&saved))
+		if idle = err == nil && isIdle(saved); !idle {
+			s.wake()
+		}
 		if err != nil && !failing {
 			s.options.Log("status and audit cannot be saved: " + err.Error())
 		}

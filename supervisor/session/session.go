@@ -65,6 +65,8 @@ type Session struct {
 	cancel      context.CancelFunc
 	background  sync.WaitGroup
 	reportDue   chan struct{}
+	lookDue     chan struct{} // for changes and mail
+	resting     atomic.Bool
 	directCalls atomic.Int32 // those of [Session.Call] that are in flight
 	learning    tasks        // what a complete list waits for
 
@@ -85,7 +87,7 @@ type Session struct {
 // only the children whose definitions are not recorded.
 func Open(ctx context.Context, st *state.State, options Options) (*Session, error) {
 	s := &Session{
-		state: st, options: options, reportDue: make(chan struct{}, 1), locating: make(chan struct{}),
+		state: st, options: options, reportDue: make(chan struct{}, 1), lookDue: make(chan struct{}, 1), locating: make(chan struct{}),
 		report: store.Report{PID: os.Getpid(), Started: time.Now(), Profile: options.Profile, Token: options.Token},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -109,7 +111,7 @@ func Open(ctx context.Context, st *state.State, options Options) (*Session, erro
 		AwaitWorkspace: s.awaitWorkspace, LinkOptions: s.bridge.LinkOptions, Sessions: s.sessions, Refused: options.Refused,
 		OpenDialog: s.openDialog, Refresh: func() error { return s.refresh(s.ctx) },
 		Caller:        func() string { return s.caller(store.Actor(ctx)) },
-		StatusChanged: s.reportSoon, Publish: s.publish,
+		StatusChanged: s.reportSoon, Active: s.wake, Publish: s.publish,
 		Flush: func(g *runner.Group) { _ = runner.SaveActivity(st, g) }, // the next report names the fault
 	}
 	if options.Events {

@@ -2,12 +2,15 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"paddock/capability"
 	"paddock/manifest"
+	"paddock/supervisor/filemark"
 	"paddock/supervisor/nilmap"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -33,6 +36,35 @@ func toFormat2(t *Tx) error {
 	for _, old := range records {
 		configured, failure := selectAll(t, asValue[string], `SELECT subject FROM audit WHERE plugin = ? AND outcome = 'configured'`, old.Name)
 		err = cmp.Or(err, failure, t.Put(old.upgrade(configured)))
+	}
+	return cmp.Or(err, packFileMarks(t))
+}
+
+// packFileMarks puts in buckets the marks of which format 1 had a row for each file.
+func packFileMarks(t *Tx) error {
+	const ofFiles = ` FROM event_marks WHERE feed GLOB 'file events for *' AND name != '/'`
+	type place struct {
+		queue  int64
+		feed   string
+		bucket int
+	}
+	type row struct {
+		place
+		file, mark string
+	}
+	rows, err := selectAll(t, func(r *row) []any { return []any{&r.queue, &r.feed, &r.file, &r.mark} }, `SELECT *`+ofFiles)
+	buckets := map[place]map[string]string{}
+	for _, r := range rows {
+		var size, modified, changed int64
+		_, _ = fmt.Sscanf(r.mark, "%x %x %x", &size, &modified, &changed) // a damaged mark costs one event
+		r.bucket = filemark.BucketOf(r.file)
+		marks := buckets[r.place]
+		nilmap.Set(&marks, r.file, filemark.Of(size, modified, changed))
+		buckets[r.place] = marks
+	}
+	err = cmp.Or(err, t.exec(`DELETE`+ofFiles))
+	for at, marks := range buckets {
+		err = cmp.Or(err, t.Queue(at.queue).Mark(at.feed, Marks{strconv.Itoa(at.bucket): filemark.Pack(marks)}))
 	}
 	return err
 }

@@ -1,12 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
+	"paddock/supervisor/filemark"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 )
@@ -61,5 +65,28 @@ func TestAProjectsServerOfFormat1NamesItsFilesRelativeToIt(t *testing.T) {
 	p := plugin.Resolve(r, r.Approved, plugin.Facts{Place: worktree})
 	if child := p.Children[0]; p.Off != "" || child.Args[0] != "${project}/data" || p.Targets["fs:read:${project}/data"] != "/tree/data" || p.Programs[child.Command].Path != "/tree/db" {
 		t.Errorf("in a worktree it has %+v", p)
+	}
+}
+
+func TestFileMarksOfFormat1ArePacked(t *testing.T) {
+	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "db"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	const feed = "file events for s"
+	var files, others Marks
+	err = s.UpdateQuietly(t.Context(), func(tx *Tx) (err error) {
+		err = tx.Put(&plugin.Record{Name: "p"})
+		id, failure := tx.OpenQueue("p", "/w", 0)
+		q := tx.Queue(id)
+		err = cmp.Or(err, failure, q.Mark(feed, Marks{"/": "[]", "7": "1a -2 3"}), q.Mark("timer", Marks{"position": "now"}), packFileMarks(tx))
+		files, _ = q.Marks(feed)
+		others, _ = q.Marks("timer")
+		return err
+	})
+	want := Marks{"/": "[]", strconv.Itoa(filemark.BucketOf("7")): filemark.Pack(map[string]string{"7": filemark.Of(26, -2, 3)})}
+	if err != nil || !maps.Equal(files, want) || others["position"] != "now" {
+		t.Errorf("got %q and %q (%v), want %q", files, others, err, want)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	_ "modernc.org/sqlite" // the driver
 )
@@ -75,6 +76,7 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 		})
 	})
 	if err == nil {
+		_ = os.Chtimes(s.path, time.Now(), time.Now()) // for the sessions that watch its folder; they also look by themselves
 		s.fillReserve()
 	}
 	return err

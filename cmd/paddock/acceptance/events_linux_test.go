@@ -7,10 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"paddock/supervisor/store"
 )
@@ -175,6 +178,40 @@ func TestFileEvents(t *testing.T) {
 	m.awaitQueue("it no longer watches", func(q store.QueueStatus) bool { return q.PID != 0 && len(q.Listening) == 0 })
 }
 
+func TestPluginsThatShareATreeSeeOnlyTheirOwnFiles(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	watcher := func(name, grants, paths string) {
+		m.reacting(name, fmt.Sprintf("[allow]\nexec = 'sh'\nfs = ['read:workspace'%s]\n[[on]]\nevents = 'file'\npaths = [%s]\nrun = 'sh note.sh'", grants, paths),
+			"note.sh", "cat >&2")
+	}
+	listening := func(count int) {
+		until(t, "the watchers", func() bool { return strings.Count(m.paddock("events", "--json"), "file events for") == count })
+	}
+	watcher("texts", "", "'*.txt'")
+	watcher("trusted", ", 'read:"+m.write(".env", "")+"'", "")
+	m.write("old.md", "")
+	m.handleEvents()
+	listening(2)
+	watcher("all", "", "")
+	listening(3)
+	for _, file := range []string{".env", "new.md", "new.txt", "z.txt"} {
+		if m.write(file, "new"); file == "new.txt" {
+			until(t, "the first events", func() bool { return strings.Contains(m.paddock("logs", "all"), "new.txt") })
+		}
+	}
+	for name, want := range map[string]string{"texts": "new.txt z.txt", "all": "new.md new.txt z.txt", "trusted": ".env new.md new.txt z.txt"} {
+		until(t, name+" to see "+want, func() bool {
+			var seen []string
+			for _, match := range regexp.MustCompile(`"path": ?"([^"]*)"`).FindAllStringSubmatch(m.paddock("logs", name), -1) {
+				seen = append(seen, match[1])
+			}
+			slices.Sort(seen)
+			return strings.Join(slices.Compact(seen), " ") == want
+		})
+	}
+}
+
 func TestACheckoutLosesNoEvent(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
@@ -279,13 +316,14 @@ func TestAChainIsFollowedFromPluginToPlugin(t *testing.T) {
 func TestFilesAreScannedWhenWatchesRunOut(t *testing.T) {
 	t.Parallel()
 	// The limit is that of a user namespace of its own.
-	limited := []string{"--user", "--map-root-user", "sh", "-c", `echo 1 >/proc/sys/user/max_inotify_watches && exec "$@"`, "sh"}
+	limited := []string{"--user", "--map-root-user", "sh", "-c", `echo 4 >/proc/sys/user/max_inotify_watches && exec "$@"`, "sh"}
 	unshare := need(t, "unshare")
 	if output, err := exec.Command(unshare, append(limited, "true")...).CombinedOutput(); err != nil {
 		t.Skipf("this machine gives no user namespace: %s", output)
 	}
 	m := newMachine(t)
 	m.write("unwatched/old.txt", "old")
+	m.write("more/folders/than/watches", "")
 	m.recorder("", "fs = 'read:workspace'", "[[on]]\nevents = 'file'")
 	cmd := exec.Command(unshare, append(limited, binary(t), "events", "run")...)
 	cmd.Dir, cmd.Env = m.workspace, m.env
@@ -297,7 +335,9 @@ func TestFilesAreScannedWhenWatchesRunOut(t *testing.T) {
 		info, _ := os.ReadFile(path) // it may have been closed since
 		described = append(described, info...)
 	}
-	if len(described) == 0 || strings.Contains(string(described), "inotify wd:") {
+	var root unix.Stat_t
+	check(t, unix.Stat(m.workspace, &root))
+	if len(described) == 0 || strings.Contains(string(described), fmt.Sprintf(" ino:%x ", root.Ino)) {
 		t.Errorf("it should leave the watches to other programs, and has:\n%s", described)
 	}
 	check(t, os.Rename(m.path("unwatched/old.txt"), m.path("unwatched/new.txt")))

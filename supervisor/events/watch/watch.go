@@ -1,234 +1,157 @@
 // Package watch turns changes to a workspace's files into events.
 //
-// Start with [Watch]. The kernel's notifications only say where to look: an event is a
-// difference between a file and the mark that was stored with the last event about it. So
-// nothing is lost when notifications overflow, or while no process is watching.
+// Start with [Trees.Watch]. A tree is scanned and followed once, however many subscriptions it feeds (tree.go).
+// An event is a difference between the tree and the marks that were stored with a subscription's last events.
+// So nothing is lost when the kernel's notifications overflow, or while no process is watching.
 package watch
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"sync"
+	"strconv"
+	"strings"
+	"syscall"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 
 	"paddock/manifest"
 	"paddock/supervisor/backend/walk"
 	"paddock/supervisor/events"
+	"paddock/supervisor/filemark"
 	"paddock/supervisor/store"
 )
 
 const (
-	// A file has settled when it has been left alone for quiet, or has kept changing for restless.
-	quiet    = 200 * time.Millisecond
-	restless = 5 * time.Second
-	// blindInterval is how often the tree is scanned if the kernel cannot watch all of it.
-	blindInterval = 5 * time.Second
-	// rewatchInterval is how often the kernel is then asked again.
-	rewatchInterval = time.Minute
-	// baseline is the mark that says for which globs the others were made. No path is spelt so.
+	// baseline is the mark that says for which globs the others were made. Those are buckets, named by their numbers.
 	baseline = "/"
+	// markedAtOnce is how many bytes of marks make a transaction.
+	markedAtOnce = 4 << 20
 )
 
-// Watch feeds one subscription with the changes in a tree.
-func Watch(tree walk.Tree, s manifest.Subscription) events.Listen {
+// Watch feeds one subscription with the changes in a folder. Folders that hide the same files have the same key.
+func (t *Trees) Watch(key string, folder walk.Tree, s manifest.Subscription) events.Listen {
 	return func(ctx context.Context, inbox *events.Inbox) error {
-		w := &watcher{tree: tree, inbox: inbox, subscription: s, dirty: map[string]stir{}}
+		f := &feed{folder: folder, inbox: inbox, wanted: selection{name: fmt.Sprintf("%q", s.Paths)}}
 		for _, pattern := range s.Paths {
 			glob, err := walk.ParseGlob(pattern)
 			if err != nil {
 				return err
 			}
-			w.globs = append(w.globs, glob)
+			f.wanted.globs = append(f.wanted.globs, glob)
 		}
-		for {
-			if err := w.watch(ctx); err != nil {
+		shared, leave := t.join(key, folder, f.wanted)
+		defer leave()
+		for seen := (*view)(nil); ; {
+			now, err := shared.next(ctx, seen, f.wanted)
+			if err == nil {
+				err = f.catchUp(ctx, seen, now, inbox.Marks[baseline] != f.wanted.name && !s.Existing)
+			}
+			if seen = now; err != nil {
+				return err
+			}
+			inbox.Listening(now.problem)
+		}
+	}
+}
+
+// A selection is the files that a subscription wants.
+type selection struct {
+	name  string
+	globs []walk.Glob // none for all files
+}
+
+func (s selection) has(file string) bool {
+	return len(s.globs) == 0 || slices.ContainsFunc(s.globs, func(g walk.Glob) bool { return g.Match(file) })
+}
+
+type feed struct {
+	folder walk.Tree
+	wanted selection
+	inbox  *events.Inbox
+}
+
+// catchUp stores the marks of a view, with an event for each difference unless it is silent. seen is the last view that it stored.
+func (f *feed) catchUp(ctx context.Context, seen, now *view, silent bool) error {
+	var messages []events.Message
+	marks, size := store.Marks{}, 0
+	save := func() error {
+		slices.SortFunc(messages, func(a, b events.Message) int { return strings.Compare(a.Subject, b.Subject) })
+		err := f.inbox.Add(ctx, marks, messages...)
+		messages, marks, size = nil, store.Marks{}, 0
+		return err
+	}
+	for i, bucket := range &now.buckets {
+		if seen != nil && seen.buckets[i] == bucket {
+			continue
+		}
+		name := strconv.Itoa(i)
+		if len(now.selections) > 1 {
+			bucket = f.narrow(bucket)
+		}
+		if f.inbox.Marks[name] == bucket {
+			continue
+		} else if !silent {
+			messages = append(messages, f.differences(f.inbox.Marks[name], bucket)...)
+		}
+		if marks[name], size = bucket, size+len(bucket); len(messages) >= events.MaxBatch || size >= markedAtOnce {
+			if err := save(); err != nil {
 				return err
 			}
 		}
 	}
-}
-
-type watcher struct {
-	tree         walk.Tree
-	subscription manifest.Subscription
-	globs        []walk.Glob
-	inbox        *events.Inbox
-
-	dirty map[string]stir // the paths to look at once they have settled
-	blind error           // why the kernel does not watch
-	asked time.Time       // when it was last asked to
-
-	// These start afresh with each scan of the whole tree.
-	kernel  *fsnotify.Watcher // nil if there is none to be had
-	folders map[string]bool
-	stale   stir // when folders or ignore rules changed, which calls for such a scan
-}
-
-// A stir is when something was first and last seen to change.
-type stir struct{ first, last time.Time }
-
-func (s stir) again(now time.Time) stir {
-	if s.first.IsZero() {
-		s.first = now
+	if f.inbox.Marks[baseline] != f.wanted.name {
+		marks[baseline] = f.wanted.name
 	}
-	return stir{s.first, now}
+	return save()
 }
 
-func (s stir) settled(now time.Time) bool {
-	return !s.first.IsZero() && (now.Sub(s.last) >= quiet || now.Sub(s.first) >= restless)
-}
-
-// watch scans the tree, and follows it until it needs another scan.
-func (w *watcher) watch(ctx context.Context) error {
-	w.folders, w.stale = map[string]bool{}, stir{}
-	if w.blind == nil || time.Since(w.asked) > rewatchInterval {
-		w.kernel, w.blind = fsnotify.NewWatcher()
-		w.asked = time.Now()
-	}
-	defer w.unwatch()
-	// No notice says that the root has been replaced, as long as the old one is some process's current folder.
-	root, _ := os.Stat(w.tree.Root) // one that is missing is never the same
-	if err := w.scanAll(ctx); err != nil {
-		return err
-	}
-	var look <-chan time.Time
-	check := time.Tick(blindInterval)
-	for {
-		if look == nil && (len(w.dirty) > 0 || !w.stale.first.IsZero()) {
-			look = time.After(quiet / 2)
-		}
-		var notices <-chan fsnotify.Event
-		var faults <-chan error
-		if w.kernel != nil {
-			notices, faults = w.kernel.Events, w.kernel.Errors
+// narrow leaves out of a bucket the files that only other subscriptions want.
+func (f *feed) narrow(bucket string) string {
+	kept, all := map[string]string{}, true
+	for file, mark := range filemark.All(bucket) {
+		if f.wanted.has(file) {
+			kept[file] = mark
 		} else {
-			w.inbox.Listening(fmt.Errorf("changes are found by a scan every %v, since not all folders can be watched (%w); "+
-				"raise the fs.inotify limits, or ignore large folders", blindInterval, w.blind))
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-check:
-			if now, _ := os.Stat(w.tree.Root); w.blind != nil || !os.SameFile(root, now) {
-				return nil
-			}
-		case notice := <-notices:
-			w.notice(notice)
-		case <-faults: // such as an overflow
-			w.stale = w.stale.again(time.Now())
-		case <-look:
-			look = nil
-			if err := w.reportSettled(ctx); err != nil || w.stale.settled(time.Now()) {
-				return err
-			}
+			all = false
 		}
 	}
-}
-
-func (w *watcher) notice(notice fsnotify.Event) {
-	now := time.Now()
-	file, _ := filepath.Rel(w.tree.Root, notice.Name) // both are absolute
-	if path.Base(file) == ".gitignore" || w.folders[file] && notice.Has(fsnotify.Remove|fsnotify.Rename) {
-		w.stale = w.stale.again(now)
+	if all {
+		return bucket
 	}
-	if w.wants(file) || notice.Has(fsnotify.Create) { // the latter may be a folder
-		w.dirty[file] = w.dirty[file].again(now)
+	return filemark.Pack(kept)
+}
+
+func (f *feed) differences(before, after string) (messages []events.Message) {
+	was := filemark.Unpack(before)
+	tell := func(kind, file, mark string) {
+		data := map[string]any{"path": file, "size": filemark.Size(mark)}
+		messages = append(messages, events.Message{Kind: kind, Subject: file, Data: data, Cause: f.inbox.CauseOfChange(f.changedAt(file))})
 	}
-}
-
-func (w *watcher) wants(file string) bool {
-	return len(w.globs) == 0 || slices.ContainsFunc(w.globs, func(g walk.Glob) bool { return g.Match(file) })
-}
-
-// scan watches a folder and those under it, each before it is read, and returns the files that are wanted.
-func (w *watcher) scan(ctx context.Context, under string) ([]walk.Entry, error) {
-	var mu sync.Mutex
-	keep := func(entry walk.Entry) bool {
-		if entry.Folder {
-			mu.Lock()
-			defer mu.Unlock()
-			w.add(entry.Path)
+	for file, mark := range filemark.All(after) {
+		if was[file] == "" {
+			tell("file.created", file, mark)
+		} else if was[file] != mark {
+			tell("file.changed", file, mark)
 		}
-		return !entry.Folder && w.wants(entry.Path)
+		delete(was, file)
 	}
-	w.add(under)
-	return w.tree.Find(ctx, under, keep)
-}
-
-func (w *watcher) add(folder string) {
-	if w.folders[folder] = true; w.kernel == nil {
-		return
-	}
-	if err := w.kernel.Add(filepath.Join(w.tree.Root, folder)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-		w.blind = err
-		w.unwatch() // the limit is the person's, and their editor needs watches too
-	}
-}
-
-func (w *watcher) unwatch() {
-	if w.kernel != nil {
-		w.kernel.Close()
-		w.kernel = nil
-	}
-}
-
-// scanAll makes dirty each file that differs from its mark. The first time, it only makes the marks.
-func (w *watcher) scanAll(ctx context.Context) error {
-	found, err := w.scan(ctx, ".")
-	if err != nil {
-		return err
-	}
-	differing := store.Marks{}
-	for file := range w.inbox.Marks {
-		differing[file] = ""
-	}
-	for _, entry := range found {
-		if differing[entry.Path] = w.stat(entry.Path).mark; differing[entry.Path] == w.inbox.Marks[entry.Path] {
-			delete(differing, entry.Path)
+	for file := range was {
+		if f.wanted.has(file) && !f.folder.Ignores(file, false) { // one that is no longer watched has not been removed
+			tell("file.removed", file, "")
 		}
 	}
-	delete(differing, baseline)
-	if globs := fmt.Sprintf("%q", w.subscription.Paths); w.inbox.Marks[baseline] != globs {
-		if !w.subscription.Existing {
-			err, differing = w.markSilently(ctx, differing), nil
-		}
-		if err == nil {
-			err = w.inbox.Add(ctx, store.Marks{baseline: globs})
-		}
-	}
-	for file := range differing {
-		w.suspect(file)
-	}
-	if err == nil && w.blind == nil {
-		w.inbox.Listening(nil)
-	}
-	return err
+	return messages
 }
 
-func (w *watcher) suspect(file string) {
-	if _, known := w.dirty[file]; !known {
-		w.dirty[file] = stir{}.again(time.Now())
-	}
-}
-
-func (w *watcher) markSilently(ctx context.Context, marks store.Marks) error {
-	for files := range slices.Chunk(slices.Collect(maps.Keys(marks)), 10*events.MaxBatch) {
-		some := store.Marks{}
-		for _, file := range files {
-			some[file] = marks[file]
-		}
-		if err := w.inbox.Add(ctx, some); err != nil {
-			return err
+// changedAt returns when a file changed. For one that is gone, the nearest folder that is left knows.
+func (f *feed) changedAt(file string) time.Time {
+	for ; ; file = filepath.Dir(file) {
+		if info, err := os.Lstat(filepath.Join(f.folder.Root, file)); err == nil {
+			return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
+		} else if file == "." {
+			return time.Time{}
 		}
 	}
-	return nil
 }
