@@ -93,8 +93,7 @@ func (c *call) excludesFor(command string, file held) []byte {
 	return append(content, "\n"+strings.Join(excludes, "\n")+"\n"...)
 }
 
-// indexFor marks the tracked files that a command is to skip. A command that checks
-// out also finds them changed, and so refuses to start if it would replace one.
+// indexFor marks the tracked files that a command is to skip, and must refuse to replace.
 func (c *call) indexFor(command string, file held) []byte {
 	worktree, err := c.folderPath(unix.AT_FDCWD) // git moves to its top
 	private := c.Layout.Guard().Found().Paths
@@ -111,7 +110,8 @@ func (c *call) indexFor(command string, file held) []byte {
 			skip = replaces || unix.Access(path, unix.F_OK) != nil // see pretendToMake
 		}
 		if skip {
-			e.Skip, e.Stale, marked = true, replaces, true
+			e.Mark()
+			marked = true
 		}
 	}
 	if !marked {
@@ -146,14 +146,17 @@ func (c *call) unmarkIndex(from, to entry) error {
 		return nil
 	}
 	current, currentFile := c.holdIndex(to)
-	currentFile.close()
+	defer currentFile.close()
+	var stat unix.Stat_t
+	_ = unix.Fstat(currentFile.fd, &stat) // without it, the files only seem changed
 	marked := false
 	for i, e := range next.Entries {
 		if !e.Skip {
 			continue
 		}
-		if was := current.Find(e.Path); was != nil && !was.Skip && c.Layout.Guard().MayForbid(worktree+"/"+string(e.Path)) {
-			next.Entries[i].Skip, marked = false, true
+		if was := current.Find(e.Path); was != nil && c.Layout.Guard().MayForbid(worktree+"/"+string(e.Path)) {
+			next.Entries[i].Unmark(was, stat.Mtim.Sec)
+			marked = true
 		}
 	}
 	if !marked {

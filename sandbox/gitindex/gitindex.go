@@ -9,6 +9,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // An Index lists the files that a repository tracks.
@@ -23,8 +25,6 @@ type Entry struct {
 	Path []byte // from the top of the worktree
 	// Skip is the skip-worktree flag. git neither reads nor restores such a file.
 	Skip bool
-	// Stale has git take the file for changed, so that it refuses to replace it. [Parse] never sets it.
-	Stale bool
 
 	fixed    []byte // the file's status, hash and flags
 	extended uint16
@@ -37,8 +37,24 @@ const (
 	extendedFlag = 0x4000
 	lengthMask   = 0xfff
 	skipFlag     = 0x4000 // among the extended flags
-	maxPath      = 4096
 )
+
+// Mark has git skip the file, and refuse to replace it, since it seems to have changed.
+func (e *Entry) Mark() {
+	e.Skip = true
+	clear(e.fixed[modifiedAt:][:8])
+}
+
+// Unmark undoes [Entry.Mark], given the entry as it was in an index that was written at a Unix time.
+// git examines the content of a file that is as new as its index, so such a file keeps seeming changed.
+func (e *Entry) Unmark(was *Entry, written int64) {
+	e.Skip = was.Skip
+	hashEnd := len(e.fixed) - 2
+	sameContent := len(was.fixed) == len(e.fixed) && bytes.Equal(was.fixed[statusSize:hashEnd], e.fixed[statusSize:hashEnd])
+	if sameContent && int64(binary.BigEndian.Uint32(was.fixed[modifiedAt:])) < written {
+		copy(e.fixed[modifiedAt:][:8], was.fixed[modifiedAt:])
+	}
+}
 
 var errFormat = errors.New("not a whole git index of version 2, 3 or 4")
 
@@ -88,7 +104,7 @@ func parseEntry(content []byte, hashSize int, compressed bool, previous []byte) 
 		e.extended, at = binary.BigEndian.Uint16(content[at:]), at+2
 	}
 	dropped := -1
-	for more := compressed; more && at < len(content) && dropped < maxPath; at++ {
+	for more := compressed; more && at < len(content) && dropped < unix.PathMax; at++ {
 		dropped, more = (dropped+1)<<7|int(content[at]&0x7f), content[at]&0x80 != 0
 	}
 	length := bytes.IndexByte(content[at:], 0)
@@ -100,7 +116,7 @@ func parseEntry(content []byte, hashSize int, compressed bool, previous []byte) 
 	if compressed {
 		e.Path, end = slices.Concat(previous[:len(previous)-dropped], e.Path), at+length+1
 	}
-	if end > len(content) || len(e.Path) > maxPath || int(flags&lengthMask) != min(len(e.Path), lengthMask) {
+	if end > len(content) || len(e.Path) > unix.PathMax || int(flags&lengthMask) != min(len(e.Path), lengthMask) {
 		return Entry{}, nil
 	}
 	return e, content[end:]
@@ -133,9 +149,7 @@ func (x *Index) Bytes() []byte {
 
 func (e Entry) appendTo(out []byte) []byte {
 	start, flagsAt := len(out), len(e.fixed)-2
-	if out = append(out, e.fixed[:flagsAt]...); e.Stale {
-		clear(out[start+modifiedAt:][:8])
-	}
+	out = append(out, e.fixed[:flagsAt]...)
 	flags, extended := binary.BigEndian.Uint16(e.fixed[flagsAt:])&^extendedFlag, e.extended&^skipFlag
 	if e.Skip {
 		extended |= skipFlag

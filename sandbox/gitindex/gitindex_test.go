@@ -3,6 +3,7 @@ package gitindex
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"strings"
@@ -46,7 +47,12 @@ func TestGitReadsWhatIsWritten(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		x.Entries[1].Skip, x.Entries[2].Stale = true, true
+		was, _ := Parse(bytes.Clone(content))
+		for _, i := range []int{1, 2, 3} {
+			x.Entries[i].Mark()
+		}
+		x.Find([]byte("abc")).Unmark(&was.Entries[2], 0)
+		x.Find([]byte("abcd")).Unmark(&was.Entries[3], math.MaxInt64)
 		if err := os.WriteFile(folder+"/.git/index", x.Bytes(), 0o600); err != nil {
 			t.Fatal(err)
 		}
