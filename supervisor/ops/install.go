@@ -159,7 +159,10 @@ func Update(ctx context.Context, s *state.State, name, from string, options Inst
 	if from != "" || !p.Version.IsAdded() {
 		return Fetch(ctx, s, cmp.Or(from, p.Version.Source), options)
 	}
-	version := repinned(p.Version, options.Pins)
+	version, err := repinned(p.Version, options.Pins)
+	if err != nil {
+		return nil, err
+	}
 	if plan, err := planFor(version); err == nil && plan.Empty() {
 		return nil, fmt.Errorf("%s runs a program that Paddock did not install; update that yourself, then run `paddock approve %[1]s`", name)
 	}

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -149,16 +150,20 @@ func release(v *plugin.Version) string {
 }
 
 // repinned returns an added server's version with other versions of its packages, by name.
-func repinned(v *plugin.Version, pins map[string]string) *plugin.Version {
+func repinned(v *plugin.Version, pins map[string]string) (*plugin.Version, error) {
 	moved := &plugin.Version{Source: v.Source, Manifest: plugin.CloneAdded(v.Manifest)}
 	args := slices.Clone(v.Manifest.Servers[0].Args)
 	for name, version := range pins {
 		r := build.Release{Name: name, Version: version}
 		moved.Source, _ = r.Repin(moved.Source)
-		for i, pinned := 0, false; i < len(args) && !pinned; i++ { // later ones are the server's own
+		pinned := false
+		for i := 0; i < len(args) && !pinned; i++ { // later ones are the server's own
 			args[i], pinned = r.Repin(args[i])
+		}
+		if !pinned {
+			return nil, fmt.Errorf("its command pins no package %q that could move to %q; `paddock outdated` lists those that can", name, version)
 		}
 	}
 	moved.Manifest.Servers[0].Args = args
-	return moved
+	return moved, nil
 }

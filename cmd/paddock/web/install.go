@@ -106,12 +106,15 @@ func (c *call) add(in addition) (*ops.Description, error) {
 }
 
 type newSource struct {
-	Source string `json:"source,omitempty" jsonschema:"by default where it came from"`
-	SHA256 string `json:"sha256,omitempty"`
+	Source string            `json:"source,omitempty" jsonschema:"by default where it came from"`
+	SHA256 string            `json:"sha256,omitempty"`
+	Pins   map[string]string `json:"pins,omitempty" jsonschema:"the new version of each package that its command pins"`
 }
 
+func (c *call) outdated(none) ([]ops.Freshness, error) { return ops.Outdated(c.ctx, c.state) }
+
 func (c *call) update(in newSource) (*ops.Description, error) {
-	candidate, err := ops.Update(c.ctx, c.state, c.name(), in.Source, ops.InstallOptions{SHA256: in.SHA256})
+	candidate, err := ops.Update(c.ctx, c.state, c.name(), in.Source, ops.InstallOptions{SHA256: in.SHA256, Pins: in.Pins})
 	if err != nil {
 		return nil, err
 	}

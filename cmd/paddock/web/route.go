@@ -96,7 +96,7 @@ func (s *Server) dispatch(r route, w http.ResponseWriter, request *http.Request)
 			return err
 		}
 		var cancel context.CancelCauseFunc
-		c.ctx, cancel = s.whileValid(c.ctx, bearerOf(request))
+		c.ctx, cancel = s.whileValid(store.WithActor(c.ctx, c.token.Actor()), bearerOf(request))
 		defer cancel(nil)
 	}
 	limit := cmp.Or(r.maxBody, defaultMaxBody)

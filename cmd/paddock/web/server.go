@@ -27,6 +27,7 @@ import (
 	"paddock/sandbox/reserved"
 	"paddock/supervisor/session"
 	"paddock/supervisor/state"
+	"paddock/supervisor/store"
 )
 
 const (
@@ -87,7 +88,7 @@ func Open(ctx context.Context, state *state.State, address netip.AddrPort, optio
 	}
 	s := &Server{state: state, options: options, listener: listener, frameKey: rand.Text(), apiSessions: map[string]*tokenSession{}}
 	options.Events = true
-	if s.own, err = session.Open(ctx, state, options); err != nil {
+	if s.own, err = session.Open(store.WithActor(ctx, store.Page), state, options); err != nil {
 		listener.Close()
 		return nil, err
 	}

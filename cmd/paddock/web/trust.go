@@ -5,7 +5,12 @@ import (
 	"paddock/supervisor/ops"
 	"paddock/supervisor/project"
 	"paddock/supervisor/source"
+	"paddock/supervisor/state"
 )
+
+func (c *call) policy(none) (ops.PolicyReport, error) {
+	return ops.ExplainPolicy(c.ctx, c.state, state.Policy(), c.place())
+}
 
 func (c *call) catalogs(none) ([]source.Catalog, error) { return c.state.Catalogs().List() }
 

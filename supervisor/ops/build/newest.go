@@ -79,16 +79,18 @@ func (p *pythonInstall) newest(ctx context.Context, name string) (_ Release, err
 
 // release checks what a registry has said, since that may become part of a command.
 func release(name, version string, err error) (Release, error) {
-	if version = strings.TrimSpace(version); err == nil && !regexp.MustCompile(`^\d[\w.+!-]{0,100}$`).MatchString(version) {
+	if version = strings.TrimSpace(version); err == nil && !isVersion(version) {
 		err = fmt.Errorf("the registry's answer is no version: %.100q", version)
 	}
 	return Release{Name: name, Version: version}, err
 }
 
+func isVersion(text string) bool { return regexp.MustCompile(`^\d[\w.+!-]{0,100}$`).MatchString(text) }
+
 // Repin returns a launcher's argument with a release's version in place of its own, if it pins that package.
 func (r Release) Repin(argument string) (_ string, pins bool) {
 	parts := regexp.MustCompile(`^(--(?:package|from|with)=|npm:|pypi:)?` + namedPackage).FindStringSubmatch(argument)
-	if parts == nil || parts[4] == "" || parts[2] != r.Name && normalName(parts[2]) != r.Name {
+	if parts == nil || parts[4] == "" || !isVersion(r.Version) || parts[2] != r.Name && normalName(parts[2]) != r.Name {
 		return argument, false
 	}
 	separator := "=="
