@@ -38,8 +38,6 @@ type Addition struct {
 	NoRecipe bool
 	// Values are those of its settings and secrets, where they are known. Add reads them for hosts, and stores none.
 	Values map[string]string
-	// Foreign means that the words are not the person's own, so what they name is not asked for.
-	Foreign bool
 }
 
 // Add installs a server from its command line, and does not run it.
@@ -86,9 +84,7 @@ func (a Addition) Manifest(s *state.State) (*manifest.Plugin, error) {
 		recipe.Apply(m, machineFact)
 	}
 	words := wordsOf(m, a.Values)
-	if !a.Foreign {
-		m.Allow = withWrites(m.Allow, a.named(s, words))
-	}
+	m.Allow = withWrites(m.Allow, a.named(s, words))
 	if m.Servers[0].Network.Hosts = m.Allow.Hosts(); recipe != nil {
 		recipe.Bind(m, m.Allow.With(needs.Hosts(words)...).Hosts())
 	}

@@ -176,12 +176,13 @@ func (s *Server) Alarms() scan.Findings {
 func (p *Plan) Approve(ctx context.Context) {
 	for _, s := range p.Servers {
 		leader := s.leader()
-		if s.Verdict != Ready {
+		switch {
+		case s.Verdict != Ready:
 			continue
-		} else if leader != s && leader.Verdict != Starts && leader.Verdict != Untried {
+		case leader != s && !leader.isServed():
 			s.Verdict, s.Reason = leader.Verdict, leader.Reason
 			continue
-		} else if s.NeedsSignIn(ctx) {
+		case s.NeedsSignIn(ctx):
 			s.wait("it needs a sign-in; run `%s` on a terminal", s.again())
 			continue
 		}
