@@ -34,6 +34,10 @@ bench-modules:
 corpus *flags: build
     CGO_ENABLED=0 go run ./cmd/corpus {{ flags }}
 
+# Write docs/commands.md from the commands' help
+commands:
+    go test ./cmd/paddock/acceptance -run CommandsAreTheirHelp -write-commands
+
 # Install the pinned linters, servers and harnesses
 tools:
     .ci/install

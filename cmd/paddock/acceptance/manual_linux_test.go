@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -43,19 +44,37 @@ type statement struct {
 	text     string
 	calls    [][]string // the words of each program that it starts, as they are written
 	declares string     // the name of the function, if it is one
+	shows    *string    // what the page shows below it, if it is in a console block
 }
 
-func statementsOf(t *testing.T, page string) []statement {
-	var script strings.Builder
+func statementsOf(t *testing.T, page string) (statements []statement) {
 	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
-		if block[1] == "sh" {
-			script.WriteString(block[2])
+		switch block[1] {
+		case "sh":
+			statements = append(statements, parseScript(t, block[2])...)
+		case "console":
+			for line, output := range consoleSteps(block[2]) {
+				s := parseScript(t, line)[0]
+				s.shows = &output
+				statements = append(statements, s)
+			}
 		}
 		for _, line := range embedded.FindAllStringSubmatch(block[2], -1) {
-			script.WriteString(line[1] + "\n")
+			statements = append(statements, parseScript(t, line[1])...)
 		}
 	}
-	return parseScript(t, script.String())
+	return statements
+}
+
+// consoleSteps yields each line of a console block that starts with "$ ", and the lines after it.
+func consoleSteps(block string) iter.Seq2[string, string] {
+	return func(yield func(line, output string) bool) {
+		for _, step := range strings.Split("\n"+strings.TrimSuffix(block, "\n"), "\n$ ")[1:] {
+			if line, output, _ := strings.Cut(step, "\n"); !yield(line, output) {
+				return
+			}
+		}
+	}
 }
 
 func parseScript(t *testing.T, script string) (statements []statement) {
@@ -186,8 +205,8 @@ func misuseInText(words []string, commands []*cobra.Command) error {
 func TestManualsLinksLeadSomewhere(t *testing.T) {
 	pages := manual(t)
 	for name, page := range pages {
-		if path.Dir(name) == "docs" && !strings.Contains(pages["README.md"], "("+name+")") {
-			t.Errorf("the README does not list %s", name)
+		if path.Dir(name) == "docs" && name != "docs/README.md" && !strings.Contains(pages["docs/README.md"], "("+path.Base(name)+")") {
+			t.Errorf("docs/README.md does not list %s", name)
 		}
 		for _, found := range link.FindAllStringSubmatch(page, -1) {
 			target, anchor := name, found[2]

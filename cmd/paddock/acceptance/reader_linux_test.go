@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A reader types a page's examples into a terminal, in order, and says yes to every question.
+// A reader types a page's examples into a terminal, in order, and says yes to every question unless the page shows another answer.
 type reader struct {
 	*machine
 	standIns  []string // pairs of what a page names and what is here instead
@@ -30,8 +30,10 @@ var (
 	// endless matches the commands that run until they are interrupted. They are left running once they have printed a line.
 	endless = regexp.MustCompile(`^paddock (ui|logs .*-f|events run)\b`)
 	// elsewhere matches an address. All that an example may reach is on loopback.
-	elsewhere   = regexp.MustCompile(`https?://[^/\s"']+`)
-	pageAddress = regexp.MustCompile(`http://(127\.0\.0\.1:\d+)/`)
+	elsewhere      = regexp.MustCompile(`https?://[^/\s"']+`)
+	shownAnswer    = regexp.MustCompile(`\[y/N\] (\w+)`)
+	escapeSequence = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
+	pageAddress    = regexp.MustCompile(`http://(127\.0\.0\.1:\d+)/`)
 )
 
 // TestManualsExamplesRun runs the examples that use only paddock. A section of testdata/manual.txtar makes what a page takes for granted.
@@ -45,20 +47,22 @@ func TestManualsExamplesRun(t *testing.T) {
 	}
 	for name, page := range manual(t) {
 		statements := statementsOf(t, page)
-		if !slices.ContainsFunc(statements, new(reader).runs) {
+		if !slices.ContainsFunc(statements, new(reader).runs) || name == "docs/wrapping.md" { // that has a test of its own
 			continue
 		}
 		t.Run(strings.TrimPrefix(name, "docs/"), func(t *testing.T) {
 			t.Parallel()
-			r := newReader(t)
-			r.prepare(preludes["every page"] + preludes[name])
-			for _, s := range statements {
-				if s.declares != "" {
-					r.functions = append(r.functions, s)
-				} else if r.runs(s) {
-					r.enter(s.text)
+			offline(t, func() {
+				r := newReader(t)
+				r.prepare(preludes["every page"] + preludes[name])
+				for _, s := range statements {
+					if s.declares != "" {
+						r.functions = append(r.functions, s)
+					} else if r.runs(s) {
+						r.enter(s)
+					}
 				}
-			}
+			})
 		})
 	}
 }
@@ -76,7 +80,7 @@ func newReader(t *testing.T) *reader {
 	m.writeModule("")
 	return &reader{machine: m, standIns: []string{
 		"https://example.com", web.URL, "https://plugins.example.com", web.URL + "/catalog", "%h/", "~/",
-		"npx -y @modelcontextprotocol/server-filesystem", "mcp-server-filesystem",
+		"npx -y @modelcontextprotocol/server-filesystem", "mcp-server-filesystem", "npx -y @modelcontextprotocol/server-memory", "mcp-server-memory",
 		"https://mcp.linear.app", remote.URL, "https://api.githubcopilot.com", remote.URL,
 		"scan .", "scan words", "test .", "test words", "pack .", "pack words",
 	}}
@@ -91,25 +95,29 @@ func (r *reader) prepare(prelude string) {
 	r.env = append(r.env, strings.Fields(r.run("cat", r.path("~/env")))...)
 }
 
-// runs leaves out what installs software, builds, or starts a harness. Other tests do those.
+// runs leaves out what installs software, builds, or starts a harness, unless the page shows its output. Other tests do those.
 func (r *reader) runs(s statement) bool {
 	ours := func(words []string) bool {
 		return len(words) > 0 && (words[0] == "paddock" || slices.ContainsFunc(r.functions, func(f statement) bool { return f.declares == words[0] }))
 	}
-	return slices.ContainsFunc(s.calls, ours) &&
+	return s.shows != nil || slices.ContainsFunc(s.calls, ours) &&
 		!slices.ContainsFunc(s.calls, func(words []string) bool { return !ours(words) && !slices.Contains(words, "echo") })
 }
 
-// enter runs one statement, which must succeed.
-func (r *reader) enter(line string) {
-	t, script := r.t, line
+// enter runs one statement. It must print what the page shows, or else succeed.
+func (r *reader) enter(s statement) {
+	t, line, script := r.t, s.text, s.text
+	var answers [][]string
+	if s.shows != nil {
+		answers = shownAnswer.FindAllStringSubmatch(*s.shows, -1)
+	}
 	if endless.MatchString(line) {
 		script = "exec " + line
 	}
 	for _, function := range r.functions {
 		script = function.text + "\n" + script
 	}
-	script = strings.NewReplacer(r.standIns...).Replace(script)
+	script = strings.ReplaceAll(strings.NewReplacer(r.standIns...).Replace(script), "/home/you", r.home)
 	for _, address := range elsewhere.FindAllString(script, -1) {
 		if !slices.Contains(r.standIns, address) || !strings.HasPrefix(address, "http://127.0.0.1:") {
 			t.Fatalf("%s: %s needs a stand-in", line, address)
@@ -121,9 +129,12 @@ func (r *reader) enter(line string) {
 	for n, err := terminal.Read(chunk); err == nil; n, err = terminal.Read(chunk) {
 		output += string(chunk[:n])
 		for prompt, reply := range replies {
-			if strings.HasSuffix(output, prompt) {
-				fmt.Fprint(terminal, reply)
+			if !strings.HasSuffix(output, prompt) {
+				continue
+			} else if prompt == "[y/N] " && len(answers) > 0 {
+				reply, answers = answers[0][1]+"\n", answers[1:]
 			}
+			fmt.Fprint(terminal, reply)
 		}
 		if address := pageAddress.FindStringSubmatch(output); address != nil {
 			r.standIns = append(r.standIns, "http://127.0.0.1:7464", "http://"+address[1])
@@ -140,10 +151,30 @@ func (r *reader) enter(line string) {
 		}
 	}
 	// Neither curl nor serve fails for an answer that is an error.
-	if err := cmd.Wait(); err != nil || regexp.MustCompile(`"error": ?["{]|"isError": ?true`).MatchString(output) {
+	if err := cmd.Wait(); s.shows != nil && *s.shows != "" {
+		r.wantShown(s, output)
+	} else if err != nil || regexp.MustCompile(`"error": ?["{]|"isError": ?true`).MatchString(output) {
 		t.Fatalf("%s: %v%s", line, err, output)
 	}
 	t.Logf("$ %s%s", line, output)
+}
+
+// wantShown checks that the lines on the page are in the output, in order. "…" stands for any text, and spaces count as one.
+func (r *reader) wantShown(s statement, output string) {
+	output = strings.ReplaceAll(output, r.home, "/home/you")
+	printed := strings.FieldsFunc(escapeSequence.ReplaceAllString(output, ""), func(c rune) bool { return c == '\n' || c == '\r' })
+	for line := range strings.Lines(strings.NewReplacer(r.standIns...).Replace(*s.shows)) {
+		if line = strings.Join(strings.Fields(line), " "); line == "" || line == "…" {
+			continue
+		}
+		pattern := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(line), "…", ".*") + "$")
+		i := slices.IndexFunc(printed, func(got string) bool { return pattern.MatchString(strings.Join(strings.Fields(got), " ")) })
+		if i < 0 {
+			r.t.Errorf("%s did not print %q where the page shows it:%s", s.text, line, output)
+			return
+		}
+		printed = printed[i+1:]
+	}
 }
 
 // startOnTerminal returns the side of a new terminal that a person has.

@@ -66,8 +66,7 @@ func newTypeScriptProject(t *testing.T) *machine {
 // typeSession runs each line that starts with "$ ", and wants the lines after it as its output.
 func (m *machine) typeSession(session string) {
 	m.t.Helper()
-	for _, step := range strings.Split("\n"+strings.TrimSuffix(session, "\n"), "\n$ ")[1:] {
-		line, want, _ := strings.Cut(step, "\n")
+	for line, want := range consoleSteps(session) {
 		if got := strings.TrimSuffix(m.run("sh", "-c", line), "\n"); got != want {
 			m.t.Errorf("%s printed:\n%s\nThe page shows:\n%s", line, got, want)
 		}
