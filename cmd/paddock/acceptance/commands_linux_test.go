@@ -18,7 +18,7 @@ var writeCommands = flag.Bool("write-commands", false, "write docs/commands.md f
 func TestManualsCommandsAreTheirHelp(t *testing.T) {
 	var page strings.Builder
 	root := cli.Commands()
-	fmt.Fprintf(&page, "# Commands\n\nThis page is generated from `paddock COMMAND --help`. The exit status is 0 for done, 1 for failed and 2 for wrong usage.\n"+
+	fmt.Fprintf(&page, "# Commands\n\nThis page is generated from what each command prints with `--help`. The exit status is 0 for done, 1 for failed and 2 for wrong usage.\n"+
 		"A command asks questions only at a terminal. Without one it fails, and names the flag that answers. Every command takes these flags:\n\n```text\n%s```\n",
 		root.PersistentFlags().FlagUsages())
 	for _, group := range root.Groups() {

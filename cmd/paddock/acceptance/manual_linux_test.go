@@ -31,7 +31,7 @@ func manual(t *testing.T) map[string]string {
 	files, err := filepath.Glob(checkout + "docs/*.md")
 	check(t, err)
 	pages := map[string]string{}
-	for _, file := range append(files, checkout+"README.md", checkout+"CHANGELOG.md", checkout+"examples/README.md") {
+	for _, file := range append(files, checkout+"README.md", checkout+"CHANGELOG.md", checkout+"CONTRIBUTING.md", checkout+"SECURITY.md", checkout+"examples/README.md") {
 		text, err := os.ReadFile(file)
 		check(t, err)
 		pages[strings.TrimPrefix(file, checkout)] = string(text)
@@ -183,7 +183,7 @@ func TestManualNamesRealCommandsAndFlags(t *testing.T) {
 }
 
 // othersFlags are those of other programs that the manual names alone.
-var othersFlags = regexp.MustCompile(`^--(allowedTools|extension|flag|no-sandbox|unshare-all)\b`)
+var othersFlags = regexp.MustCompile(`^--(allowedTools|extension|flag|ignore-tool|no-sandbox|pass|readonly|resource|unshare-all)\b`)
 
 // misuseInText checks a code span, which may leave out "paddock", or be only a flag.
 func misuseInText(words []string, commands []*cobra.Command) error {

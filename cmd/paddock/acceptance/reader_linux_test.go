@@ -131,8 +131,8 @@ func (r *reader) enter(s statement) {
 		for prompt, reply := range replies {
 			if !strings.HasSuffix(output, prompt) {
 				continue
-			} else if prompt == "[y/N] " && len(answers) > 0 {
-				reply, answers = answers[0][1]+"\n", answers[1:]
+			} else if prompt == "[y/N] " && len(answers) > 0 { // the last one stands for all that the page leaves out
+				reply, answers = answers[0][1]+"\n", answers[min(1, len(answers)-1):]
 			}
 			fmt.Fprint(terminal, reply)
 		}
