@@ -40,6 +40,9 @@ func IsProject(dir string) bool {
 
 // ReadProject runs nothing. Of a folder that is no project it reads only the code.
 func ReadProject(dir string) (p Project, err error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return p, fmt.Errorf("%s is not a folder; name the one that holds the server", dir)
+	}
 	switch file := firstFile(dir, "go.mod", "pyproject.toml", "package.json"); file { // the first two may have a package.json for tools
 	case "go.mod":
 		p = goProject(dir)
@@ -105,14 +108,15 @@ func pythonProject(dir string, text []byte) (Project, error) {
 		return Project{}, fmt.Errorf("pyproject.toml cannot be read: %w; correct it", err)
 	}
 	declared := file.Project
-	p, run := Project{Name: declared.Name, Version: declared.Version, Description: declared.Description}, []string{"uv", "run", "--project", "${plugin}"}
+	p := Project{Name: declared.Name, Version: declared.Version, Description: declared.Description}
+	run := func(what string) []string { return []string{"uv", "run", "--project", "${plugin}", what} }
 	switch scripts, script := slices.Collect(maps.Keys(declared.Scripts)), firstFile(dir, "server.py", "main.py"); {
 	case declared.Scripts[p.Name] != "":
-		p.Command = append(run, p.Name)
+		p.Command = run(p.Name)
 	case len(scripts) == 1:
-		p.Command = append(run, scripts[0])
+		p.Command = run(scripts[0])
 	case script != "":
-		p.Command = append(run, "${plugin}/"+script)
+		p.Command = run("${plugin}/"+script)
 	}
 	return p, nil
 }

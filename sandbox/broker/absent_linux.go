@@ -37,7 +37,7 @@ func (c *call) reportAbsent(n name, right fsrules.Right, access refusal.Access) 
 func (b *Broker) isSearch(path string) bool {
 	base := filepath.Base(path)
 	if strings.Contains(base, ".so.") || slices.Contains([]string{".so", "._pth"}, filepath.Ext(base)) ||
-		slices.Contains([]string{"openssl.cnf", "pyvenv.cfg", "pybuilddir.txt"}, base) {
+		slices.Contains([]string{"openssl.cnf", "pyvenv.cfg", "pybuilddir.txt", ".curlrc", "curlrc"}, base) {
 		return true
 	}
 	// Modules and a project's settings are looked for in each folder from here to the root.

@@ -120,6 +120,9 @@ func (t *test) checkAccess() {
 	if len(t.plugin.Manifest.Tests) == 0 {
 		name += " while starting"
 	}
+	for _, c := range t.Allow.Without(t.plugin.Manifest.Allow...) {
+		name += ", except by --allow " + string(c)
+	}
 	t.check(name, func() error {
 		if len(undeclared) > 0 {
 			return errors.New("the sandbox refused what the manifest does not ask for:\n" + strings.Join(undeclared, "\n"))
