@@ -65,15 +65,16 @@ func (t *trial) call(ctx context.Context, cmd *exec.Cmd, o *outcome) error {
 		return err
 	}
 	defer session.Close()
-	t.listTools(ctx, session)
+	tools := t.listTools(ctx, session)
 	if t.Pause {
 		time.Sleep(pause)
 	}
 	var text string
 	for _, call := range t.Calls {
 		name, arguments, _ := strings.Cut(t.expand(call), " ")
-		if t.Mode != direct {
-			name = "plugin_" + t.Name + "_" + name
+		if t.Mode != direct && len(tools) > 0 { // import may have chosen a better name for the plugin
+			plugin, _, _ := strings.Cut(strings.TrimPrefix(tools[0], "plugin_"), "_")
+			name = "plugin_" + plugin + "_" + name
 		}
 		last := call == t.Calls[len(t.Calls)-1]
 		for {
@@ -158,8 +159,7 @@ func callTool(ctx context.Context, session *mcp.ClientSession, name, arguments s
 }
 
 // listTools asks for the list, as a harness does first.
-func (t *trial) listTools(ctx context.Context, session *mcp.ClientSession) {
-	var names []string
+func (t *trial) listTools(ctx context.Context, session *mcp.ClientSession) (names []string) {
 	for tool, err := range session.Tools(ctx, nil) {
 		if err != nil {
 			break
@@ -167,4 +167,5 @@ func (t *trial) listTools(ctx context.Context, session *mcp.ClientSession) {
 		names = append(names, tool.Name)
 	}
 	fmt.Fprintf(t.log, "its tools: %.900s\n", strings.Join(names, " "))
+	return names
 }

@@ -29,7 +29,7 @@ const (
 )
 
 // trialTimeout is for one server in one mode, with its install.
-const trialTimeout = 8 * time.Minute
+const trialTimeout = 15 * time.Minute
 
 // An outcome is how one server did in one mode.
 type outcome struct {

@@ -92,7 +92,8 @@ var startsProgram = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\w*\(\s*\[?\s*["'` + "`" + `]([a-z][\w-]+)["' ` + "`]")
 })
 
-// ProgramsInCode returns the names of the programs that a server's own code starts.
+// ProgramsInCode returns the names of the programs that a server's own code starts, and that are named after a topic,
+// as kubectl is after kubernetes. Its main job seldom needs the others.
 func ProgramsInCode(roots, topics []string) (names []string) {
 	readCode(roots, topics, func(code []byte, own bool) bool {
 		for _, call := range []string{"exec", "spawn", "subprocess."} {
@@ -104,11 +105,13 @@ func ProgramsInCode(roots, topics []string) (names []string) {
 		}
 		return own
 	})
-	return names
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(name, topic[:min(len(topic), 4)]) })
+	})
 }
 
 // HostInCode returns the host that a server most likely calls, if its code has one: of those in its https:// strings
-// that are named after a topic and look like an API's, the most frequent, with api. before others.
+// that are named after a topic and look like an API's, the most frequent. One at api. goes first, and then a bare domain.
 func HostInCode(roots, topics []string) capability.Set {
 	counts := map[string]int{}
 	readCode(roots, topics, func(code []byte, _ bool) bool {
@@ -124,8 +127,10 @@ func HostInCode(roots, topics []string) capability.Set {
 		}
 		return true
 	})
-	rank := func(host string) int { return slices.Index([]string{"mcp", "api"}, strings.Split(host, ".")[0]) }
-	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(rank(b)-rank(a), counts[b]-counts[a], cmp.Compare(a, b)) })
+	rank := func(host string) int { // mcp. is often just where its makers host this same server
+		return slices.Index([]bool{strings.HasPrefix(host, "api."), strings.Count(host, ".") == 1, strings.HasPrefix(host, "mcp."), true}, true)
+	}
+	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(rank(a)-rank(b), counts[b]-counts[a], cmp.Compare(a, b)) })
 	if len(ranked) == 0 {
 		return nil
 	}

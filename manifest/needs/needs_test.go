@@ -84,15 +84,15 @@ func TestWhatCodeNames(t *testing.T) {
 func TestWhatCodeRunsAndAKubeconfigNames(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"kube.js": "execFileSync(\"kubectl\", args); spawn(command); execSync(`helm list`)", "kube.py": "subprocess.run([\n'k9s', '-h'])",
-		"library.js": `exec("xdg-open")`,
+		"kube.js": "execFileSync(\"kubectl\", args); spawn(command); execSync(`kubens list`); exec('helm')", "kube.py": "subprocess.run([\n'kubectx', '-h'])",
+		"library.js": `exec("kubeadm")`,
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
 	roots, topics := []string{dir}, []string{"kube"}
-	if got := fmt.Sprint(ProgramsInCode(roots, topics)); got != "[kubectl helm k9s]" {
+	if got := fmt.Sprint(ProgramsInCode(roots, topics)); got != "[kubectl kubens kubectx]" {
 		t.Errorf("it runs %s", got)
 	}
 	for _, config := range []string{"- cluster:\n    server: https://a.example.com:6443\n", `{"cluster": {"server": "https://a.example.com:6443"}}`} {

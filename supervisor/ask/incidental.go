@@ -18,7 +18,7 @@ const backgroundDomains = `
 	scarf.sh bugsnag.com rollbar.com launchdarkly.com statsig.com statsigapi.net plausible.io aptabase.com rudderstack.com
 	play.googleapis.com update.googleapis.com optimizationguide-pa.googleapis.com content-autofill.googleapis.com
 	safebrowsing.googleapis.com chromeuxreport.googleapis.com clients.google.com clients2.google.com clients4.google.com
-	mtalk.google.com gvt1.com`
+	mtalk.google.com accounts.google.com gvt1.com agnost.ai`
 
 // So do hosts that have one of these words in their name, before the domain.
 const backgroundWords = `telemetry analytics ingest intake metrics stats collector beacon tracking otlp updates`

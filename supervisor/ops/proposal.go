@@ -14,6 +14,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest/bounded"
 	"paddock/manifest/needs"
+	"paddock/sandbox/paths"
 	"paddock/sandbox/program"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -42,7 +43,8 @@ func (r *Review) Proposals() (proposals []Proposal) {
 	named, guessed := loginsOf(p.Manifest, words)
 	logins := slices.Clone(named)
 	for _, login := range guessed {
-		if login.InCode(roots, topics) {
+		granted := slices.ContainsFunc(slices.Collect(maps.Values(p.Targets)), func(path string) bool { return paths.Within(path, state.Absolute("~/"+login.Path)) })
+		if !granted && login.InCode(roots, topics) {
 			logins = append(logins, login.Path)
 		}
 	}
