@@ -49,6 +49,8 @@ type Plugin struct {
 	Unsupported []Unsupported `json:"unsupported,omitempty"`
 	// AskHosts means that the package does not say which hosts it needs, so approval asks the person.
 	AskHosts bool `json:"ask_hosts,omitempty"`
+	// Recipe means that one has said which hosts the server needs, so none is guessed from its code.
+	Recipe bool `json:"recipe,omitempty"`
 	// Download means that the manifest only points at a bundle: fetch that, and load it in this one's place.
 	Download *Download `json:"download,omitempty"`
 }

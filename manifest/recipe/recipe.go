@@ -118,6 +118,7 @@ func (r *Recipe) Apply(p *manifest.Plugin, fact func(name string) string) {
 		return text
 	}
 	server := &p.Servers[0]
+	p.Recipe = true
 	r.addFlags(server, fill)
 	r.addEnv(p, fill)
 	p.Allow = p.Allow.With(r.Allow...).With(r.hosts(server.Env)...)

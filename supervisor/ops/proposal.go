@@ -57,7 +57,7 @@ func (r *Review) Proposals() (proposals []Proposal) {
 	}
 	proposals = append(proposals, r.propose(inLogins, "that login names it")...)
 	proposals = append(proposals, r.propose(needs.Hosts(words), "its settings name it")...)
-	if len(p.Manifest.Allow.Hosts())+len(proposals) == 0 && !p.Manifest.Allow.Has(capability.NetAny) {
+	if len(p.Manifest.Allow.Hosts())+len(proposals) == 0 && !p.Manifest.Allow.Has(capability.NetAny) && !p.Manifest.Recipe {
 		proposals = r.propose(needs.HostInCode(roots, topics), "its code names it")
 	}
 	proposals = append(proposals, r.propose(ownPrograms(needs.ProgramsInCode(roots, topics)), "its code runs it")...)
@@ -70,7 +70,7 @@ func (r *Review) proposeBindings(grants capability.Set, others []Proposal) (prop
 	p := r.Plugin
 	if !p.Version.IsAdded() || len(p.Remotes()) > 0 {
 		return nil
-	} else if recipe := (Addition{Server: p.Manifest.Servers[0]}).Recipe(); recipe != nil && slices.ContainsFunc(recipe.Hosts, p.Manifest.Allow.OpensHost) {
+	} else if recipe := (Addition{Server: p.Manifest.Servers[0]}).Recipe(); p.Manifest.Recipe && recipe != nil && len(recipe.Hosts) > 0 {
 		return nil
 	}
 	for _, other := range others {
