@@ -92,6 +92,17 @@ setup = { run = "sh -c 'echo by the setup > made'" }`)
 	r.want(r.send(r.admin, "POST /api/v1/plugins/one/call", `{"tool":"read"}`), http.StatusOK, "by the setup")
 }
 
+func TestMissingSettingsAreAskedBeforeABuild(t *testing.T) {
+	r := newRig(t)
+	r.write("one/plugin.toml", `name = "one"
+settings = [{ key = "token", type = "secret", required = true }]
+setup = { run = "true" }`)
+	r.api("POST /plugins", object{"source": r.dir + "/one"})
+	if review := r.api("POST /plugins/one/review", nil); review["missing"] == nil || review["build"] != nil {
+		t.Errorf("got %v", review)
+	}
+}
+
 func TestSavingSettingsTouchesNothingElse(t *testing.T) {
 	r := newRig(t)
 	r.add("one")

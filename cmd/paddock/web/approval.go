@@ -87,8 +87,11 @@ func (c *call) review(in reach) (out reviewed, err error) {
 	}
 	review, _ := first.(*ops.Review)
 	if out.Step = c.remember("", step{current: first, review: review}); review == nil {
-		out.Build = first.(*ops.Build)
-		out.evidence, err = c.gather(out.Build.Plugin)
+		build := first.(*ops.Build)
+		if out.Missing = missingSettings(build.Plugin); out.Missing == nil {
+			out.Build = build
+		}
+		out.evidence, err = c.gather(build.Plugin)
 		return out, err
 	}
 	out.Approved = review.Before != nil
@@ -100,11 +103,16 @@ func (c *call) review(in reach) (out reviewed, err error) {
 			out.Proposals = append(out.Proposals, proposal.Question)
 		}
 	}
-	for _, setting := range review.Plugin.MissingSettings() {
-		out.Missing = append(out.Missing, plugin.SettingState{Setting: setting})
-	}
+	out.Missing = missingSettings(review.Plugin)
 	out.evidence, err = c.gather(review.Plugin)
 	return out, err
+}
+
+func missingSettings(p *plugin.Plugin) (missing []plugin.SettingState) {
+	for _, setting := range p.MissingSettings() {
+		missing = append(missing, plugin.SettingState{Setting: setting})
+	}
+	return missing
 }
 
 type building struct {
