@@ -14,16 +14,33 @@ import (
 func (p *Plugin) MayAsk(c capability.Capability) bool {
 	path, _, isPath := c.Path()
 	switch {
-	case p.Trial || p.Profile != nil && p.Profile.ReadOnly || p.answers[c].Decision == Refused || p.Grants.Has(c) || p.withheld[c] != "":
+	case p.Trial || p.Profile != nil && p.Profile.ReadOnly || p.settled(c) || p.Grants.Has(c) || p.withheld[c] != "":
 		return false
 	case p.Policy.NoQuestions || p.Denies(c) != "":
 		return false
 	case isPath:
-		return strings.HasPrefix(path, "/") && path != "/" && !paths.Within(p.UserHome, path) && p.answers[capability.ReadPath(path)].Decision != Refused
+		return strings.HasPrefix(path, "/") && path != "/" && !paths.Within(p.UserHome, path)
 	case c == capability.WriteWorkspace:
 		return p.answers[capability.ReadWorkspace].Decision != Refused
 	}
 	return c == capability.ReadWorkspace || c.IsNetwork() && c != capability.NetAny && c.Sensitive() == ""
+}
+
+// settled reports whether an answer about a folder or host that a capability is a part of has decided it.
+func (p *Plugin) settled(c capability.Capability) bool {
+	path, writes, isPath := c.Path()
+	relative, _, _ := p.relative(c).Path()
+	host, isHost := c.Host()
+	for other, answer := range p.answers {
+		folder, forWriting, isFolder := other.Path()
+		inFolder := isPath && isFolder && (paths.Within(path, folder) || paths.Within(relative, folder))
+		if answer.Decision == Refused && (other == c || inFolder && (writes || !forWriting) || isHost && (capability.Set{other}).CoversHost(host)) {
+			return true
+		} else if inFolder && (forWriting || !writes) && p.Grants.Has(other) { // a child from before the grant is about to be replaced
+			return true
+		}
+	}
+	return false
 }
 
 // ScopeFor returns where a lasting answer about a capability holds: in the project if it is
