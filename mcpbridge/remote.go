@@ -25,7 +25,7 @@ const (
 // closed: a request that fails on the way costs only itself.
 func Dial(ctx context.Context, server overhttp.Server, options LinkOptions) (*Link, error) {
 	l := newLink(options)
-	r := &remote{link: l, slots: make(chan struct{}, maxRemoteCalls)}
+	r := &remote{link: l, slots: make(chan struct{}, maxRemoteCalls), jobs: make(chan func())}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.client, l.carrier = overhttp.NewClient(server, r.receive), r
 	defer context.AfterFunc(ctx, r.stop)()
@@ -39,6 +39,8 @@ type remote struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	slots   chan struct{}
+	jobs    chan func()  // to the goroutine that waits for one, if any
+	spare   atomic.Bool  // there is such a goroutine
 	unsent  atomic.Int64 // the bytes of the messages that are under way
 	running sync.Map     // request id to context.CancelFunc
 
@@ -65,7 +67,7 @@ func (r *remote) request(id uint64, method string, params jsonscan.Object, _ *wi
 	ctx, cancel := context.WithCancel(r.ctx)
 	r.running.Store(id, cancel)
 	r.unsent.Add(int64(m.Size()))
-	go func() {
+	r.run(func() {
 		defer r.unsent.Add(-int64(m.Size()))
 		defer r.abandon(id)
 		if method != methodListen { // a listen never ends
@@ -81,9 +83,28 @@ func (r *remote) request(id uint64, method string, params jsonscan.Object, _ *wi
 				w.failed(&remoteError{err, r.link.options.Masker.Text(err.Error())})
 			}
 		}
-	}()
+	})
 	// The caller is about to block its thread reading the harness, and another thread is slow to take the goroutine over.
 	runtime.Gosched()
+}
+
+// run does a job on another goroutine. One is kept for the next job, since a new one must first grow the stack that net/http needs.
+func (r *remote) run(job func()) {
+	select {
+	case r.jobs <- job:
+		return
+	default:
+	}
+	go func() {
+		for job(); r.spare.CompareAndSwap(false, true); job() {
+			select {
+			case job = <-r.jobs:
+				r.spare.Store(false)
+			case <-r.ctx.Done():
+				return
+			}
+		}
+	}()
 }
 
 func (r *remote) notify(method string, params jsonscan.Object) {

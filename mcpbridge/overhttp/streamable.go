@@ -43,12 +43,17 @@ func (c *Client) post(ctx context.Context, s *session, m *Message, receive func(
 	case m.id == nil:
 		return nil
 	case kind == "text/event-stream":
-		return c.awaitAnswer(ctx, s, m, response, func(from *wire.Message) {
-			if m.isAnsweredBy(from) {
-				time.AfterFunc(lingerTime, hangUp)
+		var linger *time.Timer
+		err := c.awaitAnswer(ctx, s, m, response, func(from *wire.Message) {
+			answers := m.isAnsweredBy(from)
+			if receive(from); answers && linger == nil {
+				linger = time.AfterFunc(lingerTime, hangUp)
 			}
-			receive(from)
 		})
+		if linger != nil {
+			linger.Stop()
+		}
+		return err
 	case kind != "application/json":
 		return fmt.Errorf("%s answered %s with %.100q, which is not MCP; is the URL that of the server's MCP endpoint?", c.server.URL.Host, response.Status, kind)
 	}

@@ -27,14 +27,14 @@ const (
 	heldTimeout = 2 * time.Second
 )
 
+// AddProcessors raises GOMAXPROCS if it is below four. That takes a millisecond,
+// which is better spent while a child starts than before a list.
+func AddProcessors() { runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcessors)) }
+
 // Pipes takes over this side of a child's standard streams. Reading from it
 // blocks a thread, which wakes sooner than the runtime's poller does. Writing
 // to it blocks nobody; broken is called, once, if the child has closed its end.
-//
-// The first call raises GOMAXPROCS if it is below four. That takes a
-// millisecond, which is better spent while a child starts than before a list.
 func Pipes(stdout, stdin *os.File, broken func()) (from *os.File, to *Spool, err error) {
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcessors))
 	from, _, readErr := reopen(stdout, false)
 	file, fd, writeErr := reopen(stdin, true)
 	if err := errors.Join(readErr, writeErr); err != nil {

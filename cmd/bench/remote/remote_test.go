@@ -6,8 +6,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,7 +24,7 @@ import (
 const (
 	greeting = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`
 	ready    = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
-	call     = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"text":"hello"}}}`
+	call     = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"message":"hello"}}}`
 )
 
 func must[T any](value T, err error) T {
@@ -42,29 +42,54 @@ func TestMain(m *testing.M) {
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "echo"}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in map[string]string) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: in["text"]}}}, nil, nil
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: in["message"]}}}, nil, nil
 	})
-	site := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
-	fmt.Println(site.URL)
-	_, _ = io.Copy(io.Discard, os.Stdin) // until the benchmark ends
+	must(0, http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)))
 }
 
 // BenchmarkSmallCall takes turns between the ways, and reports each one's median.
 func BenchmarkSmallCall(b *testing.B) {
+	for name, line := range map[string][]string{"go-sdk": {must(os.Executable()), "serve"}, "everything": {"mcp-server-everything", "streamableHttp"}} {
+		b.Run(name, func(b *testing.B) {
+			if _, err := exec.LookPath(line[0]); err != nil {
+				b.Skip(err)
+			}
+			compare(b, line)
+		})
+	}
+}
+
+func start(b *testing.B, cmd *exec.Cmd) {
+	must(0, cmd.Start())
+	b.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait() // it was killed
+	})
+}
+
+// listen starts a server that takes its port from PORT, and returns its URL.
+func listen(b *testing.B, server *exec.Cmd) string {
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	free.Close()
+	server.Env = append(server.Env, fmt.Sprint("PORT=", free.Addr().(*net.TCPAddr).Port))
+	start(b, server)
+	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", free.Addr().String()); err == nil {
+			conn.Close()
+			break
+		}
+	}
+	return "http://" + free.Addr().String() + "/mcp"
+}
+
+func compare(b *testing.B, server []string) {
 	home := b.TempDir()
 	command := func(program string, args ...string) *exec.Cmd {
 		cmd := exec.Command(program, args...)
 		cmd.Dir, cmd.Env = b.TempDir(), []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 		return cmd
 	}
-	server := command(must(os.Executable()), "serve")
-	alive, said := must(server.StdinPipe()), bufio.NewReader(must(server.StdoutPipe()))
-	must(0, server.Start())
-	b.Cleanup(func() {
-		alive.Close()
-		must(0, server.Wait())
-	})
-	address := strings.TrimSpace(must(said.ReadString('\n')))
+	address := listen(b, command(server[0], server[1:]...))
 	paddock := filepath.Join(home, "paddock")
 	must(exec.Command("go", "build", "-o", paddock, "paddock/cmd/paddock").Output())
 	must(command(paddock, "add", "far", "--yes", "--url", address, "--header", "Authorization: Bearer made-up-token").Output())
@@ -121,23 +146,23 @@ func sdkClient(b *testing.B, address string) func(int) []byte {
 	session := must(mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(b.Context(), &mcp.StreamableClientTransport{Endpoint: address}, nil))
 	b.Cleanup(func() { session.Close() })
 	return func(int) []byte {
-		result := must(session.CallTool(b.Context(), &mcp.CallToolParams{Name: "echo", Arguments: map[string]string{"text": "hello"}}))
+		result := must(session.CallTool(b.Context(), &mcp.CallToolParams{Name: "echo", Arguments: map[string]string{"message": "hello"}}))
 		return []byte(result.Content[0].(*mcp.TextContent).Text)
 	}
 }
 
 func pipeClient(b *testing.B, cmd *exec.Cmd) func(int) []byte {
 	in, out := must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
-	must(0, cmd.Start())
-	b.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait() // it was killed
-	})
+	start(b, cmd)
 	fmt.Fprintln(in, greeting)
 	must(out.ReadSlice('\n'))
 	fmt.Fprintln(in, ready)
 	return func(id int) []byte {
 		fmt.Fprintf(in, call+"\n", id)
-		return must(out.ReadSlice('\n'))
+		for {
+			if line := must(out.ReadSlice('\n')); !bytes.Contains(line, []byte(`"method"`)) { // not a notification
+				return line
+			}
+		}
 	}
 }

@@ -148,6 +148,7 @@ func TestEightSessionsShareOneSignIn(t *testing.T) {
 		refused, _ := m.try(binary(t), "add", "far", "--yes", "--url", server.URL+"/mcp")
 		wantText(t, refused, "needs a sign-in", "paddock login far")
 		login()
+		wantText(t, m.paddock("audit", "far"), "signed in")
 		m.paddock("approve", "far", "--all")
 		sessions := make([]session, 8)
 		for i := range sessions {
@@ -201,7 +202,7 @@ func TestEightSessionsShareOneSignIn(t *testing.T) {
 			login()
 		}
 		t.Logf("%d of %d kills cost a sign-in", lost, expiries)
-		wantText(t, m.paddock("logout", "far")+m.paddock("audit", "far"), "Signed out", "signed in", "signed out")
+		wantText(t, m.paddock("logout", "far")+m.paddock("audit", "far"), "Signed out", "signed out")
 		m.serve().call("plugin_far_who", nil).wantFailure(t, "needs a sign-in")
 	})
 }
