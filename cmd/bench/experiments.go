@@ -35,7 +35,7 @@ func experiments() []experiment {
 			name: "pinned", fleet: one, contenders: everyone, pinned: true,
 			measure: func(t *trial) error { return t.latency("pinned") },
 			rows: []row{
-				{title: "Small call, one CPU, p50, µs", metric: "pinned", against: cat, added: true, atMost: 2},
+				{title: "Small call, one CPU, p50, µs", metric: "pinned", against: cat, added: true, atMost: 1.4},
 				{title: "Small call, one CPU, p99, µs", metric: "pinned", against: cat, added: true, tail: true},
 			},
 		},
@@ -45,7 +45,7 @@ func experiments() []experiment {
 			rows: []row{
 				{title: "Small call, all CPUs, p50, µs", metric: "latency", against: cat, added: true},
 				{title: "Small call, all CPUs, p99, µs", metric: "latency", against: cat, added: true, tail: true},
-				{title: "Thousand calls a second, 32 in flight", metric: "rate", against: cat, atLeast: 0.6},
+				{title: "Thousand calls a second, 32 in flight", metric: "rate", against: cat, atLeast: 0.8},
 			},
 		},
 		largeMessages(one, everyone),
@@ -58,7 +58,7 @@ func experiments() []experiment {
 				{title: "Memory 2 s later, MiB", metric: "after", against: baseline},
 			},
 		},
-		start(10, gateways, 0.03, 1.5),
+		start(10, gateways, 0.03, 1.4),
 		start(100, gateways, 0, 0),
 	}
 }
@@ -117,12 +117,13 @@ func start(servers int, contenders []string, timeAtMost, memoryAtMost float64) e
 		name: name, fleet: f, contenders: contenders, slowBaseline: timeAtMost == 0,
 		measure: func(t *trial) error {
 			t.record(name, t.listed.Seconds()*1000)
-			return t.memory(name + " memory")
+			return errors.Join(t.memory(name+" memory"), t.memoryInUse(name+" in use"))
 		},
 		rows: []row{
 			{title: fmt.Sprintf("Start to a list of %d × %d tools, ms", servers, f.tools), metric: name, against: baseline, atMost: timeAtMost},
-			{title: "Memory then, MiB", metric: name + " memory", against: baseline, atMost: memoryAtMost},
+			{title: "Memory then, MiB", metric: name + " memory", against: baseline},
 			{title: "  of that private, MiB", metric: name + " memory private", against: baseline},
+			{title: "Proportional memory in use, with the keeper, MiB", metric: name + " in use", against: baseline, atMost: memoryAtMost},
 		},
 	}
 }

@@ -147,3 +147,25 @@ func (t *trial) memory(metric string) error {
 	t.record(metric+" private", float64(private)/mebibyte)
 	return errors.Join(residentErr, privateErr)
 }
+
+// memoryInUse starts a child, calls it after a pause, and records the proportional size of all the processes that run the contender's own program.
+func (t *trial) memoryInUse(metric string) error {
+	if _, err := t.roundTrip("tools/call", t.nextEcho()); err != nil {
+		return err
+	}
+	time.Sleep(quietTime)
+	if err := t.latency("warm-up"); err != nil {
+		return err
+	}
+	time.Sleep(quietTime) // in which Paddock logs and counts those calls
+	total := 0
+	for _, pid := range processesOf(t.cmd.Path) {
+		size, err := memoryBytes(pid, "Pss")
+		if err != nil {
+			return err
+		}
+		total += size
+	}
+	t.record(metric, float64(total)/mebibyte)
+	return nil
+}

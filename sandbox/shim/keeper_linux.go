@@ -42,6 +42,9 @@ func keep(base int) []string {
 
 	released := make(chan struct{})
 	go func() {
+		if !isShut(leash, &syscall.Timespec{Sec: 1}) { // a short run is not worth it
+			UnmapProgram()
+		}
 		isShut(leash, nil)
 		_ = raw(sysPidfdSendSignal, uintptr(pidfd), uintptr(syscall.SIGKILL), 0, 0)
 		close(released)

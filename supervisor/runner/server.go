@@ -66,6 +66,7 @@ func (s *server) start(ctx context.Context) (*instance, error) {
 		}
 		return nil, err
 	}
+	supervisor.TrimMemorySoon()
 	s.journal.say("started as %v in %v", started.backing, time.Since(began).Round(time.Millisecond))
 	if notice, _ := s.group.env.AwaitWorkspace(ctx); notice != "" {
 		s.journal.say("%s", notice)

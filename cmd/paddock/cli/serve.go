@@ -34,6 +34,7 @@ func (a *app) serveCommand() *cobra.Command {
 			} else {
 				supervisor.LeaveJob()
 			}
+			supervisor.TrimMemorySoon()
 			served := make(chan error, 1)
 			go func() {
 				growStack(-1)
