@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,14 +33,17 @@ type harness struct {
 	slots  chan struct{} // holds a token for each call in flight
 	ended  chan struct{}
 	lastID int
+	awake  sync.RWMutex // locked while it is suspended
 
 	mu      sync.Mutex
 	pending map[int]soakCall
+	allowed string // the questions that it has answered with yes
 }
 
 type soakCall struct {
 	tool       *soakTool
 	token      string
+	target     string // of the asker
 	sent       time.Time
 	revokedAt  *time.Time  // of its guard, when it was sent
 	wasSuccess chan<- bool // may be nil
@@ -53,7 +58,7 @@ func (s *soak) newHarness() *harness {
 	h.stdin, _ = h.cmd.StdinPipe() // Start fails if these have
 	stdout, _ := h.cmd.StdoutPipe()
 	check(s.t, h.cmd.Start())
-	fmt.Fprintln(h.stdin, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"soak","version":"1"}}}`)
+	fmt.Fprintln(h.stdin, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{"elicitation":{}},"clientInfo":{"name":"soak","version":"1"}}}`)
 	fmt.Fprintln(h.stdin, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	go h.read(bufio.NewReader(stdout))
 	return h
@@ -64,17 +69,48 @@ func (h *harness) call(tool *soakTool, wasSuccess chan<- bool) bool {
 	if !h.takeSlot() {
 		return false
 	}
+	h.awaitResume()
 	h.lastID++
 	c := soakCall{tool: tool, token: fmt.Sprintf("token-%d-%d-end", h.cmd.Process.Pid, h.lastID), wasSuccess: wasSuccess}
 	if tool.guard != nil {
 		c.revokedAt = tool.guard.revokedAt.Load()
 	}
+	arguments := []any{c.token}
+	if tool == h.asker {
+		c.target = *h.port.Load()
+		arguments = append(arguments, c.target)
+	}
 	c.sent = time.Now()
 	h.mu.Lock()
 	h.pending[h.lastID] = c
 	h.mu.Unlock()
-	fmt.Fprintf(h.stdin, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":`+tool.arguments+"}}\n", h.lastID, tool.name, c.token)
+	fmt.Fprintf(h.stdin, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`+"\n", h.lastID, tool.name, fmt.Sprintf(tool.arguments, arguments...))
 	return true
+}
+
+func (h *harness) awaitResume() {
+	h.awake.RLock()
+	defer h.awake.RUnlock()
+}
+
+// answerQuestion allows most of what the asker wants, closes some dialogs, and leaves a few open for a while.
+func (h *harness) answerQuestion(id json.RawMessage, message string) {
+	for _, g := range h.guards {
+		if strings.HasPrefix(message, g.plugin+" ") {
+			h.t.Errorf("a question about a grant that was revoked: %s", message)
+		}
+	}
+	result, turn := `{"action":"cancel"}`, h.questions.Add(1)
+	if turn%5 == 0 {
+		time.Sleep(time.Second)
+	}
+	if h.awaitResume(); turn%3 != 0 && strings.HasPrefix(message, "asker ") {
+		result = `{"action":"accept","content":{"answer":"Allow for this session"}}`
+		h.mu.Lock()
+		h.allowed += message + "\n"
+		h.mu.Unlock()
+	}
+	fmt.Fprintf(h.stdin, `{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", id, result)
 }
 
 func (h *harness) takeSlot() bool {
@@ -126,13 +162,20 @@ func (h *harness) read(stdout *bufio.Reader) {
 	defer close(h.ended)
 	for line, err := stdout.ReadBytes('\n'); err == nil; line, err = stdout.ReadBytes('\n') {
 		var answer struct {
-			ID     int
+			ID     json.RawMessage
+			Method string
+			Params struct{ Message string }
 			Result *struct{ IsError bool }
+		}
+		if h.awaitResume(); bytes.Contains(line, []byte(soakSecret)) {
+			h.t.Errorf("a secret has got out: %s", line)
 		}
 		if err := json.Unmarshal(line, &answer); err != nil {
 			h.t.Errorf("%v: %s", err, line)
-		} else if answer.ID != 0 {
-			h.take(answer.ID, string(line), answer.Result != nil && !answer.Result.IsError)
+		} else if answer.Method == "elicitation/create" {
+			go h.answerQuestion(answer.ID, answer.Params.Message)
+		} else if id, _ := strconv.Atoi(string(answer.ID)); id != 0 {
+			h.take(id, string(line), answer.Result != nil && !answer.Result.IsError)
 		}
 	}
 }
@@ -141,6 +184,7 @@ func (h *harness) take(id int, line string, success bool) {
 	h.mu.Lock()
 	c, asked := h.pending[id]
 	delete(h.pending, id)
+	allowed := strings.Contains(h.allowed, c.target)
 	h.mu.Unlock()
 	if !asked {
 		h.t.Errorf("an answer to no call, or a second one: %s", line)
@@ -154,6 +198,11 @@ func (h *harness) take(id int, line string, success bool) {
 	own := strings.Contains(line, c.token) && strings.Contains(line, c.tool.label)
 	if others || success && !own {
 		h.t.Errorf("%s with %s got another's answer: %s", c.tool.name, c.token, line)
+	}
+	if c.tool == h.asker && success {
+		if h.allowedCalls.Add(1); !allowed {
+			h.t.Errorf("%s was reached, though this session never allowed it", c.target)
+		}
 	}
 	if c.tool.guard != nil {
 		c.tool.guard.note(c, success)
@@ -209,16 +258,25 @@ type holdings struct{ processes, descriptors, goroutines, homes, memoryMB int }
 func (h *harness) holdings() holdings {
 	time.Sleep(500 * time.Millisecond)
 	pid := h.cmd.Process.Pid
-	descriptors, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
-	check(h.t, err)
+	descriptors := h.openFiles()
 	held := holdings{processes: len(descendants(pid)), descriptors: len(descriptors), memoryMB: int(proctree.Status(pid).Number("RssAnon") >> 10)}
-	for _, descriptor := range descriptors {
-		if claim, _ := os.Readlink(descriptor); filepath.Dir(claim) == h.disk+"/state/work" {
+	for _, claim := range descriptors {
+		if filepath.Dir(claim) == h.disk+"/state/work" {
 			homes, _ := filepath.Glob(claim + "/home*")
 			held.homes += len(homes)
 		}
 	}
 	return held
+}
+
+func (h *harness) openFiles() []string {
+	files, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", h.cmd.Process.Pid))
+	check(h.t, err)
+	for i, descriptor := range files {
+		files[i], _ = os.Readlink(descriptor) // it may have been closed
+	}
+	slices.Sort(files)
+	return files
 }
 
 // within allows for pooled connections to the store, and for a heap that is not collected at once.

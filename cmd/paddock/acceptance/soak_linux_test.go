@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -21,7 +23,7 @@ import (
 )
 
 var (
-	soakCalls = flag.Int64("soak", 0, "soak eight sessions and twenty plugins for this many `calls`, in place of the short run")
+	soakCalls = flag.Int64("soak", 0, "soak eight sessions and over twenty plugins for this many `calls`, in place of the short run")
 	soakSeed  = flag.Uint64("seed", 1, "of the soak's choices")
 )
 
@@ -43,8 +45,12 @@ type soak struct {
 	tools   []*soakTool
 	guards  []*guard
 	seats   []atomic.Pointer[harness]
+	far     *farServer
+	asker   *soakTool              // it has only what the answers to questions give it
+	port    atomic.Pointer[string] // where it is sent now
 
 	answered, succeeded, lost atomic.Int64
+	questions, allowedCalls   atomic.Int64
 	fillings                  atomic.Int64 // odd while the disk is full
 }
 
@@ -78,6 +84,11 @@ func TestSoak(t *testing.T) {
 			len(s.plugins), s.answered.Load(), time.Since(began).Round(time.Second), s.succeeded.Load(), s.lost.Load())
 		for _, g := range s.guards {
 			g.judge(t)
+		}
+		t.Logf("%d questions were asked, and %d calls went through on their answers; the remote server gave out %d tokens",
+			s.questions.Load(), s.allowedCalls.Load(), s.far.issued.Load())
+		if s.allowedCalls.Load() == 0 || s.far.issued.Load() < 2 {
+			t.Error("want calls on a question's answer, and a renewed token")
 		}
 		if !t.Failed() {
 			s.compareWithFreshSession()
@@ -132,6 +143,29 @@ func (s *soak) installPlugins() {
 	address := s.acceptAll()
 	s.addServer("dialler", "--allow", "net:"+address, "--", program, "dialler")
 	offer("dialler", "dial", address, 20, guarded("dialler", "net:"+address))
+
+	s.addServer("asker", "--", program, "asker")
+	s.asker = &soakTool{"plugin_asker_dial", "asker ", `{"token":%q,"target":%q}`, 10, nil}
+	s.port.Store(new(s.acceptAll()))
+
+	s.office(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.Header.Get("X-Api-Key"), soakSecret) {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, "welcome ", r.Header.Get("X-Api-Key"))
+	})
+	s.addServer("bound", "--allow", "net:example.com", "--", program, "bound")
+	s.mustSecret(newSoakSecret(), "bound", "TOKEN", "--host", "example.com")
+	offer("bound", "fetch", "https://example.com/", 20, nil)
+
+	s.far = s.newFarServer()
+	s.paddock("add", "far", "--url", s.far.URL+"/mcp")
+	if output, err := s.login("far", "made-up", "--client-id", "soak", "--client-credentials"); err != nil {
+		s.t.Fatalf("%v\n%s", err, output)
+	}
+	s.paddock("approve", "far", "--all")
+	s.plugins = append(s.plugins, "far")
+	offer("far", "echo", "", 40, guarded("far", "net:"+s.far.Listener.Addr().String()))
 
 	s.addServer("everything", "--", need(s.t, "mcp-server-everything"))
 	s.tools = append(s.tools, &soakTool{"plugin_everything_echo", "Echo: ", `{"message":%q}`, 30, nil})
@@ -198,7 +232,7 @@ func (s *soak) endure() {
 // keepCalling keeps one session busy, and replaces it when it is killed.
 func (s *soak) keepCalling(ctx context.Context, seat int) {
 	var lots []*soakTool
-	for _, tool := range s.tools {
+	for _, tool := range append([]*soakTool{s.asker}, s.tools...) {
 		for range tool.weight {
 			lots = append(lots, tool)
 		}
@@ -227,15 +261,16 @@ func (s *soak) compareWithFreshSession() {
 	want := fresh.holdings()
 	var got holdings
 	veteran := s.seats[0].Load()
-	deadline := time.Now().Add(20 * time.Second)
+	deadline := time.Now().Add(45 * time.Second) // pooled HTTP connections are kept for 30
 	for settled := false; !settled && time.Now().Before(deadline); settled = got.within(want) {
 		veteran.callEveryTool()
 		got = veteran.holdings()
 	}
+	open := fmt.Sprintf("it has open %q\na new one has %q", veteran.openFiles(), fresh.openFiles())
 	want.goroutines, got.goroutines = len(fresh.quit()), len(veteran.quit())
 	s.t.Logf("after %d calls a session holds %+v; a new one holds %+v", veteran.lastID, got, want)
 	if !got.within(want) {
-		s.t.Errorf("the session has grown:\n%s", &veteran.stderr)
+		s.t.Errorf("the session has grown; %s\n%s", open, &veteran.stderr)
 	}
 	for seat := 1; seat < len(s.seats); seat++ {
 		h := s.seats[seat].Load()

@@ -28,6 +28,12 @@ func (s *soak) troubles() []trouble {
 		{"a child or its keeper is killed", pause, 4 * rounds, s.killChild},
 		{"a child is stopped for a while", 2 * pause, 2 * rounds, s.stopChild},
 		{"serve is killed", 8 * pause, rounds, s.killServe},
+		{"serve is stopped for a while", 4 * pause, rounds, s.stopServe},
+		{"a harness is suspended", 4 * pause, rounds, s.suspendHarness},
+		{"a server wants a new port", 8 * pause, rounds, func(*rand.Rand) { s.port.Store(new(s.acceptAll())) }},
+		{"a bound secret is replaced", 8 * pause, rounds, func(*rand.Rand) { s.operateWith(newSoakSecret(), "secret", "bound", "TOKEN") }},
+		{"the remote server's tokens expire", 2 * pause, 2 * rounds, func(*rand.Rand) { s.far.expire() }},
+		{"the remote server restarts", 4 * pause, rounds, s.far.restart},
 		{"a plugin is updated", 4 * pause, rounds, s.update},
 		{"a plugin is restarted", 4 * pause, rounds, s.restart},
 		{"the disk fills", 8 * pause, rounds, s.fillDisk},
@@ -70,6 +76,29 @@ func (s *soak) killServe(random *rand.Rand) {
 	_ = h.cmd.Process.Kill() // it may not have been replaced since the last time
 }
 
+// stopServe is brief, since a stopped Paddock can enforce no revocation.
+func (s *soak) stopServe(random *rand.Rand) {
+	serve := s.seats[random.IntN(len(s.seats))].Load().cmd.Process
+	_ = serve.Signal(syscall.SIGSTOP) // it may have been killed
+	time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
+	_ = serve.Signal(syscall.SIGCONT)
+}
+
+// suspendHarness is Ctrl-Z: the harness neither reads nor writes, and Paddock gets the signal too.
+func (s *soak) suspendHarness(random *rand.Rand) {
+	h := s.seats[random.IntN(len(s.seats))].Load()
+	h.awake.Lock()
+	defer h.awake.Unlock()
+	_ = h.cmd.Process.Signal(syscall.SIGTSTP) // it may have been killed
+	time.Sleep(time.Duration(random.Int64N(int64(4 * s.size.pause))))
+	_ = h.cmd.Process.Signal(syscall.SIGCONT)
+}
+
+// soakSecret is in each value of the bound secret, and in each token of the remote server.
+const soakSecret = "soaksecret"
+
+func newSoakSecret() string { return fmt.Sprintf("api_%016x%s", rand.Uint64(), soakSecret) }
+
 func (s *soak) update(random *rand.Rand) {
 	name := s.plugins[random.IntN(s.size.servers+s.size.commands)]
 	s.write("~/plugins/"+name+"/notes.txt", fmt.Sprint(random.Uint64()))
@@ -107,15 +136,19 @@ func (s *soak) fillDisk(random *rand.Rand) {
 var diskIsFull = regexp.MustCompile(`no space left|disk is full|has no room`)
 
 // operate runs a command until it works. It may fail only for a full disk, and must say so.
-func (s *soak) operate(args ...string) {
+func (s *soak) operate(args ...string) { s.operateWith("", args...) }
+
+func (s *soak) operateWith(stdin string, args ...string) {
 	for ; !s.t.Failed(); time.Sleep(100 * time.Millisecond) {
 		before := s.fillings.Load()
-		output, err := s.try(binary(s.t), args...)
+		command := s.command(binary(s.t), args...)
+		command.Stdin = strings.NewReader(stdin)
+		output, err := command.CombinedOutput()
 		if err == nil {
 			return
 		}
 		wasFull := before%2 == 1 || s.fillings.Load() != before
-		if !wasFull || !diskIsFull.MatchString(output) {
+		if !wasFull || !diskIsFull.Match(output) {
 			s.t.Errorf("paddock %s, with the disk full: %v: %v\n%s", strings.Join(args, " "), wasFull, err, output)
 		}
 	}
