@@ -106,6 +106,12 @@ func TestAPolicyBindsARunningSession(t *testing.T) {
 		m.refusedByPolicy("above 300", "config", "reader", "mcp_memory_mb", "301")
 		m.refusedByPolicy("denies", "login", "far")
 
+		m.setPolicy("questions = false")
+		serves(2)
+		unknown := get("file://" + m.write("~/notes/today.txt", ""))
+		unknown.wantFailure(t, "needs the capability fs:read:")
+		wantNoText(t, unknown.text, "The request waits")
+
 		m.setPolicy(`sources = ["%s/*"]`, far.URL)
 		until(t, "only the remote server", func() bool {
 			listed, err := harness.ListTools(t.Context(), nil)
@@ -130,6 +136,7 @@ func TestAPolicyBindsARunningSession(t *testing.T) {
 		for _, url := range urls {
 			get(url).wantSuccess(t)
 		}
+		get("file://"+m.path("~/notes/today.txt")).wantFailure(t, "The request waits")
 	})
 }
 

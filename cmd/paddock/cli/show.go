@@ -49,10 +49,11 @@ func (a *app) listCommand() *cobra.Command {
 
 // standing says in a few words whether a plugin is served.
 func standing(p ops.Summary) string {
-	state := "enabled"
 	if p.Forbidden {
 		return "forbidden by the policy"
-	} else if !p.Enabled {
+	}
+	state := "enabled"
+	if !p.Enabled {
 		state = "disabled"
 	} else if !p.Approved {
 		state = "not approved"
@@ -133,11 +134,12 @@ func (a *app) showCapabilities(d *ops.Description) {
 	var rows [][]string
 	for _, c := range d.Capabilities {
 		state := "asked for"
-		if c.Granted {
+		switch {
+		case c.Granted:
 			state = "granted"
-		} else if c.Denied {
+		case c.Denied:
 			state = "denied"
-		} else if c.Refused {
+		case c.Refused:
 			state = "refused"
 		}
 		rows = append(rows, []string{state, string(c.Capability), c.Sentence})
