@@ -37,7 +37,6 @@ func (a *app) serveCommand() *cobra.Command {
 			supervisor.TrimMemorySoon()
 			served := make(chan error, 1)
 			go func() {
-				growStack(-1)
 				served <- a.withState(a.inSession(&options, func(ctx context.Context, s *session.Session, _ []string) error {
 					return s.Serve(ctx, a.stdin, a.stdout)
 				}))(command, nil)
@@ -60,18 +59,6 @@ func (a *app) serveCommand() *cobra.Command {
 		},
 	}
 	return a.sessionFlags(command, &options)
-}
-
-// growStack gives a new goroutine at once the stack that SQLite needs. Doubling it step by step
-// from deep calls takes a twentieth of serve's start. The index only keeps room from being optimised away.
-//
-//go:noinline
-func growStack(index int) byte {
-	if index < 0 {
-		return 0
-	}
-	var room [48 << 10]byte
-	return room[index]
 }
 
 func (a *app) sessionFlags(command *cobra.Command, options *session.Options) *cobra.Command {
