@@ -17,6 +17,7 @@ const states = [
 
 /** @param {ChildReport[]} children @param {Summary} [plugin] @returns {[Tone, string]} */
 export function stateOf(children, plugin) {
+  if (plugin?.forbidden) return ["bad", "Forbidden"];
   if (plugin && !plugin.approved) return ["warn", "Needs approval"];
   if (plugin && !plugin.enabled) return ["quiet", "Disabled"];
   const found = states.find(([state]) => children.some((child) => child.state === state));

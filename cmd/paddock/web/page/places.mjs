@@ -13,7 +13,7 @@ const tabs = {
   review: ["approve"], Access: ["grant", "revoke"], Settings: ["config", "secret"], Log: ["logs"], Events: ["events"],
   Overview: ["show", "restart", "enable", "disable", "update", "rollback", "uninstall", "login", "logout"],
 };
-const sections = { Tokens: ["token"], Profiles: ["profile"], Trust: ["trust", "catalog"], Files: ["hide", "data"], Sessions: ["status"], Plugins: ["list"] };
+const sections = { Tokens: ["token"], Profiles: ["profile"], Trust: ["trust", "catalog", "policy"], Files: ["hide", "data"], Sessions: ["status"], Plugins: ["list", "outdated"] };
 
 /**
  * Returns where the person can do what a command does, if they can on this page.

@@ -3,7 +3,7 @@ export interface Identity { token?: string; scope: string; profile?: string; wor
 export interface Summary {
   name: string; version?: string; description?: string; source?: string; hash?: string;
   linked: boolean; approved: boolean; enabled: boolean; update: boolean;
-  workspaces?: string[]; held_in?: string[]; pages?: { title: string; file: string }[]; troubles?: { kind: string; brief: string; text: string }[];
+  workspaces?: string[]; held_in?: string[]; off?: string; forbidden?: boolean; pages?: { title: string; file: string }[]; troubles?: { kind: string; brief: string; text: string }[];
 }
 export interface Part { part: string; why: string }
 export interface Question { capability: string; sentence: string; details?: string[]; refused?: boolean }
@@ -21,7 +21,7 @@ export interface Setting {
 export interface Refusal { child: string; act: string; target: string; needs?: string; why?: string; count: number; last: string; grant?: string }
 export interface Description extends Summary {
   installed_at: string; approved_at?: string; problem?: string; notes: string[]; previous?: string; settings_page?: string;
-  capabilities: (Question & { granted: boolean; added?: boolean })[];
+  capabilities: (Question & { granted: boolean; added?: boolean; denied?: boolean })[];
   children: { name: string; command?: string[]; url?: string; signed_in?: boolean; home?: string; off?: string; held?: Change[] }[];
   tools: Tool[]; refusals: Refusal[]; actions?: { title: string; tool: string; arguments?: object }[];
   signature: Signature; installed?: string[]; off_parts?: Part[]; exposure?: string; requests: Request[];
@@ -66,8 +66,16 @@ export interface Reactions {
 export interface Trial { step: string; failure?: string; offers?: Offered[]; off?: Part[]; proposals?: Question[] }
 export interface Result { content?: { type: string; text?: string; mimeType?: string; data?: string }[]; structuredContent?: unknown; isError?: boolean }
 export interface LogLine { time: string; source: string; text: string }
-export interface Entry { id: number; time: string; kind: string; plugin: string; workspace?: string; subject?: string; outcome: string; count: number; micros?: number }
+export interface Entry { id: number; time: string; kind: string; plugin: string; workspace?: string; subject?: string; outcome: string; count: number; micros?: number; who?: string }
 export interface Total { kind: string; outcome: string; count: number }
+export interface Policy {
+  file?: string; problem?: string; effects: Part[];
+  rules: { deny?: string[]; sources?: string[]; publishers?: string[]; require_signatures?: boolean; hide?: string[]; limits?: object; no_questions?: boolean };
+}
+export interface Freshness {
+  name: string; unchecked?: string; problem?: string;
+  newer: { package?: string; installed: string; newest: string; pinned?: boolean; waiting?: boolean }[];
+}
 export interface Hiding { pattern: string; workspace?: string }
 export interface Kept { id: string; name: string; origin: string; data_files: number; data_bytes: number }
 export interface Token { name: string; scope: string; profile?: string; created: string; expires?: string }

@@ -15,7 +15,7 @@ export const access = () => ({
     card("Capabilities", `A change holds for ${reach(p).workspace ? "this workspace" : "every workspace"}, and reaches every session within a second.`,
       h("div", {}, p.capabilities.map((c) =>
         row({ key: c.capability }, capability(p.name, c), c.added && pill("quiet", "Added by you"),
-          toggle(`Grant ${c.capability}`, c.granted, (on) => setGrant(p, c.capability, on))))),
+          c.denied ? pill("bad", "Denied by the policy") : toggle(`Grant ${c.capability}`, c.granted, (on) => setGrant(p, c.capability, on))))),
       p.capabilities.length === 0 && empty("It asks for nothing", "It cannot even offer tools."),
       h("footer", { key: "another" }, form("line", (values) => askToGrant(p, values("capability").trim()),
         h("input.grow", { name: "capability", required: true, "aria-label": "Another capability", placeholder: "Another path or host, such as fs:read:~/notes or net:example.com" }),

@@ -76,7 +76,9 @@ export function approval(name) {
   function prerequisite({ step, build, missing }) {
     /** @param {Values} values */
     async function run(values) {
-      const built = await post(`${path}/build`, { step, hosts: words(values("hosts")) });
+      const built = await post(`${path}/build`, { step, hosts: words(values("hosts")) }).catch((error) => {
+        throw new Error(error.message.replace("pass --build-host to `paddock approve`", "name it under Further hosts"));
+      });
       if (!built.approved || built.update) return (await reload(), `Built ${name}.`);
       go(path);
       return `${name} is up to date.`;

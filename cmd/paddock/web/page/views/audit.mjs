@@ -49,7 +49,7 @@ export function audit(plugin = "") {
             [["", "Any outcome"], ...outcomes.map((outcome) => /** @type {[string, string]} */ ([outcome, outcome]))], filter.outcome),
           day("from", "From"), day("to", "To")),
         entries.length > 0
-          ? table(["Time", "Plugin", "What", "Subject", "Count", "Mean", "Workspace"], entries.map(cells))
+          ? table(["Time", "Plugin", "What", "Subject", "Count", "Mean", "Workspace", "By"], entries.map(cells))
           : empty("Nothing of that kind is recorded", "Calls, refusals, approvals and changes of grants appear here."),
         h("footer.line", {}, h("span.grow.muted", {}, counted.totals && sum(counted.totals.filter((total) => !filter.outcome || total.outcome === filter.outcome))),
           h("button.repeats", { disabled: pages.length === 0, onclick: () => (pages.pop(), reload()) }, "Newer"),
@@ -70,11 +70,11 @@ function sum(totals) {
 }
 
 /** @param {Entry} entry */
-function cells({ time, plugin, kind, outcome, subject, count: times, micros, workspace }) {
+function cells({ time, plugin, kind, outcome, subject, count: times, micros, workspace, who }) {
   const tone = outcome === "failed" ? "bad" : kind === "refusal" ? "warn" : kind === "call" ? "good" : "info";
   return [
     h("time.muted", { title: time }, clock(time)), plugin || "–", pill(tone, kind === "call" ? `call ${outcome}` : outcome),
     h("code.wrap", {}, subject?.replace(/\b([0-9a-f]{12})[0-9a-f]{52}$/, "$1")), count(times), micros ? duration(micros / times) : "",
-    h("span.muted", { title: workspace }, workspace ? baseName(workspace) : "all"),
+    h("span.muted", { title: workspace }, workspace ? baseName(workspace) : "all"), h("span.muted", {}, who),
   ];
 }

@@ -65,6 +65,7 @@ function notices(p, sessions) {
   const review = linkButton("Review", `${pathOf(p.name)}/approve`, "primary");
   const held = p.children.flatMap((child) => child.held ?? []).map((definition) => definition.name ?? definition.kind);
   const failing = childrenOf(sessions, p.name).find((child) => child.state === "cut off" || child.state === "restarting");
+  if (p.forbidden) return notice("bad", `${p.name} ${p.off}.`);
   return [
     !p.approved && notice("warn", "Nothing of it runs until you approve it.", review),
     p.update && notice("info", "An update waits for approval. The approved version is served meanwhile.", review),

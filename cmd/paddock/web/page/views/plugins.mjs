@@ -8,6 +8,7 @@ import { count, plural } from "../format.mjs";
 import { empty, heading, linkButton, pill, searchBox } from "../parts.mjs";
 import { filters } from "../places.mjs";
 import { reload } from "../view.mjs";
+import { lookForNewer, newerVersions } from "./newer.mjs";
 
 const pageSize = 15;
 
@@ -44,8 +45,9 @@ export function plugins() {
       pressing > 0 && [" · ", h("span.toned.warn", {}, `${count(pressing)} ${pressing === 1 ? "needs" : "need"} you`)]];
     const box = searchBox("Filter plugins", (search) => (setFilter({ search }), reload()), filter.search);
     return [
-      heading("Plugins", about, box, install),
+      heading("Plugins", about, box, lookForNewer(), install),
       requests(waiting),
+      newerVersions(),
       h("div.card", {},
         h("div.plugin-row.labels", { "aria-hidden": "true" }, ["Plugin", "State", "Memory", "Calls, 1 h", "Latency", "Crashes"].map((label) => h("div", {}, label))),
         listed.map(({ plugin, children }) => pluginRow(plugin, children, figures[plugin.name])),

@@ -1,19 +1,21 @@
-// Whose word counts: publishers' keys, and the catalogs that are searched.
-/** @import { Catalog, Publisher } from "../types.mjs" */
+// Whose word counts: the machine's policy, publishers' keys, and the catalogs that are searched.
+/** @import { Catalog, Policy, Publisher } from "../types.mjs" */
 /** @import { Values } from "../view.mjs" */
 import { get, put, remove } from "../api.mjs";
 import { h } from "../dom.mjs";
 import { card, confirm, field, heading, row } from "../parts.mjs";
 import { button, form, submit } from "../view.mjs";
+import { policy } from "./policy.mjs";
 
 /** @param {string} [offered] a key to fill in */
 export const trust = (offered) => ({
   title: "Trust",
   live: true,
-  load: () => Promise.all([get("/publishers"), get("/catalogs")]),
-  /** @param {[Publisher[], Catalog[]]} data */
-  draw: ([publishers, catalogs]) => h("div.narrow.stack", {},
+  load: () => Promise.all([get("/publishers"), get("/catalogs"), get("/policy")]),
+  /** @param {[Publisher[], Catalog[], Policy]} data */
+  draw: ([publishers, catalogs, rules]) => h("div.narrow.stack", {},
     heading("Trust", "A signature says who made a package. It grants no capability."),
+    policy(rules),
     card("Publishers", "Their packages are shown under the name that you give, and their Wasm modules may run. Compare a key with the one that its owner publishes.",
       publishers.map((publisher) => entry("/publishers", publisher, "Its packages are no longer shown as trusted, and Wasm modules that rely on that stop.")),
       form("padded.stack", addPublisher,
