@@ -45,11 +45,12 @@ func (c *call) answer(operation func() (any, error)) (any, error) {
 		return nil, failf(http.StatusTooManyRequests, "%d requests are unfinished; cancel some, or wait for them", maxJobs)
 	}
 	id, j := rand.Text(), &job{owner: bearerOf(c.request), done: make(chan struct{})}
-	c.ctx, j.cancel = c.whileValid(c.lifetime, j.owner)
+	c.ctx, j.cancel = c.whileValid(context.WithoutCancel(c.ctx), j.owner)
 	j.abandon = time.AfterFunc(jobLimit, func() { c.removeJob(id, j) })
 	c.jobs.Store(id, j)
 	c.background.Go(func() {
 		defer close(j.done)
+		defer context.AfterFunc(c.lifetime, func() { j.cancel(nil) })()
 		j.out, j.err = operation()
 		j.err = c.withCause(j.err)
 	})
