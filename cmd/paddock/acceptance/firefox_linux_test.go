@@ -57,12 +57,11 @@ func (m *machine) firefox(address string) browser {
 	check(t, err)
 	socket.SetReadLimit(1 << 20)
 	f := &firefox{t: t, socket: socket}
-	var tree struct{ Contexts []struct{ Context string } }
+	var tab struct{ Context string }
 	check(t, f.send("session.new", object{"capabilities": object{}}, new(any)))
-	check(t, f.send("browsingContext.getTree", object{}, &tree))
-	f.context = tree.Contexts[0].Context
+	check(t, f.send("browsingContext.create", object{"type": "tab"}, &tab)) // the first tab never gets the focus
+	f.context = tab.Context
 	check(t, f.send("browsingContext.navigate", object{"context": f.context, "url": address, "wait": "interactive"}, new(any)))
-	check(t, f.send("browsingContext.activate", object{"context": f.context}, new(any)))
 	return browser{t, f}
 }
 

@@ -65,7 +65,8 @@ func TestThePageKeepsWhatWasChosenAndActsOnce(t *testing.T) {
 	m := newMachine(t)
 	m.installKit()
 	m.paddock("profile", "set", "reader", "--read-only")
-	b := m.browse(m.ui().Link)
+	page := m.ui()
+	b := m.browse(page.Link)
 
 	b.press("Tokens")
 	b.choose("profile", "reader")
@@ -83,6 +84,12 @@ func TestThePageKeepsWhatWasChosenAndActsOnce(t *testing.T) {
 	check(t, b.keys("\r"))
 	b.until(`document.querySelector("dialog").open`)
 	b.press("Close")
+
+	m.run(need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token("script", "--scope", "call"), page.URL+"/api/v1/tools")
+	b.press("Sessions")
+	b.press("End")
+	b.press("End it")
+	b.until(`!document.body.innerText.includes("Token script")`)
 
 	m.write("~/kit/plugin.toml", `name = "kit"`+strings.Replace(kit, "1.0.0", "2.0.0", 1))
 	m.paddock("update", "kit", "--all")
@@ -264,6 +271,10 @@ def call(name, arguments): return {"content": [{"type": "image", "mimeType": "im
 	b.visit("/plugins/kit/tools")
 	b.press("echo")
 	b.sees(`Like [{"line": 0}]`)
+	// An open tool starts no redraws of its own: between two loads of the view, it is drawn once.
+	b.until(`(window.seen = "", document.createElement = (tag) => (seen += tag === "h1" ? "D" : "", Document.prototype.createElement.call(document, tag)),
+		window.fetch = ((fetch) => (url, options) => (seen += url.includes("/status") ? "L" : "", fetch(url, options)))(fetch.bind(window)))`)
+	b.until(`seen.includes("LDL")`)
 	b.paste(`//*[@name=".note"]`, joined+" a\u200db")
 	b.typeInto(`//*[@name=".edits"]`, `[{"line":9007199254740993}]`)
 	b.press("Write JSON")
@@ -353,6 +364,44 @@ on = [{ events = "source", run = ["sh", "-c", "echo cannot hear >&2; exit 1"] }]
 	b.press("Show more")
 	b.press("source.mail")
 	b.sees("No space is left.", "cannot hear")
+}
+
+func TestThePageHasRequestsThePolicyAndNewerVersions(t *testing.T) {
+	t.Parallel()
+	need(t, "chromium")
+	offline(t, func() {
+		ownEtc(t)
+		m := newMachine(t)
+		m.installKit()
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "a page") }))
+		defer site.Close()
+		m.add("reader", append([]string{"--"}, m.scripted("reader", readerBody)...)...)
+		b := m.browse(m.ui().Link)
+		b.visit("/plugins/reader/tools")
+		b.press("get")
+		b.press("Write JSON")
+		b.until(`!document.querySelector("[name=json]:enabled").select()`)
+		b.paste(`//*[@name="json"]`, toJSON(object{"url": site.URL}))
+		b.press("Run")
+		b.sees("Requests that wait", "reader wants to reach localhost")
+		b.press("Allow")
+		b.sees("Granted net:localhost")
+		b.press("Run")
+		b.sees("a page")
+
+		m.write("~/kit/plugin.toml", `name = "kit"`+strings.Replace(kit, "1.0.0", "2.0.0", 1))
+		b.visit("/")
+		b.press("Check for updates")
+		b.sees("1.0.0 → 2.0.0")
+		b.press("Fetch and review")
+		b.sees("Update kit")
+
+		m.setPolicy(`deny = ["fs:write:data"]`)
+		b.visit("/trust")
+		b.sees("The machine's policy", "fs:write:data")
+		b.visit("/plugins/kit/access")
+		b.sees("Denied by the policy")
+	})
 }
 
 func TestARealHarnessCallsOverHTTP(t *testing.T) {

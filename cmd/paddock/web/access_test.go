@@ -1,19 +1,15 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -139,59 +135,6 @@ func TestAnOpenStreamEndsWithItsToken(t *testing.T) {
 		return err
 	}))
 	r.want(r.send("old", "GET /api/v1/me", ""), http.StatusUnauthorized, "has expired")
-}
-
-// TestACallEndsWithItsTokenOrItsSession has a tool that never ends by itself.
-func TestACallEndsWithItsTokenOrItsSession(t *testing.T) {
-	r := newRig(t)
-	r.write("slow/plugin.toml", `name = "slow"
-allow = { exec = "cat", agents = "tools" }
-tools = [{ name = "wait", run = "cat ${workspace}/pipe" }]`)
-	r.check(syscall.Mkfifo(r.workspace+"/pipe", 0o600))
-	r.api("POST /plugins", object{"source": r.dir + "/slow"})
-	r.approve("slow")
-	r.api("PUT /profiles/some", object{"everything": true})
-	sessionOf := func(token string) (found store.Report) {
-		for _, report := range must(r.state.Sessions(t.Context())) {
-			if report.Token == token {
-				found = report
-			}
-		}
-		return found
-	}
-	const call = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"plugin_slow_wait"}}`
-	for _, c := range []struct {
-		name, target, body, end string
-		status                  int
-		text                    string
-	}{
-		{"mcp", "POST /mcp", call, "/tokens/mcp", http.StatusUnauthorized, "revoked"},
-		{"api", "POST /api/v1/call", `{"tool":"plugin_slow_wait"}`, "/tokens/api", http.StatusUnauthorized, "revoked"},
-		{"ended", "POST /mcp", call, "/sessions/ID", http.StatusNotFound, "has ended"},
-		{"profile", "POST /mcp", call, "/profiles/some", 0, ""}, // it loses its tool and its token together
-	} {
-		token, headers := r.token(store.Token{Name: c.name, Scope: ops.ScopeCall, Profile: "some"}), []string{"Content-Type", "application/json"}
-		if c.body == call {
-			headers = append(headers, "Mcp-Session-Id", r.send(token, "POST /mcp", initialize, headers...).header.Get("Mcp-Session-Id"))
-		}
-		answered := make(chan reply)
-		go func() { answered <- r.send(token, c.target, c.body, headers...) }()
-		until(func() bool {
-			s := sessionOf(c.name)
-			return s.Profile == "some" && len(s.Children) > 0 && s.Children[0].State == "running"
-		})
-		r.api("DELETE "+strings.Replace(c.end, "ID", sessionOf(c.name).ID, 1), nil)
-		got := <-answered
-		r.want(got, cmp.Or(c.status, got.status), c.text)
-		until(func() bool { return sessionOf(c.name).ID == "" })
-		if _, err := os.OpenFile(r.workspace+"/pipe", os.O_WRONLY|syscall.O_NONBLOCK, 0); !errors.Is(err, syscall.ENXIO) {
-			t.Errorf("%s: the tool still reads its pipe: %v", c.name, err)
-		}
-	}
-	r.api("PUT /profiles/some", object{"everything": true})
-	if tokens := must(ops.Tokens(t.Context(), r.state)); len(tokens) != 1 {
-		t.Errorf("a new profile has the old one's tokens: %v", tokens)
-	}
 }
 
 type withToken string

@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"pgregory.net/rapid"
 
+	"paddock/capability"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/project"
 	"paddock/supervisor/store"
@@ -138,6 +139,34 @@ func TestAChangeIsSavedWholeOrNotAtAll(t *testing.T) {
 		t.Errorf("a refused request saved %v or %v", p.Settings, p.Limits)
 	}
 	r.want(post("config", `{"keys":{"mcp_memory_mb":["777"],"run_seconds":["9"]}}`), http.StatusOK, `"mcp_memory_mb":777`)
+}
+
+func TestTheListSaysWhyAPluginDoesNotWork(t *testing.T) {
+	r := newRig(t)
+	r.add("one")
+	list := func() reply { return r.send(r.admin, "GET /api/v1/plugins", "") }
+	r.write("one/plugin.toml", "name = 'one'"+strings.Replace(echoManifest, `type = "secret"`, `type = "secret", required = true`, 1))
+	r.api("POST /plugins/one/update", nil)
+	r.api("POST /plugins/one/secret", object{"key": "key", "value": "hunter2-hunter2"})
+	if r.approve("one"); strings.Contains(list().body, "troubles") {
+		t.Errorf("one that works is listed as %s", list().body)
+	}
+	r.api("POST /plugins/one/settings", object{"values": object{"key": nil}})
+	r.want(list(), http.StatusOK, `"brief":"needs key"`)
+	r.api("POST /plugins/one/revoke", object{"capability": "exec:cat"})
+	r.want(list(), http.StatusOK, `"brief":"needs a grant","text":"Off: the tool echo needs exec:cat`)
+}
+
+func TestARefusalGoesOnceAWiderGrantAllowsIt(t *testing.T) {
+	r := newRig(t)
+	r.add("one")
+	r.write("notes/a.txt", "")
+	r.check(r.state.Store.UpdateQuietly(t.Context(), func(tx *store.Tx) error {
+		return tx.AddRefusal(store.Refusal{Plugin: "one", Needs: capability.ReadPath(r.dir + "/notes/a.txt"), Count: 1, Last: time.Now()})
+	}))
+	r.want(r.send(r.admin, "GET /api/v1/plugins/one", ""), http.StatusOK, `"grant":"paddock grant`)
+	r.api("POST /plugins/one/grant", object{"capability": "fs:read:" + r.dir + "/notes"})
+	r.want(r.send(r.admin, "GET /api/v1/plugins/one", ""), http.StatusOK, `"refusals":[]`)
 }
 
 func TestAnUpdateSaysThatItIsAnotherPluginOrOlder(t *testing.T) {

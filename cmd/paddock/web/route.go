@@ -105,7 +105,8 @@ func (s *Server) dispatch(r route, w http.ResponseWriter, request *http.Request)
 	}
 	c.request = request.WithContext(c.ctx)
 	c.request.Body = http.MaxBytesReader(w, request.Body, limit)
-	if r.upload { // its body cannot outlast the request
+	// A file cannot outlast its request, and asking about a job must not make another.
+	if r.upload || strings.HasPrefix(r.path, apiPath+"/jobs/") {
 		c.request.Header.Del("Prefer")
 	}
 	return r.handle(c, w)

@@ -22,7 +22,12 @@ import { form, perform, redraw, remembered, submit } from "./view.mjs";
 export function toolRow(route, tool, mark, control) {
   /** @type {Attempt} */
   const attempt = remembered(tool.name);
-  const ontoggle = (/** @type {ToggleEvent} */ event) => ((attempt.open = event.newState === "open"), redraw());
+  /** Each open copy that a redraw makes hears this too, and must not start another. @param {{ target: HTMLDetailsElement }} event */
+  function ontoggle({ target }) {
+    if (!target.isConnected || target.open === Boolean(attempt.open)) return;
+    attempt.open = target.open;
+    redraw();
+  }
   return h("details", { key: tool.name, open: attempt.open, ontoggle },
     h("summary.row", {}, icon("chevron"), h("div.grow", {}, h("strong", {}, tool.title), h("small", {}, tool.description)), mark),
     attempt.open && callForm(route, tool, attempt, control));
