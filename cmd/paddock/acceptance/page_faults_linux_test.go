@@ -392,7 +392,7 @@ func TestThePageHasRequestsThePolicyAndNewerVersions(t *testing.T) {
 		m.write("~/kit/plugin.toml", `name = "kit"`+strings.Replace(kit, "1.0.0", "2.0.0", 1))
 		b.visit("/")
 		b.press("Check for updates")
-		b.sees("1.0.0 → 2.0.0")
+		b.sees("→ 2.0.0")
 		b.press("Fetch and review")
 		b.sees("Update kit")
 

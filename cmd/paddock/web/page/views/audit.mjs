@@ -32,7 +32,8 @@ export function audit(plugin = "") {
   }
 
   /** @param {"from" | "to"} name @param {string} label */
-  const day = (name, label) => h("input", { type: "date", value: filter[name], "aria-label": label, title: label, onchange: (event) => narrow({ [name]: event.target.value }) });
+  const day = (name, label) =>
+    h("label.line", {}, label, h("input", { type: "date", value: filter[name], onchange: (event) => narrow({ [name]: event.target.value }) }));
 
   /** @param {Entry[]} entries */
   function draw(entries) {
@@ -46,12 +47,14 @@ export function audit(plugin = "") {
           select({ name: "kind", "aria-label": "Kind", onchange: (event) => narrow({ kind: event.target.value }) },
             [["", "Everything"], ["call", "Calls"], ["refusal", "Refusals"], ["change", "Changes"]], filter.kind),
           select({ name: "outcome", "aria-label": "Outcome", onchange: (event) => narrow({ outcome: event.target.value }) },
-            [["", "Any outcome"], ...outcomes.map((outcome) => /** @type {[string, string]} */ ([outcome, outcome]))], filter.outcome),
-          day("from", "From"), day("to", "To")),
+            [["", "Any outcome"], ...outcomes.map((outcome) => /** @type {[string, string]} */ ([outcome, outcome]))], filter.outcome)),
+        h("header.filters", {},
+          h("span.grow.muted", {}, counted.totals && sum(counted.totals.filter((total) => !filter.outcome || total.outcome === filter.outcome))),
+          day("from", "From"), day("to", "to")),
         entries.length > 0
           ? table(["Time", "Plugin", "What", "Subject", "Count", "Mean", "Workspace", "By"], entries.map(cells))
           : empty("Nothing of that kind is recorded", "Calls, refusals, approvals and changes of grants appear here."),
-        h("footer.line", {}, h("span.grow.muted", {}, counted.totals && sum(counted.totals.filter((total) => !filter.outcome || total.outcome === filter.outcome))),
+        (pages.length > 0 || entries.length === pageSize) && h("footer.line.end", {},
           h("button.repeats", { disabled: pages.length === 0, onclick: () => (pages.pop(), reload()) }, "Newer"),
           h("button.repeats", { disabled: entries.length < pageSize, onclick: () => (pages.push(entries[pageSize - 1].id), reload()) }, "Older"))),
     ];

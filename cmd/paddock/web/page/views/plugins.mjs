@@ -22,7 +22,7 @@ export function plugins() {
     const rows = all.map((plugin) => {
       const children = childrenOf(sessions, plugin.name);
       const [tone, state] = stateOf(children, plugin);
-      return { plugin, children, state, pressing: tone === "bad" || tone === "warn" || plugin.update };
+      return { plugin, children, state, pressing: tone === "bad" || tone === "warn" || plugin.update || waiting.some((request) => request.plugin === plugin.name) };
     });
     const found = rows.filter(({ plugin, state }) => `${plugin.name} ${plugin.description ?? ""} ${state}`.toLowerCase().includes(filter.search.trim().toLowerCase()));
     // What needs the person must not hide behind "Show more".

@@ -12,7 +12,7 @@ import { secretField, secrets, secretValue } from "./secrets.mjs";
 
 const limitTitles = new Map([
   ["mcp_memory_mb", "Memory, in MiB"],
-  ["disk_mb", "Files in HOME and TMPDIR, in MiB"],
+  ["disk_mb", "Disk, in MiB"],
   ["start_seconds", "Seconds to start"],
   ["run_seconds", "Seconds for a run tool"],
   ["agent_starts", "Agent starts in ten minutes"],
