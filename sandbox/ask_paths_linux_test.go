@@ -145,3 +145,14 @@ for flags in [os.O_RDONLY, os.O_PATH] * 200:
 	c.begin("")
 	c.finish(t).want(t, "")
 }
+
+// The same name is in turn under a rule, and not.
+func TestBusyThreadChangesItsFolder(t *testing.T) {
+	workspace := project(t, ".env")
+	c := here(t).spawn(t, job{Policy: reading(workspace), dir: workspace, ask: newPerson().ask, args: shell(`set -e; echo ready; read go
+		for round in $(seq 20); do cd src; for i in $(seq 100); do read line <main; done; cd ../new; read line <main; cd ..; done; echo $line`)})
+	c.says(t, "ready")
+	writeFile(t, workspace+"/new/main", "new\n")
+	c.begin("")
+	c.finish(t).want(t, "new\n")
+}

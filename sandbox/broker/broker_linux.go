@@ -31,7 +31,7 @@ type Broker struct {
 	Files map[string]string
 	// Absent reports opening a file that does not exist, where that would be refused if it did.
 	Absent bool
-	// SeesListings says that every open of a folder comes to the broker.
+	// SeesListings says that every open of a folder, and every change of the current one, comes to the broker.
 	SeesListings bool
 	// CanRefer says that Landlock lets files move between folders.
 	CanRefer bool
@@ -124,6 +124,7 @@ type call struct {
 
 	caller      *thread // nil if the call is answered on another goroutine than Serve's
 	ruledFolder ruledFolder
+	moved       time.Time         // when a current folder may last have changed
 	checked     [2]ruleCheck      // by right
 	allowed     []refusal.Refusal // what a person has said yes to while it was held
 }

@@ -1,6 +1,10 @@
 package broker
 
-import "golang.org/x/sys/unix"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 // dispatch decodes a call's arguments and hands them to its handler.
 func (c *call) dispatch() error {
@@ -65,6 +69,9 @@ func (c *call) dispatch() error {
 	case unix.SYS_LISTEN:
 		return c.listen()
 
+	case unix.SYS_CHDIR, unix.SYS_FCHDIR:
+		c.moved = time.Now()
+		return errProceed
 	case unix.SYS_MEMFD_CREATE:
 		c.madeMemfd.Store(true)
 		return errProceed

@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -52,6 +53,7 @@ func (c *call) changeEntry(n name, mustExist, newFolder bool, act func(entry) er
 // change performs an act on entries.
 func (c *call) change(act func() error, entries ...entry) error {
 	clear(c.checked[:])
+	c.moved = time.Now()
 	err := c.perform(act)
 	if err == nil || errors.Is(err, errAnswered) {
 		for _, e := range entries {

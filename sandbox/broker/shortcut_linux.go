@@ -27,11 +27,27 @@ func (c *call) spell(n name) (string, bool) {
 	return folder + "/" + n.path, err == nil && filepath.IsAbs(folder) && !strings.HasSuffix(folder, " (deleted)")
 }
 
+// spellQuickly is spell with one look at the current folder for a run of calls.
+func (c *call) spellQuickly(n name) (string, bool) {
+	if c.caller == nil || !c.SeesListings || n.folder != unix.AT_FDCWD || n.err != nil || n.path == "" || filepath.IsAbs(n.path) {
+		return c.spell(n)
+	}
+	// Another thread's chdir takes a moment after the broker has let it go.
+	if t := c.caller; time.Since(t.seen) < checkLasts && t.seen.Sub(c.moved) > checkLasts {
+		return t.current + n.path, true
+	}
+	path, ok := c.spell(n)
+	if ok {
+		c.caller.current, c.caller.seen = strings.TrimSuffix(path, n.path), time.Now()
+	}
+	return path, ok
+}
+
 // linkless returns the real path of a file that need not exist, if there is no link on the way to it.
 func (c *call) linkless(n name) (path string, missing, ok bool) {
 	if n.brokered {
 		return "", false, false
-	} else if path, ok = c.spell(n); !ok {
+	} else if path, ok = c.spellQuickly(n); !ok {
 		return "", false, false
 	}
 	// For a file this fails once it has been found, which spares a close.

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,6 +13,9 @@ type thread struct {
 	calls int
 	// Each is -1 until the thread is busy, or where the kernel gives none.
 	memory, folder, descriptors, pidfd int
+	// current is its current folder as it was last seen.
+	current string
+	seen    time.Time
 }
 
 const (

@@ -94,7 +94,9 @@ func (o Options) guardFiles(r rules) {
 	r[unix.SYS_FALLOCATE] = hasAny(1, unix.FALLOC_FL_PUNCH_HOLE, allow(), fail(unix.EOPNOTSUPP))
 	r[unix.SYS_OPENAT] = o.opening(2)
 	r.set(o.opening(1), olderOpenCalls()...)
-	if o.Listings { // the broker keeps SIGCHLD from failing a shell's listings
+	if o.Listings {
+		r.set(o.ask(allow()), unix.SYS_CHDIR, unix.SYS_FCHDIR) // so that the broker may remember the current folder
+		// The broker keeps SIGCHLD from failing a shell's listings.
 		r[unix.SYS_RT_SIGACTION] = is(argument(0), uint32(unix.SIGCHLD), is(argument(1), 0, allow(), o.ask(allow())), allow())
 	}
 }
