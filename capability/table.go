@@ -50,27 +50,27 @@ func APIs() []string { return []string{"0.1", "0.2", "0.3"} }
 var table = [...]Row{
 	{
 		string(ReadWorkspace), "can read your workspace's files, and its repository's git folder",
-		"fs.read, fs.list, fs.stat and fs.files; the current line and selection in context.get; main reads the workspace directly", "0.1",
+		"fs.read, fs.list, fs.stat and fs.files, and the current line and selection in context.get. It also lets main read the workspace directly", "0.1",
 	},
 	{
 		string(WriteData), "can store files in a data folder of its own",
-		"fs.writeData, and reading those files back; main's HOME lasts", "0.1",
+		"fs.writeData, and reading those files back. It also keeps the HOME of main between starts", "0.1",
 	},
 	{
 		execSyntax, "can run PROGRAM in the sandbox, where it reads your workspace",
-		"exec.run with any arguments, never with network or write grants; PROGRAM as a tool's run or a server's command. Its path is recorded at approval", "0.1",
+		"PROGRAM as a tool's run or a server's command, and exec.run with any arguments. A program that exec.run starts gets no network and no write grants. Approval records the program's path", "0.1",
 	},
 	{
 		hostSyntax, "can exchange data with HOST",
-		"net.fetch over HTTPS; a child that lists it in network. HOST is a name or an address and may carry a port; a leading * is exactly one label", "0.1",
+		"net.fetch over HTTPS, and connections from a child that lists HOST in its network. HOST is a name or an address, and may have a port. A leading * stands for exactly one label", "0.1",
 	},
 	{
 		localhostSyntax, "can talk to whatever listens on port PORT of this machine",
-		"net.fetch over HTTP or HTTPS; a child that lists it in network", "0.1",
+		"net.fetch over HTTP or HTTPS, and connections from a child that lists the port in its network", "0.1",
 	},
 	{
 		string(NetAny), "its servers can reach every host on the network",
-		"children with network = true; never net.fetch, this machine's own ports or link-local addresses", "0.2",
+		"connections from children with network = true. It does not cover net.fetch, this machine's own ports or link-local addresses", "0.2",
 	},
 	{
 		string(GraphRead), "can read the workspace graph",
@@ -78,11 +78,11 @@ var table = [...]Row{
 	},
 	{
 		string(GraphWrite), "can add, rename, describe, tag, move and remove graph nodes; changes carry its name and have no undo",
-		"graph.create, graph.patch, graph.move and graph.remove, in this workspace only; does not imply graph:read", "0.2",
+		"graph.create, graph.patch, graph.move and graph.remove, in this workspace only. It does not include graph:read", "0.2",
 	},
 	{
 		string(AgentsRead), "can see your agents, their activity and their conversations",
-		"agents.list and agents.get; from 0.2 agents.transcript, without tool results or command output", "0.1",
+		"agents.list and agents.get. From API 0.2 it also allows agents.transcript, which leaves out tool results and command output", "0.1",
 	},
 	{
 		string(AgentsWrite), "can send your agents text that they may act on",
@@ -90,11 +90,11 @@ var table = [...]Row{
 	},
 	{
 		string(AgentsStart), "can start agents, outside the sandbox and at your expense, up to N in ten minutes",
-		"agents.start, bounded by agent_starts", "0.2",
+		"agents.start, as often as the limit agent_starts permits", "0.2",
 	},
 	{
 		string(AgentsTools), "can offer tools to your agents, who read the answers",
-		"its tools and its servers' tools, prompts, resources and instructions; without it, none are served", "0.2",
+		"serving the plugin's tools, prompts, resources and instructions. Without it, none are served", "0.2",
 	},
 	{
 		string(ClipboardWrite), "can replace what is on your clipboard",
@@ -102,7 +102,7 @@ var table = [...]Row{
 	},
 	{
 		string(Terminal), "can open visible terminals that run commands as you, with no sandbox",
-		"terminal.open, terminal.show and terminal.close, of its own terminals", "0.2",
+		"terminal.open, terminal.show and terminal.close. A plugin can show and close only its own terminals", "0.2",
 	},
 	{
 		string(DocsWrite), "can edit documents open in your editor, one undo step an edit",
@@ -134,10 +134,10 @@ var table = [...]Row{
 	},
 	{
 		string(ListenAny), "can listen on any free port of this machine, where every program and web page on it can connect",
-		"the same on every port, for a server that picks its own", "0.3",
+		"listening on any TCP port, for a server that picks its own", "0.3",
 	},
 	{
 		socketSyntax, "can talk to whatever listens on the socket PATH",
-		"connecting to that unix socket, for its servers. The sentence says so if the socket is known to give control of the machine", "0.3",
+		"connecting to that unix socket, for its servers. The person is warned if the socket is known to give control of the machine", "0.3",
 	},
 }

@@ -79,13 +79,3 @@ func TestSchemaJudgesAsTheReaderDoes(t *testing.T) {
 		}
 	}
 }
-
-func TestManualHasTheCapabilityTable(t *testing.T) {
-	var want strings.Builder
-	for _, row := range capability.Table() {
-		fmt.Fprintf(&want, "| `%s` | %s | %s | %s |\n", row.Syntax, row.Sentence, row.Allows, row.API)
-	}
-	if !strings.Contains(string(must(os.ReadFile("../docs/manifest.md"))), want.String()) {
-		t.Errorf("docs/manifest.md should hold these rows:\n%s", &want)
-	}
-}

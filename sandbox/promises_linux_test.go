@@ -299,7 +299,7 @@ func raceTheBroker(args []string) error {
 	return nil
 }
 
-var compare = flag.Bool("compare", false, "print the table in docs/security.md; needs bwrap and srt")
+var compare = flag.Bool("compare", false, "print the table in docs/sandbox.md; needs bwrap and srt")
 
 func TestCompareWithOtherSandboxes(t *testing.T) {
 	if !*compare {

@@ -10,22 +10,23 @@ import (
 	"paddock/capability"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated part of docs/capabilities.md")
+var update = flag.Bool("update", false, "rewrite the generated parts of the manual")
 
 func TestTheManualFollowsTheTables(t *testing.T) {
-	const path, marker = "../../docs/capabilities.md", "<!-- The rest is written by `go test ./capability/host -update`. -->\n"
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	prose, got, _ := strings.Cut(string(page), marker)
-	want := capabilitiesSection() + methodsSection(t)
-	if *update {
-		if err := os.WriteFile(path, []byte(prose+marker+want), 0o644); err != nil {
+	const marker = "<!-- The rest is written by `go test ./capability/host -update`. -->\n"
+	for name, want := range map[string]string{"docs/capabilities.md": capabilitiesSection(), "docs/host-api.md": methodsSection(t)} {
+		page, err := os.ReadFile("../../" + name)
+		if err != nil {
 			t.Fatal(err)
 		}
-	} else if got != want {
-		t.Error("docs/capabilities.md is out of date; run go test ./capability/host -update")
+		prose, got, _ := strings.Cut(string(page), marker)
+		if *update {
+			if err := os.WriteFile("../../"+name, []byte(prose+marker+want), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		} else if got != want {
+			t.Errorf("%s is out of date; run go test ./capability/host -update", name)
+		}
 	}
 }
 
@@ -33,9 +34,13 @@ var markdown = strings.NewReplacer("*", `\*`, "[", `\[`, "|", `\|`).Replace
 
 func capabilitiesSection() string {
 	var text strings.Builder
-	text.WriteString("\n## Capabilities\n\n| Capability | The person reads that the plugin | It allows | API |\n|---|---|---|---|\n")
+	text.WriteString("\n## What you are asked\n\n| Capability | The plugin |\n|---|---|\n")
 	for _, row := range capability.Table() {
-		fmt.Fprintf(&text, "| `%s` | %s | %s | %s |\n", row.Syntax, row.Sentence, markdown(row.Allows), row.API)
+		fmt.Fprintf(&text, "| `%s` | %s |\n", row.Syntax, row.Sentence)
+	}
+	text.WriteString("\n## What each one allows\n\nThis list is for a plugin's author. It gives the first version of the API that has each capability.\n\n")
+	for _, row := range capability.Table() {
+		fmt.Fprintf(&text, "- `%s` (%s) allows %s.\n", row.Syntax, row.API, markdown(row.Allows))
 	}
 	return text.String()
 }

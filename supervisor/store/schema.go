@@ -1,7 +1,7 @@
 package store
 
 // migrations[n] takes the database from format n to format n+1. One that has
-// been released is never edited, and each needs a fixture: see docs/state.md.
+// been released is never edited, and each needs a fixture: see docs/development.md.
 var migrations = [...]struct {
 	sql     string
 	rewrite func(*Tx) error // the records, after the tables

@@ -32,7 +32,7 @@ func (m *machine) unpackFixture(format int) string {
 	archive, err := filepath.Abs(fixtureName(format) + ".tar.gz")
 	check(m.t, err)
 	if _, err := os.Stat(archive); err != nil {
-		m.t.Fatalf("%v; docs/state.md says how to write it", err)
+		m.t.Fatalf("%v; docs/development.md says how to write it", err)
 	}
 	dir := m.path("~/moved here")
 	check(m.t, os.Mkdir(dir, 0o700))
@@ -69,7 +69,7 @@ func TestEveryFormatOfTheStateOpensWhole(t *testing.T) {
 
 			m.paddock("--home", m.path("~/fresh"), "list")
 			if got, want := schema(t, state), schema(t, m.path("~/fresh")); got != want {
-				t.Errorf("its tables differ from a new state's; add a migration, as docs/state.md says\ngot:\n%s\nwant:\n%s", got, want)
+				t.Errorf("its tables differ from a new state's; add a migration, as docs/development.md says\ngot:\n%s\nwant:\n%s", got, want)
 			}
 		})
 	}
