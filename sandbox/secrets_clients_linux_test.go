@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/cgi"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -116,4 +117,41 @@ func TestClientsUseABoundSecret(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Git's server starts to answer a push while it still reads it, and a pack above 1 MiB is sent in chunks.
+func TestGitPushesAndClonesWithABoundSecret(t *testing.T) {
+	n, token := internetWithToken(t)
+	git, root := tool(t, "git"), tempDir(t)
+	env := []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"}
+	n.handler.Store(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != token.Load() {
+			w.Header().Set("WWW-Authenticate", "Basic")
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		r.TransferEncoding = nil // which package cgi refuses
+		(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: env}).ServeHTTP(flushing{w}, r)
+	}))
+	const script = `set -e; cd; git init -q -b main first; cd first; head -c 3000000 /dev/urandom >large; git add large
+git -c user.name=me -c user.email=me@example.test commit -qm large
+git -c http.version=$1 push -q $0 main; git -c http.version=$1 clone -q $0 ../second; cmp large ../second/large; echo same`
+	for i, version := range []string{"HTTP/1.1", "HTTP/2"} {
+		create := exec.Command(git, "init", "-q", "--bare", "-b", "main", fmt.Sprint(root, "/", i))
+		create.Env = env
+		check(t, create.Run())
+		n.run(t, job{
+			Policy: Policy{Read: []string{filepath.Dir(filepath.Dir(git))}, Network: bind(token.Load().(string), "api.granted.test")}, env: []string{"PATH=" + filepath.Dir(git) + ":/usr/bin:/bin"},
+			args: []string{"/bin/sh", "-c", script, fmt.Sprint("https://me:", standIn, "@api.granted.test/", i), version},
+		}).want(t, "same\n")
+	}
+}
+
+// flushing sends a response's header at once.
+type flushing struct{ http.ResponseWriter }
+
+func (f flushing) WriteHeader(status int) {
+	f.ResponseWriter.WriteHeader(status)
+	_ = http.NewResponseController(f.ResponseWriter).Flush()
 }

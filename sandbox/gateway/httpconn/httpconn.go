@@ -35,7 +35,12 @@ func Serve(ctx context.Context, conn net.Conn, handler http.Handler) (used bool)
 				}
 			}()
 			w.Header()["Content-Type"] = nil // or one is guessed
+			// A host may answer while it still reads, as git's does. By default the answer would discard the rest of the request.
+			_ = http.NewResponseController(w).EnableFullDuplex()
 			handler.ServeHTTP(w, r)
+			if r.Header.Get("Expect") == "" {
+				_ = r.Body.Close() // in full duplex, net/http drops a connection on which it finds an unread body
+			}
 		}),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {

@@ -301,3 +301,24 @@ func TestTheAuthorityIsLimitedToTheBoundHosts(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostMayAnswerWhileItReads(t *testing.T) {
+	bothProtocols(t, func(t *testing.T, http2 bool) {
+		r := newRig(t, http2, func(w http.ResponseWriter, r *http.Request) {
+			_ = http.NewResponseController(w).EnableFullDuplex()
+			for lines := bufio.NewScanner(r.Body); lines.Scan(); {
+				fmt.Fprintln(w, lines.Text())
+				_ = http.NewResponseController(w).Flush()
+			}
+		})
+		body, send := io.Pipe()
+		defer send.Close()
+		go func() { fmt.Fprintln(send, "first") }()
+		response := must(r.client.Do(must(http.NewRequest(http.MethodPost, site, body))))
+		defer response.Body.Close()
+		go func() { fmt.Fprintln(send, "second"); _ = send.Close() }()
+		if got, err := io.ReadAll(response.Body); string(got) != "first\nsecond\n" {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
+}
