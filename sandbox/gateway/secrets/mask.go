@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -13,7 +14,15 @@ import (
 
 // spellings returns a token as it may appear in a message: plain, in a URL, in JSON, and in base64 at each alignment.
 func spellings(token string) []string {
-	forms := []string{token, url.QueryEscape(token), strings.ReplaceAll(token, "/", `\/`)}
+	forms := []string{token, url.QueryEscape(token), url.PathEscape(token), strings.ReplaceAll(token, "/", `\/`)}
+	// Encoders differ in what they escape, and in the case of their digits. These are .NET's two, Gson's and Go's.
+	for _, encoder := range [][2]string{{"%%%02x", "/+=:&<>'"}, {`\u%04X`, "+&<>'"}, {`\u%04x`, "=&<>'"}, {`\u%04x`, "&<>"}} {
+		form := token
+		for _, char := range encoder[1] {
+			form = strings.ReplaceAll(form, string(char), fmt.Sprintf(encoder[0], char))
+		}
+		forms = append(forms, form)
+	}
 	for shift, skip := range []int{0, 2, 3} { // skip is how many characters also encode what comes before
 		encoded := base64.RawStdEncoding.EncodeToString([]byte("  "[:shift] + token))
 		forms = append(forms, encoded[skip:(shift+len(token))*8/6])
@@ -24,47 +33,41 @@ func spellings(token string) []string {
 // A mask finds and replaces tokens.
 type mask struct {
 	tokens   [][]byte
+	filter   *filter
 	replacer *strings.Replacer
 	// inToken has the bytes that a token may hold. It is much the same for all tokens, and so tells nothing of these.
-	inToken           [256]bool
-	shortest, longest int
-	keepsLength       bool
+	inToken     [256]bool
+	longest     int
+	keepsLength bool
 }
 
 // newMask takes pairs of a token and its replacement.
 func newMask(pairs ...string) *mask {
-	m := &mask{shortest: maxLength, keepsLength: true}
-	var all []string
+	m := &mask{keepsLength: true}
+	var all, secretParts []string
 	for pair := range slices.Chunk(pairs, 2) {
 		replacements := spellings(pair[1])
+		secretParts = append(secretParts, spellings(secretPart(pair[0]))...)
 		for i, form := range spellings(pair[0]) {
 			if slices.ContainsFunc(m.tokens, func(token []byte) bool { return string(token) == form }) {
 				continue
 			}
 			m.tokens, all = append(m.tokens, []byte(form)), append(all, form, replacements[i])
-			m.shortest, m.longest = min(m.shortest, len(form)), max(m.longest, len(form))
+			m.longest = max(m.longest, len(form))
 			m.keepsLength = m.keepsLength && len(form) == len(replacements[i])
 		}
 	}
 	for _, b := range append(bytes.Join(m.tokens, nil), "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_+/"...) {
 		m.inToken[b] = true
 	}
-	m.replacer = strings.NewReplacer(all...)
+	m.filter, m.replacer = newFilter(secretParts), strings.NewReplacer(all...)
 	return m
 }
 
-// finds reports whether data holds a token. It searches only the runs of bytes that are long enough to be one.
+// finds reports whether data holds a token. The time of an exact search depends on how much of a token
+// is there, so none is made unless a long piece of its secret part is.
 func (m *mask) finds(data []byte) bool {
-	for start := 0; start+m.shortest <= len(data); {
-		end := start + m.shortest
-		if run := m.lastRun(data[start:end]); run < m.shortest {
-			start = end - run
-			continue
-		}
-		// One search of the rest costs less than finding where this run ends.
-		return slices.ContainsFunc(m.tokens, func(token []byte) bool { return bytes.Contains(data[start:], token) })
-	}
-	return false
+	return m.filter.mayHold(data) && slices.ContainsFunc(m.tokens, func(token []byte) bool { return bytes.Contains(data, token) })
 }
 
 // lastRun returns how many bytes at the end of data could be part of a token.
@@ -77,7 +80,7 @@ func (m *mask) lastRun(data []byte) int {
 }
 
 func (m *mask) text(text string) string {
-	if len(text) < m.shortest || !m.finds([]byte(text)) {
+	if !m.finds([]byte(text)) {
 		return text
 	}
 	return m.replacer.Replace(text)

@@ -78,7 +78,10 @@ func TestStreamsAreMaskedWhereverTheyAreCut(t *testing.T) {
 
 func TestOtherSpellingsAreMasked(t *testing.T) {
 	m := newMask(value, standIn)
-	for _, text := range []string{"tok_Real%2FValue%2B0123456789abcdefXYZ", `tok_Real\/Value+0123456789abcdefXYZ`} {
+	for _, text := range []string{
+		"tok_Real%2FValue%2B0123456789abcdefXYZ", `tok_Real\/Value+0123456789abcdefXYZ`,
+		"tok_Real%2FValue+0123456789abcdefXYZ", "tok_Real%2fValue%2b0123456789abcdefXYZ", `tok_Real/Value\u002B0123456789abcdefXYZ`,
+	} {
 		if got := m.text(text); strings.Count(got, "Fake") != 6 || len(got) != len(text) {
 			t.Errorf("%s became %s", text, got)
 		}
@@ -87,6 +90,33 @@ func TestOtherSpellingsAreMasked(t *testing.T) {
 		decoded, err := base64.StdEncoding.DecodeString(m.text(base64.StdEncoding.EncodeToString([]byte(user + value + ":"))))
 		if err != nil || !bytes.Contains(decoded, []byte(standIn[1:len(standIn)-1])) {
 			t.Errorf("after %q: %q, %v", user, decoded, err)
+		}
+	}
+}
+
+func TestEverySpellingOfEveryTokenIsFound(t *testing.T) {
+	token := rapid.StringMatching(`(ghp_|sk-ant-|eyJh\.eyJz\.)?[!#-~]{8,100}(-us21)?`)
+	rapid.Check(t, func(t *rapid.T) {
+		first, second := token.Draw(t, "first"), token.Draw(t, "second")
+		m, before := newMask(first, first, second, second), strings.Repeat(" ", rapid.IntRange(0, 2*maxStride).Draw(t, "offset"))
+		for _, form := range spellings(first) {
+			if !m.finds([]byte(before + form)) {
+				t.Fatalf("missed %q", form)
+			}
+		}
+	})
+}
+
+func TestAGuessAtAFewCharactersStartsNoSearch(t *testing.T) {
+	const secret = "0123456789abcdef0123456789ABCDEF"
+	for _, ends := range [][2]string{{"ghp_", ""}, {"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.", ""}, {"", "-us21"}} {
+		m := newMask(ends[0]+secret+ends[1], standIn)
+		for offset := range maxStride {
+			for _, guess := range []string{ends[0] + secret[:sampleWidth-1], secret[len(secret)-sampleWidth+1:] + ends[1]} {
+				if m.filter.mayHold([]byte(strings.Repeat(" ", offset) + guess + strings.Repeat(" ", sampleWidth))) {
+					t.Fatalf("%q passed the filter", guess)
+				}
+			}
 		}
 	}
 }

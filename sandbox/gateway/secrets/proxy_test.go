@@ -173,6 +173,8 @@ func TestWhereAStandInIsSwapped(t *testing.T) {
 			{request("/?a=b&access_token="+url.QueryEscape(standIn), ""), ""},
 			{request("/", "token="+standIn), "body"}, {request("/bot"+standIn, ""), "path"},
 			{request("/?text="+url.QueryEscape(standIn), ""), "query parameter"}, {request("/?author="+url.QueryEscape(standIn), ""), "query parameter"},
+			{request("/?keywords="+url.QueryEscape(standIn), ""), "query parameter"}, {request("/?"+url.QueryEscape(standIn), ""), "query parameter"},
+			{request("/?key=a;text="+url.QueryEscape(standIn), ""), "query parameter"}, {request("/", "", "Idempotency-Key", standIn), "header"},
 			{request("/", "", "Access-Control-Request-Headers", standIn), "header"},
 			{request("/", "", "Authorization", other.StandIn), "only for other.test"},
 		} {

@@ -93,7 +93,7 @@ func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 func (e exchange) swap(request *http.Request, secret bound) {
 	ownHost := covers(secret.hosts, e.to)
 	swapped := func(kind, name, text string, replace func(string) string) string {
-		if len(text) < secret.standIn.shortest || !secret.standIn.finds([]byte(text)) {
+		if !secret.standIn.finds([]byte(text)) {
 			return text
 		} else if ownHost && isCredential(name) {
 			return replace(text)
@@ -107,17 +107,16 @@ func (e exchange) swap(request *http.Request, secret bound) {
 		}
 	}
 	swapped("a request's path", "", request.URL.Path, nil)
-	if request.URL.RawQuery == "" {
-		return
-	}
+	const where = "a query parameter that is not named like a credential"
 	parameters := strings.Split(request.URL.RawQuery, "&")
 	for i, parameter := range parameters {
 		name, value, _ := strings.Cut(parameter, "=")
 		// Some servers take a semicolon for the start of another parameter.
-		if plain, err := url.QueryUnescape(value); err == nil && !strings.Contains(parameter, ";") {
-			if changed := swapped("a query parameter that is not named like a credential", name, plain, secret.inText); changed != plain {
-				parameters[i] = name + "=" + url.QueryEscape(changed)
-			}
+		plain, err := url.QueryUnescape(value)
+		if err != nil || strings.Contains(parameter, ";") || !strings.Contains(plain, secret.StandIn) {
+			swapped(where, "", parameter, nil)
+		} else if changed := swapped(where, name, plain, secret.inText); changed != plain {
+			parameters[i] = name + "=" + url.QueryEscape(changed)
 		}
 	}
 	request.URL.RawQuery = strings.Join(parameters, "&")
@@ -137,14 +136,18 @@ func (b bound) inHeader(value string) string {
 // isCredential reports whether a header or query parameter is named like one that carries a token.
 // In another, such as the text of a message, the host could store the value or show it to someone.
 func isCredential(name string) bool {
-	name = strings.ToLower(name)
-	for _, word := range []string{"key", "token", "secret", "pass", "credential", "cookie", "session", "jwt", "appid", "app_id", "sec-websocket-protocol"} {
+	name = notCredentials.Replace(strings.ToLower(name))
+	for _, word := range []string{"auth", "key", "token", "secret", "pass", "credential", "cookie", "session", "jwt", "appid", "app_id", "sec-websocket-protocol"} {
 		if strings.Contains(name, word) {
 			return true
 		}
 	}
-	return strings.Count(name, "auth") > strings.Count(name, "author")-strings.Count(name, "authoriz") // an author is no credential
+	return false
 }
+
+// notCredentials removes the words that only contain a credential's name. Hosts store their values, or repeat them altered.
+var notCredentials = strings.NewReplacer("authoriz", "auth", "authoris", "auth", "author", " ", "keyword", " ", "passage", " ",
+	"idempotency-key", " ", "idempotency_key", " ", "pagetoken", " ", "page_token", " ")
 
 type readCloser struct {
 	io.Reader

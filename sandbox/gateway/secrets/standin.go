@@ -53,15 +53,28 @@ func publicPrefix(value string) string {
 	}
 }
 
+// publicSuffix returns the end of a value that its stand-in repeats.
+func publicSuffix(value string) string {
+	if len(value) < 4*minLength {
+		return ""
+	}
+	return publicParts().suffix.FindString(value[len(publicPrefix(value)):])
+}
+
+// secretPart returns a value without what its stand-in repeats, unless that leaves too little to search for.
+func secretPart(value string) string {
+	if part := value[len(publicPrefix(value)) : len(value)-len(publicSuffix(value))]; len(part) >= minLength {
+		return part
+	}
+	return value
+}
+
 // StandIn returns a text with the shape of a value that [Check] accepts: the same length, public
 // prefix, separators and kinds of character. The rest depends only on the seed.
 func StandIn(value, seed string) string {
 	random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed))))
 	const separators = "-_.:=/+"
-	prefix, suffix := publicPrefix(value), ""
-	if len(value) >= 4*minLength {
-		suffix = publicParts().suffix.FindString(value[len(prefix):])
-	}
+	prefix, suffix := publicPrefix(value), publicSuffix(value)
 	for {
 		standIn := []byte(value)
 		for rest := standIn[len(prefix) : len(value)-len(suffix)]; len(rest) > 0; {
