@@ -57,6 +57,7 @@ function callForm(route, tool, attempt, control) {
     const texts = attempt.asJSON ? fieldsOf(properties, values("json") || "{}") : [["json", argumentsOf(properties, values)]];
     for (const [name, text] of texts) fill(/** @type {HTMLTextAreaElement} */ (controls.get(name)), text);
     attempt.asJSON = !attempt.asJSON;
+    redraw(); // at once, since Run sends the fields that are shown
   }
 
   /** @param {boolean | undefined} shown @param {Child} fields */
