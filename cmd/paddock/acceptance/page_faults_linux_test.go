@@ -1,19 +1,23 @@
 package acceptance
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
+	"paddock/supervisor/state"
 	"paddock/supervisor/store"
 )
 
@@ -352,16 +356,22 @@ on = [{ events = "source", run = ["sh", "-c", "echo cannot hear >&2; exit 1"] }]
 	b := m.browse(m.ui().Link)
 	m.awaitListening(2)
 	mail.deliver("1", "Subject: Backup failed\n\nNo space is left.")
-	m.awaitQueue("the mail has come", func(q store.QueueStatus) bool { return q.Waiting+q.Failed > 0 })
-	for i := range 21 {
-		broker.publish(fmt.Sprint("jobs/", i), "full")
-	}
-	m.awaitQueue("all have failed", func(q store.QueueStatus) bool { return q.Failed == 22 })
+	broker.publish("jobs/disk", "full")
+	m.awaitQueue("both have failed", func(q store.QueueStatus) bool { return q.Failed == 2 })
+	// Twenty later failures push those two off the first page.
+	s, err := state.Open(t.Context(), m.path("~/.local/share/paddock"))
+	check(t, err)
+	defer s.Close()
+	check(t, s.Store.UpdateQuietly(t.Context(), func(tx *store.Tx) error {
+		id, err := tx.OpenQueue("deaf", m.workspace, 0)
+		return errors.Join(err, tx.Queue(id).Add(slices.Repeat([]store.Event{{Kind: "timer", State: store.EventFailed, Time: time.Now()}}, 20)))
+	}))
 	b.sees("Events failed")
 	b.press("deaf")
 	b.press("deaf's Events tab")
-	b.sees("source.bus jobs/20", "Replay all 22")
+	b.sees("Replay all 22")
 	b.press("Show more")
+	b.sees("source.bus jobs/disk")
 	b.press("source.mail")
 	b.sees("No space is left.", "cannot hear")
 }
