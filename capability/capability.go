@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"paddock/capability/endpoint"
+	"paddock/sandbox/paths"
 )
 
 // A Capability is one permission in canonical text, so two that mean the same are equal.
@@ -168,6 +169,13 @@ func (c Capability) Path() (p string, write, ok bool) {
 	}
 	p, ok = c.argument(readPrefix)
 	return p, false, ok
+}
+
+// Covers reports whether c is other, or a path that holds other's and allows as much. It compares paths as they are written.
+func (c Capability) Covers(other Capability) bool {
+	folder, writable, isFolder := c.Path()
+	p, write, isPath := other.Path()
+	return c == other || isFolder && isPath && (writable || !write) && paths.Within(p, folder)
 }
 
 func (c Capability) argument(prefix string) (string, bool) {

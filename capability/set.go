@@ -12,6 +12,11 @@ type Set []Capability
 // Has reports whether s holds exactly c.
 func (s Set) Has(c Capability) bool { return slices.Contains(s, c) }
 
+// Covers reports whether a member of s [Capability.Covers] c.
+func (s Set) Covers(c Capability) bool {
+	return slices.ContainsFunc(s, func(member Capability) bool { return member.Covers(c) })
+}
+
 // With returns a copy of s that also holds more, each once.
 func (s Set) With(more ...Capability) Set {
 	s = slices.Clone(s)

@@ -263,11 +263,12 @@ func (c *call) end(reply wire.Reply, outcome Call) (e ending, ok bool) {
 	}
 	e, c.loan = ending{c.to, c.loan, c.serial, c.parking, c.task}, loan{}
 	if len(c.dialogs) > 0 && !outcome.Cancelled {
-		c.holdResult(reply, outcome)
+		if c.held == nil {
+			c.held = &heldResult{reply.Clone(), outcome.Failed}
+		}
 		return e, false
 	}
 	c.over = true
-	c.tellDialogs(outcome)
 	if c.stop != nil {
 		c.stop()
 	}

@@ -21,9 +21,8 @@ var (
 // A Dialog puts Paddock's own questions to the person, during one call. Until it
 // is closed, the harness does not get that call's result. The child is told nothing.
 type Dialog struct {
-	call     *call
-	finished chan Call
-	close    func()
+	call  *call
+	close func()
 }
 
 // An Answer is what the harness returned for a form.
@@ -37,8 +36,8 @@ func (a Answer) Field(name string) string { return jsonscan.Parse(a.Content).Tex
 
 // A heldResult is the end of a call that waits for its dialogs to close.
 type heldResult struct {
-	reply   wire.Reply
-	outcome Call
+	reply  wire.Reply
+	failed bool
 }
 
 // OpenDialog opens a dialog on the newest call to a server, which may still be
@@ -70,15 +69,12 @@ func (b *Bridge) OpenDialog(plugin, server string) (*Dialog, error) {
 
 // addDialog is called with c.mu held.
 func (c *call) addDialog() *Dialog {
-	d := &Dialog{call: c, finished: make(chan Call, 1)}
+	d := &Dialog{call: c}
 	d.close = sync.OnceFunc(func() { c.removeDialog(d) })
 	if c.dialogs == nil {
 		c.dialogs = map[*Dialog]bool{}
 	}
 	c.dialogs[d] = true
-	if c.held != nil {
-		d.finished <- c.held.outcome
-	}
 	return d
 }
 
@@ -88,30 +84,9 @@ func (c *call) removeDialog(d *Dialog) {
 	held := c.held
 	c.mu.Unlock()
 	if held != nil {
-		c.finish(held.reply, held.outcome.Failed, nil)
+		c.finish(held.reply, held.failed, nil)
 	}
 }
-
-// holdResult keeps a result for the close of the last dialog. It is called with c.mu held.
-func (c *call) holdResult(reply wire.Reply, outcome Call) {
-	if c.held == nil {
-		c.held = &heldResult{reply.Clone(), outcome}
-		c.tellDialogs(outcome)
-	}
-}
-
-// tellDialogs is called with c.mu held.
-func (c *call) tellDialogs(outcome Call) {
-	for d := range c.dialogs {
-		select {
-		case d.finished <- outcome:
-		default:
-		}
-	}
-}
-
-// Finished receives when the child has answered or ended, or the harness has cancelled the call.
-func (d *Dialog) Finished() <-chan Call { return d.finished }
 
 // Close lets the call's result go to the harness. If the child has already
 // answered, [Server.Finished] is called now, so its note can tell of the answer.

@@ -3,7 +3,6 @@ package mcpbridge
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 )
@@ -115,9 +114,6 @@ func TestALateAnswerCounts(t *testing.T) {
 			request := c.running().expect(methodCallTool)
 			d := p.openDialog()
 			giveUp(c, member(request, "id"))
-			if outcome := <-d.Finished(); !outcome.Failed || !strings.Contains(outcome.Complaint, name) {
-				t.Errorf("the call ended as %+v", outcome)
-			}
 			eventually(t, "the child is free to be replaced", func() bool { return c.loans.Load() == 0 })
 			got := p.sees(d, "Allow it?")
 			p.answers(allowed)

@@ -26,6 +26,8 @@ type Caller struct {
 	Backends
 	// Standing is asked at each call, so that a revoke holds for the very next one.
 	Standing func() Standing
+	// Ask, if set, holds a call that lacks a grant while a person is asked. It reports whether they gave it.
+	Ask func(context.Context, *Refusal) bool
 	// Refused hears of each refusal, and Changed of each call that has changed something.
 	Refused func(*Refusal)
 	Changed func(method, subject string)
@@ -79,10 +81,15 @@ func (c *Caller) pass(ctx context.Context, m *Method, raw []byte) (any, error) {
 	}
 	params, invalid := m.decode(raw)
 	// Parameters can say which grant is needed, but their faults are no business of a caller who lacks it.
-	if refusal := m.refusal(standing.Grants, params, invalid == nil); refusal != nil {
-		return nil, refusal
+	refusal := m.refusal(standing.Grants, params, invalid == nil)
+	if refusal != nil && invalid == nil && c.Ask != nil {
+		if refusal.Method = m.Name; c.Ask(ctx, refusal) {
+			refusal = m.refusal(c.Standing().Grants, params, true)
+		}
 	}
-	if invalid != nil {
+	if refusal != nil {
+		return nil, refusal
+	} else if invalid != nil {
 		return nil, &coded{CodeInvalid, fmt.Errorf("%w; `paddock api %s` shows the parameters", invalid, m.Name)}
 	}
 	if standing.Trial && m.reachesPerson() {

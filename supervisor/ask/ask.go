@@ -48,7 +48,7 @@ type Dialog interface {
 
 // An Asker asks for one plugin in one session. Set its fields before it is used.
 type Asker struct {
-	Context context.Context // ends with the session; an answer counts even if the child has gone
+	Context context.Context // ends when the plugin leaves the session; an answer counts even if the child has gone
 	Plugin  func() *plugin.Plugin
 	// Open returns a dialog on a call to a child. The error is [mcpbridge.ErrNoCall] if there is none.
 	Open func(child string) (Dialog, error)
@@ -57,19 +57,18 @@ type Asker struct {
 	// Turn is shared by a session's askers, so that the person sees one question at a time.
 	Turn *sync.Mutex
 
-	mu        sync.Mutex
-	pending   []*Need // asked, or yet to be
-	granted   capability.Set
-	denied    capability.Set
-	dismissed capability.Set // during the present call
-	refusals  int            // during the present call
-	asked     []time.Time
+	mu       sync.Mutex
+	pending  []*Need // asked, or yet to be
+	granted  capability.Set
+	denied   capability.Set
+	refused  capability.Set // denied or dismissed during the present call
+	refusals int            // during the present call
+	asked    []time.Time
 }
 
 // A Need is a capability that a child waits for.
 type Need struct {
 	capability capability.Capability
-	child      plugin.Child
 	dialog     Dialog
 	choice     Choice
 	done       chan struct{}
@@ -87,21 +86,21 @@ func (n *Need) Wait(ctx context.Context) Choice {
 
 // Ask has the person asked about a capability, and does not wait. It returns nil if no question will be put.
 // duringCall reports whether the child is in a call at all.
-func (a *Asker) Ask(child plugin.Child, c capability.Capability) (_ *Need, duringCall bool) {
+func (a *Asker) Ask(child string, c capability.Capability) (_ *Need, duringCall bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if i := slices.IndexFunc(a.pending, func(n *Need) bool { return n.capability == c }); i >= 0 {
+	if i := slices.IndexFunc(a.pending, func(n *Need) bool { return n.capability.Covers(c) }); i >= 0 {
 		return a.pending[i], true
 	}
-	dialog, err := a.Open(child.Name)
+	dialog, err := a.Open(child)
 	if err != nil {
 		return nil, !errors.Is(err, mcpbridge.ErrNoCall)
 	}
-	if a.denied.Has(c) || a.dismissed.Has(c) || a.exhausted() || len(a.pending) >= maxQuestions {
+	if a.denied.Has(c) || a.refused.Covers(c) || a.exhausted() || len(a.pending) >= maxQuestions {
 		go dialog.Close() // closing may finish the call, which looks at the asker
 		return nil, true
 	}
-	n := &Need{capability: c, child: child, dialog: dialog, done: make(chan struct{})}
+	n := &Need{capability: c, dialog: dialog, done: make(chan struct{})}
 	if a.pending = append(a.pending, n); len(a.pending) == 1 {
 		go a.askPending()
 	}
@@ -120,7 +119,7 @@ func (a *Asker) askPending() {
 		a.Turn.Lock()
 		needs, q, exhausted := a.next()
 		choice := Unanswered
-		if !exhausted {
+		if !exhausted && a.Context.Err() == nil {
 			if choice = needs[0].dialog.Ask(a.Context, q); a.record(q.Needs, choice) != nil {
 				choice = Unanswered
 			}
@@ -135,13 +134,13 @@ func (a *Asker) askPending() {
 	}
 }
 
-// next takes the oldest need, and as many more of that child's as one question has room for.
+// next takes the oldest need, and as many more as one question has room for.
 func (a *Asker) next() (needs []*Need, q Question, exhausted bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, n := range a.pending {
-		larger, fits := newQuestion(a.Plugin(), n.child, q.Needs.With(n.capability))
-		if len(needs) == 0 || fits && n.child.Name == needs[0].child.Name {
+		larger, fits := newQuestion(a.Plugin(), append(slices.DeleteFunc(slices.Clone(q.Needs), n.capability.Covers), n.capability))
+		if len(needs) == 0 || fits {
 			needs, q = append(needs, n), larger
 		}
 	}
@@ -175,11 +174,11 @@ func (a *Asker) settle(needs []*Need, choice Choice) (more bool) {
 		a.refusals++
 	}
 	for _, n := range needs {
-		switch choice {
-		case Deny:
+		if !choice.Allows() {
+			a.refused = a.refused.With(n.capability)
+		}
+		if choice == Deny {
 			a.denied = a.denied.With(n.capability)
-		case Unanswered:
-			a.dismissed = a.dismissed.With(n.capability)
 		}
 	}
 	a.pending = slices.DeleteFunc(a.pending, func(n *Need) bool { return slices.Contains(needs, n) })
@@ -190,7 +189,7 @@ func (a *Asker) settle(needs []*Need, choice Choice) (more bool) {
 func (a *Asker) CallEnded() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.dismissed, a.refusals = nil, 0
+	a.refused, a.refusals = nil, 0
 }
 
 // Waiting reports whether a child waits for the person.
@@ -207,9 +206,9 @@ func (a *Asker) Granted() capability.Set {
 	return a.granted
 }
 
-// Denied reports whether the person has denied a capability in this session.
-func (a *Asker) Denied(c capability.Capability) bool {
+// Denied returns what the person has denied in this session.
+func (a *Asker) Denied() capability.Set {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.denied.Has(c)
+	return a.denied
 }

@@ -20,8 +20,6 @@ import (
 	"paddock/supervisor/plugin"
 )
 
-var server = plugin.Child{Kind: plugin.Server, TakesHost: true}
-
 func notion() *plugin.Plugin {
 	v := &plugin.Version{Manifest: &manifest.Plugin{Name: "notion"}}
 	return plugin.Resolve(&plugin.Record{Name: "notion", Approved: v}, v, plugin.Facts{UserHome: "/home/me"})
@@ -49,7 +47,7 @@ func askerOf(t *testing.T, p *person) *ask.Asker {
 }
 
 func allowed(t *testing.T, a *ask.Asker, host int) bool {
-	need, _ := a.Ask(server, capability.Capability(fmt.Sprintf("net:host%d.example", host)))
+	need, _ := a.Ask("server", capability.Capability(fmt.Sprintf("net:host%d.example", host)))
 	return need != nil && need.Wait(t.Context()).Allows()
 }
 
@@ -116,7 +114,7 @@ func TestAQuestionFitsTheSmallestDialog(t *testing.T) {
 		if err != nil {
 			t.Skip(err)
 		}
-		message := ask.NewQuestion(notion(), server, c).Message
+		message := ask.NewQuestion(notion(), c).Message
 		lines := strings.Split(message, "\n")
 		for _, line := range lines {
 			if len(lines) > 3 || utf8.RuneCountInString(line) > 76 {

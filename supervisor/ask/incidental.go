@@ -67,3 +67,19 @@ func Blames(complaint string, r sandbox.Refusal) bool {
 		return sign != "" && strings.Contains(complaint, sign)
 	})
 }
+
+// Missing returns the words that may be paths in a complaint that a file does not exist. They stand in quotes or between colons.
+func Missing(complaint string) (words []string) {
+	const most = 16
+	for line := range strings.Lines(complaint) {
+		if !strings.Contains(line, "ENOENT") && !strings.Contains(strings.ToLower(line), "no such file") {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(`'"‘’:`, r) }) {
+			if len(words) < most {
+				words = append(words, strings.TrimPrefix(strings.TrimSpace(word), "open "))
+			}
+		}
+	}
+	return words
+}

@@ -3,6 +3,7 @@ package ask
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -23,14 +24,14 @@ type Question struct {
 	Lasting string
 }
 
-// NewQuestion words what a child wants.
-func NewQuestion(p *plugin.Plugin, child plugin.Child, needs ...capability.Capability) Question {
-	q, _ := newQuestion(p, child, needs)
+// NewQuestion words what a plugin wants.
+func NewQuestion(p *plugin.Plugin, needs ...capability.Capability) Question {
+	q, _ := newQuestion(p, needs)
 	return q
 }
 
 // newQuestion also reports whether all of the needs can be shown whole.
-func newQuestion(p *plugin.Plugin, child plugin.Child, needs capability.Set) (_ Question, fits bool) {
+func newQuestion(p *plugin.Plugin, needs capability.Set) (_ Question, fits bool) {
 	var acts []string
 	for i, c := range needs {
 		verb, object := act(p, c)
@@ -47,12 +48,9 @@ func newQuestion(p *plugin.Plugin, child plugin.Child, needs capability.Set) (_ 
 	if len(who)+1+len(what) <= width {
 		lines = []string{who + " " + string(what)}
 	}
-	if wider := p.With(p.Grants.With(needs...)); wider.Exposed(wider.Widened(child)) {
-		if slices.ContainsFunc(needs, capability.Capability.IsNetwork) {
-			lines = append(lines, "It could send there any of your files that it can read.")
-		} else {
-			lines = append(lines, "It could send what it reads to the hosts that it reaches.")
-		}
+	// A grant is the whole plugin's, whichever of its children needs it.
+	if p.With(p.Grants.With(needs...)).Exposure() != "" {
+		lines = append(lines, warning(needs))
 	}
 	where := "in every project"
 	if !slices.ContainsFunc(needs, func(c capability.Capability) bool { return p.ScopeFor(c) == project.Everywhere }) {
@@ -61,6 +59,16 @@ func newQuestion(p *plugin.Plugin, child plugin.Child, needs capability.Set) (_ 
 		where = "in this project, and in part in every other"
 	}
 	return Question{needs, strings.Join(lines, "\n"), fmt.Sprintf("%s keeps this %s, until you revoke it.", p.Name, where)}, fits
+}
+
+func warning(needs capability.Set) string {
+	switch {
+	case !slices.ContainsFunc(needs, capability.Capability.IsNetwork):
+		return "It could send what it reads to the hosts that it reaches."
+	case len(needs.Hosts()) > 0:
+		return "It could send there any of your files that it can read."
+	}
+	return "It could pass on any of your files that it can read."
 }
 
 func act(p *plugin.Plugin, c capability.Capability) (verb, object string) {
@@ -77,10 +85,14 @@ func act(p *plugin.Plugin, c capability.Capability) (verb, object string) {
 	} else if port, ok := c.ListenPort(); ok && port != 0 {
 		return "listen on", fmt.Sprintf("localhost:%d", port)
 	} else if ok {
-		return "listen on", "a port of this machine"
+		return "listen on", "any port of localhost"
 	}
 	path, write, _ := c.Path()
-	if object = cmp.Or(short(path), "your workspace"); write || c == capability.WriteWorkspace {
+	object = cmp.Or(short(path), "your workspace")
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		object = "everything in " + object
+	}
+	if write || c == capability.WriteWorkspace {
 		return "read and write", object
 	}
 	return "read", object

@@ -37,9 +37,7 @@ func Requests(ctx context.Context, s *state.State, name string) ([]WaitingReques
 		if !slices.ContainsFunc(waiting, func(w WaitingRequest) bool {
 			return w.Plugin == r.Plugin && w.Capability == r.Capability && w.plugin.ScopeFor(w.Capability) == p.ScopeFor(r.Capability)
 		}) {
-			child := p.Child(r.Child)
-			child.TakesHost = true // it asked for one
-			q := ask.NewQuestion(p, child, r.Capability)
+			q := ask.NewQuestion(p, r.Capability)
 			waiting = append(waiting, WaitingRequest{r, q.Message, q.Lasting, p.ScopeFor(r.Capability) != project.Everywhere, p})
 		}
 	}

@@ -14,33 +14,44 @@ import (
 func (p *Plugin) MayAsk(c capability.Capability) bool {
 	path, _, isPath := c.Path()
 	switch {
-	case p.Trial || p.Profile != nil && p.Profile.ReadOnly || p.settled(c) || p.Grants.Has(c) || p.withheld[c] != "":
+	case p.Trial || p.Profile != nil && p.Profile.ReadOnly || p.Policy.NoQuestions || p.Denies(c) != "":
 		return false
-	case p.Policy.NoQuestions || p.Denies(c) != "":
+	case p.overlapsRefused(c) || p.Grants.Covers(c) || p.Grants.Covers(p.relative(c)) || p.withheld[c] != "":
 		return false
 	case isPath:
-		return strings.HasPrefix(path, "/") && path != "/" && !paths.Within(p.UserHome, path)
+		return strings.HasPrefix(path, "/") && !p.holdsHome(path)
 	case c == capability.WriteWorkspace:
 		return p.answers[capability.ReadWorkspace].Decision != Refused
 	}
 	return c == capability.ReadWorkspace || c.IsNetwork() && c != capability.NetAny && c.Sensitive() == ""
 }
 
-// settled reports whether an answer about a folder or host that a capability is a part of has decided it.
-func (p *Plugin) settled(c capability.Capability) bool {
-	path, writes, isPath := c.Path()
-	relative, _, _ := p.relative(c).Path()
+func (p *Plugin) holdsHome(path string) bool { return path == "/" || paths.Within(p.UserHome, path) }
+
+// overlapsRefused reports whether a grant would give some of what the person has refused.
+func (p *Plugin) overlapsRefused(c capability.Capability) bool {
 	host, isHost := c.Host()
 	for other, answer := range p.answers {
-		folder, forWriting, isFolder := other.Path()
-		inFolder := isPath && isFolder && (paths.Within(path, folder) || paths.Within(relative, folder))
-		if answer.Decision == Refused && (other == c || inFolder && (writes || !forWriting) || isHost && (capability.Set{other}).CoversHost(host)) {
-			return true
-		} else if inFolder && (forWriting || !writes) && p.Grants.Has(other) { // a child from before the grant is about to be replaced
+		if answer.Decision == Refused && (other == c || isHost && (capability.Set{other}).CoversHost(host) || p.sharesFiles(c, other)) {
 			return true
 		}
 	}
 	return false
+}
+
+// sharesFiles reports whether the grant of a path would allow some of what another capability does.
+// The whole home folder does not count: refusing that, like refusing net:any, says nothing about its parts.
+func (p *Plugin) sharesFiles(c, other capability.Capability) bool {
+	path, write, isPath := c.Path()
+	folder, forWriting, _ := other.Path()
+	if other == capability.ReadWorkspace || other == capability.WriteWorkspace {
+		folder, forWriting = p.Workspace, other == capability.WriteWorkspace
+	}
+	if !isPath || folder == "" || forWriting && !write {
+		return false
+	}
+	folder = p.Absolute(folder)
+	return !p.holdsHome(folder) && (paths.Within(path, folder) || paths.Within(folder, path))
 }
 
 // ScopeFor returns where a lasting answer about a capability holds: in the project if it is
@@ -87,12 +98,4 @@ func (p *Plugin) takeSessionGrants() {
 			nilmap.Set(&p.answers, c, p.grantOf(c))
 		}
 	}
-}
-
-// Widened returns a child of another snapshot as this one has it. That of a single run tool stays as it is.
-func (p *Plugin) Widened(child Child) Child {
-	if child.OneShot {
-		return child
-	}
-	return p.Child(child.Name)
 }

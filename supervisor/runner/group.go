@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,12 +21,13 @@ const LogSource = "paddock"
 
 // A Group is the runners of one installed plugin.
 type Group struct {
-	env     *Env
-	name    string
-	log     *pluginlog.Log
-	asker   *ask.Asker
-	current atomic.Pointer[plugin.Plugin]
-	members atomic.Pointer[[]member] // in the order of the plugin's children
+	env        *Env
+	name       string
+	log        *pluginlog.Log
+	asker      *ask.Asker
+	stopAsking context.CancelFunc
+	current    atomic.Pointer[plugin.Plugin]
+	members    atomic.Pointer[[]member] // in the order of the plugin's children
 	// backends may be called once the workspace is final.
 	backends func() *backends
 	folder   sharedFolder
@@ -43,7 +45,7 @@ func NewGroup(env *Env, p *plugin.Plugin) *Group {
 	g.log.Conceal(p.Secrets())
 	g.current.Store(p)
 	g.members.Store(&[]member{})
-	g.asker = g.newAsker()
+	g.asker, g.stopAsking = g.newAsker()
 	g.backends = sync.OnceValue(g.newBackends)
 	return g
 }
@@ -113,6 +115,7 @@ func (g *Group) Reports() (reports []store.ChildReport) {
 
 // Close stops all the plugin's processes together, and returns when they are gone.
 func (g *Group) Close(reason error) {
+	g.stopAsking()
 	var stops sync.WaitGroup
 	for _, m := range *g.members.Load() {
 		stops.Go(func() { m.close(reason) })

@@ -29,6 +29,7 @@ func (g *Group) caller(j *journal) host.Caller {
 			snapshot := g.Plugin()
 			return host.Standing{API: snapshot.Manifest.API, Grants: snapshot.Grants, Trial: snapshot.Trial}
 		},
+		Ask:     j.holdCall,
 		Refused: j.refusedCall,
 		Changed: j.changed,
 	}

@@ -140,7 +140,7 @@ func (j *journal) flush(a *activity) {
 	j.mu.Lock()
 	tallies, seen, junk := j.tallies, j.seen, j.junkLines
 	refusals := j.takeRefusals()
-	a.requests, j.waiting = append(a.requests, j.waiting...), nil
+	a.requests = append(a.requests, j.takeWaiting()...)
 	a.entries = append(a.entries, j.takeChanges()...)
 	minute := store.Minute{Plugin: j.group.name, Start: time.Now(), Crashes: j.crashes}
 	j.tallies, j.seen, j.junkLines, j.crashes = nil, nil, 0, 0

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,8 +13,10 @@ import (
 	"paddock/capability/host"
 	"paddock/manifest/plain"
 	"paddock/sandbox"
+	"paddock/sandbox/paths"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/policy"
+	"paddock/supervisor/project"
 	"paddock/supervisor/store"
 )
 
@@ -28,7 +31,7 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 	}
 	switch raw.Access {
 	case sandbox.Writing:
-		raw.Target = s.grantable(raw.Target)
+		raw.Target = s.grantable(p, raw.Target)
 	case sandbox.Removing:
 		raw.Target = filepath.Dir(raw.Target)
 	}
@@ -37,10 +40,13 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 	if what := r.Needs.Sensitive(); what != "" && r.Why == "" {
 		r.Why = "that is " + what + ", so Paddock does not offer it"
 	}
-	if _, _, isPath := r.Needs.Path(); !isPath || r.Why != "" {
+	path, write, isPath := r.Needs.Path()
+	if !isPath || r.Why != "" {
 		return r
 	}
-	if raw.Access == sandbox.Removing && s.isWide(raw.Target) {
+	if write && changesCommands(path) {
+		r.Why = "your commands are found there, so Paddock does not offer it"
+	} else if raw.Access == sandbox.Removing && s.isWide(p, raw.Target) {
 		r.Needs, r.Why = "", "that takes a grant of all of its folder, which is too wide"
 	} else if p.Grants.Has(r.Needs) {
 		r.Why = "that is granted, but this act takes a grant of its folder"
@@ -94,8 +100,8 @@ func (s *State) refusal(p *plugin.Plugin, child string, raw sandbox.Refusal) sto
 }
 
 // grantable returns what must be writable for path to be written: a file that
-// is yet to be made needs its folder, unless that is as wide as a home folder.
-func (s *State) grantable(path string) string {
+// is yet to be made needs its folder, unless that is wide.
+func (s *State) grantable(p *plugin.Plugin, path string) string {
 	existing := path
 	for existing != filepath.Dir(existing) {
 		if _, err := os.Lstat(existing); err == nil {
@@ -103,15 +109,38 @@ func (s *State) grantable(path string) string {
 		}
 		existing = filepath.Dir(existing)
 	}
-	if s.isWide(existing) {
+	if s.isWide(p, existing) {
 		return path
 	}
 	return existing
 }
 
-func (s *State) isWide(folder string) bool {
+// MayOffer reports whether the grant of a folder may be offered for the sake of some files in it.
+func (s *State) MayOffer(p *plugin.Plugin, c capability.Capability) bool {
+	folder, write, _ := c.Path()
+	return !s.isWide(p, folder) && (!write || !changesCommands(folder))
+}
+
+// isWide reports whether a folder holds too much to be offered for the sake of a file in it. Such are
+// the home folder, /tmp and its like, those above the workspace, and those with protected paths, such as ~/.config.
+func (s *State) isWide(p *plugin.Plugin, folder string) bool {
+	holds := func(path string) bool { return path != folder && paths.Within(path, folder) }
 	_, err := s.FitWorkspace(folder)
-	return err != nil || folder == os.TempDir() || folder == "/tmp" || folder == "/var/tmp"
+	return err != nil || filepath.Dir(folder) == "/" || folder == os.TempDir() || folder == "/var/tmp" ||
+		holds(p.Workspace) || slices.ContainsFunc(s.site().Protected.Hidden, holds)
+}
+
+// changesCommands reports whether writing a path could replace a command that the person types.
+// A harness may have a shorter PATH than their shell, so the usual folders always count.
+func changesCommands(path string) bool {
+	folders := append(filepath.SplitList(os.Getenv("PATH")), Absolute("~/.local/bin"), Absolute("~/bin"))
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		if !filepath.IsAbs(folder) {
+			return false
+		}
+		folder = project.RealPrefix(folder)
+		return folder == filepath.Dir(path) || paths.Within(folder, path)
+	})
 }
 
 // Advice is [store.Refusal.Cause] with the command that allows it, if there is one. It is for people, never agents.

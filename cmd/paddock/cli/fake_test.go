@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -125,8 +124,7 @@ var fakeTools = map[string]func(arg string) (string, error){
 		var dials sync.WaitGroup
 		for address := range strings.FieldsSeq(addresses) {
 			dials.Go(func() {
-				wait, _ := time.ParseDuration(cmp.Or(os.Getenv("DIAL_TIMEOUT"), "20s"))
-				if conn, err := net.DialTimeout("tcp", address, wait); err == nil {
+				if conn, err := net.DialTimeout("tcp", address, 20*time.Second); err == nil {
 					greeted.Add(1)
 					conn.Close()
 				}

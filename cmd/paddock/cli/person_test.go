@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -31,6 +32,8 @@ func (p *person) fillIn(ctx context.Context, request *mcp.ElicitRequest) (*mcp.E
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	case <-time.After(timeout): // the client cannot close while a question is open
+		return nil, fmt.Errorf("the script has no answer to %q", request.Params.Message)
 	case answer := <-p.answers:
 		if answer == "decline" || answer == "cancel" {
 			return &mcp.ElicitResult{Action: answer}, nil
