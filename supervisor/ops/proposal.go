@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"paddock/capability"
 	"paddock/manifest/bounded"
@@ -57,10 +58,16 @@ func (r *Review) Proposals() (proposals []Proposal) {
 	}
 	proposals = append(proposals, r.propose(inLogins, "that login names it")...)
 	proposals = append(proposals, r.propose(needs.Hosts(words), "its settings name it")...)
+	doubtful := false
 	if len(p.Manifest.Allow.Hosts())+len(proposals) == 0 && !p.Manifest.Allow.Has(capability.NetAny) && !p.Manifest.Recipe {
-		proposals = r.propose(needs.HostInCode(roots, topics), "its code names it")
+		guess := needs.HostInCode(roots, topics)
+		proposals = r.propose(guess, "its code names it")
+		doubtful = slices.ContainsFunc(guess.Hosts(), func(host string) bool { return !strings.HasPrefix(host, "api.") })
 	}
 	proposals = append(proposals, r.propose(ownPrograms(needs.ProgramsInCode(roots, topics)), "its code runs it")...)
+	if doubtful { // a wrong host costs one more question, but a token that is bound to it fails every call
+		return proposals
+	}
 	return append(proposals, r.proposeBindings(r.Plugin.Grants, proposals)...)
 }
 
