@@ -40,7 +40,7 @@ func remoteEndpoint(address string) (endpoint.Endpoint, error) {
 	case err != nil && strings.Contains(address, "{"):
 		return endpoint.Endpoint{}, errors.New("the URL's host must be written out, since approval says where calls go; only its path and query can hold settings")
 	case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "":
-		return endpoint.Endpoint{}, errors.New("that is not a server's URL; write one such as https://mcp.example.com/mcp")
+		return endpoint.Endpoint{}, errors.New("a server's URL must be written like https://mcp.example.com/mcp")
 	case u.User != nil:
 		return endpoint.Endpoint{}, errors.New("the URL holds a user or password; send them in an Authorization header instead")
 	}
@@ -59,7 +59,7 @@ func remoteEndpoint(address string) (endpoint.Endpoint, error) {
 // isNearby reports whether a host is this machine or, by its address or name, on a private network.
 func isNearby(to endpoint.Endpoint) bool {
 	if address, ok := to.Address(); ok {
-		return to.IsLocal() || address.IsPrivate() || address.Is4() && address.As4()[0] == 100 && address.As4()[1]&0xc0 == 64 // Tailscale's
+		return to.IsLocal() || endpoint.IsPrivate(address)
 	}
 	return to.IsLocal() || !strings.Contains(to.Host, ".") ||
 		slices.ContainsFunc([]string{".local", ".internal", ".lan", ".home.arpa", ".ts.net"}, func(suffix string) bool { return strings.HasSuffix(to.Host, suffix) })

@@ -17,8 +17,8 @@ func TestRemoteURLs(t *testing.T) {
 		"https://${settings.tenant}.example.com/":         "must be written out",
 		"https://example.com${settings.rest}":             "must be written out",
 		"https://*.example.com/":                          "wildcard",
-		"example.com/mcp?key=hunter2":                     "not a server's URL",
-		"ws://localhost:1":                                "not a server's URL",
+		"example.com/mcp?key=hunter2":                     "must be written like",
+		"ws://localhost:1":                                "must be written like",
 	} {
 		got := string(Server{URL: address}.Needs())
 		if err := CheckURL(address); err != nil {

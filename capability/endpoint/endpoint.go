@@ -94,6 +94,11 @@ func (e Endpoint) IsLocal() bool {
 	return address.IsLoopback() || strings.HasSuffix("."+e.Host, "."+Localhost)
 }
 
+// IsPrivate reports whether an address is one for private networks. That includes carriers' range, which Tailscale uses.
+func IsPrivate(address netip.Addr) bool {
+	return address.IsPrivate() || netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64}), 10).Contains(address)
+}
+
 // Covers reports whether e includes wanted. A star stands for exactly one label, and a missing port for every port.
 func (e Endpoint) Covers(wanted Endpoint) bool {
 	if e.Port != 0 && e.Port != wanted.Port {

@@ -23,13 +23,11 @@ const (
 	thisMachine
 )
 
-var carrierNAT = netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64}), 10) // also Tailscale's
-
 func reachOf(address netip.Addr) reach {
 	switch address = address.Unmap(); {
 	case address.IsLoopback() || address.IsUnspecified():
 		return thisMachine
-	case address.IsPrivate() || carrierNAT.Contains(address) || !address.IsGlobalUnicast():
+	case endpoint.IsPrivate(address) || !address.IsGlobalUnicast():
 		return private
 	}
 	return public
