@@ -38,7 +38,7 @@ func serveRemote(t *testing.T, handler http.Handler) (*rig, *httptest.Server) {
 
 func dialServer(t *testing.T, server *httptest.Server) (*Link, error) {
 	address, _ := url.Parse(server.URL + "/mcp")
-	return Dial(t.Context(), overhttp.Server{URL: address, HTTP: server.Client()}, LinkOptions{})
+	return Dial(t.Context(), overhttp.Server{URL: address, HTTP: server.Client(), Disconnect: server.Client().CloseIdleConnections}, LinkOptions{})
 }
 
 func TestRemoteServersOfEveryTransport(t *testing.T) {
@@ -199,5 +199,24 @@ func TestAForgottenSessionIsOpenedAgain(t *testing.T) {
 	want := "initialize notifications/initialized resources/subscribe" + strings.Repeat(" tools/call", 4)
 	if heard := f.then(func() {}); heard != want {
 		t.Errorf("the server heard %s", heard)
+	}
+}
+
+func TestAnOlderServerMayFailAtDiscoverInAnyWay(t *testing.T) {
+	for _, status := range []int{200, 202, 403, 500, 501} {
+		f := &flaky{}
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Mcp-Method") == methodDiscover {
+				w.WriteHeader(status)
+			} else {
+				f.ServeHTTP(w, r)
+			}
+		}))
+		if link, err := dialServer(t, server); err != nil {
+			t.Errorf("after %d: %v", status, err)
+		} else {
+			link.Close()
+		}
+		server.Close()
 	}
 }

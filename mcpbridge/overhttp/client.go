@@ -15,7 +15,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +39,8 @@ type Server struct {
 	URL *url.URL
 	// HTTP adds the credentials, and decides which redirects are followed.
 	HTTP *http.Client
+	// Disconnect closes all of that client's connections.
+	Disconnect func()
 }
 
 // A Client talks to one server. It is safe for concurrent use.
@@ -118,13 +119,17 @@ func (c *Client) send(ctx context.Context, s *session, m *Message, receive func(
 
 // orRefusal turns an HTTP error into the answer to m, if that is how the server meant it.
 func (c *Client) orRefusal(m *Message, err error) error {
-	status := (*StatusError)(nil)
-	if m.id == nil || !wrongTransport(err) || !errors.As(err, &status) {
+	if err == nil || m.id == nil {
 		return err
 	}
-	refusal := wire.Reply{Error: jsonscan.Parse(status.body).Get("error")}
+	var refusal wire.Reply
+	status, hasStatus := errors.AsType[*StatusError](err)
+	if wrongTransport(err) {
+		refusal.Error = jsonscan.Parse(status.body).Get("error")
+	}
 	if _, sound := refusal.Failure(); refusal.Error == nil || !sound {
-		if m.method != "server/discover" {
+		// Older servers fail at server/discover in every way, and initialize will show any real fault.
+		if m.method != "server/discover" || errors.As(err, new(Explained)) || hasStatus && status.Code == http.StatusTooManyRequests {
 			return err
 		}
 		refusal = wire.Fail(jsonrpc.CodeMethodNotFound, "%v", err)
@@ -243,7 +248,7 @@ func (c *Client) Close() {
 			response.Body.Close()
 		}
 	}
-	c.server.HTTP.CloseIdleConnections()
+	c.server.Disconnect()
 }
 
 func (c *Client) newRequest(ctx context.Context, method string, s *session, m *Message) *http.Request {

@@ -52,6 +52,29 @@ func (d *Dialer) WithGrants(granted func(endpoint.Endpoint) bool) *Dialer {
 	return &own
 }
 
+// Until returns a dialer whose connections are all closed when ctx ends, whether they are in use or in a pool.
+func (d *Dialer) Until(ctx context.Context) *Dialer {
+	own := *d
+	own.Connect = func(dialing context.Context, network, address string) (net.Conn, error) {
+		conn, err := d.Connect(dialing, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{conn, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
+	}
+	return &own
+}
+
+type watchedConn struct {
+	net.Conn
+	unwatch func() bool
+}
+
+func (c watchedConn) Close() error {
+	c.unwatch()
+	return c.Conn.Close()
+}
+
 // A RefusedError is a connection that the host's own grant does not allow.
 type RefusedError struct{ Reason string }
 

@@ -163,6 +163,11 @@ func (in *SignIn) audit(ctx context.Context, outcome string) error {
 	})
 }
 
+// SignInTo returns the sign-in to a remote server of the version that was tried.
+func (t *Trial) SignInTo(child plugin.Child) (*SignIn, error) {
+	return newSignIn(t.review.state, t.Plugin, child)
+}
+
 // SignIn has login sign in to each server that refused the trial for want of that, and then repeats the trial.
 func (t *Trial) SignIn(ctx context.Context, login func(*SignIn) error) error {
 	needing := slices.DeleteFunc(slices.Clone(t.Listings), func(l Listing) bool { return !errors.Is(l.Err, remote.ErrSignIn) })
@@ -170,7 +175,7 @@ func (t *Trial) SignIn(ctx context.Context, login func(*SignIn) error) error {
 		return nil
 	}
 	for _, listing := range needing {
-		in, err := newSignIn(t.review.state, t.Plugin, listing.Child)
+		in, err := t.SignInTo(listing.Child)
 		if err != nil {
 			return err
 		} else if err := login(in); err != nil {

@@ -29,8 +29,20 @@ const (
 type resource struct {
 	oauthex.ProtectedResourceMetadata
 	metadataURL string   // empty if it has no metadata, as before 2025-06-18
+	issuer      string   // its provider
 	scopes      []string // those that it asks for
+	open        bool     // it has no metadata, and is not known to have refused a request
 	reach       reach
+}
+
+// OffersSignIn reports whether the server publishes a way to sign in. If that cannot be found out, it may have one.
+func (s *Server) OffersSignIn(ctx context.Context) bool {
+	r, err := s.discover(ctx, signIn{})
+	if err != nil || r.metadataURL != "" {
+		return true
+	}
+	provider, _ := s.providerOf(ctx, r) // many servers answer any path with something
+	return provider != nil
 }
 
 // discover greets the server with no token, and reads the metadata that its refusal points at.
@@ -43,7 +55,7 @@ func (s *Server) discover(ctx context.Context, last signIn) (r resource, err err
 	}
 	response.Body.Close()
 	challenge := challengeIn(response.Header)
-	r.Resource = s.origin() + s.URL.EscapedPath()
+	r.Resource, r.issuer = s.origin()+s.URL.EscapedPath(), s.origin()
 	places := []string{cmp.Or(challenge["resource_metadata"], last.Metadata), s.origin() + wellKnown + strings.TrimSuffix(s.URL.EscapedPath(), "/"), s.origin() + wellKnown}
 	for _, place := range places {
 		if found, err := s.readMetadata(ctx, place, &r); err != nil {
@@ -52,9 +64,7 @@ func (s *Server) discover(ctx context.Context, last signIn) (r resource, err err
 			break
 		}
 	}
-	if r.metadataURL == "" && response.StatusCode < http.StatusMultipleChoices && last.Wanted == nil {
-		return r, fmt.Errorf("%s asks for no sign-in", s.URL.Host)
-	}
+	r.open = r.metadataURL == "" && response.StatusCode < http.StatusMultipleChoices && last.Wanted == nil
 	if r.scopes = union(strings.Fields(challenge["scope"]), last.Wanted); r.scopes == nil {
 		r.scopes = r.ScopesSupported
 	}
@@ -114,26 +124,26 @@ func (s *Server) readMetadata(ctx context.Context, place string, r *resource) (f
 	} else if !covers(metadata.Resource, s.URL) {
 		return false, fmt.Errorf("%s asks for a token that is meant for %.200q, which it could then use there", s.URL.Host, metadata.Resource)
 	}
-	r.ProtectedResourceMetadata, r.metadataURL = metadata, place
+	r.ProtectedResourceMetadata, r.metadataURL, r.issuer = metadata, place, metadata.AuthorizationServers[0]
 	return true, nil
 }
 
-// providerOf returns the metadata of the server's provider. In 2025-03-26 that was the server's
-// own, whatever issuer it named, and a server with none had its endpoints in fixed places.
+// providerOf returns the metadata of the server's provider, or nil if there is none.
 func (s *Server) providerOf(ctx context.Context, r resource) (provider *oauthex.AuthServerMeta, err error) {
-	issuer := s.origin()
-	if r.metadataURL != "" {
-		issuer = r.AuthorizationServers[0]
-	} else if found, err := s.fetch(ctx, r.reach, issuer+"/.well-known/oauth-authorization-server", &provider); err != nil {
-		return nil, err
-	} else if found && provider != nil && sameOrigin(provider.Issuer, s.URL) {
-		return provider, nil
+	if r.metadataURL == "" { // in 2025-03-26 the server was its own provider, whatever issuer it named
+		if found, err := s.fetch(ctx, r.reach, r.issuer+"/.well-known/oauth-authorization-server", &provider); err != nil {
+			return nil, err
+		} else if found && provider != nil && sameOrigin(provider.Issuer, s.URL) {
+			return provider, nil
+		}
 	}
-	if provider, err = auth.GetAuthServerMetadata(ctx, issuer, s.providerClient(r.reach)); provider != nil || err != nil {
-		return provider, err
-	}
+	return auth.GetAuthServerMetadata(ctx, r.issuer, s.providerClient(r.reach))
+}
+
+// fixedEndpoints are where 2025-03-26 has those of a provider with no metadata.
+func fixedEndpoints(issuer string) *oauthex.AuthServerMeta {
 	base := strings.TrimSuffix(issuer, "/")
-	return &oauthex.AuthServerMeta{Issuer: issuer, AuthorizationEndpoint: base + "/authorize", TokenEndpoint: base + "/token", RegistrationEndpoint: base + "/register"}, nil
+	return &oauthex.AuthServerMeta{Issuer: issuer, AuthorizationEndpoint: base + "/authorize", TokenEndpoint: base + "/token", RegistrationEndpoint: base + "/register"}
 }
 
 func sameOrigin(address string, server *url.URL) bool {

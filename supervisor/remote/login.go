@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -30,10 +29,33 @@ type Client struct {
 	Unattended bool `json:"unattended,omitempty"`
 }
 
+// Choices are what the person has said about signing in. Each holds for later sign-ins too, until they give another.
+type Choices struct {
+	Client Client   `json:"client,omitzero"`
+	Scopes []string `json:"scopes,omitempty"` // in place of those that the server asks for
+}
+
+// Choose keeps choices for the next sign-in, unless there is a sign-in already.
+func (s *Server) Choose(ctx context.Context, choices Choices) error {
+	return s.choose(ctx, choices, "")
+}
+
+// choose binds the client to the provider with that token URL or, if that is empty, to the next one.
+func (s *Server) choose(ctx context.Context, choices Choices, tokenURL string) error {
+	if choices.Client == (Client{}) && len(choices.Scopes) == 0 {
+		return nil
+	}
+	return s.update(ctx, func(in *signIn) error {
+		if in.AccessToken == "" {
+			in.Chosen, in.TokenURL = choices, tokenURL
+		}
+		return nil
+	})
+}
+
 // LoginOptions say how to sign in.
 type LoginOptions struct {
-	Client Client   // if empty, that of the last sign-in
-	Scopes []string // in place of those that the server asks for
+	Choices
 	// Show is given the address for the person's browser. It must not block.
 	Show func(address string)
 	// Pasted gives the address at which a browser on another machine ended. It may be nil.
@@ -42,7 +64,7 @@ type LoginOptions struct {
 
 // Login signs in, and saves the tokens. Until it has succeeded, an earlier sign-in stays as it is.
 func (s *Server) Login(ctx context.Context, options LoginOptions) error {
-	if s.Header.Get("Authorization") != "" {
+	if s.hasOwnToken() {
 		return fmt.Errorf("%s is sent an Authorization header, which takes the place of a sign-in", s.Name)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, fmt.Errorf("the sign-in was not finished within %v", loginTimeout))
@@ -55,28 +77,35 @@ func (s *Server) Login(ctx context.Context, options LoginOptions) error {
 	if err != nil {
 		return err
 	}
-	in := signIn{Origin: s.origin(), Reach: r.reach, Resource: r.Resource, Metadata: r.metadataURL, Scopes: options.Scopes}
-	if len(in.Scopes) == 0 {
-		in.Scopes = union(last.Scopes, r.scopes)
-	}
 	provider, err := s.providerOf(ctx, r)
 	if err != nil {
 		return fmt.Errorf("reading its provider's metadata: %w", err)
+	} else if provider == nil && r.open {
+		return fmt.Errorf("%s asks for no sign-in", s.URL.Host)
+	} else if provider == nil {
+		provider = fixedEndpoints(r.issuer)
+	}
+	in := signIn{Origin: s.origin(), Reach: r.reach, Resource: r.Resource, Metadata: r.metadataURL, TokenURL: provider.TokenEndpoint, Chosen: options.Choices}
+	if len(in.Chosen.Scopes) == 0 {
+		in.Chosen.Scopes = last.Chosen.Scopes
+	}
+	if in.Scopes = in.Chosen.Scopes; in.Scopes == nil {
+		in.Scopes = union(last.Scopes, r.scopes)
 	}
 	// A client's secret belongs to one provider, whichever the server names later.
-	if in.Client = options.Client; in.Client == (Client{}) && last.TokenURL == provider.TokenEndpoint {
-		in.Client = last.Client
+	if in.Chosen.Client == (Client{}) && (last.TokenURL == "" || last.TokenURL == in.TokenURL) {
+		in.Chosen.Client = last.Chosen.Client
 	}
-	in.ClientID, in.Secret, in.TokenURL = in.Client.ID, in.Client.Secret, provider.TokenEndpoint
+	in.ClientID, in.Secret = in.Chosen.Client.ID, in.Chosen.Client.Secret
 	if in.Style = oauth2.AuthStyleInParams; in.Secret != "" {
 		in.Style = styleOf(authMethod(provider, true))
 	}
 	switch {
-	case in.Client.Unattended:
-		if err = s.renew(&in); errors.Is(err, ErrSignIn) {
-			err = fmt.Errorf("the provider did not accept the client %q with that secret", in.ClientID)
+	case in.Chosen.Client.Unattended:
+		if err = s.fetchTokens(&in); err != nil {
+			err = fmt.Errorf("the client %q got no token: %w", in.ClientID, err)
 		}
-	case in.Client.ID == "" && provider.RegistrationEndpoint == "":
+	case in.ClientID == "" && provider.RegistrationEndpoint == "":
 		err = fmt.Errorf("its provider does not let a client register itself; register one there, and run `paddock login %s --client-id ID --redirect URL`", s.Name)
 	default:
 		err = s.authorize(ctx, provider, &in, options)
@@ -97,7 +126,7 @@ func (s *Server) authorize(ctx context.Context, provider *oauthex.AuthServerMeta
 	} else if err := in.Reach.allows(page); err != nil {
 		return err
 	}
-	back, err := listenForCallback(in.Client.Redirect)
+	back, err := listenForCallback(in.Chosen.Client.Redirect)
 	if err != nil {
 		return err
 	}
@@ -127,7 +156,7 @@ func (s *Server) authorize(ctx context.Context, provider *oauthex.AuthServerMeta
 	}
 	token, err := config.Exchange(context.WithValue(ctx, oauth2.HTTPClient, s.providerClient(in.Reach)), answer.Get("code"), resource, oauth2.VerifierOption(verifier))
 	if err != nil {
-		return fmt.Errorf("its provider gave no token: %w", err)
+		return fmt.Errorf("the browser's code got no token: %w", withoutBody(err))
 	}
 	in.take(token)
 	return nil

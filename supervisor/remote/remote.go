@@ -1,12 +1,13 @@
 // Package remote reaches an MCP server at a URL with the person's credentials:
 // the headers that they gave, or the tokens of a sign-in.
 //
-// Start with [Server.Client], which adds them to each request. [Server.Login] signs
+// Start with [Server.Open], which adds them to each request. [Server.Login] signs
 // in, and tokens.go renews the tokens once for all of Paddock's processes.
 package remote
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -44,19 +45,25 @@ type Server struct {
 	// TokenFile holds the sign-in. Its folder is made when needed.
 	TokenFile string
 	Dialer    *egress.Dialer
-	// Masker is told of each token before that is sent. It may be nil.
+	// Masker is told of each token before that is sent.
 	Masker *mask.Masker
 
 	cached   atomic.Pointer[cachedSignIn]
 	updating sync.Mutex
 }
 
-// Client returns an HTTP client for the server, which sends nothing to any other origin.
-func (s *Server) Client() *http.Client {
-	base := s.Dialer.Transport()
+// Open returns the way to the server. Its HTTP client sends nothing to any other origin.
+func (s *Server) Open() overhttp.Server {
+	connected, disconnect := context.WithCancel(context.Background())
+	base := s.Dialer.Until(connected).Transport()
 	base.MaxIdleConns, base.MaxIdleConnsPerHost = 32, 32
 	base.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second} // or after a change of network, calls would wait on a dead connection
-	return &http.Client{Transport: &authorizer{s, base}, CheckRedirect: s.checkRedirect}
+	client := &http.Client{Transport: &authorizer{s, base}, CheckRedirect: s.checkRedirect}
+	return overhttp.Server{URL: s.URL, HTTP: client, Disconnect: func() {
+		disconnect()
+		s.updating.Lock() // waits for a renewal, whose tokens would be lost if the process ended now
+		defer s.updating.Unlock()
+	}}
 }
 
 func (s *Server) checkRedirect(next *http.Request, via []*http.Request) error {
@@ -77,6 +84,14 @@ func (a *authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !overhttp.SameOrigin(request.URL, s.URL) {
 		return nil, fmt.Errorf("%s is not the server's origin", request.URL.Host)
 	}
+	// DELETE ends a session, often just before the harness kills Paddock. A renewal begun now might never be saved.
+	if request.Method == http.MethodDelete {
+		in, err := s.current()
+		if err != nil {
+			return nil, err
+		}
+		return a.base.RoundTrip(s.withCredentials(request, in.AccessToken))
+	}
 	token, renewed, err := s.accessToken(request.Context(), "")
 	for attempt := 1; err == nil; attempt++ {
 		response, sendErr := a.base.RoundTrip(s.withCredentials(request, token))
@@ -94,13 +109,6 @@ func (a *authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, overhttp.Explained{Err: err}
 }
 
-// CloseIdleConnections also waits for a renewal, whose tokens would be lost if the process ended now.
-func (a *authorizer) CloseIdleConnections() {
-	a.base.CloseIdleConnections()
-	a.server.updating.Lock()
-	defer a.server.updating.Unlock()
-}
-
 func (s *Server) withCredentials(request *http.Request, token string) *http.Request {
 	sent := *request
 	sent.Header = make(http.Header, len(s.Header)+len(request.Header)+2)
@@ -108,6 +116,7 @@ func (s *Server) withCredentials(request *http.Request, token string) *http.Requ
 	maps.Copy(sent.Header, s.Header)
 	maps.Copy(sent.Header, request.Header)
 	if token != "" {
+		s.Masker.Add(token)
 		sent.Header["Authorization"] = []string{"Bearer " + token}
 	}
 	if request.GetBody != nil {
@@ -133,7 +142,7 @@ func challengeIn(header http.Header) map[string]string {
 // refusal words the server's refusal of the credentials, and notes what it asks for, for the next sign-in.
 func (s *Server) refusal(request *http.Request, response *http.Response) error {
 	challenge := challengeIn(response.Header)
-	if s.Header.Get("Authorization") != "" || len(s.Header) > 0 && challenge["resource_metadata"] == "" && !s.SignedIn() {
+	if s.hasOwnToken() || len(s.Header) > 0 && challenge["resource_metadata"] == "" && !s.SignedIn() {
 		return fmt.Errorf("%s answered %s to the headers that it was sent\nThe person can give new values with `paddock secret`; `paddock show %s` names them",
 			s.URL.Host, response.Status, strings.Split(s.Name, ".")[0])
 	}
@@ -144,11 +153,18 @@ func (s *Server) refusal(request *http.Request, response *http.Response) error {
 			return nil
 		})
 	}
-	if response.StatusCode == http.StatusForbidden {
-		return s.needsSignIn(fmt.Sprintf(" that allows more (%.200q)", challenge["scope"]))
+	if response.StatusCode != http.StatusForbidden {
+		return s.needsSignIn("")
 	}
-	return s.needsSignIn("")
+	err := s.needsSignIn(fmt.Sprintf(" that allows more (%.200q)", challenge["scope"]))
+	if in, _ := s.read(); in.Chosen.Scopes != nil {
+		return fmt.Errorf("%w, and must name all its scopes with --scope, since they have limited it to %q", err, strings.Join(in.Chosen.Scopes, " "))
+	}
+	return err
 }
+
+// hasOwnToken reports whether the person has given an Authorization header, which takes the place of a sign-in.
+func (s *Server) hasOwnToken() bool { return s.Header.Get("Authorization") != "" }
 
 func (s *Server) needsSignIn(why string) error {
 	return fmt.Errorf("%s %w%s\nThe person can sign in with `paddock login %s`", s.URL.Host, ErrSignIn, why, s.Name)

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"paddock/mcpbridge/mask"
 	"paddock/sandbox/egress"
@@ -131,9 +132,9 @@ func textOf(response *http.Response, err error) string {
 
 func (p *provider) wantCall(s *Server, want string) {
 	p.t.Helper()
-	client := s.Client()
-	defer client.CloseIdleConnections()
-	if got := textOf(client.Post(s.URL.String(), "text/plain", strings.NewReader("works"))); !strings.Contains(got, want) {
+	way := s.Open()
+	defer way.Disconnect()
+	if got := textOf(way.HTTP.Post(s.URL.String(), "text/plain", strings.NewReader("works"))); !strings.Contains(got, want) {
 		p.t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -218,11 +219,108 @@ func TestAClientThatSignsInAsItself(t *testing.T) {
 	p := newProvider(t)
 	s := p.process()
 	s.Header = http.Header{"X-Tenant": {"only for the server"}}
-	if err := s.Login(t.Context(), LoginOptions{Client: Client{ID: "ci", Secret: "s", Unattended: true}}); err != nil {
+	if err := s.Login(t.Context(), LoginOptions{Choices: Choices{Client: Client{ID: "ci", Secret: "s", Unattended: true}}}); err != nil {
 		t.Fatal(err)
 	}
 	p.then(func() { p.expired = true })
 	p.wantCall(s, "works")
+	if _, err := s.Logout(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	p.wantCall(p.process(), "needs a sign-in")
+	if in, _ := s.read(); in.Secret+in.Chosen.Client.Secret != "" {
+		t.Error("its secret outlasts the sign-in")
+	}
+}
+
+func TestChosenScopesAndClientsAreKept(t *testing.T) {
+	p := newProvider(t)
+	s := p.process()
+	if err := s.Choose(t.Context(), Choices{Client{ID: "mine"}, []string{"list"}}); err != nil {
+		t.Fatal(err)
+	}
+	for _, when := range []string{"at first", "after a refusal", "after signing out"} {
+		if when == "after signing out" {
+			if was, err := s.Logout(t.Context()); !was || err != nil || s.SignedIn() {
+				t.Fatal(was, err)
+			}
+		}
+		p.login(s)
+		if in, _ := s.read(); p.scope != "list" || in.ClientID != "mine" {
+			t.Errorf("%s, the client %s asked for %q", when, in.ClientID, p.scope)
+		}
+		p.wantCall(s, `with --scope, since they have limited it to "list"`)
+	}
+}
+
+func TestEndingASessionSpendsNoToken(t *testing.T) {
+	p := newProvider(t)
+	s := p.process()
+	p.login(s)
+	p.then(func() { p.expired = true })
+	way := s.Open()
+	defer way.Disconnect()
+	request, _ := http.NewRequest(http.MethodDelete, s.URL.String(), nil)
+	if textOf(way.HTTP.Do(request)); p.generation != 1 {
+		t.Error("the token was renewed")
+	}
+}
+
+func TestWhichRefusalsEndASignIn(t *testing.T) {
+	for refusal, want := range map[providerRefusal]bool{
+		{400, "invalid_grant"}: true, {401, ""}: true, {200, "bad_refresh_token"}: true, {403, "invalid_grant"}: true,
+		{403, ""}: false, {404, ""}: false, {408, ""}: false, {429, "slow_down"}: false, {500, "server_error"}: false, {400, "temporarily_unavailable"}: false,
+	} {
+		if refusal.isFinal() != want {
+			t.Errorf("%d %q: want %v", refusal.status, refusal.code, want)
+		}
+	}
+}
+
+func TestAServerThatGreetsAnyone(t *testing.T) {
+	for hidden, offers := range map[string]bool{"/nothing": true, wellKnown: true, "/.well-known": false} {
+		p := &provider{tokenFile: filepath.Join(t.TempDir(), "sign-in")}
+		p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.URL.Path, hidden) {
+				http.NotFound(w, r)
+			} else if r.URL.Path != "/mcp" {
+				p.ServeHTTP(w, r)
+			}
+		}))
+		t.Cleanup(p.Close)
+		if p.process().OffersSignIn(t.Context()) != offers {
+			t.Errorf("without %s: want %v", hidden, offers)
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		err := p.process().Login(ctx, LoginOptions{Show: func(string) { stop() }})
+		if stop(); errors.Is(err, context.Canceled) != offers || !offers && !strings.Contains(err.Error(), "asks for no sign-in") {
+			t.Errorf("without %s: %v", hidden, err)
+		}
+	}
+}
+
+// With a proxy set, plain HTTP has pools of its own, which a transport does not count among its idle connections.
+func TestDisconnectingClosesEveryConnection(t *testing.T) {
+	closed := make(chan bool, 1)
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			closed <- true
+		}
+	}
+	server.Start()
+	defer server.Close()
+	s := newProvider(t).process()
+	s.URL, _ = url.Parse(server.URL)
+	s.Dialer = egress.New(func(name string) string { return map[string]string{"HTTPS_PROXY": server.URL}[name] })
+	way := s.Open()
+	get(way.HTTP, server.URL)
+	way.Disconnect()
+	select {
+	case <-closed:
+	case <-time.After(20 * time.Second): // a pool would close it after 30
+		t.Error("the connection is still open")
+	}
 }
 
 func TestCredentialsGoOnlyToTheirOrigin(t *testing.T) {
@@ -241,7 +339,7 @@ func TestCredentialsGoOnlyToTheirOrigin(t *testing.T) {
 	s := p.process()
 	s.URL, _ = url.Parse(redirecting.URL)
 	s.Header = http.Header{"Authorization": {"Bearer key"}}
-	if got := get(s.Client(), redirecting.URL); strings.Contains(got, "got ") {
+	if got := get(s.Open().HTTP, redirecting.URL); strings.Contains(got, "got ") {
 		t.Errorf("the redirect was followed: %s", got)
 	}
 

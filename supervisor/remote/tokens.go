@@ -35,7 +35,7 @@ type signIn struct {
 	Origin string `json:"origin"` // the only one that the tokens are sent to
 	Reach  reach  `json:"reach,omitempty"`
 
-	Client   Client           `json:"client,omitzero"` // as the person gave it; empty if Paddock registered itself
+	Chosen   Choices          `json:"chosen,omitzero"`
 	ClientID string           `json:"client_id,omitempty"`
 	Secret   string           `json:"client_secret,omitempty"`
 	Style    oauth2.AuthStyle `json:"auth_style,omitempty"`
@@ -61,7 +61,7 @@ func (in *signIn) take(token *oauth2.Token) {
 	}
 }
 
-func (in *signIn) renewable() bool { return in.RefreshToken != "" || in.Client.Unattended }
+func (in *signIn) renewable() bool { return in.RefreshToken != "" || in.Chosen.Client.Unattended }
 
 func passed(moment time.Time) bool { return !moment.IsZero() && time.Now().After(moment) }
 
@@ -81,14 +81,14 @@ func (s *Server) read() (in signIn, err error) {
 	if json.Unmarshal(text, &in) != nil || in.Origin != s.origin() { // a new sign-in mends either
 		in = signIn{Origin: s.origin()}
 	}
-	if s.Masker != nil && in.AccessToken != "" {
-		s.Masker.Add(in.AccessToken)
-	}
 	return in, nil
 }
 
-// current is read, at the cost of a look at the file while that is unchanged.
+// current returns the sign-in that is in use. It reads the file only if that has changed.
 func (s *Server) current() (*signIn, error) {
+	if s.hasOwnToken() {
+		return &signIn{}, nil
+	}
 	file, err := os.Stat(s.TokenFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &signIn{}, nil
@@ -122,9 +122,6 @@ func (s *Server) replaced(token string) bool {
 // accessToken returns the token to send, which is empty with no sign-in. refused
 // is one that the server has just refused. renewed means that this call fetched it.
 func (s *Server) accessToken(ctx context.Context, refused string) (token string, renewed bool, err error) {
-	if s.Header.Get("Authorization") != "" {
-		return "", false, nil
-	}
 	good := func(in *signIn) bool {
 		return in.AccessToken == "" || in.AccessToken != refused && (!passed(in.RenewAt) || !in.renewable())
 	}
@@ -146,21 +143,29 @@ func (s *Server) accessToken(ctx context.Context, refused string) (token string,
 	} else if err != nil {
 		return "", false, err
 	}
-	if s.Masker != nil {
-		s.Masker.Add(token)
-	}
 	return token, renewed, nil
 }
 
-// renew fetches new tokens. No caller can cancel it: the provider may already have spent the old ones.
+// renew replaces the tokens, or says whether it takes a new sign-in or only another try.
 func (s *Server) renew(in *signIn) error {
 	if !in.renewable() {
 		return s.needsSignIn(", since the last one has ended")
 	}
+	err := s.fetchTokens(in)
+	if refusal, ok := errors.AsType[providerRefusal](err); ok && refusal.isFinal() {
+		return s.needsSignIn(fmt.Sprintf(", since %v for the last one", refusal))
+	} else if err != nil {
+		return fmt.Errorf("its sign-in could not be renewed just now, and is kept: %w", err)
+	}
+	return nil
+}
+
+// fetchTokens gets tokens without the person. No caller can cancel it: the provider may already have spent the old ones.
+func (s *Server) fetchTokens(in *signIn) error {
 	// This is the library's one way to name the resource in a refresh.
 	config := clientcredentials.Config{ClientID: in.ClientID, ClientSecret: in.Secret, TokenURL: in.TokenURL, AuthStyle: in.Style}
 	config.EndpointParams = url.Values{"resource": {in.Resource}}
-	if in.Client.Unattended {
+	if in.Chosen.Client.Unattended {
 		config.Scopes = in.Scopes
 	} else {
 		config.EndpointParams.Set("grant_type", "refresh_token")
@@ -169,18 +174,33 @@ func (s *Server) renew(in *signIn) error {
 	token, err := config.Token(context.WithValue(context.Background(), oauth2.HTTPClient, s.providerClient(in.Reach)))
 	if err == nil {
 		in.take(token)
-		return nil
 	}
-	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
-	if !answered {
-		return fmt.Errorf("its sign-in could not be renewed just now, and is kept: %w", err)
+	return withoutBody(err)
+}
+
+// A providerRefusal is a provider's answer in place of tokens. Its body is left out, since that may quote a token or secret.
+type providerRefusal struct {
+	status int
+	code   string // OAuth's, if the answer has one
+}
+
+func withoutBody(err error) error {
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return providerRefusal{refusal.Response.StatusCode, refusal.ErrorCode}
 	}
-	// The answer's body is left out, since it may quote a token.
-	said := plain.Line(fmt.Sprintf("%.60s", cmp.Or(refusal.ErrorCode, refusal.Response.Status)))
-	if status := refusal.Response.StatusCode; status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
-		return fmt.Errorf("its sign-in could not be renewed just now, and is kept: the provider answered %s", said)
+	return err
+}
+
+func (r providerRefusal) Error() string {
+	return fmt.Sprintf("the provider answered %.60s", plain.Line(cmp.Or(r.code, fmt.Sprint(r.status, " ", http.StatusText(r.status)))))
+}
+
+// isFinal tells the provider's own refusal from an outage, and from the page of a firewall in front of it.
+func (r providerRefusal) isFinal() bool {
+	if r.status >= http.StatusInternalServerError || r.status == http.StatusTooManyRequests || r.code == "temporarily_unavailable" {
+		return false
 	}
-	return s.needsSignIn(", since the provider answered " + said + " for the last one")
+	return r.code != "" || r.status == http.StatusBadRequest || r.status == http.StatusUnauthorized
 }
 
 // update changes the sign-in, while no other process can. The result is on disk before it returns.
@@ -247,15 +267,27 @@ func (s *Server) replaceWith(reserved string, text []byte) error {
 	return file.Sync()
 }
 
-// Logout forgets the sign-in, and reports whether there was one.
+// Logout forgets the tokens, and reports whether there were any. It keeps what the person chose, but for
+// a client that can sign in by itself.
 func (s *Server) Logout(ctx context.Context) (bool, error) {
-	was := s.SignedIn()
+	last, _ := s.read() // one that cannot be read is removed all the same
+	if err := s.removeFile(ctx); err != nil {
+		return false, err
+	}
+	if last.Chosen.Client.Unattended {
+		last.Chosen.Client = Client{}
+	}
+	_ = s.choose(ctx, last.Chosen, last.TokenURL) // a full disk must not prevent signing out
+	return last.AccessToken != "", nil
+}
+
+func (s *Server) removeFile(ctx context.Context) error {
 	// A renewal in progress would bring it back. If there is no room even for the lock, there is none.
 	if lock, err := s.lock(ctx); err == nil {
 		defer lock.Close()
 	}
-	if err := os.Remove(s.TokenFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return false, err
+	if err := os.Remove(s.TokenFile); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return was, nil
+	return nil
 }

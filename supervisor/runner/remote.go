@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"paddock/mcpbridge"
-	"paddock/mcpbridge/overhttp"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/policy"
 )
@@ -54,7 +53,7 @@ func (g *Group) dial(ctx context.Context, current spec, options mcpbridge.LinkOp
 	abandoned := new(atomic.Pointer[error])
 	end := func() error { return *cmp.Or(abandoned.Load(), &errHungUp) }
 	options.Cause = func() string { return cause(end()) }
-	link, err := mcpbridge.Dial(ctx, overhttp.Server{URL: server.URL, HTTP: server.Client()}, options)
+	link, err := mcpbridge.Dial(ctx, server.Open(), options)
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {

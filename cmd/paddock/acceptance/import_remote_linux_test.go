@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -51,4 +52,34 @@ func TestAnEntryStaysUntilItsSignInHasWorked(t *testing.T) {
 		wantNoText(t, m.read("~/.claude.json")+m.read("~/.codex/config.toml"), address)
 		wantText(t, m.paddock("call", "plugin_far_who"), "you are Bearer ********")
 	})
+}
+
+func TestAnEntryStaysIfOnlyItsCallsMayNeedASignIn(t *testing.T) {
+	t.Parallel()
+	routes, m := http.NewServeMux(), newMachine(t)
+	server := httptest.NewServer(routes)
+	t.Cleanup(server.Close)
+	routes.Handle("/mcp", whoServer())
+	routes.HandleFunc("/.well-known/oauth-protected-resource", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, toJSON(object{"resource": server.URL, "authorization_servers": []string{server.URL}}))
+	})
+	m.write("~/.claude.json", toJSON(object{"mcpServers": object{
+		"far":   object{"url": server.URL + "/mcp"},
+		"keyed": object{"url": server.URL + "/mcp", "headers": object{"X-Api-Key": "made-up-key-1"}},
+	}}))
+	wantText(t, m.paddock("import", "--yes"), "answers as keyed", "its calls may need a sign-in")
+	wantText(t, m.read("~/.claude.json"), server.URL)
+
+	cmd := m.command(binary(t), "import", "--only", "far")
+	terminal, output, chunk := startOnTerminal(t, cmd), "", make([]byte, 4096)
+	for n, err := terminal.Read(chunk); err == nil; n, err = terminal.Read(chunk) {
+		if output += string(chunk[:n]); strings.HasSuffix(output, "(m: move it without one) [y/N] ") {
+			fmt.Fprintln(terminal, "m")
+		} else if strings.HasSuffix(output, "[y/N] ") {
+			fmt.Fprintln(terminal, "y")
+		}
+	}
+	check(t, cmd.Wait())
+	wantNoText(t, m.read("~/.claude.json"), server.URL)
+	wantText(t, m.paddock("call", "plugin_far_who"), "you are")
 }

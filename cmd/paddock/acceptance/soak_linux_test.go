@@ -261,7 +261,7 @@ func (s *soak) compareWithFreshSession() {
 	want := fresh.holdings()
 	var got holdings
 	veteran := s.seats[0].Load()
-	deadline := time.Now().Add(45 * time.Second) // pooled HTTP connections are kept for 30
+	deadline := time.Now().Add(10 * time.Second)
 	for settled := false; !settled && time.Now().Before(deadline); settled = got.within(want) {
 		veteran.callEveryTool()
 		got = veteran.holdings()

@@ -148,7 +148,7 @@ func (a *app) startServers(ctx context.Context, plan *importer.Plan, yes bool) e
 			}
 		}
 		for _, s := range leaders {
-			if s.Answer(ctx, accepted.of(s.Plugin), !yes); !yes && s.NeedsSignIn(ctx) {
+			if s.Answer(ctx, accepted.of(s.Plugin), !yes); !yes && s.SignInNeed() != importer.NoSignIn {
 				if err := a.offerSignIn(ctx, s); err != nil {
 					return err
 				}
@@ -174,8 +174,15 @@ func (a *app) startServers(ctx context.Context, plan *importer.Plan, yes bool) e
 
 // offerSignIn asks first, since a sign-in holds up the import until it is finished.
 func (a *app) offerSignIn(ctx context.Context, s *importer.Server) error {
-	answer, err := a.askOneOf(ctx, fmt.Sprintf("\n%s needs a sign-in to %s. Sign in now?", s.Plugin, s.Host()))
-	if err == nil {
+	const without = "move it without one"
+	question, others := "\n%s needs a sign-in to %s. Sign in now?", []string(nil)
+	if s.SignInNeed() == importer.SignInOffered {
+		question, others = "\n%s lists its tools to anyone, but its calls may need a sign-in to %s. Sign in now?", []string{without}
+	}
+	answer, err := a.askOneOf(ctx, fmt.Sprintf(question, s.Plugin, s.Host()), others...)
+	if answer == without {
+		s.SkipSignIn()
+	} else if err == nil {
 		s.SignIn(ctx, func(in *ops.SignIn, options remote.LoginOptions) error {
 			if answer != answerYes {
 				return errors.New("it needs a sign-in")

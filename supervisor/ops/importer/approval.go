@@ -156,7 +156,9 @@ func (p *Plan) Start(ctx context.Context, progress Progress) bool {
 		if err != nil {
 			return err
 		}
-		if s.trial, s.retry = step.(*ops.Trial), false; s.trial.Failure != nil && !s.approved && s.Host() == "" {
+		if s.trial, s.retry = step.(*ops.Trial), false; s.Host() != "" {
+			return s.checkSignIn(ctx)
+		} else if s.trial.Failure != nil && !s.approved {
 			s.proposals = s.trial.Proposals()
 		}
 		return nil
@@ -182,7 +184,10 @@ func (p *Plan) Approve(ctx context.Context) {
 		case leader != s && !leader.isServed():
 			s.Verdict, s.Reason = leader.Verdict, leader.Reason
 			continue
-		case s.NeedsSignIn(ctx):
+		case s.signInNeed == SignInOffered:
+			s.wait("its calls may need a sign-in; to sign in or do without, run `%s` on a terminal", s.again())
+			continue
+		case s.signInNeed == SignInRequired:
 			s.wait("it needs a sign-in; run `%s` on a terminal", s.again())
 			continue
 		}

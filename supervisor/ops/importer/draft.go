@@ -32,7 +32,7 @@ type draft struct {
 	values    map[string]string // of the settings, where they are known
 	storedAt  string            // where it kept its data, if it is now to keep that in its HOME
 	dropped   []string          // the keys and variables that are not carried over
-	login     remote.LoginOptions
+	login     remote.Choices
 	account   string // tells remote servers at one address apart
 
 	state    *state.State

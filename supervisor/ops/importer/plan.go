@@ -101,7 +101,8 @@ type Server struct {
 	trial                     *ops.Trial
 	proposals                 []ops.Proposal
 	retry                     bool // it has been given more since its trial
-	signedIn                  bool // by this plan
+	signInNeed                SignInNeed
+	signInSettled             bool // the person has signed in during this plan, or does without
 }
 
 // An Input is a setting that a server cannot start without.

@@ -29,7 +29,7 @@ func (d *draft) readRemote(e harness.Entry) {
 	} else {
 		d.problem(err)
 	}
-	d.login = remote.LoginOptions{
+	d.login = remote.Choices{
 		Client: remote.Client{ID: d.literal(e.SignIn.ClientID), Secret: d.literal(e.SignIn.Secret)},
 		Scopes: strings.Fields(d.literal(e.SignIn.Scopes)),
 	}
@@ -74,25 +74,52 @@ func (s *Server) Host() string {
 	return ""
 }
 
-// NeedsSignIn reports whether a server that was started waits for a sign-in. Some list their tools to anyone, so an
-// entry that says how to sign in waits too.
-func (s *Server) NeedsSignIn(ctx context.Context) bool {
-	if s.trial == nil || s.signedIn || s.Host() == "" {
-		return false
-	} else if s.trial.Failure != nil {
-		return errors.Is(s.trial.Listings[0].Err, remote.ErrSignIn)
+// A SignInNeed says whether a remote server waits for a sign-in before its entry is moved.
+type SignInNeed int
+
+// The harness may be signed in, and that cannot be seen from its entry.
+const (
+	NoSignIn       SignInNeed = iota
+	SignInOffered             // it lists its tools to anyone, but its calls may need one
+	SignInRequired            // it refused the trial, or its entry says how to sign in
+)
+
+// SignInNeed returns what the server's last start showed.
+func (s *Server) SignInNeed() SignInNeed { return s.signInNeed }
+
+// checkSignIn follows a remote server's trial. It keeps the entry's client and scopes, for any later `paddock login` too.
+func (s *Server) checkSignIn(ctx context.Context) error {
+	if s.signInNeed = NoSignIn; s.signInSettled || s.trial.Failure != nil && !errors.Is(s.trial.Listings[0].Err, remote.ErrSignIn) {
+		return nil
 	}
-	in, err := ops.SignInTo(ctx, s.plan.state, s.Plugin, s.Place())
-	return err == nil && s.entry.SignIn != (harness.SignIn{}) && in.Header.Get("Authorization") == "" && !in.SignedIn()
+	in, err := s.trial.SignInTo(s.trial.Plugin.Children[0])
+	switch {
+	case err != nil:
+		return err
+	case s.trial.Failure == nil && (in.SignedIn() || in.Header.Get("Authorization") != ""):
+		return nil
+	case s.trial.Failure != nil || s.entry.SignIn != (harness.SignIn{}):
+		s.signInNeed = SignInRequired
+	case !s.draft.hasSecret() && in.OffersSignIn(ctx):
+		s.signInNeed = SignInOffered
+	}
+	return in.Choose(ctx, s.draft.login)
+}
+
+func (d *draft) hasSecret() bool {
+	return slices.ContainsFunc(d.Settings, func(s manifest.Setting) bool { return s.Type == manifest.TypeSecret && d.values[s.Key] != "" })
 }
 
 // SignIn has login sign in with the entry's own client and scopes. If that works, the next [Plan.Start] tries the server again.
 func (s *Server) SignIn(ctx context.Context, login func(*ops.SignIn, remote.LoginOptions) error) {
-	in, err := ops.SignInTo(ctx, s.plan.state, s.Plugin, s.Place())
+	in, err := s.trial.SignInTo(s.trial.Plugin.Children[0])
 	if err == nil {
-		err = login(in, s.draft.login)
+		err = login(in, remote.LoginOptions{Choices: s.draft.login})
 	}
-	if s.retry, s.signedIn = err == nil, err == nil; err != nil {
+	if s.retry, s.signInSettled = err == nil, err == nil; err != nil {
 		s.wait("%v; `%s` tries again", err, s.again())
 	}
 }
+
+// SkipSignIn lets a server that only offers a sign-in be moved without one.
+func (s *Server) SkipSignIn() { s.signInNeed, s.signInSettled = NoSignIn, true }
