@@ -49,7 +49,11 @@ func BeginApproval(ctx context.Context, s *state.State, request Request) (Step, 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Name, err)
 	} else if !plan.Empty() {
-		return newBuild(s, request, p, plan), nil
+		b := newBuild(s, request, p, plan)
+		if err := b.checkPolicy(BuildOptions{}); err != nil { // before the person is asked to agree
+			return nil, err
+		}
+		return b, nil
 	}
 	review, err := newReview(ctx, s, request)
 	if err != nil {

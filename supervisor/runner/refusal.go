@@ -80,14 +80,18 @@ func (j *journal) diagnose(call mcpbridge.Call) {
 // anything. Those of incidental acts count only if the failure names them. The caller holds j.mu.
 func (j *journal) explain(call mcpbridge.Call) string {
 	var lines []string
+	p, unasked := j.group.Plugin(), false
 	for _, r := range slices.Backward(j.refusals) {
 		unrelated := r.raw.Access == sandbox.Connecting && ask.Incidental(r.raw, "", false) && !ask.Blames(call.Complaint, r.raw)
 		if !r.Last.Before(call.Began) && !unrelated && len(lines) < refusalsInNote {
 			lines = append(lines, "Paddock refused "+r.Cause()+".")
+			unasked = unasked || p.Policy.NoQuestions && state.GrantCommand(p, r.Refusal) != ""
 		}
 	}
 	if len(lines) == 0 {
 		return ""
+	} else if unasked {
+		lines = append(lines, "The person was not asked, because "+p.Policy.File+" allows no questions.")
 	}
 	return fmt.Sprintf("%s\nAsk the person to look at `paddock show %s`.", strings.Join(lines, "\n"), j.group.name)
 }

@@ -109,7 +109,7 @@ func TestAPolicyBindsARunningSession(t *testing.T) {
 		m.setPolicy("questions = false")
 		serves(2)
 		unknown := get("file://" + m.write("~/notes/today.txt", ""))
-		unknown.wantFailure(t, "needs the capability fs:read:")
+		unknown.wantFailure(t, "needs the capability fs:read:", policyFile+" allows no questions")
 		wantNoText(t, unknown.text, "The request waits")
 
 		m.setPolicy(`sources = ["%s/*"]`, far.URL)
@@ -171,5 +171,24 @@ tools = [{name = "say", description = "Says hello.", run = "echo hello"}]`)
 		m.refusedByPolicy("comes from "+m.path("~/catalog/hello"), "call", "plugin_hello_say")
 		m.setPolicy(`publishers = "RWQf6LRCGA9i53mlYecO4IzT51TGPpvWucNSCh1CBM0QTaLn73Y7GFO3"`)
 		m.refusedByPolicy("is not among the publishers", "call", "plugin_hello_say")
+	})
+}
+
+func TestAPolicyBindsBuilds(t *testing.T) {
+	t.Parallel()
+	offline(t, func() {
+		ownEtc(t)
+		m := newMachine(t)
+		m.write("~/built/plugin.toml", `name = "built"
+allow = {exec = "echo", agents = "tools"}
+tools = [{name = "say", description = "Says hello.", run = "echo hello"}]
+setup = {run = "true", network = "files.example.com"}`)
+		m.paddock("install", m.path("~/built"))
+		m.setPolicy("deny = 'net:*.example.com'")
+		m.refusedByPolicy("its build needs net:files.example.com", "approve", "built")
+		m.setPolicy("deny = 'net:denied.test'")
+		m.refusedByPolicy("its build needs net:denied.test", "approve", "built", "--all", "--build-host", "denied.test")
+		m.paddock("approve", "built", "--all")
+		wantText(t, m.paddock("call", "plugin_built_say"), "hello")
 	})
 }
