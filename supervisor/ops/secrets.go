@@ -39,6 +39,7 @@ func (e *edit) changeSecret(s *state.State, key string, wanted *plugin.SecretCha
 		e.audit(project.Everywhere, "secret unset", key)
 		return nil, e.UnsetSecret(key)
 	}
+	wanted.Value = e.TrimToken(key, *wanted)
 	c := *wanted
 	if c.Hosts, err = checkSecret(key, c); err != nil {
 		return nil, err

@@ -63,6 +63,18 @@ func (r *Record) ChangeSecret(key, old string, change SecretChange) error {
 	return err
 }
 
+// TrimToken returns a change's value without the spaces around it, if it is a token for a host.
+// A space that was pasted with it would otherwise keep it from being bound.
+func (r *Record) TrimToken(key string, change SecretChange) string {
+	setting, _ := r.Current().Manifest.Setting(key)
+	before, token := r.Secrets[key], strings.TrimSpace(change.Value)
+	staysBound := !change.Held && !before.Held && len(before.Hosts)+len(setting.Hosts) > 0
+	if (staysBound || len(change.Hosts) > 0) && checkBindable(token, change.File) == nil {
+		return token
+	}
+	return change.Value
+}
+
 func checkBindable(value string, isFile bool) error {
 	if isFile {
 		return errors.New("it is a file")
