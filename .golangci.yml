@@ -103,7 +103,7 @@ linters:
         store:
           list-mode: lax
           files: ["${config-path}/supervisor/store/**"]
-          allow: [paddock/supervisor/store, paddock/supervisor/plugin$, paddock/supervisor/project, paddock/supervisor/nilmap]
+          allow: [paddock/supervisor/store, paddock/supervisor/plugin$, paddock/supervisor/project, paddock/supervisor/nilmap, paddock/supervisor/filemark]
           deny:
             - { pkg: paddock/supervisor, desc: store imports only the model }
         model:
