@@ -31,11 +31,22 @@ type Project struct {
 	Command     []string `json:"command,omitempty"` // empty if its files do not say
 	Hosts       []string `json:"hosts,omitempty"`   // those that its code names
 	Secrets     []string `json:"secrets,omitempty"` // the variables that its code reads, and that are named like secrets
+
+	noGoWork bool // Go would look for one above the package, where a build may not read
+}
+
+type projectKind struct {
+	file string
+	read func(dir string, text []byte) (Project, error)
+}
+
+func projectKinds() []projectKind {
+	return []projectKind{{"go.mod", goProject}, {"pyproject.toml", pythonProject}, {"package.json", nodeProject}}
 }
 
 // IsProject reports whether dir holds a project of Node, Python or Go.
 func IsProject(dir string) bool {
-	return firstFile(dir, "package.json", "pyproject.toml", "go.mod") != ""
+	return slices.ContainsFunc(projectKinds(), func(kind projectKind) bool { return firstFile(dir, kind.file) != "" })
 }
 
 // ReadProject runs nothing. Of a folder that is no project it reads only the code.
@@ -43,20 +54,16 @@ func ReadProject(dir string) (p Project, err error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return p, fmt.Errorf("%s is not a folder; name the one that holds the server", dir)
 	}
-	switch file := firstFile(dir, "go.mod", "pyproject.toml", "package.json"); file { // the first two may have a package.json for tools
-	case "go.mod":
-		p = goProject(dir)
-	case "pyproject.toml":
-		p, err = pythonProject(dir, withoutBOM(readSmall(filepath.Join(dir, file))))
-	case "package.json":
-		p, err = nodeProject(dir, withoutBOM(readSmall(filepath.Join(dir, file))))
+	// A project may have another language's file for its tools, so the first that names a command counts.
+	for _, kind := range projectKinds() {
+		if firstFile(dir, kind.file) != "" && len(p.Command) == 0 && err == nil {
+			p, err = kind.read(dir, bytes.TrimPrefix(readSmall(filepath.Join(dir, kind.file)), []byte("\uFEFF")))
+		}
 	}
 	p.Name = manifest.NormalName(path.Base(p.Name))
 	p.readCode(dir)
 	return p, err
 }
-
-func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
 
 func firstFile(dir string, names ...string) string {
 	for _, name := range names {
@@ -77,22 +84,28 @@ func nodeProject(dir string, text []byte) (Project, error) {
 		return Project{}, fmt.Errorf("package.json cannot be read: %w; correct it", err)
 	}
 	p := Project{Name: file.Name, Version: file.Version, Description: file.Description, Setup: "npm install"}
-	if firstFile(dir, "package-lock.json", "npm-shrinkwrap.json") != "" {
+	switch firstFile(dir, "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml") {
+	case "package-lock.json", "npm-shrinkwrap.json":
 		p.Setup = "npm ci"
+	case "pnpm-lock.yaml": // npm would ignore it, and install other versions
+		p.Setup = "pnpm install --frozen-lockfile"
 	}
 	if file.Scripts["build"] != "" && !strings.Contains(file.Scripts["prepare"], "build") {
-		p.Setup = "sh -c '" + p.Setup + " && npm run build'"
+		p.Setup = fmt.Sprintf("sh -c '%s && %s run build'", p.Setup, strings.Fields(p.Setup)[0])
 	}
 	script, _ := file.Bin.(string)
 	if bins, several := file.Bin.(map[string]any); several {
 		name, _ := launcher.DefaultBin(text) // without one, the other keys may say
 		script, _ = bins[name].(string)
 	}
-	if start := strings.Fields(file.Scripts["start"]); script == "" && len(start) == 2 && start[0] == "node" {
-		script = start[1]
+	// A start script counts if it is node with options, a file and arguments, and needs no shell.
+	start := regexp.MustCompile(`^node((?: +--[\w-]+)*) +([\w./-]+\.[cm]?[jt]s|[\w.][\w./-]*$)((?: +[\w=./-]+)*)$`).FindStringSubmatch(file.Scripts["start"])
+	var options, arguments []string
+	if script == "" && start != nil {
+		options, script, arguments = strings.Fields(start[1]), start[2], strings.Fields(start[3])
 	}
 	if script = cmp.Or(script, file.Main, firstFile(dir, "index.js", "server.js", "index.mjs", "server.mjs")); script != "" {
-		p.Command = []string{"node", "${plugin}/" + path.Clean(script)}
+		p.Command = slices.Concat([]string{"node"}, options, []string{"${plugin}/" + path.Clean(script)}, arguments)
 	}
 	return p, nil
 }
@@ -116,19 +129,23 @@ func pythonProject(dir string, text []byte) (Project, error) {
 	case len(scripts) == 1:
 		p.Command = run(scripts[0])
 	case script != "":
-		p.Command = run("${plugin}/"+script)
+		p.Command = run("${plugin}/" + script)
 	}
 	return p, nil
 }
 
-func goProject(dir string) (p Project) {
+func goProject(dir string, _ []byte) (Project, error) {
 	main := "."
-	if commands, _ := fs.Glob(os.DirFS(dir), "cmd/*/main.go"); len(commands) == 1 && firstFile(dir, "main.go") == "" {
+	if commands, _ := fs.Glob(os.DirFS(dir), "cmd/*/main.go"); len(commands) > 0 && firstFile(dir, "main.go") == "" {
+		if len(commands) > 1 {
+			return Project{}, nil
+		}
 		main = "./" + path.Dir(commands[0])
-	} else if len(commands) > 1 && firstFile(dir, "main.go") == "" {
-		return p
 	}
-	return Project{Setup: "go build -trimpath -buildvcs=false -o bin/server " + main, Command: []string{"bin/server"}}
+	return Project{
+		Setup: "go build -trimpath -buildvcs=false -o bin/server " + main, Command: []string{"bin/server"},
+		noGoWork: firstFile(dir, "go.work") == "",
+	}, nil
 }
 
 // readCode finds the hosts and secrets in the project's own source, leaving out its dependencies, products and tests.

@@ -36,6 +36,11 @@ func TestWrap(t *testing.T) {
 		"a [npm install] [node ${plugin}/out/main.js] [] map[]": {
 			"package.json": `{"name": "a", "main": "lib.js", "scripts": {"start": "node out/main.js", "build": "tsc", "prepare": "npm run build"}}`,
 		},
+		"e [sh -c pnpm install --frozen-lockfile && pnpm run build] [node --enable-source-maps ${plugin}/build/e.js --stdio] [] map[]": {
+			"package.json":   `{"name": "e", "scripts": {"start": "node --enable-source-maps build/e.js --stdio", "build": "tsc"}}`,
+			"pnpm-lock.yaml": "",
+			"pyproject.toml": "[tool.ruff]",
+		},
 		"b-c [] [uv run --project ${plugin} serve] [] map[A_KEY:${settings.a_key} B_SECRET:${settings.b_secret}]": {
 			"pyproject.toml": "[project]\nname = 'B_c'\nscripts = { serve = 'b:main' }",
 			"b/__init__.py":  `os.environ["A_KEY"] or os.getenv('B_SECRET')`,

@@ -35,6 +35,9 @@ func (p Project) manifest() string {
 	if p.Setup != "" {
 		text.WriteString("\n# Runs once, confined, before the plugin is approved.\n[setup]\n")
 		set("run", quoted(p.Setup))
+		if p.noGoWork {
+			set("env.GOWORK", quoted("off"))
+		}
 	}
 	text.WriteString("\n# What a person is asked to approve. `paddock capabilities` lists the rest.\n[allow]\nagents = \"tools\"\n")
 	set("exec", quoted(p.Command[0]))

@@ -37,8 +37,13 @@ func (s *survey) addRuntime(path string) {
 // runtimesIn returns the runtimes that a shell script names. With the system's
 // PATH alone, it would start another version of them or none.
 func runtimesIn(script string) []string {
+	return NamedIn(script, "node", "bun", "bunx", "deno", "python", "python3", "java", "dotnet", "ruby")
+}
+
+// NamedIn returns those of names that are words of a shell script.
+func NamedIn(script string, names ...string) []string {
 	words := shellWords(script)
-	return slices.DeleteFunc(strings.Fields("node bun bunx deno python python3 java dotnet ruby"), func(name string) bool { return !slices.Contains(words, name) })
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(words, name) })
 }
 
 func shellWords(script string) []string {

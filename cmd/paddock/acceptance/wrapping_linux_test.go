@@ -42,6 +42,20 @@ func TestTheWrappingPage(t *testing.T) {
 	}
 }
 
+func TestWrappingAProjectOfPnpm(t *testing.T) {
+	t.Parallel()
+	m, pnpm := newTypeScriptProject(t), need(t, "pnpm")
+	_, source, _ := strings.Cut(manual(t)["docs/wrapping.md"], "```ts\n")
+	source, _, _ = strings.Cut(source, "```")
+	m.write("src/index.ts", source)
+	m.run("rm", "package-lock.json")
+	m.run(pnpm, "install", "--lockfile-only")
+	if made := m.paddock("init", "."); !strings.Contains(made, "pnpm install --frozen-lockfile && pnpm run build") {
+		t.Errorf("it does not build with pnpm:\n%s", made)
+	}
+	m.paddock("test", ".")
+}
+
 // newTypeScriptProject returns a repository that lacks only its source, and whose registry has the real SDK and compiler.
 func newTypeScriptProject(t *testing.T) *machine {
 	need(t, "npm")

@@ -36,7 +36,7 @@ type Plan struct {
 	Installs []Install
 	Setup    *manifest.Setup
 
-	programs []string // those that the plugin asks to run
+	programs []string // those that the plugin asks to run, and the build tools that its setup names
 }
 
 // An Install stands in for one launcher's command.
@@ -49,6 +49,9 @@ type Install struct {
 // For returns the plan for a manifest. It refuses a command that fetches at start and cannot become an install.
 func For(m *manifest.Plugin) (Plan, error) {
 	plan := Plan{Setup: m.Setup, programs: m.Allow.Programs()}
+	if m.Setup != nil {
+		plan.programs = append(plan.programs, program.NamedIn(strings.Join(m.Setup.Run, " "), "go", "npm", "pnpm", "yarn", "bun", "uv")...)
+	}
 	for _, command := range m.Commands() {
 		launch, err := launcher.Recognize(command)
 		if err != nil {
@@ -230,7 +233,7 @@ func (p Plan) runSetup(ctx context.Context, site Site) error {
 // setupRegistry has no credentials, because the setup is the plugin's own code.
 func (p Plan) setupRegistry(person Person) registry {
 	all := person.registry(launcher.NPM).anonymous().with(person.registry(launcher.PyPI).anonymous())
-	if p.Setup.Run[0] == "go" || slices.Contains(p.programs, "go") {
+	if slices.Contains(p.programs, "go") {
 		all = all.with(person.goRegistry())
 	}
 	return all
