@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"paddock/manifest/catalog"
 	"paddock/manifest/signature"
 	"paddock/supervisor/project"
 	"paddock/supervisor/source"
@@ -19,6 +20,15 @@ func Trust(ctx context.Context, s *state.State, p source.Publisher) error {
 // Distrust undoes [Trust].
 func Distrust(ctx context.Context, s *state.State, name string) error {
 	return changeTrust(ctx, s, "distrusted", name, func() error { return s.Keyring().Remove(name) })
+}
+
+// AddCatalog pins a catalog's key, and so trusts it for the catalog's own packages. The key may be empty.
+func AddCatalog(ctx context.Context, s *state.State, name, location string, key signature.PublicKey) (*catalog.Index, error) {
+	index, err := s.Catalogs().Add(ctx, name, location, key) // it may be slow, so the store is not held
+	if err != nil {
+		return nil, err
+	}
+	return index, changeTrust(ctx, s, "catalog added", name+" "+string(index.Key), func() error { return nil })
 }
 
 // RemoveCatalog forgets a catalog, and so stops trusting its key.

@@ -32,7 +32,7 @@ func (c *call) addCatalog(in newCatalog) (out publicKey, err error) {
 			return out, err
 		}
 	}
-	index, err := c.state.Catalogs().Add(c.ctx, c.name(), in.Location, expected)
+	index, err := ops.AddCatalog(c.ctx, c.state, c.name(), in.Location, expected)
 	if err != nil {
 		return out, err
 	}

@@ -63,7 +63,7 @@ func (p Plugin) location() string { return strings.TrimSuffix(p.Source+"@"+p.Ver
 func (s *Set) fetch(ctx context.Context, p Plugin, options ops.InstallOptions) (*ops.Candidate, error) {
 	own, found, err := s.ownCatalog(p)
 	if err == nil && !found && p.Catalog != nil {
-		_, err = s.state.Catalogs().Add(ctx, source.CatalogOf(p.Source), p.Catalog.Location, p.Catalog.Key)
+		_, err = ops.AddCatalog(ctx, s.state, source.CatalogOf(p.Source), p.Catalog.Location, p.Catalog.Key)
 	}
 	if err != nil {
 		return nil, err

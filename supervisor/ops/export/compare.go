@@ -45,7 +45,7 @@ func (s *Set) Compare(ctx context.Context) ([]Difference, error) {
 		if _, found, err := s.ownCatalog(want); err != nil {
 			return nil, err
 		} else if !found && want.Catalog != nil && len(ways) > 0 { // its lack alone is no difference
-			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s",
+			ways = append(ways, fmt.Sprintf("comes from the catalog %s, which is added if need be: %s, with the key %s, which is then trusted for its modules",
 				source.CatalogOf(want.Source), want.Catalog.Location, want.Catalog.Key))
 		}
 		for _, what := range ways {

@@ -22,7 +22,7 @@ export const trust = (offered) => ({
         h("div.fields.pair", {}, nameField("publisher"), field("Public key", h("input", { name: "key", required: true, value: offered, placeholder: "RW…" }))),
         h("div.line", {}, submit("Trust it")))),
     card("Catalogs", "Signed indexes of packages, which Install searches. What came from one stays when it is removed.",
-      catalogs.map((catalog) => entry("/catalogs", catalog, "Its pinned key is forgotten. What came from it stays.")),
+      catalogs.map((catalog) => entry("/catalogs", catalog, "Its pinned key is forgotten. What came from it stays, but a module that only this key vouches for stops.")),
       form("padded.stack", addCatalog,
         h("div.fields.pair", {}, nameField("catalog"), field("URL or folder", h("input", { name: "location", required: true }))),
         field(["Public key", h("small", {}, "optional")], h("input", { name: "key" }), "Without one, the key that signed it now is pinned."),
@@ -51,5 +51,5 @@ async function addPublisher(values) {
 /** @param {Values} values */
 async function addCatalog(values) {
   await put("/catalogs", values("catalog"), { location: values("location").trim(), key: values("key").trim() });
-  return `Added ${values("catalog")}, and pinned its key.`;
+  return `Added ${values("catalog")}, and pinned its key, which is now trusted for its modules.`;
 }
