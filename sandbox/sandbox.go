@@ -67,7 +67,7 @@ type Policy struct {
 	// Thorough overrides Brief, and also reports refused listings of folders.
 	// It is for trying a child out.
 	Thorough bool
-	// Absent also reports opening a file that does not exist, where that would be refused if it did.
+	// Absent also reports looking for a file that does not exist, where using it would be refused if it did.
 	Absent bool
 }
 

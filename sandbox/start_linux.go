@@ -116,7 +116,7 @@ func (m machine) launch(p *Process, policy Policy, command Command) error {
 	}
 
 	isBun := program.IsBun(command.Path) || program.HasBun(command.Env)
-	options := filter.Options{ABI: m.abi, Broker: true}
+	options := filter.Options{ABI: m.abi, Broker: true, Lookups: policy.Absent}
 	// The broker must see reads to serve what has no rule, the resolver's files, and what a person allows later.
 	options.Reads = !policy.Brief || policy.Thorough || layout.NeedsReads() || !network.Empty() || len(accountFiles()) > 0 || !program.IsPlain(command.Path) ||
 		filepath.Base(command.Path) == "git" && layout.Guard().TracksPrivate()

@@ -29,7 +29,7 @@ type Broker struct {
 	Temporary string
 	// Files are texts that the child reads in place of the files at these paths.
 	Files map[string]string
-	// Absent reports opening a file that does not exist, where that would be refused if it did.
+	// Absent reports looking for a file that does not exist, where using it would be refused if it did.
 	Absent bool
 	// SeesListings says that every open of a folder, and every change of the current one, comes to the broker.
 	SeesListings bool
@@ -39,6 +39,7 @@ type Broker struct {
 
 	descriptors int // Paddock's own /proc/self/fd
 	ownSockets  ownSockets
+	trail       trail
 	madeMemfd   atomic.Bool
 	connecting  chan struct{} // a token for each connect under way
 }

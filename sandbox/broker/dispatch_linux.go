@@ -12,6 +12,8 @@ func (c *call) dispatch() error {
 	switch c.number {
 	case unix.SYS_OPENAT:
 		return c.open(c.at(0), c.int(2), uint32(a[3]))
+	case unix.SYS_NEWFSTATAT, unix.SYS_STATX, unix.SYS_FACCESSAT, unix.SYS_FACCESSAT2:
+		return c.lookUp(c.at(0))
 	case unix.SYS_MKDIRAT:
 		return c.makeFolder(c.at(0), uint32(a[2]))
 	case unix.SYS_MKNODAT:

@@ -10,6 +10,8 @@ func (c *call) dispatchOlder() error {
 		return c.open(c.path(0), c.int(1), uint32(a[2]))
 	case unix.SYS_CREAT:
 		return c.open(c.path(0), unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, uint32(a[1]))
+	case unix.SYS_STAT, unix.SYS_LSTAT, unix.SYS_ACCESS:
+		return c.lookUp(c.path(0))
 	case unix.SYS_MKDIR:
 		return c.makeFolder(c.path(0), uint32(a[1]))
 	case unix.SYS_MKNOD:

@@ -33,6 +33,7 @@ func (c *call) needsBroker(e entry) bool {
 // changeEntry reports a refusal only if the entry exists as the call needs it
 // to. Otherwise the call fails for a reason of its own.
 func (c *call) changeEntry(n name, mustExist, newFolder bool, act func(entry) error) error {
+	c.reportAbsent(n, refusal.Writing)
 	if c.landlockChanges(n) {
 		return errProceed
 	}

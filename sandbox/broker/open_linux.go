@@ -49,9 +49,7 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 	if flags&unix.O_NOFOLLOW != 0 || exclusive {
 		n = n.with(unix.AT_SYMLINK_NOFOLLOW)
 	}
-	if c.Absent {
-		c.reportAbsent(n, right, access)
-	}
+	c.reportAbsent(n, access)
 	if c.landlockOpens(n, right, flags&unix.O_CREAT != 0) {
 		return errProceed
 	} else if exclusive && c.pretendToMake(n) {

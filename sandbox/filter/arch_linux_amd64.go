@@ -8,6 +8,8 @@ const architecture = unix.AUDIT_ARCH_X86_64
 
 func olderOpenCalls() []uint32 { return []uint32{unix.SYS_OPEN} }
 
+func olderLookupCalls() []uint32 { return []uint32{unix.SYS_STAT, unix.SYS_LSTAT, unix.SYS_ACCESS} }
+
 func olderAttributeCalls() []uint32 {
 	return []uint32{unix.SYS_CHMOD, unix.SYS_CHOWN, unix.SYS_LCHOWN, unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT}
 }

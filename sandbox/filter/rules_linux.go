@@ -10,6 +10,8 @@ type Options struct {
 	Broker bool
 	// Reads and Listings send the broker read-only opens of files and of folders.
 	Reads, Listings bool
+	// Lookups sends the broker the calls that only ask whether a file exists, and what it is.
+	Lookups bool
 }
 
 // The Landlock versions that took over a duty from the filter.
@@ -94,6 +96,11 @@ func (o Options) guardFiles(r rules) {
 	r[unix.SYS_FALLOCATE] = hasAny(1, unix.FALLOC_FL_PUNCH_HOLE, allow(), fail(unix.EOPNOTSUPP))
 	r[unix.SYS_OPENAT] = o.opening(2)
 	r.set(o.opening(1), olderOpenCalls()...)
+	if o.Lookups {
+		r.set(o.ask(allow()), append(olderLookupCalls(), unix.SYS_FACCESSAT, unix.SYS_FACCESSAT2)...)
+		r[unix.SYS_NEWFSTATAT] = hasAny(3, unix.AT_EMPTY_PATH, allow(), o.ask(allow()))
+		r[unix.SYS_STATX] = hasAny(2, unix.AT_EMPTY_PATH, allow(), o.ask(allow()))
+	}
 	if o.Listings {
 		r.set(o.ask(allow()), unix.SYS_CHDIR, unix.SYS_FCHDIR) // so that the broker may remember the current folder
 		// The broker keeps SIGCHLD from failing a shell's listings.

@@ -85,8 +85,8 @@ func TestEveryExamplePassesItsTests(t *testing.T) {
 			m.env = append(m.env, "TMPDIR="+filepath.Dir(m.write("~/tmp/go.mod", "module outer\n")))
 			m.write("~/tmp/go.work", "go 1.24\n")
 			args := []string{"test", dir}
-			if plugin.Name == "handoff" {
-				args = append(args, "--allow", "agents:read", "--allow", "setup:read")
+			for _, capability := range map[string][]string{"alerts": {"agents:write"}, "handoff": {"agents:read", "setup:read"}}[plugin.Name] {
+				args = append(args, "--allow", capability)
 			}
 			m.paddock(args...)
 		})

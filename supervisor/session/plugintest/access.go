@@ -3,10 +3,13 @@ package plugintest
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
 	"paddock/capability"
+	"paddock/sandbox"
 	"paddock/sandbox/paths"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -41,6 +44,9 @@ func (t *test) withheld() capability.Set { return t.plugin.Manifest.Allow.Withou
 // declaring returns the withheld capability that would have allowed a refused act, if there is one.
 func (t *test) declaring(r store.Refusal) (capability.Capability, bool) {
 	wanted, writing, isPath := r.Needs.Path()
+	if r.Act == string(sandbox.Writing) {
+		wanted = r.Target // Needs names a folder that exists, but a grant of a missing one would make it
+	}
 	host, isHost := r.Needs.Host()
 	public := isHost && !strings.HasPrefix(host, "localhost:")
 	for _, c := range t.withheld() {
@@ -53,14 +59,21 @@ func (t *test) declaring(r store.Refusal) (capability.Capability, bool) {
 }
 
 // lacking returns a skip if any of refusals was for a capability that the test withheld.
+// That holds even if the plugin ignored the error, since its code for a success did not run.
 func (t *test) lacking(refusals []store.Refusal) error {
 	var needed capability.Set
 	for _, r := range refusals {
-		if c, ok := t.declaring(r); ok {
+		if c, ok := t.declaring(r); ok && !readsNoFile(r) {
 			needed = needed.With(c)
 		}
 	}
 	return needsAllow(needed)
+}
+
+// readsNoFile reports whether a refused act would have failed with its capability too.
+func readsNoFile(r store.Refusal) bool {
+	_, err := os.Stat(r.Target)
+	return r.Act == string(sandbox.Reading) && errors.Is(err, fs.ErrNotExist)
 }
 
 func needsAllow(needed capability.Set) error {
@@ -129,8 +142,11 @@ func (t *test) checkAccess() {
 		} else if slices.ContainsFunc(t.report.Checks, Check.cutShort) {
 			return skip("none was seen, but not everything ran")
 		}
-		return nil
+		return t.lacking(t.refusalsSince(0)) // as a child started or ended
 	})
+	if len(t.uncalled) > 0 {
+		t.noteOutput("no test calls " + strings.Join(t.uncalled, ", "))
+	}
 }
 
 // cutShort reports whether some of the plugin's code may not have run.

@@ -45,6 +45,7 @@ func (t *test) call(ctx context.Context, s *session.Session, declared manifest.T
 	limit := time.Duration(t.plugin.Limits.StartSeconds+t.plugin.Limits.RunSeconds) * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	t.uncalled = slices.DeleteFunc(t.uncalled, func(name string) bool { return name == tool.Own })
 	before := len(t.refusalsSince(0))
 	raw, err := s.Call(ctx, tool.Name, declared.Arguments)
 	result := peer.ReadResult(raw)
@@ -54,8 +55,8 @@ func (t *test) call(ctx context.Context, s *session.Session, declared manifest.T
 		result = peer.Result{Text: err.Error(), Failed: true}
 	}
 	refusals := t.refusalsSince(before)
-	if lacking := t.lacking(refusals); lacking != nil && declared.Fails {
-		return result.Text, lacking // it failed, but perhaps not for the reason that is being tested
+	if lacking := t.lacking(refusals); lacking != nil {
+		return result.Text, lacking
 	}
 	return result.Text, t.excuse(judge(declared, result), t.childOf(tool), refusals)
 }

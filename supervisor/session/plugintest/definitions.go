@@ -65,17 +65,18 @@ func (t *test) checkRecorded(listings []ops.Listing) {
 		if slices.ContainsFunc(listings, func(l ops.Listing) bool { return l.Err != nil }) {
 			return skip("not every child started")
 		}
-		offered := offersOf(listings)
-		text, failure := offered.text()
+		text, failure := offersOf(listings).text()
+		// The package lies in another folder on each run.
+		text = []byte(strings.ReplaceAll(t.state.Log(t.plugin.Name).Mask(string(text)), t.plugin.Dir, "{{paddock.plugin}}"))
 		switch {
 		case failure != nil:
 			return failure
 		case t.Update:
-			return renameio.WriteFile(filepath.Join(t.source, DefinitionsFile), []byte(t.state.Log(t.plugin.Name).Mask(string(text))), 0o644)
+			return renameio.WriteFile(filepath.Join(t.source, DefinitionsFile), text, 0o644)
 		case err != nil:
 			return err
 		}
-		return compareRecorded(recorded, []byte(t.state.Log(t.plugin.Name).Mask(string(text))))
+		return compareRecorded(recorded, text)
 	})
 }
 

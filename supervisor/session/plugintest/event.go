@@ -23,8 +23,7 @@ func (t *test) send(ctx context.Context, s *session.Session, declared manifest.T
 		data = []byte("{}")
 	}
 	err := s.SendEvent(ctx, t.plugin.Name, declared.Event, data)
-	refusals := t.refusalsSince(before)
-	if lacking := t.lacking(refusals); lacking != nil && (declared.Fails || err != nil) {
+	if lacking := t.lacking(t.refusalsSince(before)); lacking != nil {
 		return lacking
 	} else if err != nil && declared.Fails {
 		return judge(declared, peer.Result{Text: err.Error(), Failed: true})

@@ -20,6 +20,7 @@ import (
 	"paddock/capability"
 	"paddock/manifest"
 	"paddock/manifest/tree"
+	"paddock/supervisor/definitions"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
@@ -45,13 +46,14 @@ type Options struct {
 // A test is one run of [Run].
 type test struct {
 	Options
-	source  string
-	report  *Report
-	state   *state.State
-	plugin  *plugin.Plugin
-	canned  canned
-	mocked  capability.Set // the hosts that canned answers for
-	started bool           // something of the plugin has run
+	source   string
+	report   *Report
+	state    *state.State
+	plugin   *plugin.Plugin
+	canned   canned
+	mocked   capability.Set // the hosts that canned answers for
+	started  bool           // something of the plugin has run
+	uncalled []string       // the tools that no test has called so far
 
 	mu       sync.Mutex
 	refusals []store.Refusal // in the order that they happened
@@ -111,6 +113,11 @@ func (t *test) check(name string, step func() error) bool {
 	}
 	t.report.Checks = append(t.report.Checks, check)
 	return err == nil
+}
+
+// noteOutput adds to the latest check.
+func (t *test) noteOutput(output string) {
+	t.report.Checks[len(t.report.Checks)-1].Output = clip(t.state.Log(t.plugin.Name).Mask(output), quoteLimit)
 }
 
 func (t *test) install(ctx context.Context, source string) (err error) {
@@ -186,6 +193,9 @@ func (t *test) checkStarts(trial *ops.Trial) {
 	for _, listing := range trial.Listings {
 		t.refusals = append(t.refusals, listing.Refusals...)
 		t.started = t.started || listing.Child.Lists
+		for _, tool := range listing.Definitions.Tools {
+			t.uncalled = append(t.uncalled, definitions.Name(tool))
+		}
 		title := t.plugin.Title(listing.Child.Name)
 		if t.check("start "+title, func() error { return t.excuse(listing.Err, listing.Child, listing.Refusals) }) {
 			t.check(fmt.Sprintf("definitions of %s (%d)", title, len(listing.Changes)), func() error { return checkDefinitions(listing) })
@@ -239,7 +249,7 @@ func (t *test) runTests(ctx context.Context, workspace string) error {
 			}
 			return errors.Join(t.canned.takeUnanswered(), cmp.Or(err, t.canned.unused()))
 		})
-		t.report.Checks[len(t.report.Checks)-1].Output = clip(t.state.Log(t.plugin.Name).Mask(output), quoteLimit)
+		t.noteOutput(output)
 	}
 	t.checkMainTakesEvents(ctx, s)
 	return nil
