@@ -152,6 +152,21 @@ func TestIncidental(t *testing.T) {
 	}
 }
 
+func TestBlames(t *testing.T) {
+	for complaint, want := range map[string]bool{
+		"getaddrinfo pypi.org":                         true,
+		"TypeError: fetch failed":                      true,
+		"<urlopen error [Errno 13] Permission denied>": true,
+		"[Errno 13] Permission denied":                 true,
+		"[Errno 13] Permission denied: '/etc/shadow'":  false,
+		"there is no such page":                        false,
+	} {
+		if got := ask.Blames(complaint, sandbox.Refusal{Access: sandbox.Connecting, Target: "pypi.org:443"}); got != want {
+			t.Errorf("%s: %v", complaint, got)
+		}
+	}
+}
+
 func TestWhatIsNeverAskedFor(t *testing.T) {
 	for c, want := range map[capability.Capability]bool{
 		"net:api.notion.com": true, "net:localhost:5432": true, "net:listen:9009": true, "net:unix:/run/postgresql/.s.PGSQL.5432": true,

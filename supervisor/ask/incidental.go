@@ -56,30 +56,3 @@ func isConfiguration(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.Contains(name, "config") ||
 		slices.Contains([]string{"package.json", "node_modules", "pyproject.toml", "go.mod", "go.work", "Cargo.toml"}, name)
 }
-
-// Blames reports whether a call's complaint lays its failure to an incidental act.
-func Blames(complaint string, r sandbox.Refusal) bool {
-	if r.Access != sandbox.Connecting {
-		return strings.Contains(complaint, filepath.Base(r.Target))
-	}
-	e, _ := endpoint.Parse(r.Target)
-	return slices.ContainsFunc([]string{e.Host, "fetch failed", "connect EACCES", "connect: permission denied"}, func(sign string) bool {
-		return sign != "" && strings.Contains(complaint, sign)
-	})
-}
-
-// Missing returns the words that may be paths in a complaint that a file does not exist. They stand in quotes or between colons.
-func Missing(complaint string) (words []string) {
-	const most = 16
-	for line := range strings.Lines(complaint) {
-		if !strings.Contains(line, "ENOENT") && !strings.Contains(strings.ToLower(line), "no such file") {
-			continue
-		}
-		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(`'"‘’:`, r) }) {
-			if len(words) < most {
-				words = append(words, strings.TrimPrefix(strings.TrimSpace(word), "open "))
-			}
-		}
-	}
-	return words
-}

@@ -181,6 +181,11 @@ func Describe(ctx context.Context, s *state.State, name string, at project.Place
 	if d.Requests, err = Requests(ctx, s, name); err != nil {
 		return nil, err
 	}
+	forSessions, err := sessionGrants(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	d.Notes = append(d.Notes, forSessions...)
 	refusals, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Refusal, error) { return tx.Refusals(name) })
 	for _, r := range refusals {
 		if !p.Grants.Has(r.Needs) && stillCovers(p, r.Needs) == "" || r.Why != "" {

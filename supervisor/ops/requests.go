@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"paddock/capability"
@@ -50,6 +51,17 @@ func AnswerRequest(ctx context.Context, s *state.State, r WaitingRequest, allow 
 		return err
 	}
 	return s.Store.UpdateQuietly(ctx, func(tx *store.Tx) error { return tx.DeleteRequest(r.Request) })
+}
+
+// sessionGrants words what running sessions allow a plugin beyond its record. Each note follows its name.
+func sessionGrants(ctx context.Context, s *state.State, name string) (notes []string, _ error) {
+	sessions, err := s.Sessions(ctx)
+	for _, session := range sessions {
+		for _, c := range session.Granted[name] {
+			notes = append(notes, fmt.Sprintf("was allowed %s in the session of process %d", c, session.PID))
+		}
+	}
+	return notes, err
 }
 
 // askedFor returns the capabilities that a plugin has needed, or has for a session. They can be revoked, although no record grants them.

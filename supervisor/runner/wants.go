@@ -146,7 +146,11 @@ func (j *journal) settleWants(call mcpbridge.Call) (note string) {
 		}
 	}
 	if len(refused) == 0 && call.Failed {
-		return fmt.Sprintf("Paddock: the person has now allowed %s. The call can be repeated.", strings.Join(allowed, " and "))
+		note = fmt.Sprintf("Paddock: the person has now allowed %s. The call can be repeated.", strings.Join(allowed, " and "))
+		if !call.FromHarness { // a terminal's session ends with its call
+			note += " If you are asked again, answer always."
+		}
+		return note
 	}
 	if refused = refused[:min(len(refused), refusalsInNote)]; waits {
 		refused = append(refused, fmt.Sprintf("The request waits for the person, who can answer it with `paddock approve %s`.", p.Name))

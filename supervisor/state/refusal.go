@@ -41,14 +41,13 @@ func (s *State) Explain(p *plugin.Plugin, child plugin.Child, raw sandbox.Refusa
 		r.Why = "that is " + what + ", so Paddock does not offer it"
 	}
 	path, write, isPath := r.Needs.Path()
-	if !isPath || r.Why != "" {
-		return r
-	}
-	if write && changesCommands(path) {
+	switch {
+	case !isPath || r.Why != "":
+	case write && changesCommands(path):
 		r.Why = "your commands are found there, so Paddock does not offer it"
-	} else if raw.Access == sandbox.Removing && s.isWide(p, raw.Target) {
+	case raw.Access == sandbox.Removing && s.isWide(p, raw.Target):
 		r.Needs, r.Why = "", "that takes a grant of all of its folder, which is too wide"
-	} else if p.Grants.Has(r.Needs) {
+	case p.Grants.Has(r.Needs):
 		r.Why = "that is granted, but this act takes a grant of its folder"
 	}
 	return r
