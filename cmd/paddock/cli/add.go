@@ -28,10 +28,13 @@ func (a *app) addCommand() *cobra.Command {
 	var given addFlags
 	command := &cobra.Command{
 		Use:   "add NAME [flags] (-- COMMAND [ARG]... | --url URL)",
-		Short: "Install an MCP server that you already use",
-		Long: "Install an existing MCP server as a plugin, with no manifest to write. It asks to offer tools, to run COMMAND,\n" +
-			"for the paths, hosts and database files that its words name, and for each --allow. It asks to read the workspace\n" +
-			"unless it seems to talk only to a service. \".\" means each workspace.",
+		Short: "Add an MCP server by its command or URL",
+		Long: `Add an MCP server by the command that starts it, or by its URL. Paddock shows what the server would
+get, and asks you to approve it.
+
+The server asks for the paths, hosts and database files that its command names, and for each
+--allow. It also asks to read the workspace, unless it seems to talk only to a service. In the
+command, "." means whichever workspace the server runs in.`,
 		Example: "  paddock add files -- mcp-server-filesystem .\n" +
 			"  paddock add github --allow net:api.github.com --secret GITHUB_TOKEN -- github-mcp-server stdio\n" +
 			"  paddock add linear --url https://mcp.linear.app/mcp",
@@ -55,17 +58,17 @@ func (a *app) addCommand() *cobra.Command {
 	})
 	flags := command.Flags()
 	flags.StringVar(&given.url, "url", "", "add the remote server at `URL` instead of a command")
-	flags.StringArrayVar(&given.headers, "header", nil, "send it the `HEADER` 'NAME: VALUE', or only NAME to be asked for a secret value; repeatable")
+	flags.StringArrayVar(&given.headers, "header", nil, "send a remote server the `HEADER` 'NAME: VALUE'; give NAME alone to be asked for a secret value; repeatable")
 	flags.StringArrayVar(&given.allow, "allow", nil, "also ask for the capability `CAP`; repeatable")
 	flags.StringArrayVar(&given.env, "env", nil, "set an environment variable, as `KEY=VALUE`; repeatable")
 	flags.StringArrayVar(&addition.Secrets, "secret", nil, "ask for a secret and pass it as the variable `KEY`; repeatable")
-	flags.BoolVar(&addition.Server.NoWorkspace, "no-workspace", false, "keep the workspace from it altogether")
-	flags.IntVar(&given.idleMinutes, "idle-minutes", 10, "stop it after `N` idle minutes; 0 for one that holds state")
-	flags.BoolVar(&addition.Server.SharedHome, "shared-home", false, "give it one HOME for all workspaces")
+	flags.BoolVar(&addition.Server.NoWorkspace, "no-workspace", false, "never let the server see the workspace")
+	flags.IntVar(&given.idleMinutes, "idle-minutes", 10, "stop the server after `N` idle minutes; 0 for never")
+	flags.BoolVar(&addition.Server.SharedHome, "shared-home", false, "give the server one HOME for all workspaces")
 	flags.BoolVar(&addition.Server.Dynamic, "dynamic", false, "let its tool definitions change after approval")
-	flags.IntVar(&addition.Limits.MemoryMB, "memory-mb", 0, "cap its memory at `N` MiB (default 1024)")
-	flags.BoolVar(&addition.NoRecipe, "no-recipe", false, "do not add what a well-known server is known to need")
-	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, granting all that it asks for; secrets are read from stdin, one a line")
+	flags.IntVar(&addition.Limits.MemoryMB, "memory-mb", 0, "limit its memory to `N` MiB (default 1024)")
+	flags.BoolVar(&addition.NoRecipe, "no-recipe", false, "do not use Paddock's recipe for a well-known server")
+	flags.BoolVarP(&given.yes, "yes", "y", false, "approve the server and grant all that it asks for; read secrets from stdin, one on each line")
 	return a.scoped(command)
 }
 

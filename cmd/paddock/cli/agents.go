@@ -51,8 +51,10 @@ func (a *app) agentHarnessCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "harness [-- COMMAND [ARG]...]",
 		Short: "Show or set the harness that plugins with agents:start may start",
-		Long: "Show or set the harness that plugins with agents:start may start. A prompt becomes its last argument,\n" +
-			"or replaces " + agents.PromptWord + " in an argument that is left out when there is no prompt.",
+		Long: `Show or set the command that starts an agent for plugins that have agents:start.
+
+The plugin's prompt becomes the command's last argument. To put it elsewhere, write
+` + agents.PromptWord + ` in an argument. That argument is left out when there is no prompt.`,
 		Example: "  paddock agents harness claude\n  paddock agents harness -- gemini --prompt-interactive=" + agents.PromptWord,
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			if unset && len(args) > 0 {
@@ -76,6 +78,6 @@ func (a *app) agentHarnessCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().BoolVar(&unset, "unset", false, "let plugins start none")
+	command.Flags().BoolVar(&unset, "unset", false, "do not let plugins start any harness")
 	return command
 }

@@ -43,10 +43,14 @@ func (a *app) approveCommand() *cobra.Command {
 	var grants []string
 	command := &cobra.Command{
 		Use:   "approve [NAME] [--all | --grant CAP...]",
-		Short: "Decide what a plugin may do, accept its tools, and answer its requests",
-		Long: "Read what the plugin asks for, and allow it all or choose one by one. It then starts once, confined, to list its\n" +
-			"tools. You are asked again only about an alarm, or about definitions that have changed.\n\n" +
-			"If requests wait from calls in which you could not be asked, it asks about those instead. With no name, it asks about all.",
+		Short: "Approve a plugin, or answer the requests that wait",
+		Long: `Show what a plugin asks for, so that you can grant all of it or choose. Paddock then starts the
+plugin once in the sandbox, to list its tools. It asks you again only if a tool's definition has
+changed or raises an alarm.
+
+If the plugin has requests that wait, Paddock asks about those instead. A request is a question that
+your harness could not show during a call. Without NAME, Paddock asks about every plugin's requests.`,
+		Example: "  paddock approve notes\n  paddock approve notes --all\n  paddock approve",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(grants) > 0 && len(args) > 0 {
 				return nil // the rest are further capabilities
@@ -80,7 +84,7 @@ func (a *app) approveCommand() *cobra.Command {
 	flags.BoolVar(&given.all, "all", false, "grant every capability, and accept the tools")
 	flags.StringArrayVar(&grants, "grant", nil, "grant `CAP`, refuse the others, and accept the tools; repeatable")
 	flags.BoolVarP(&given.yes, "yes", "y", false, "accept new code and definitions that need no new capability")
-	flags.StringArrayVar(&given.build.Hosts, "build-host", nil, "let its build reach `HOST` too; repeatable")
+	flags.StringArrayVar(&given.build.Hosts, "build-host", nil, "also let the plugin's build reach `HOST`; repeatable")
 	flags.BoolVar(&given.wholeDiff, "diff", false, "show every line that an update changes")
 	flags.BoolVar(&given.details, "details", false, "ask about each capability, and show each tool's description")
 	command.MarkFlagsMutuallyExclusive("all", "grant")

@@ -17,9 +17,10 @@ func (a *app) auditCommand() *cobra.Command {
 	var filter store.Filter
 	var since, until string
 	command := &cobra.Command{
-		Use:     "audit [NAME]",
-		Short:   "List calls, refusals, approvals and changes of grants",
-		Long:    "List calls, refusals, approvals and changes of grants, of one plugin or of all. Arguments are never recorded.",
+		Use:   "audit [NAME]",
+		Short: "List calls, refusals, approvals and changes of grants",
+		Long: `List the calls, refusals, approvals and changes of grants of one plugin, or of all plugins. A call's
+arguments are never recorded.`,
 		Example: "  paddock audit github --since 2h\n  paddock audit --kind change --outcome granted",
 		Args:    takes("[NAME]"),
 		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
@@ -43,10 +44,10 @@ func (a *app) auditCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&filter.Kind, "kind", "", "only entries of one `KIND`: call, refusal or change")
-	flags.StringVar(&filter.Outcome, "outcome", "", "only those that ended as `WORD`, such as failed, approved, granted or revoked")
-	flags.StringVar(&filter.Subject, "subject", "", "only those whose tool, capability, path or host holds `TEXT`")
-	flags.StringVar(&since, "since", "", "only from `WHEN`: 90m, 2h, 7d, 2027-01-31 or 2027-01-31T09:00:00Z")
-	flags.StringVar(&until, "until", "", "only up to `WHEN`")
+	flags.StringVar(&filter.Outcome, "outcome", "", "only entries with the outcome `WORD`, such as failed, approved, granted or revoked")
+	flags.StringVar(&filter.Subject, "subject", "", "only entries whose tool, capability, path or host contains `TEXT`")
+	flags.StringVar(&since, "since", "", "only entries since `WHEN`, such as 90m, 2h, 7d, 2027-01-31 or 2027-01-31T09:00:00Z")
+	flags.StringVar(&until, "until", "", "only entries up to `WHEN`")
 	flags.IntVarP(&filter.Limit, "limit", "n", 100, "the last `N` entries; 0 for all")
 	return a.onPlugin(a.scoped(command))
 }

@@ -21,13 +21,15 @@ func (a *app) packCommand() *cobra.Command {
 	var exclude []string
 	command := &cobra.Command{
 		Use:   "pack [DIR]",
-		Short: "Pack a plugin's folder into a ZIP file, the same every time",
-		Args:  takes("[DIR]"),
+		Short: "Pack a plugin's folder into a ZIP file",
+		Long: `Pack a plugin's folder into a ZIP file. The same files always give the same bytes. Paddock leaves
+out .git, but does not read .gitignore.`,
+		Args: takes("[DIR]"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.pack(command.Context(), cmp.Or(strings.Join(args, ""), "."), file, exclude)
 		},
 	}
-	command.Flags().StringVarP(&file, "output", "o", "", "write `FILE`, or into that folder (default NAME-VERSION.zip)")
+	command.Flags().StringVarP(&file, "output", "o", "", "write the archive to `FILE`, which may be a folder (default NAME-VERSION.zip)")
 	command.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out the files and folders that match `PATTERN`, at any depth; repeatable")
 	return command
 }

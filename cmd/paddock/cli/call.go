@@ -44,9 +44,12 @@ func (a *app) toolsCommand() *cobra.Command {
 func (a *app) callCommand() *cobra.Command {
 	var options session.Options
 	return a.sessionFlags(&cobra.Command{
-		Use:     "call TOOL [JSON]",
-		Short:   "Call a tool as an agent would",
-		Long:    "Call a tool as an agent would. The arguments are a JSON object, or - to read one from stdin.\nThe exit status is 1 if the tool fails.",
+		Use:   "call TOOL [JSON]",
+		Short: "Call a tool as an agent would",
+		Long: `Call a tool as an agent would, and print its result. "paddock tools" lists the names.
+
+Give the tool's arguments as a JSON object, or give - to read them from stdin. The exit status is 1
+if the tool fails.`,
 		Example: `  paddock call plugin_files_read_text_file '{"path": "README.md"}'`,
 		Args:    takes("TOOL", "[JSON]"),
 		PreRun: func(_ *cobra.Command, args []string) {

@@ -18,14 +18,15 @@ func (a *app) catalogCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "catalog",
 		Short: "List, add and build catalogs of plugins",
-		Long:  "A catalog is a signed index beside its packages, in a folder or on any web server.",
-		Args:  takes(),
-		RunE:  a.withState(a.listCatalogs),
+		Long: `A catalog is a signed list of plugins, in a folder or on a web server. After you add a catalog, you
+can search it and install its plugins by name.`,
+		Args: takes(),
+		RunE: a.withState(a.listCatalogs),
 	}
 	command.AddCommand(a.catalogAddCommand(), a.catalogBuildCommand(), &cobra.Command{
 		Use: "list", Short: "List your catalogs", Args: takes(), RunE: a.withState(a.listCatalogs),
 	}, &cobra.Command{
-		Use: "remove NAME", Short: "Forget a catalog; what came from it stays", Args: takes("NAME"),
+		Use: "remove NAME", Short: "Remove a catalog, and keep the plugins that came from it", Args: takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			if err := ops.RemoveCatalog(ctx, a.state, args[0]); err != nil {
 				return err
@@ -100,7 +101,7 @@ func (a *app) catalogBuildCommand() *cobra.Command {
 			})
 		},
 	}, &file)
-	command.Flags().BoolVar(&newKey, "new-key", false, "let the catalog or a package have another key than before, which each user must accept")
+	command.Flags().BoolVar(&newKey, "new-key", false, "allow a new key for the catalog or a package; each user will have to accept it")
 	return command
 }
 

@@ -91,10 +91,10 @@ func (a *app) root(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "paddock",
-		Short: "Run MCP servers and plugins confined, behind one MCP server",
-		Long: "Paddock is the one MCP server that your harness launches. It runs every plugin and\n" +
-			"server in a sandbox, with only what you approved, and restarts what crashes.",
-		Example:       "  paddock add files -- mcp-server-filesystem .\n  claude mcp add paddock -- paddock serve",
+		Short: "Run MCP servers and plugins in a sandbox, behind one MCP server",
+		Long: `Paddock runs your MCP servers and plugins in a sandbox, with only what you have approved. Your
+harness (Claude Code, Codex or another) launches Paddock, and gets all their tools through it.`,
+		Example:       "  paddock import\n  paddock add files -- mcp-server-filesystem .\n  paddock connect claude-code",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -115,7 +115,7 @@ func (a *app) root(args []string) *cobra.Command {
 	group("Move in and share", a.importCommand(), a.connectCommand(), a.exportCommand(), a.applyCommand())
 	group("Install and approve", a.addCommand(), a.installCommand(), a.approveCommand(), a.grantCommand(), a.revokeCommand(), a.hideCommand(),
 		a.searchCommand(), a.catalogCommand(), a.trustCommand())
-	group("Look", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand(), a.policyCommand())
+	group("Inspect", a.listCommand(), a.showCommand(), a.statusCommand(), a.logsCommand(), a.graphCommand(), a.eventsCommand(), a.agentsCommand(), a.auditCommand(), a.policyCommand())
 	group("Manage", a.configCommand(), a.secretCommand(), a.loginCommand(), a.logoutCommand(), a.switchCommand(true), a.switchCommand(false), a.profileCommand(),
 		a.restartCommand(), a.outdatedCommand(), a.updateCommand(), a.rollbackCommand(), a.uninstallCommand(), a.dataCommand())
 	group("Page and API", a.uiCommand(), a.tokenCommand())

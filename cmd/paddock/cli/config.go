@@ -18,8 +18,11 @@ func (a *app) configCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "config NAME [KEY [VALUE]...]",
 		Short: "Show or change a plugin's settings and limits",
-		Long: "Show or change a plugin's settings and limits. A server that you added also has the keys args, env.NAME,\n" +
-			"idle_minutes, home, dynamic and workspace. Put -- before a value that starts with a hyphen.",
+		Long: `Show or change a plugin's settings and limits. Put -- before a value that starts with a hyphen. For
+tokens and passwords, use "paddock secret".
+
+A server from "add" or "import" also has the keys args, env.NAME, idle_minutes, home, dynamic and
+workspace.`,
 		Example: "  paddock config notes\n  paddock config notes mcp_memory_mb 2048\n  paddock config notes folder --unset\n" +
 			"  paddock config files env.LOG_LEVEL debug\n  paddock config files args -- --read-only .",
 		Args: func(_ *cobra.Command, args []string) error {

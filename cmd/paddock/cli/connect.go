@@ -26,8 +26,12 @@ func (a *app) connectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "connect HARNESS",
 		Short: "Add Paddock to a harness's configuration",
-		Long:  "Add Paddock to a harness's user configuration, with the paths of this binary and state.\nHARNESS is one of " + harnessNames() + ".",
-		Args:  takes("HARNESS"),
+		Long: `Add Paddock to a harness's user configuration, so that the harness gets the tools of every plugin
+that you approve. Restart the harness afterwards. HARNESS is one of:
+
+  ` + harnessNames() + `.`,
+		Example: "  paddock connect claude-code\n  paddock connect codex --undo",
+		Args:    takes("HARNESS"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			h, err := harness.Named(args[0])
 			if err != nil {
@@ -53,8 +57,8 @@ func (a *app) connectCommand() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().StringVar(&profile, "profile", "", "serve it only the profile `NAME`")
-	command.Flags().BoolVar(&undo, "undo", false, "take out what connect added")
+	command.Flags().StringVar(&profile, "profile", "", "give the harness only the profile `NAME`")
+	command.Flags().BoolVar(&undo, "undo", false, "remove Paddock from the harness's configuration")
 	command.Flags().BoolP("yes", "y", false, "accepted for scripts; connect asks nothing")
 	return command
 }

@@ -17,8 +17,11 @@ func (a *app) doctorCommand() *cobra.Command {
 	var forget bool
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Try each promise of the sandbox on this machine, and hash the installed packages",
-		Args:  takes(),
+		Short: "Check that the sandbox works on this machine",
+		Long: `Try each of the sandbox's protections on this machine, and check that the installed packages are
+undamaged. Also list the servers that your harnesses still run outside Paddock, and save this
+terminal's proxy and certificate variables for your harnesses.`,
+		Args: takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			report := examination{Report: sandbox.Examine(command.Context()), Missing: desktop.Missing()}
 			if policy := state.Policy(); policy.File != "" {
@@ -43,7 +46,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return errReported
 		},
 	}
-	command.Flags().BoolVar(&forget, "forget-network", false, "forget the saved proxy and certificates, and save only this terminal's")
+	command.Flags().BoolVar(&forget, "forget-network", false, "replace the saved proxy and certificate variables with this terminal's")
 	return command
 }
 

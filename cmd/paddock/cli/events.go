@@ -110,8 +110,9 @@ func (a *app) replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay [ID]",
 		Short: "Try failed events again",
-		Long:  "Give a failed event five new attempts. The changes that it has already made are not made again.",
-		Args:  takes("[ID]"),
+		Long: `Give a failed event five new attempts. Changes that its handler has already made through the host
+API are not made again.`,
+		Args: takes("[ID]"),
 		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
 			filter.ID, _ = strconv.ParseInt(strings.Join(args, ""), 10, 64) // zero is refused next
 			if all == (len(args) > 0) || !all && filter.ID < 1 {
@@ -127,7 +128,7 @@ func (a *app) replayCommand() *cobra.Command {
 			return a.report(map[string]int{"replayed": count}, func() { a.say("%s will be tried again.", plural(count, "event")) })
 		}),
 	}
-	command.Flags().BoolVar(&all, "all", false, "every failed event")
+	command.Flags().BoolVar(&all, "all", false, "replay every failed event")
 	command.Flags().StringVar(&filter.Plugin, "plugin", "", "only the events of the plugin `NAME`")
 	command.Flags().BoolVar(&resend, "resend", false, "also repeat the calls whose outcome is unknown")
 	return a.scoped(command)
@@ -137,7 +138,7 @@ func (a *app) runEventsCommand() *cobra.Command {
 	options := session.Options{Events: true, MaxToolName: mcpbridge.DefaultMaxToolName}
 	command := &cobra.Command{
 		Use:   "run",
-		Short: "Handle a workspace's events with no harness, until stopped",
+		Short: "Handle a workspace's events without a harness, until interrupted",
 		Args:  takes(),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			if _, unfit := a.state.ImpliedWorkspace(); unfit != nil && a.workspace == "" {
@@ -154,7 +155,7 @@ func (a *app) runEventsCommand() *cobra.Command {
 			})(ctx, args)
 		}),
 	}
-	command.Flags().StringVar(&options.Profile, "profile", "", "only for the plugins that the profile `NAME` holds whole")
+	command.Flags().StringVar(&options.Profile, "profile", "", "only for the plugins that are wholly in the profile `NAME`")
 	return a.inWorkspace(command)
 }
 

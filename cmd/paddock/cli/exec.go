@@ -23,8 +23,9 @@ func (a *app) execCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "exec NAME -- COMMAND [ARG]...",
 		Short: "Run a command in a plugin's sandbox, to debug it",
-		Long: "Run a command with the files, network, HOME, folder and environment that one of a plugin's children has.\n" +
-			"What the sandbox refuses is named on stderr. The exit status is the command's.",
+		Long: `Run a command in a plugin's sandbox, with the plugin's files, network, HOME and environment,
+including its secrets. Paddock reports on stderr whatever the sandbox refuses. The exit status is
+the command's.`,
 		Example: "  paddock exec notes -- sh\n  paddock exec notes --child github -- env",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) < 2 || command.ArgsLenAtDash() != 1 {
@@ -34,7 +35,7 @@ func (a *app) execCommand() *cobra.Command {
 		},
 		RunE: a.withState(func(ctx context.Context, args []string) error { return a.exec(ctx, args[0], child, args[1:]) }),
 	}
-	command.Flags().StringVar(&child, "child", "", "the server, run tool or main called `NAME` (default the first)")
+	command.Flags().StringVar(&child, "child", "", "use the sandbox of the server, run tool or main called `NAME` (default the first)")
 	return a.onPlugin(a.inWorkspace(command))
 }
 

@@ -45,7 +45,7 @@ func (a *app) onPlugin(command *cobra.Command) *cobra.Command {
 
 // scoped gives a command that changes something the flag that limits it to one project.
 func (a *app) scoped(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVar(&a.workspace, "workspace", "", "only for the project that holds `DIR` (default all)")
+	command.Flags().StringVar(&a.workspace, "workspace", "", "only for the project that `DIR` is in (default all projects)")
 	return command
 }
 
@@ -54,7 +54,7 @@ func (a *app) scope() (project.Place, error) { return state.NamedPlace(a.workspa
 
 // inWorkspace gives a command that looks or runs the flag that says where.
 func (a *app) inWorkspace(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVar(&a.workspace, "workspace", "", "the workspace `DIR` (default $CLAUDE_PROJECT_DIR, else the current folder)")
+	command.Flags().StringVar(&a.workspace, "workspace", "", "use `DIR` as the workspace (default $CLAUDE_PROJECT_DIR, else the current folder)")
 	return command
 }
 

@@ -13,9 +13,12 @@ import (
 
 func (a *app) grantCommand() *cobra.Command {
 	return a.onPlugin(a.scoped(&cobra.Command{
-		Use:     "grant NAME CAP",
-		Short:   "Give a plugin one capability",
-		Long:    "Give a plugin one capability. It may be a path or host that the plugin did not ask for;\nsuch a host reaches all its servers.",
+		Use:   "grant NAME CAP",
+		Short: "Give a plugin a capability",
+		Long: `Give a plugin the capability CAP. "paddock capabilities" lists the kinds.
+
+You can grant a path, a host or a program that the plugin did not ask for. All of the plugin's
+servers can then use it.`,
 		Example: "  paddock grant files fs:read:~/notes\n  paddock grant github net:api.github.com",
 		Args:    takes("NAME", "CAP"),
 		RunE: a.onGrant(func(ctx context.Context, name string, at project.Place, c capability.Capability) error {
@@ -33,8 +36,11 @@ func (a *app) grantCommand() *cobra.Command {
 func (a *app) revokeCommand() *cobra.Command {
 	return a.onPlugin(a.scoped(&cobra.Command{
 		Use:   "revoke NAME CAP",
-		Short: "Take one capability from a plugin, at once",
-		Args:  takes("NAME", "CAP"),
+		Short: "Take a capability away from a plugin",
+		Long: `Take the capability CAP away from a plugin. Running sessions follow within a second, and Paddock
+does not ask you about that capability again.`,
+		Example: "  paddock revoke files fs:read:~/notes",
+		Args:    takes("NAME", "CAP"),
 		RunE: a.onGrant(func(ctx context.Context, name string, at project.Place, c capability.Capability) error {
 			done, err := a.adjust(ctx, name, ops.Adjustment{For: at, Revoke: capability.Set{c}})
 			if err != nil {

@@ -15,9 +15,10 @@ func (a *app) graphCommand() *cobra.Command {
 	var query string
 	var export bool
 	command := &cobra.Command{
-		Use:     "graph [ID]",
-		Short:   "Browse, search or export the workspace graph",
-		Long:    "Show a node of the workspace graph, by default the root, with its links and what is under it.",
+		Use:   "graph [ID]",
+		Short: "Browse, search or export the workspace graph",
+		Long: `Show a node of the workspace graph, with its links and the nodes under it. Without ID, show the
+root. The graph holds the workspace's files, and the notes that plugins have added.`,
 		Example: "  paddock graph file:src\n  paddock graph --search 'todo cart'\n  paddock graph --export > graph.json",
 		Args:    takes("[ID]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
@@ -43,7 +44,7 @@ func (a *app) graphCommand() *cobra.Command {
 			}
 		}),
 	}
-	command.Flags().StringVar(&query, "search", "", "list the nodes that hold all of `WORDS`")
+	command.Flags().StringVar(&query, "search", "", "list the nodes that contain all of `WORDS`")
 	command.Flags().BoolVar(&export, "export", false, "print all that plugins have added, as JSON")
 	command.Flags().IntVar(&page.Limit, "limit", 200, "list at most `N` nodes")
 	command.Flags().IntVar(&page.Offset, "offset", 0, "skip the first `N` nodes")

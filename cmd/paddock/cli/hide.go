@@ -14,9 +14,12 @@ func (a *app) hideCommand() *cobra.Command {
 	var remove bool
 	command := a.scoped(&cobra.Command{
 		Use:   "hide [PATTERN...]",
-		Short: "Hide more of your files from every plugin, or list what you have hidden",
-		Long: "Hide the files and folders that match a pattern from every plugin, as .env and private keys already are.\n" +
-			"A pattern without a slash matches a name at any depth. One with a slash starts from the project's top.",
+		Short: "Hide more of your files from every plugin",
+		Long: `Hide the files and folders that match PATTERN from every plugin. Files such as .env and private keys
+are hidden already. Without PATTERN, list your patterns.
+
+A pattern without a slash matches a name at any depth. A pattern with a slash starts from the top of
+the project.`,
 		Example: "  paddock hide '*.sqlite'\n  paddock hide config/secrets.yml --workspace .\n  paddock hide --remove '*.sqlite'",
 		RunE: a.withState(func(ctx context.Context, patterns []string) error {
 			at, err := a.scope()

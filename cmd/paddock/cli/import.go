@@ -20,9 +20,15 @@ func (a *app) importCommand() *cobra.Command {
 	var dryRun, details, undo bool
 	command := &cobra.Command{
 		Use:   "import [HARNESS | FILE]",
-		Short: "Move a harness's servers into Paddock",
-		Long: "Find the MCP servers in your harnesses' configuration, show what each would get, start each one confined,\n" +
-			"and replace its entry only once it answers. HARNESS is one of\n" + harnessNames() + ".",
+		Short: "Move your harnesses' servers into Paddock",
+		Long: `Move the MCP servers that your harnesses already run into Paddock.
+
+Paddock shows what each server would get, and asks. It then starts each server in the sandbox. A
+server's entry is removed from the harness only after the server has listed its tools.
+
+Name a HARNESS or a FILE to import only from there. HARNESS is one of:
+
+  ` + harnessNames() + `.`,
 		Example: "  paddock import\n  paddock import codex --yes\n  paddock import --only github\n  paddock import --undo",
 		Args:    takes("[HARNESS | FILE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
@@ -65,11 +71,11 @@ func (a *app) importCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.BoolVarP(&options.Unattended, "yes", "y", false, "ask nothing: grant what each entry names and its recipe lists")
+	flags.BoolVarP(&options.Unattended, "yes", "y", false, "do not ask; grant only what each entry names and its recipe lists")
 	flags.StringArrayVar(&options.Only, "only", nil, "only the server `NAME`, even if it failed before; repeatable")
-	flags.StringArrayVar(&options.BuildHosts, "build-host", nil, "let the builds reach `HOST` too; repeatable")
-	flags.BoolVar(&options.NoRecipe, "no-recipe", false, "do not add what a well-known server is known to need")
-	flags.BoolVar(&options.Untried, "untried", false, "move a server that no call has tried, although its harness cannot ask for what it lacks")
+	flags.StringArrayVar(&options.BuildHosts, "build-host", nil, "also let the builds reach `HOST`; repeatable")
+	flags.BoolVar(&options.NoRecipe, "no-recipe", false, "do not use Paddock's recipes for well-known servers")
+	flags.BoolVar(&options.Untried, "untried", false, "move servers that have not had a successful call, even if their harness cannot show questions")
 	flags.BoolVar(&details, "details", false, "show each server's command, and what it gets in full sentences")
 	flags.BoolVar(&dryRun, "dry-run", false, "only show what would be moved")
 	flags.BoolVar(&undo, "undo", false, "put the entries back, and uninstall their plugins but keep their data")

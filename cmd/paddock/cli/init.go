@@ -17,10 +17,12 @@ func (a *app) initCommand() *cobra.Command {
 	var language, name string
 	command := &cobra.Command{
 		Use:   "init DIR [-- COMMAND...]",
-		Short: "Start a plugin, or make one of an MCP server's project",
-		Long: "In a new folder, write a plugin that already passes its tests.\n\n" +
-			"In a project of Node, Python or Go, write a plugin.toml that builds and starts its MCP server, with the hosts and\n" +
-			"secrets that its code names. COMMAND starts the server, if the project's files do not say how.",
+		Short: "Start a new plugin, or wrap your MCP server as one",
+		Long: `If DIR is new, create a small plugin there that already passes its tests.
+
+If DIR holds an MCP server in Node, Python or Go, write a plugin.toml that builds and starts it. The
+manifest asks for the hosts and secrets that the server's code names. Give COMMAND if Paddock cannot
+tell how the server starts.`,
 		Example: "  paddock init words --lang python\n  paddock init .\n  paddock init . -- node dist/cli.js --stdio",
 		Args: func(command *cobra.Command, args []string) error {
 			if dash := command.ArgsLenAtDash(); dash >= 0 {
@@ -44,8 +46,8 @@ func (a *app) initCommand() *cobra.Command {
 			return a.reportMade(dir, name, files, nil)
 		},
 	}
-	command.Flags().StringVar(&language, "lang", "", "write it in `LANGUAGE`: "+strings.Join(scaffold.Languages(), ", ")+" (default shell)")
-	command.Flags().StringVar(&name, "name", "", "call it `NAME` (default the project's, or the folder's)")
+	command.Flags().StringVar(&language, "lang", "", "write the plugin in `LANGUAGE`: "+strings.Join(scaffold.Languages(), ", ")+" (default shell)")
+	command.Flags().StringVar(&name, "name", "", "name the plugin `NAME` (default the project's, or the folder's)")
 	return command
 }
 
@@ -85,7 +87,7 @@ func (a *app) generateCommand() *cobra.Command {
 	var language string
 	command := &cobra.Command{
 		Use:     "generate [DIR]",
-		Short:   "Write a plugin's typed client of the host API, or bring it up to date",
+		Short:   "Write or update a plugin's client for the host API",
 		Example: "  paddock generate\n  paddock generate words --lang typescript",
 		Args:    takes("[DIR]"),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -96,6 +98,6 @@ func (a *app) generateCommand() *cobra.Command {
 			return a.report(map[string]any{"files": files}, func() { a.say("Wrote %s.", strings.Join(files, ", ")) })
 		},
 	}
-	command.Flags().StringVar(&language, "lang", "", "write the one for `LANGUAGE`: "+strings.Join(scaffold.Languages(), ", "))
+	command.Flags().StringVar(&language, "lang", "", "write the client for `LANGUAGE`: "+strings.Join(scaffold.Languages(), ", "))
 	return command
 }

@@ -25,10 +25,12 @@ func (a *app) installCommand() *cobra.Command {
 	var yes bool
 	command := &cobra.Command{
 		Use:   "install SOURCE",
-		Short: "Install a plugin, without running any of it",
-		Long: "Fetch, hash and scan a plugin, without running any of it. On a terminal, go on to approve it.\n" +
-			"SOURCE is a folder, a .zip, .mcpb or .dxt, a server.json, an HTTPS URL, npm:PACKAGE[@VERSION],\n" +
-			"pypi:PACKAGE[@VERSION], or a name in a catalog.",
+		Short: "Install a plugin from a folder, an archive, a URL or a catalog",
+		Long: `Fetch a plugin, check its signature and scan it. None of its code runs until you approve it. At a
+terminal, Paddock goes on to the approval.
+
+SOURCE is a folder, an archive (.zip, .mcpb or .dxt), a server.json, an HTTPS URL,
+npm:PACKAGE[@VERSION], pypi:PACKAGE[@VERSION], or the name of a plugin in one of your catalogs.`,
 		Example: "  paddock install ./notes\n  paddock install https://example.com/notes-1.2.0.zip --sha256 9f86d08...\n" +
 			"  paddock install npm:@modelcontextprotocol/server-memory --name memory",
 		Args: takes("SOURCE"),
@@ -55,10 +57,10 @@ func (a *app) installCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Name, "name", "", "install it as `NAME`")
-	flags.BoolVar(&options.Link, "link", false, "use the folder in place, for its author: neither code nor definitions are pinned")
+	flags.BoolVar(&options.Link, "link", false, "run the folder in place while you develop it; its code and definitions are not pinned")
 	flags.StringArrayVar(&settings, "set", nil, "give a setting, as `KEY=VALUE`; repeatable")
 	flags.StringVar(&options.SHA256, "sha256", "", "refuse the file unless its SHA-256 is `HEX`")
-	flags.BoolVarP(&yes, "yes", "y", false, "install it although the scan raises an alarm; approval is still a step of its own")
+	flags.BoolVarP(&yes, "yes", "y", false, "install it even if the scan raises an alarm; you still have to approve it")
 	return a.scoped(command)
 }
 

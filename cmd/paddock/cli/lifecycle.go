@@ -75,8 +75,10 @@ func (a *app) remindIfUnserved(ctx context.Context, name string, at project.Plac
 func (a *app) restartCommand() *cobra.Command {
 	return a.onPlugin(&cobra.Command{
 		Use:   "restart NAME",
-		Short: "Stop a plugin's children in every session, and clear a cut-off",
-		Args:  takes("NAME"),
+		Short: "Restart a plugin in every session",
+		Long: `Stop a plugin in every session. Its next call starts it again. This also switches it back on if it
+was switched off for crashing too often.`,
+		Args: takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			if err := ops.Restart(ctx, a.state, args[0]); err != nil {
 				return err
@@ -91,7 +93,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 	var keepData, yes bool
 	command := &cobra.Command{
 		Use:   "uninstall NAME",
-		Short: "Remove a plugin with its data and secrets",
+		Short: "Remove a plugin, with its data and secrets",
 		Args:  takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			return a.uninstall(ctx, args[0], keepData, yes)

@@ -15,9 +15,10 @@ import (
 func (a *app) outdatedCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "outdated",
-		Short: "List the newer versions of everything that is installed",
-		Long:  "List the newer versions of everything that is installed. Nothing is changed; `paddock update` reviews them all.",
-		Args:  takes(),
+		Short: "List the plugins that have newer versions",
+		Long: `List the plugins that have newer versions. This changes nothing. To review the updates, run "paddock
+update".`,
+		Args: takes(),
 		RunE: a.withState(func(ctx context.Context, _ []string) error {
 			all, err := ops.Outdated(ctx, a.state)
 			if err != nil {

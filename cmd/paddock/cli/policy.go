@@ -19,8 +19,10 @@ func (a *app) policyCommand() *cobra.Command {
 	return a.inWorkspace(&cobra.Command{
 		Use:   "policy [FILE]",
 		Short: "Show this machine's policy, and what it takes from your plugins",
-		Long: "Show the rules in " + state.PolicyFile + ", and what they take from your plugins.\n" +
-			"With FILE, check that file and show what it would take. It is not put in force.",
+		Long: `Show the rules that an administrator has set in ` + state.PolicyFile + `, and what they take from your
+plugins.
+
+Give FILE to check a draft and see what it would take. That does not put the draft in force.`,
 		Args: takes("[FILE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			at, err := a.here()

@@ -18,16 +18,19 @@ import (
 func (a *app) profileCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "profile",
-		Short: "Name sets of plugins and tools, for serve --profile",
-		Long: "A profile is a named set of plugins and tools. A MEMBER is PLUGIN or PLUGIN:TOOL. A read-only profile offers\n" +
-			"only tools marked read-only, and runs its plugins without their grants to write; their hosts stay.",
+		Short: "Manage profiles, which are named sets of plugins and tools",
+		Long: `A profile is a named set of plugins and tools. Use one to give a harness only what it needs. A
+MEMBER is a whole plugin, written PLUGIN, or one tool, written PLUGIN:TOOL.
+
+A read-only profile offers only the tools that are marked read-only. Its plugins lose their grants
+to write, but keep their hosts.`,
 		Example: "  paddock profile set review --read-only\n  paddock profile set docs context7 files:read_text_file\n  paddock serve --profile docs",
 		Args:    takes(),
 		RunE:    a.withState(a.listProfiles),
 	}
 	var readOnly bool
 	set := &cobra.Command{
-		Use: "set NAME [MEMBER]...", Short: "Make or replace a profile; with no member it holds every plugin", Args: cobra.MinimumNArgs(1),
+		Use: "set NAME [MEMBER]...", Short: "Create or replace a profile; without members, it holds every plugin", Args: cobra.MinimumNArgs(1),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			return a.extendProfile(ctx, plugin.Profile{Name: args[0], ReadOnly: readOnly, Everything: len(args) == 1}, args[1:])
 		}),
@@ -37,8 +40,8 @@ func (a *app) profileCommand() *cobra.Command {
 		&cobra.Command{Use: "list", Short: "List the profiles", Args: takes(), RunE: command.RunE},
 		&cobra.Command{Use: "show NAME", Short: "Show one profile", Args: takes("NAME"), RunE: a.withState(a.showProfile)},
 		set,
-		&cobra.Command{Use: "add NAME MEMBER...", Short: "Add to a profile", Args: cobra.MinimumNArgs(2), RunE: a.withState(a.addToProfile)},
-		&cobra.Command{Use: "remove NAME MEMBER...", Short: "Take out of a profile", Args: cobra.MinimumNArgs(2), RunE: a.withState(a.removeFromProfile)},
+		&cobra.Command{Use: "add NAME MEMBER...", Short: "Add plugins or tools to a profile", Args: cobra.MinimumNArgs(2), RunE: a.withState(a.addToProfile)},
+		&cobra.Command{Use: "remove NAME MEMBER...", Short: "Remove plugins or tools from a profile", Args: cobra.MinimumNArgs(2), RunE: a.withState(a.removeFromProfile)},
 		&cobra.Command{Use: "delete NAME", Short: "Delete a profile, and revoke its tokens", Args: takes("NAME"), RunE: a.withState(a.deleteProfile)},
 	)
 	return command

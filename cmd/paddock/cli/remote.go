@@ -22,9 +22,13 @@ func (a *app) loginCommand() *cobra.Command {
 	var withSecret, noOpen bool
 	command := &cobra.Command{
 		Use:   "login NAME",
-		Short: "Sign in to a remote server, once for every harness",
-		Long: "Sign in to a remote server in your browser. With no browser on this machine, open the link on any other,\n" +
-			"and paste the address at which it ends. A client that you name is remembered for the next time.",
+		Short: "Sign in to a remote server",
+		Long: `Sign in to a remote server in your browser. The sign-in works for all your harnesses.
+
+If this machine has no browser, open the link on another machine. The browser ends at a page that
+cannot load. Paste that page's address into the terminal.
+
+Paddock remembers a client that you name with --client-id.`,
 		Example: "  paddock login linear\n  paddock login slack --client-id 123.456 --client-secret --redirect http://localhost:8976/callback\n" +
 			"  echo \"$CLIENT_SECRET\" | paddock login reports --client-id ci --client-credentials",
 		Args: takes("NAME"),
@@ -55,7 +59,7 @@ func (a *app) loginCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Client.ID, "client-id", "", "use the client `ID` that you registered with its provider, instead of registering one")
+	flags.StringVar(&options.Client.ID, "client-id", "", "use the client `ID` that you registered with the server's provider")
 	flags.BoolVar(&withSecret, "client-secret", false, "ask for that client's secret, or read it from stdin")
 	flags.StringVar(&options.Client.Redirect, "redirect", "", "the callback `URL` that the client was registered with, on localhost")
 	flags.BoolVar(&options.Client.Unattended, "client-credentials", false, "sign in as that client itself, with its secret and no browser")

@@ -23,9 +23,10 @@ const findingsShown = 5
 func (a *app) scanCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "scan SOURCE",
-		Short: "Look through a package for what a person should know",
-		Long: "Look through a package, or an installed plugin, for install scripts, obfuscated or downloaded code, embedded\n" +
-			"keys, undeclared access and hidden instructions. Nothing is run. The exit status is 1 if there is an alarm.",
+		Short: "Scan a package for signs of trouble",
+		Long: `Scan a package or an installed plugin, without running any of it. The scan looks for install
+scripts, obfuscated or downloaded code, embedded keys, undeclared access and hidden instructions.
+The exit status is 1 if it raises an alarm.`,
 		Args: takes("SOURCE"),
 		RunE: func(command *cobra.Command, args []string) error {
 			findings, err := a.scan(command.Context(), args[0])

@@ -24,11 +24,13 @@ func (a *app) secretCommand() *cobra.Command {
 	var change plugin.SecretChange
 	command := &cobra.Command{
 		Use:   "secret NAME KEY",
-		Short: "Give a plugin a secret, from the terminal or stdin",
-		Long: "Give a plugin a secret. It is typed unseen or read from stdin, never taken from an argument.\n" +
-			"A server that you added gets it as the variable KEY.\n\n" +
-			"With --host the server gets only a stand-in, and Paddock fills in the secret on the way to that host.\n" +
-			"With --host or --held, give no value to keep the one that is stored.",
+		Short: "Give a plugin a token or password",
+		Long: `Store a secret for a plugin. Type the value when asked, or pipe it in. A server from "add" or
+"import" gets the secret as the environment variable KEY.
+
+With --host, the server never sees the secret. It gets a stand-in, and Paddock fills in the real
+value in requests to that host. --held undoes this. With either flag, give no value to keep the one
+that is stored.`,
 		Example: "  paddock secret github GITHUB_TOKEN\n  gh auth token | paddock secret github GITHUB_TOKEN --host api.github.com\n" +
 			"  paddock secret drive GOOGLE_APPLICATION_CREDENTIALS --file key.json",
 		Args: func(command *cobra.Command, args []string) error {
@@ -51,10 +53,10 @@ func (a *app) secretCommand() *cobra.Command {
 			return a.reportPlugin(ctx, name, project.Place{})
 		}),
 	}
-	command.Flags().StringVar(&file, "file", "", "keep a private copy of the file at `PATH`; the setting is the copy's path")
+	command.Flags().StringVar(&file, "file", "", "store a private copy of the file at `PATH`, and give the plugin the copy's path")
 	command.Flags().BoolVar(&unset, "unset", false, "delete the secret")
-	command.Flags().StringArrayVar(&change.Hosts, "host", nil, "bind it to `HOST`, and grant that; repeatable")
-	command.Flags().BoolVar(&change.Held, "held", false, "unbind it, so that the server holds the value")
+	command.Flags().StringArrayVar(&change.Hosts, "host", nil, "bind the secret to `HOST`, and grant that host; repeatable")
+	command.Flags().BoolVar(&change.Held, "held", false, "unbind the secret, so that the server holds the real value")
 	command.MarkFlagsMutuallyExclusive("file", "unset", "host")
 	command.MarkFlagsMutuallyExclusive("held", "unset", "host")
 	return a.onPlugin(command)

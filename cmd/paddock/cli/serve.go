@@ -24,7 +24,9 @@ func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the approved plugins' tools to a harness, on stdio",
-		Args:  takes(),
+		Long: `Serve the approved plugins' tools over MCP, on stdin and stdout. Your harness runs this command, so
+you do not have to. To set that up, use "paddock connect".`,
+		Args: takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
 			// A harness that has gone is then a failed write. Ignoring the signal would pass on to children.
@@ -63,7 +65,7 @@ func (a *app) serveCommand() *cobra.Command {
 
 func (a *app) sessionFlags(command *cobra.Command, options *session.Options) *cobra.Command {
 	command.Flags().StringVar(&options.Only, "only", "", "only the plugin `NAME`, under its own tool names")
-	command.Flags().StringVar(&options.Profile, "profile", "", "only what the profile `NAME` holds")
+	command.Flags().StringVar(&options.Profile, "profile", "", "only the plugins and tools in the profile `NAME`")
 	command.Flags().IntVar(&options.MaxToolName, "max-tool-name", mcpbridge.DefaultMaxToolName, "cut tool names to `N` characters")
 	return a.inWorkspace(command)
 }

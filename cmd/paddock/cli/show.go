@@ -80,7 +80,7 @@ func standing(p ops.Summary) string {
 func (a *app) showCommand() *cobra.Command {
 	return a.onPlugin(a.inWorkspace(&cobra.Command{
 		Use:   "show NAME",
-		Short: "Show one plugin whole, with its HOMEs and recent refusals",
+		Short: "Show a plugin's grants, tools, settings and recent refusals",
 		Args:  takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			at, err := a.here()

@@ -35,9 +35,11 @@ func (a *app) ownKey() (string, error) {
 func (a *app) keygenCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "keygen [FILE]",
-		Short: "Make a key to sign packages with",
-		Long: "Make a minisign key in FILE, or else in Paddock's state, with its public half beside it in FILE.pub.\n" +
-			"Its password is asked for on a terminal, or taken from $" + passwordVariable + "; it may have none.",
+		Short: "Create a key to sign packages with",
+		Long: `Create a minisign key in FILE, and write its public key to FILE.pub. Without FILE, the key goes in
+Paddock's state.
+
+A password is optional. Paddock asks for one at a terminal, or takes it from $` + passwordVariable + `.`,
 		Args: takes("[FILE]"),
 		RunE: func(command *cobra.Command, args []string) error {
 			file, err := a.ownKey()
@@ -136,8 +138,10 @@ func (a *app) signCommand() *cobra.Command {
 	return keyFlag(&cobra.Command{
 		Use:   "sign PACKAGE",
 		Short: "Sign a package's archive or folder",
-		Long: "Sign every file of a package, and so its capabilities, by adding " + signature.FileName + " to it.\n" +
-			"In CI, give the key in $" + keyVariable + " and its password, if it has one, in $" + passwordVariable + ".",
+		Long: `Sign a package by adding the file ` + signature.FileName + ` to it. The signature covers every file,
+including the manifest.
+
+In CI, put the key in $` + keyVariable + `, and its password in $` + passwordVariable + `.`,
 		Args: takes("PACKAGE"),
 		RunE: func(command *cobra.Command, args []string) error {
 			key, err := a.signingKey(command.Context(), file)

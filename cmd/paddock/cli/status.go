@@ -21,7 +21,7 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show what runs now, in every serve",
+		Short: "Show the running sessions, and the requests that wait",
 		Args:  takes(),
 		RunE: a.withState(func(ctx context.Context, _ []string) error {
 			sessions, err := a.state.Sessions(ctx)

@@ -20,9 +20,13 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	return a.inWorkspace(&cobra.Command{
-		Use:     "export [FILE]",
-		Short:   "Write the approved plugins to a file, for another machine",
-		Long:    "Write the sources, hashes, dependency locks, grants, tool definitions, settings and profiles that are\napproved in this workspace to FILE or stdout. Secrets are only named.",
+		Use:   "export [FILE]",
+		Short: "Write the approved plugins to a file, for another machine",
+		Long: `Write the plugins that are approved in this workspace to FILE, or to stdout. A teammate gets the
+same plugins by running "paddock apply" on that file.
+
+The file has each plugin's source, hash, dependency locks, grants, tool definitions and settings,
+and your profiles. It has the names of secrets, but not their values.`,
 		Example: "  paddock export paddock.json",
 		Args:    takes("[FILE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
@@ -57,9 +61,12 @@ type applyFlags struct {
 func (a *app) applyCommand() *cobra.Command {
 	var given applyFlags
 	command := &cobra.Command{
-		Use:     "apply FILE",
-		Short:   "Reproduce or verify an exported set of plugins",
-		Long:    "Install and approve what FILE lists, finding its programs on this machine. A plugin is approved only if its\ncode and tool definitions are those of the file.",
+		Use:   "apply FILE",
+		Short: "Install and approve the plugins in an exported file",
+		Long: `Install and approve the plugins in a file that "paddock export" wrote. Paddock shows what would
+change, and asks. It also asks for each secret.
+
+A plugin is approved only if its code and tool definitions match the file.`,
 		Example: "  paddock apply paddock.json --yes --secret-env github.GITHUB_TOKEN=CI_TOKEN\n  paddock apply paddock.json --check",
 		Args:    takes("FILE"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
@@ -85,7 +92,7 @@ func (a *app) applyCommand() *cobra.Command {
 	flags.BoolVarP(&given.yes, "yes", "y", false, "grant and approve what the file says without asking")
 	flags.StringArrayVar(&given.secretEnv, "secret-env", nil, "take a secret from a variable, as `PLUGIN.KEY=VAR`; repeatable")
 	flags.StringArrayVar(&given.secretFiles, "secret-file", nil, "take a secret from a file, as `PLUGIN.KEY=PATH`; repeatable")
-	flags.StringVar(&a.workspace, "workspace", "", "apply it to the project that holds `DIR`, and change no other")
+	flags.StringVar(&a.workspace, "workspace", "", "apply the file only to the project that `DIR` is in")
 	return command
 }
 

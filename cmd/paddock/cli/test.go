@@ -25,14 +25,19 @@ func (a *app) testCommand() *cobra.Command {
 	var given testFlags
 	command := &cobra.Command{
 		Use:   "test SOURCE",
-		Short: "Test a plugin in throw-away state and the real sandbox",
-		Long: "Install a plugin into throw-away state, start every child in the real sandbox, check what it offers,\n" +
-			"and run the manifest's [[tests]]. The exit status is 1 if anything fails or is skipped.\n\n" +
-			"It is safe on a stranger's plugin: the workspace is a copy of the package's testdata/, and network,\n" +
-			"outside paths and whatever reaches your desktop or agents need --allow. A test that lacks one is skipped.\n" +
-			"A host that [[tests.http]] answers for needs none, and is never reached.",
-		Args: takes("SOURCE"),
-		RunE: func(command *cobra.Command, args []string) error { return a.test(command.Context(), args[0], given) },
+		Short: "Run a plugin's tests in the sandbox",
+		Long: `Start a plugin in the real sandbox, check its tool definitions, and run the [[tests]] in its
+manifest. Your own plugins and settings are not touched. The exit status is 1 if a check fails or is
+skipped.
+
+It is safe to test a stranger's plugin. The workspace is a copy of the plugin's testdata/. The
+plugin gets no network, no outside path, and nothing that reaches your desktop or agents, unless you
+pass --allow. A test that needs one of these is skipped.
+
+A host that has answers in [[tests.http]] needs no --allow, and is never contacted.`,
+		Example: "  paddock test .\n  paddock test . --update",
+		Args:    takes("SOURCE"),
+		RunE:    func(command *cobra.Command, args []string) error { return a.test(command.Context(), args[0], given) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&a.workspace, "workspace", "", "run the tests in `DIR`, not in a copy of testdata/")
@@ -40,7 +45,7 @@ func (a *app) testCommand() *cobra.Command {
 	flags.StringArrayVar(&given.settings, "set", nil, "give a setting, as `KEY=VALUE`; repeatable")
 	flags.StringArrayVar(&given.secrets, "secret-env", nil, "give a secret from the environment, as `KEY=VAR`; repeatable")
 	flags.StringVar(&given.junit, "junit", "", "also write the report to `FILE` as JUnit XML")
-	flags.BoolVar(&given.learn, "learn", false, "print the [allow] lines that the run wanted, granting nothing")
+	flags.BoolVar(&given.learn, "learn", false, "print the [allow] lines that the tests need, without granting them")
 	flags.BoolVar(&given.update, "update", false, "write the tool definitions to "+plugintest.DefinitionsFile+", which later runs must match")
 	flags.BoolVar(&given.allowSkips, "allow-skips", false, "succeed even if a test is skipped")
 	return command

@@ -17,9 +17,13 @@ import (
 
 func (a *app) tokenCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "token",
-		Short:   "Make and revoke tokens for the API and /mcp",
-		Long:    "A token's scope is read, which changes nothing; call, which also calls tools; or admin, which also manages.",
+		Use:   "token",
+		Short: "Create and revoke tokens for the HTTP API",
+		Long: `A token lets a program use the HTTP API and /mcp while "paddock ui" runs. Each token has a scope:
+
+  read    can look, and changes nothing
+  call    can also call tools
+  admin   can do everything, including installing and approving code`,
 		Example: "  paddock token create ci --scope read --expires 30d\n  paddock token create editor --scope call --profile docs",
 		Args:    takes(),
 		RunE:    a.withState(a.listTokens),
@@ -28,7 +32,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		a.createTokenCommand(),
 		&cobra.Command{Use: "list", Short: "List the tokens", Args: takes(), RunE: command.RunE},
 		&cobra.Command{
-			Use: "revoke NAME", Short: "End a token's access, at once", Args: takes("NAME"),
+			Use: "revoke NAME", Short: "Revoke a token, and end its sessions", Args: takes("NAME"),
 			RunE: a.withState(func(ctx context.Context, args []string) error {
 				if err := ops.RevokeToken(ctx, a.state, args[0]); err != nil {
 					return err
@@ -43,7 +47,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 	var token store.Token
 	var expires string
 	command := &cobra.Command{
-		Use: "create NAME --scope read|call|admin", Short: "Print a new token, once", Args: takes("NAME"),
+		Use: "create NAME --scope read|call|admin", Short: "Create a token, and print it once", Args: takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
 			if !slices.Contains(ops.Scopes(), token.Scope) {
 				return usagef("token create needs --scope with one of %s", strings.Join(ops.Scopes(), ", "))
@@ -65,9 +69,9 @@ func (a *app) createTokenCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&token.Scope, "scope", "", "its `SCOPE`: read, call or admin")
+	flags.StringVar(&token.Scope, "scope", "", "the token's `SCOPE`: read, call or admin")
 	flags.StringVar(&token.Profile, "profile", "", "let it list and call only the tools of the profile `NAME`")
-	flags.StringVar(&expires, "expires", "", "end it at `WHEN`: 2h, 30d or 2027-01-31 (default never)")
+	flags.StringVar(&expires, "expires", "", "let the token expire at `WHEN`, such as 2h, 30d or 2027-01-31 (default never)")
 	return command
 }
 

@@ -20,8 +20,12 @@ func (a *app) trustCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "trust [KEY]",
 		Short: "Trust a publisher's key, or list the trusted ones",
-		Long: "Trust a publisher's public key, given as text or as a file. With --for, accept it as the new key of\n" +
-			"one plugin instead, in place of the key that was pinned at its approval.",
+		Long: `Trust a publisher's public key, so that Paddock shows the publisher's name on the packages that it
+signed. This grants nothing. KEY is the key itself, or a file that holds it. Without KEY, list the
+publishers that you trust.
+
+Paddock refuses an update that is signed with another key than before. Use --for to accept a
+plugin's new key.`,
 		Example: "  paddock trust acme.pub --name acme\n  paddock trust RWQf6LRC... --for notes\n  paddock trust --remove acme",
 		Args:    takes("[KEY]"),
 		RunE: a.withState(func(ctx context.Context, args []string) (err error) {
@@ -40,7 +44,7 @@ func (a *app) trustCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar(&name, "name", "", "call the publisher `NAME`")
-	command.Flags().StringVar(&plugin, "for", "", "pin it as the key of the plugin `NAME`")
+	command.Flags().StringVar(&plugin, "for", "", "accept KEY as the new key of the plugin `NAME`")
 	command.Flags().StringVar(&remove, "remove", "", "stop trusting the publisher `NAME`")
 	command.MarkFlagsMutuallyExclusive("name", "for", "remove")
 	return command

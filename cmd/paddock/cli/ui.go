@@ -26,9 +26,11 @@ func (a *app) uiCommand() *cobra.Command {
 	var noOpen bool
 	command := &cobra.Command{
 		Use:   "ui",
-		Short: "Open the Plugins page, and serve the API and /mcp",
-		Long: "Serve the Plugins page, its API and MCP over HTTP, on loopback, until you interrupt it.\n" +
-			"It prints a link that signs one browser in; on a terminal, Enter prints another.",
+		Short: "Manage your plugins in a browser",
+		Long: `Open the Plugins page in your browser, and serve it until you interrupt this command. The same
+address serves the HTTP API, and MCP over HTTP at /mcp. Only this machine can connect.
+
+Paddock prints a link that signs in one browser. Press Enter for another link.`,
 		Args: takes(),
 		RunE: a.withState(func(ctx context.Context, _ []string) error {
 			server, err := a.openPage(ctx, listen)
@@ -52,7 +54,7 @@ func (a *app) uiCommand() *cobra.Command {
 			return server.Serve(ctx)
 		}),
 	}
-	command.Flags().StringVar(&listen, "listen", "", "listen at `ADDR`, a port or a loopback address with one (default "+usualPort+", else any free port)")
+	command.Flags().StringVar(&listen, "listen", "", "listen at `ADDR`, which is PORT or a loopback HOST:PORT (default "+usualPort+", else any free port)")
 	command.Flags().BoolVar(&noOpen, "no-open", false, "do not open a browser")
 	return a.inWorkspace(command)
 }

@@ -28,10 +28,12 @@ func (a *app) updateCommand() *cobra.Command {
 	var latest bool
 	command := &cobra.Command{
 		Use:   "update [NAME [SOURCE]]",
-		Short: "Fetch a plugin again, and show what changed",
-		Long: "Fetch a plugin again, from where it came or from SOURCE, and show how its code, capabilities and tool\n" +
-			"definitions differ. The approved version is served until you approve the new one.\n" +
-			"With no NAME, review every newer version that `paddock outdated` lists.",
+		Short: "Update a plugin, after showing what changed",
+		Long: `Fetch a plugin again, from its own source or from SOURCE. Paddock shows how its code, capabilities
+and tool definitions have changed, and asks. Agents keep the approved version until you approve the
+new one.
+
+Without NAME, review each of the updates that "paddock outdated" lists.`,
 		Args: takes("[NAME]", "[SOURCE]"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			switch {
@@ -46,9 +48,9 @@ func (a *app) updateCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.BoolVarP(&given.yes, "yes", "y", false, "approve it too, unless it needs a new capability or raises a new alarm")
-	flags.BoolVar(&given.all, "all", false, "approve it too, granting all that it asks for")
-	flags.BoolVar(&latest, "latest", false, "with no NAME, also move the versions that your own commands pin")
+	flags.BoolVarP(&given.yes, "yes", "y", false, "approve the update, unless it needs a new capability or raises a new alarm")
+	flags.BoolVar(&given.all, "all", false, "approve the update, and grant all that it asks for")
+	flags.BoolVar(&latest, "latest", false, "without NAME, also update servers whose command names a version")
 	flags.BoolVar(&given.wholeDiff, "diff", false, "show every changed line")
 	flags.StringVar(&options.SHA256, "sha256", "", "refuse the file unless its SHA-256 is `HEX`")
 	return a.onPlugin(a.scoped(command))
@@ -145,9 +147,10 @@ func (a *app) presentFiles(changes *ops.Changes, whole bool) bool {
 func (a *app) rollbackCommand() *cobra.Command {
 	return a.onPlugin(&cobra.Command{
 		Use:   "rollback NAME",
-		Short: "Return to the version that was approved before",
-		Long:  "Drop an update that waits for approval or, if none does, serve the version that was approved before.\nIts data is left as it is.",
-		Args:  takes("NAME"),
+		Short: "Return a plugin to its previous version",
+		Long: `Return a plugin to the version that you approved before. If an update is waiting for approval, only
+drop that update. The plugin's data and settings are not rolled back.`,
+		Args: takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			left, served, err := ops.Rollback(ctx, a.state, args[0])
 			if err != nil {
