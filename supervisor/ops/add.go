@@ -125,7 +125,7 @@ func (a Addition) check() error {
 	}
 	for _, key := range a.Secrets {
 		if key, _, valued := strings.Cut(key, "="); valued {
-			return fmt.Errorf("%w: a secret cannot be an argument, which other programs can read; give only the name, %s, and its value when asked", ErrBadCommand, key)
+			return fmt.Errorf("%w: a secret cannot be an argument, because other programs could read it; give only the name, %s, and its value when asked", ErrBadCommand, key)
 		}
 	}
 	return nil

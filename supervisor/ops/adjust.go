@@ -67,7 +67,7 @@ func Adjust(ctx context.Context, s *state.State, name string, a Adjustment) (don
 		return done, err
 	}
 	if done.Listings, err = reprobe(ctx, s, name, a.For, a.Here); err != nil {
-		err = fmt.Errorf("the change was saved, but what %s lists now was not: %w", name, err)
+		err = fmt.Errorf("the change was saved, but the new tool definitions of %s were not: %w", name, err)
 	}
 	return done, err
 }
@@ -113,7 +113,7 @@ func (done *Adjusted) compare(was, is *plugin.Plugin) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(is.Bound)) {
 		if old, stored := was.SecretValues[key]; stored && was.Bound[key] == "" && old == is.SecretValues[key] {
-			done.remark("It held this value until now; if you distrust it, make a new token and store that.")
+			done.remark("The plugin has already seen this value. If you do not trust the plugin, make a new token and store that.")
 		}
 	}
 	if !is.Approved {

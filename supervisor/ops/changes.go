@@ -74,7 +74,7 @@ func (c *Changes) Cautions() (cautions []string) {
 	from, to := c.From.Manifest, c.To.Manifest
 	older, newer := "v"+strings.TrimPrefix(to.Version, "v"), "v"+strings.TrimPrefix(from.Version, "v")
 	if from.Name != to.Name {
-		cautions = append(cautions, fmt.Sprintf("This package calls itself %s, and the one that it replaces %s. It would take over that one's grants, secrets and data.", to.Name, from.Name))
+		cautions = append(cautions, fmt.Sprintf("This package is named %s, but it replaces one named %s. It would take over that plugin's grants, secrets and data.", to.Name, from.Name))
 	} else if semver.IsValid(older) && semver.Compare(older, newer) < 0 {
 		cautions = append(cautions, fmt.Sprintf("This is a downgrade: %s is older than %s, which is served now.", to.Version, from.Version))
 	}
@@ -106,7 +106,7 @@ func readText(dir, path string) (text []byte, ok bool) {
 // Scan looks through the plugin's files, with what was installed for it.
 func Scan(ctx context.Context, p *plugin.Plugin) (scan.Findings, error) {
 	if p.Dir == "" {
-		return nil, fmt.Errorf("%s has no package to scan, since its code is not Paddock's to hold or is not built yet", p.Name)
+		return nil, fmt.Errorf("%s has no package to scan, because Paddock did not install its code, or has not built it yet", p.Name)
 	}
 	return scan.Package(ctx, p.Dir, p.Manifest)
 }

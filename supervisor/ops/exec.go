@@ -83,7 +83,7 @@ func FindChild(p *plugin.Plugin, name string) (plugin.Child, error) {
 	case i < 0:
 		return plugin.Child{}, fmt.Errorf("%s runs nothing named %q; it has %s", p.Name, name, strings.Join(names, ", "))
 	case children[i].Kind == plugin.Module:
-		return plugin.Child{}, fmt.Errorf("the main of %s is a WebAssembly module, beside which no command can run; `paddock logs %[1]s` has its stderr", p.Name)
+		return plugin.Child{}, fmt.Errorf("the main of %s is a WebAssembly module, so it has no sandbox to run a command in; `paddock logs %[1]s` has its stderr", p.Name)
 	}
 	return children[i], nil
 }

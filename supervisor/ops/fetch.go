@@ -83,7 +83,7 @@ func sourceFolder(s *state.State, from string) (string, error) {
 		return "", fmt.Errorf("%s holds Paddock's own state; give the plugin a folder of its own", from)
 	}
 	if _, err := s.FitWorkspace(dir); err != nil {
-		return "", fmt.Errorf("%s is not a plugin's own folder; give the plugin one", from)
+		return "", fmt.Errorf("%s is not a plugin's own folder; put the plugin in a folder of its own", from)
 	}
 	return dir, nil
 }
@@ -148,7 +148,7 @@ func (c *Candidate) follow(ctx context.Context) error {
 		return err
 	}
 	if c.Version.Manifest.Download != nil {
-		return fmt.Errorf("%s is no bundle, and only points at another; install that one", pointer.Download.URL)
+		return fmt.Errorf("%s only points at another bundle; install that one", pointer.Download.URL)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func Unhide(ctx context.Context, s *state.State, at project.Place, patterns []st
 		i := slices.IndexFunc(all, func(other plugin.Hiding) bool { return other.Pattern == h.Pattern })
 		switch {
 		case i < 0:
-			return nil, fmt.Errorf("%q is not one of your patterns; `paddock hide` lists them. To open a file that is private by itself, grant it by name", h.Pattern)
+			return nil, fmt.Errorf("%q is not one of your patterns; `paddock hide` lists them. To open a private file such as .env, grant it by name", h.Pattern)
 		case all[i].Scope == project.Everywhere:
 			return nil, fmt.Errorf("%q is hidden everywhere; leave out --workspace", h.Pattern)
 		}

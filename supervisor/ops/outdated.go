@@ -161,7 +161,7 @@ func repinned(v *plugin.Version, pins map[string]string) (*plugin.Version, error
 			args[i], pinned = r.Repin(args[i])
 		}
 		if !pinned {
-			return nil, fmt.Errorf("its command pins no package %q that could move to %q; `paddock outdated` lists those that can", name, version)
+			return nil, fmt.Errorf("its command does not pin a package %q that can be updated to %q; `paddock outdated` lists the updates", name, version)
 		}
 	}
 	moved.Manifest.Servers[0].Args = args

@@ -117,7 +117,7 @@ func SignInTo(ctx context.Context, s *state.State, name string, at project.Place
 	}
 	remotes := slices.DeleteFunc(p.Remotes(), func(child plugin.Child) bool { return server != "" && child.Name != server })
 	if len(remotes) == 0 {
-		return nil, fmt.Errorf("%s has no such remote server; one that runs here takes its token from `paddock secret %[1]s KEY`", name)
+		return nil, fmt.Errorf("%s has no such remote server; a server that runs on this machine gets its token from `paddock secret %[1]s KEY`", name)
 	} else if len(remotes) > 1 {
 		return nil, fmt.Errorf("%s has several remote servers; name one, as in %s", name, p.Title(remotes[0].Name))
 	}

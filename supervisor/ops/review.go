@@ -180,7 +180,7 @@ func (r *Review) consequences() (notes []string) {
 		notes = append(notes, "takes over the grants, secrets and data of the command that it replaces: "+served.Origin())
 	}
 	if r.For.Workspace != "" && r.record.ApprovedBeyond(r.For.Project) {
-		notes = append(notes, "replaces the approved version in every project; only what you grant now is for this one alone")
+		notes = append(notes, "replaces the approved version in every project, although the grants that you give now apply only to this one")
 	}
 	for _, d := range r.Plugin.Record.Decisions {
 		for _, c := range slices.Sorted(maps.Keys(d.Grants)) {
@@ -215,7 +215,7 @@ func findProgram(p *plugin.Plugin, name string) (program.Program, error) {
 
 func errNotInPackage(name string) error {
 	if slices.ContainsFunc(strings.Split(name, "/"), tree.NamedAsEnvironment) {
-		return fmt.Errorf("the package has no file %s, since a virtual environment is left out of it; make that in [setup], or install with --link", name)
+		return fmt.Errorf("the package has no file %s, because virtual environments are left out of packages; create it in [setup], or install with --link", name)
 	}
 	return fmt.Errorf("the package has no file %s", name)
 }

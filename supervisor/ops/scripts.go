@@ -28,7 +28,7 @@ func CheckScripts(dir string, m *manifest.Plugin) error {
 		}
 		script = strings.TrimPrefix(script, "${plugin}/")
 		if line := firstLine(dir, script); bytes.HasSuffix(line, []byte("\r\n")) && (byShell || bytes.HasPrefix(line, []byte("#!"))) {
-			return fmt.Errorf("the script %s has Windows line ends (CRLF), with which Linux cannot run it; save it with LF, as by `%s`",
+			return fmt.Errorf("the script %s has Windows line endings (CRLF), so Linux cannot run it; convert it to LF, for example with `%s`",
 				script, plugin.ShellLine("sed", "-i", `s/\r$//`, script))
 		}
 	}

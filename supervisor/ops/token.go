@@ -44,7 +44,7 @@ func CreateToken(ctx context.Context, s *state.State, token store.Token) (string
 	case !slices.Contains(Scopes(), token.Scope):
 		return "", fmt.Errorf("%q is not a scope; choose one of %s", token.Scope, strings.Join(Scopes(), ", "))
 	case token.Scope == ScopeAdmin && token.Profile != "":
-		return "", errors.New("an admin token could change its own profile, so it cannot be tied to one; choose the scope call")
+		return "", errors.New("an admin token cannot be tied to a profile, because it could change that profile; choose the scope call")
 	case !token.Expires.IsZero() && token.Expires.Before(token.Created):
 		return "", errors.New("the token would have expired already; give it a time in the future")
 	}

@@ -167,6 +167,6 @@ func (p *Plugin) DecisionFor(c capability.Capability) (Decision, error) {
 	case isPath || c.IsNetwork() || isProgram || capability.Set{capability.ReadWorkspace, capability.WriteWorkspace, capability.AgentsSample}.Has(c):
 		return Added, nil
 	}
-	return "", fmt.Errorf("%s does not ask for %s, and only access to files, programs, the network and sampling can be added; "+
+	return "", fmt.Errorf("%s does not ask for %s, and you can add only files, programs, the network and sampling; "+
 		"`paddock show %[1]s` lists what it asks for", p.Name, c)
 }

@@ -38,7 +38,7 @@ func (r *Record) Configure(p *Plugin, scope project.Scope, key string, values ..
 	_, isLimit := p.Limits.Get(key)
 	switch {
 	case declared && setting.Type == manifest.TypeSecret:
-		return fmt.Errorf("%s is a secret, and an argument is not; run `paddock secret %s %[1]s`", key, r.Name)
+		return fmt.Errorf("%s is a secret, so it cannot be given as an argument; run `paddock secret %s %[1]s`", key, r.Name)
 	case len(values) > 1 && !setting.Multiple && key != envKey:
 		return fmt.Errorf("%s takes one value; quote it if it has spaces", key)
 	case declared:
@@ -62,7 +62,7 @@ func (r *Record) Configure(p *Plugin, scope project.Scope, key string, values ..
 		for _, pair := range values {
 			name, value, ok := strings.Cut(pair, "=")
 			if !ok {
-				return fmt.Errorf("env takes NAME=VALUE, and %q is not that", pair)
+				return fmt.Errorf("env takes NAME=VALUE, not %q", pair)
 			} else if err := r.Configure(p, scope, envPrefix+name, value); err != nil {
 				return err
 			}

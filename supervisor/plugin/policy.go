@@ -108,7 +108,7 @@ func (p *Plugin) hiddenPatterns() []string {
 func (p *Plugin) whyForbidden() string {
 	policy, v := p.Policy, p.Version
 	if policy.Problem != nil {
-		return "cannot run until this machine's policy is mended: " + policy.Problem.Error()
+		return "cannot run until this machine's policy is fixed: " + policy.Problem.Error()
 	}
 	for _, source := range p.sources() {
 		if policy.Sources != nil && !slices.ContainsFunc(policy.Sources, func(s manifest.SourcePattern) bool { return s.Matches(source) }) {

@@ -75,7 +75,7 @@ func (r *Record) Versions() []*Version {
 func (r *Record) Install(scope project.Scope, v *Version, again bool) error {
 	same := !again && SameSource(r.Approved, v)
 	if scope != project.Everywhere && !same && v.Source == "" && r.ApprovedBeyond(scope) {
-		return fmt.Errorf("%s is already added for other projects, and has one command in all of them; "+
+		return fmt.Errorf("%s is already added for other projects, and a plugin has the same command in all projects; "+
 			"choose another name, or change it for all projects", r.Name)
 	}
 	if r.Pending = v; same {

@@ -71,7 +71,7 @@ func TestTheProxyIsRememberedForABareHarness(t *testing.T) {
 
 		m.env = bare
 		m.paddock("grant", "office", "net:example.org") // a command without the variables does not make Paddock forget
-		wantText(t, m.paddock("doctor"), "A harness that passes no proxy gets 127.0.0.1:")
+		wantText(t, m.paddock("doctor"), "passes no proxy, Paddock uses 127.0.0.1:")
 		harness := m.serve()
 		harness.call("plugin_office_curl", object{}).wantSuccess(t, "the intranet")
 		harness.call("plugin_office_fetch", object{}).wantSuccess(t, "the intranet")

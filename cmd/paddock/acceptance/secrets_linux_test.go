@@ -79,7 +79,7 @@ func TestBindingASecret(t *testing.T) {
 		}
 		await("the server to hold its token", holdsToken)
 
-		wantText(t, m.mustSecret("", "api", "TOKEN", "--host", "Example.com"), "never holds it", "held this value until now")
+		wantText(t, m.mustSecret("", "api", "TOKEN", "--host", "Example.com"), "never holds it", "has already seen this value")
 		bound := await("the server to lose its token", func(r result) bool { return !holdsToken(r) })
 		if words := strings.Fields(bound.text); len(words[1]) != len(firstToken) || !strings.HasPrefix(words[1], "API_") || words[3] != words[1] {
 			t.Errorf("the server has %q", bound.text)

@@ -101,7 +101,7 @@ func (a *app) add(ctx context.Context, addition ops.Addition, given addFlags) (e
 		return err
 	}
 	if program := p.Manifest.Servers[0].Command; filepath.Base(addition.Server.Command) == "npx" && filepath.Base(program) != "npx" {
-		a.say("Using your installed copy, %s, as npx would. For a pinned one, name a version, as in PACKAGE@latest.", program)
+		a.say("Using your installed copy, %s, as npx would. To get a pinned install instead, name a version, as in PACKAGE@latest.", program)
 	}
 	for key, value := range addition.Values {
 		if err := ops.SetSecret(ctx, a.state, p.Name, key, []byte(value), false); err != nil {

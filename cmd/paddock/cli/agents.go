@@ -71,7 +71,7 @@ The plugin's prompt becomes the command's last argument. To put it elsewhere, wr
 			}
 			return a.report(append([]string{}, words...), func() {
 				if len(words) == 0 {
-					a.say("Plugins can start no harness; name one, as in `paddock agents harness claude`.")
+					a.say("Plugins cannot start a harness until you name one, as in `paddock agents harness claude`.")
 				} else {
 					a.say("Plugins with agents:start run: %s", plugin.ShellLine(words...))
 				}

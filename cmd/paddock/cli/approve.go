@@ -144,7 +144,7 @@ func (a *app) answerReview(ctx context.Context, review *ops.Review, given *answe
 	}
 	// With no question to answer, this is the person's only chance to keep new code from running.
 	if err == nil && len(review.Questions) == 0 && review.IsUpdate() {
-		return a.agree(ctx, *given, review.Name, "Start it once, confined, to see what it offers?")
+		return a.agree(ctx, *given, review.Name, "Start it once in the sandbox, to list its tools?")
 	}
 	return err
 }
@@ -241,7 +241,7 @@ func (a *app) decide(review *ops.Review, given answers) (capability.Set, error) 
 		}
 	}
 	if unanswered {
-		return nil, errors.New("there is no terminal to ask on; pass --all to grant all of these, or --grant CAP for each one")
+		return nil, errors.New("there is no terminal to ask you at; pass --all to grant all of these, or --grant CAP for each one")
 	}
 	return granted, nil
 }
@@ -290,7 +290,7 @@ func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing, inFull boo
 		title := p.Title(listing.Child.Name)
 		switch {
 		case listing.Err != nil:
-			a.warn("%s stays off until it is approved again, because it %s", title, listing.Err)
+			a.warn("%s stays off until it is approved again: %s", title, listing.Err)
 		case len(listing.Changes) == 0:
 			a.say("\n%s offers nothing new.", title)
 		case !inFull:

@@ -69,7 +69,7 @@ func (a *app) askHosts(ctx context.Context, p *plugin.Plugin, given answers, gra
 	}
 	a.say("\n%s does not say which hosts it needs. It could send what it reads to any that you allow.", p.Name)
 	if given.unattended() || !a.interactive() {
-		a.say("  It gets none; to add one: paddock grant %s net:HOST", p.Name)
+		a.say("  It gets no host. To add one: paddock grant %s net:HOST", p.Name)
 		return granted, nil
 	}
 	for {

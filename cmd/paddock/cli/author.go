@@ -56,7 +56,7 @@ func (a *app) pack(ctx context.Context, dir, file string, exclude []string) erro
 		return err
 	}
 	if _, err := signature.Verify(ctx, file); err != nil {
-		a.warn("%s cannot be installed until you run `%s`, since the folder's signature is out of date", file, plugin.ShellLine("paddock", "sign", file))
+		a.warn("%s cannot be installed until you run `%s`, because the folder's signature is out of date", file, plugin.ShellLine("paddock", "sign", file))
 	}
 	digest, _, err := archive.Digest(file)
 	if err != nil {

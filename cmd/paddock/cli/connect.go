@@ -93,7 +93,7 @@ func (a *app) undo(ctx context.Context, target string, yes bool, waiting []impor
 	return a.report(map[string]any{"undone": edits, "uninstalled": append([]string{}, uninstalled...)}, func() {
 		a.say("Undid %s.", plural(len(edits), "edit"))
 		if len(uninstalled) > 0 {
-			a.say("Uninstalled %s. What they stored meanwhile is kept in %s, for a later import.", strings.Join(uninstalled, ", "), a.state.Dir)
+			a.say("Uninstalled %s. Their data is kept in %s, for a later import.", strings.Join(uninstalled, ", "), a.state.Dir)
 		}
 	})
 }

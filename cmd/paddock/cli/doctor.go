@@ -115,7 +115,7 @@ func (a *app) showExamination(report examination) {
 	}
 	a.showMissing(report.Missing)
 	if len(report.Proxies) > 0 {
-		a.say("A harness that passes no proxy gets %s. If you have left it, run `paddock doctor --forget-network`.", strings.Join(report.Proxies, " and "))
+		a.say("When a harness passes no proxy, Paddock uses %s. If you no longer use that, run `paddock doctor --forget-network`.", strings.Join(report.Proxies, " and "))
 	}
 }
 

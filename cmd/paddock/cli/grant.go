@@ -88,7 +88,7 @@ func (a *app) presentAdjusted(name string, at project.Place, done ops.Adjusted) 
 	}
 	for _, listing := range done.Listings {
 		if listing.Err != nil {
-			a.warn("%s keeps the tools that it had, because its %s %s", name, listing.Child.Name, listing.Err)
+			a.warn("%s keeps the tools that it had, because its %s could not list them: %s", name, listing.Child.Name, listing.Err)
 		} else if len(listing.Changes) > 0 {
 			a.say("What %s offers has changed:", name)
 			a.presentChanges(listing.Changes)

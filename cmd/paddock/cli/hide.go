@@ -59,10 +59,10 @@ func (a *app) listHidings(ctx context.Context, at project.Place) error {
 	}
 	return a.report(listed, func() {
 		if len(listed) == 0 {
-			a.say("You have hidden nothing more. Files such as .env and private keys are always hidden.")
+			a.say("You have added no patterns. Files such as .env and private keys are always hidden.")
 			return
 		}
-		a.say("Hidden from every plugin, beside files such as .env and private keys:")
+		a.say("Hidden from every plugin, in addition to files such as .env and private keys:")
 		for _, h := range listed {
 			where := "everywhere"
 			if h.Project != "" {

@@ -166,7 +166,7 @@ func (a *app) startServers(ctx context.Context, plan *importer.Plan, yes bool) e
 		if alarms := s.Alarms(); len(alarms) > 0 {
 			a.say("\nThe scan of %s's definitions:", s.Plugin)
 			a.presentFindings(alarms, 0)
-			if err := a.goAhead(ctx, yes, "Approve "+s.Plugin+" all the same?", errors.New("you did not accept its alarms")); err != nil {
+			if err := a.goAhead(ctx, yes, "Approve "+s.Plugin+" anyway?", errors.New("you did not accept its alarms")); err != nil {
 				s.Leave(err)
 			}
 		}

@@ -135,8 +135,8 @@ func (a *app) presentResult(plan *importer.Plan, tried []*importer.Server, inFul
 	}
 	a.presentEdits(plan.Edits, "paddock import --undo")
 	if slices.ContainsFunc(tried, func(s *importer.Server) bool { return s.Verdict == importer.Untried }) {
-		a.say("To move a server that keeps its entry, make one call with `paddock call`, which asks for what it lacks, and import\n" +
-			"again. `paddock import --untried` moves it now; what it is refused then waits in `paddock approve`.")
+		a.say("To move a server that keeps its entry, call one of its tools with `paddock call`, and import again.\n" +
+			"Or move it now with `paddock import --untried`, and answer its requests later with `paddock approve`.")
 	}
 	if slices.ContainsFunc(tried, func(s *importer.Server) bool { return s.Verdict == importer.Starts && s.Layer == harness.Project }) {
 		a.say("The project's file no longer lists its servers. For your teammates, run `paddock export %s` and commit that too.", state.ExportName)

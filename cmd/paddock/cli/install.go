@@ -107,11 +107,11 @@ func (a *app) commit(ctx context.Context, c *ops.Candidate, yes bool) (*plugin.P
 func (a *app) presentCandidate(c *ops.Candidate, findings scan.Findings) {
 	m, signed := c.Version.Manifest, c.Signature.String()
 	if c.Certificate && c.Version.Publisher == "" {
-		signed += "; it carries an MCPB certificate, which Paddock has no authority to check against"
+		signed += "; it carries an MCPB certificate, which Paddock cannot verify"
 	}
 	rows := [][]string{{"from", source.Shown(c.Version.Source)}}
 	if m.Author != "" {
-		rows = append(rows, []string{"author", m.Author + ", it says"})
+		rows = append(rows, []string{"author", m.Author + " (not verified)"})
 	}
 	if !c.Version.Linked {
 		rows = append(rows, []string{"signature", signed})
@@ -123,7 +123,7 @@ func (a *app) presentCandidate(c *ops.Candidate, findings scan.Findings) {
 	a.say("%s", strings.TrimSpace(c.Name+" "+m.Version))
 	verdict := tally(findings)
 	if m.Format == manifest.Registry {
-		verdict = "it holds no code; what it names is scanned when it is built"
+		verdict = "no code yet; the packages that it names are scanned when it is built"
 	}
 	a.table("  ", append(rows, []string{"scan", verdict}))
 	a.presentFindings(findings, findingsShown)
@@ -154,7 +154,7 @@ func (a *app) goOnToApproval(ctx context.Context, p *plugin.Plugin, at project.P
 	if p.Record.Approved != nil && p.Version == p.Record.Pending {
 		a.say("It stays as it was until you approve the change: %s", a.approveLine(p.Name))
 	} else if !p.Approved {
-		a.say("Nothing of it runs until you approve it: %s", a.approveLine(p.Name))
+		a.say("None of its code runs until you approve it: %s", a.approveLine(p.Name))
 	}
 	return a.reportPlugin(ctx, p.Name, at)
 }

@@ -83,7 +83,7 @@ was switched off for crashing too often.`,
 			if err := ops.Restart(ctx, a.state, args[0]); err != nil {
 				return err
 			}
-			a.say("Every session stops %s now, and starts it afresh at its next call.", args[0])
+			a.say("Every session stops %s now, and starts it again at its next call.", args[0])
 			return a.reportPlugin(ctx, args[0], project.Place{})
 		}),
 	})

@@ -35,7 +35,7 @@ func (a *app) showOutdated(all []ops.Freshness) {
 		for _, n := range f.Newer {
 			note := ""
 			if n.Pinned {
-				note = "pinned; --latest moves it"
+				note = "pinned; update it with --latest"
 			} else if n.Waiting {
 				note = "waits for approval"
 			}

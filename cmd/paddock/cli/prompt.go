@@ -33,7 +33,7 @@ func (c *console) askLine(ctx context.Context, prompt string) (string, error) {
 // confirm asks a question whose safe answer is no. Without a terminal it names the flag that answers it.
 func (c *console) confirm(ctx context.Context, question, flag string) (bool, error) {
 	if !c.interactive() {
-		return false, fmt.Errorf("there is no terminal to ask %q; pass %s", strings.TrimSpace(question), flag)
+		return false, fmt.Errorf("there is no terminal at which to ask %q; pass %s", strings.TrimSpace(question), flag)
 	}
 	answer, err := c.askOneOf(ctx, question)
 	return answer == answerYes, err

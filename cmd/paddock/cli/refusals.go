@@ -53,6 +53,6 @@ func (a *app) mendRefusals(ctx context.Context, name string) error {
 	if granted == 0 {
 		return err
 	}
-	a.say("Granted %d. Running sessions take that up by themselves.", granted)
+	a.say("Granted %d. Running sessions need no restart.", granted)
 	return nil
 }

@@ -26,7 +26,7 @@ func (a *app) answerAllRequests(ctx context.Context) error {
 	}
 	return a.report(requests, func() {
 		if a.showRequests(requests); len(requests) == 0 {
-			a.say("No request waits. To approve a plugin, name it: paddock approve NAME")
+			a.say("No requests are waiting. To approve a plugin, name it: paddock approve NAME")
 		}
 	})
 }

@@ -35,7 +35,7 @@ that is stored.`,
 			"  paddock secret drive GOOGLE_APPLICATION_CREDENTIALS --file key.json",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) > 2 || len(args) == 2 && strings.Contains(args[1], "=") {
-				return errors.New("a secret cannot be an argument, which other programs can read; give only NAME and KEY, then type it or pipe it in")
+				return errors.New("a secret cannot be an argument, because other programs could read it; give only NAME and KEY, then type it or pipe it in")
 			}
 			return takes("NAME", "KEY")(command, args)
 		},

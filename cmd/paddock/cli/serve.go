@@ -32,7 +32,7 @@ you do not have to. To set that up, use "paddock connect".`,
 			// A harness that has gone is then a failed write. Ignoring the signal would pass on to children.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			if a.interactive() {
-				a.warn("serve is for a harness to launch, and now waits for MCP messages; see `paddock connect --help`, or try `paddock tools`")
+				a.warn("serve is meant to be started by a harness, and is now waiting for MCP messages; see `paddock connect --help`, or try `paddock tools`")
 			} else {
 				supervisor.LeaveJob()
 			}

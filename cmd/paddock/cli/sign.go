@@ -56,7 +56,7 @@ A password is optional. Paddock asks for one at a terminal, or takes it from $` 
 
 func (a *app) keygen(ctx context.Context, file string) error {
 	if _, err := os.Lstat(file); err == nil {
-		return fmt.Errorf("%s exists, and a lost key cannot be made again; use it, or name another file", file)
+		return fmt.Errorf("%s exists, and Paddock never overwrites a key; use that key, or name another file", file)
 	}
 	password, err := a.newPassword(ctx)
 	if err != nil {
@@ -93,7 +93,7 @@ func (a *app) newPassword(ctx context.Context) (string, error) {
 	if err != nil || password == "" {
 		return "", err
 	}
-	if again, err := a.askSecret(ctx, "The same again: "); err != nil {
+	if again, err := a.askSecret(ctx, "Repeat the password: "); err != nil {
 		return "", err
 	} else if again != password {
 		return "", errors.New("the passwords differ, so no key was made; try again")

@@ -118,7 +118,7 @@ func (a *app) apply(ctx context.Context, set *export.Set, given applyFlags) erro
 	}
 	err = a.report(differences, func() {
 		if a.section("Differences", differenceRows(differences)); len(differences) == 0 {
-			a.say("This machine is as the file says.")
+			a.say("This machine matches the file.")
 		}
 	})
 	if err == nil && slices.ContainsFunc(differences, func(d export.Difference) bool { return given.check || !d.Extra }) {

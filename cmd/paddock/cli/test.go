@@ -120,14 +120,14 @@ func (a *app) showTestReport(report *plugintest.Report, given testFlags) {
 	}
 	a.say("%d passed, %d failed, %d skipped", report.Count(plugintest.Passed), report.Count(plugintest.Failed), report.Count(plugintest.Skipped))
 	if report.Count(plugintest.Skipped) > 0 && report.Count(plugintest.Failed) == 0 && !given.allowSkips {
-		a.say("A skip fails the run, since that part was not tried. Give it what it needs, or pass --allow-skips.")
+		a.say("A skip fails the run, because part of the plugin was not tried. Give the test what it needs, or pass --allow-skips.")
 	}
 	switch lines := report.AllowLines(); {
 	case given.learn && len(lines) > 0:
-		a.say("\n# What the run wanted, with what the manifest asks for already. Nothing was granted.\n[allow]\n%s", strings.Join(lines, "\n"))
+		a.say("\n# What the tests needed, along with what the manifest already asks for. Nothing was granted.\n[allow]\n%s", strings.Join(lines, "\n"))
 	case given.learn:
-		a.say("\n# The run wanted nothing that [allow] could add.")
+		a.say("\n# The tests needed nothing that [allow] could add.")
 	case len(lines) > 0:
-		a.say("Run it again with --learn to see the [allow] lines that it wanted.")
+		a.say("Run it again with --learn to see the [allow] lines that it needs.")
 	}
 }

@@ -63,7 +63,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 			return a.report(map[string]string{"name": token.Name, "scope": token.Scope, "token": text}, func() {
 				fmt.Fprintln(a.stdout, text)
 				if isTerminal(a.stdout) {
-					a.say("Copy it now: only its hash is kept.")
+					a.say("Copy the token now. Paddock cannot show it again.")
 				}
 			})
 		}),

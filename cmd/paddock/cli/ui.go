@@ -65,7 +65,7 @@ func (a *app) openPage(ctx context.Context, listen string) (*web.Server, error) 
 		if !errors.Is(err, syscall.EADDRINUSE) {
 			return server, err
 		}
-		a.warn("port %s is in use, so this page has another", usualPort)
+		a.warn("port %s is in use, so the page uses another", usualPort)
 		listen = "0"
 	}
 	address, err := web.ParseAddress(listen)

@@ -38,11 +38,11 @@ Without NAME, review each of the updates that "paddock outdated" lists.`,
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			switch {
 			case len(args) > 0 && latest:
-				return usagef("--latest is for all plugins; to move one pin, name the new version as the SOURCE")
+				return usagef("--latest applies to all plugins; to update one, give its new version as the SOURCE")
 			case len(args) > 0:
 				return a.fetchUpdate(ctx, args[0], strings.Join(args[1:], ""), options, given)
 			case given.all || options.SHA256 != "":
-				return usagef("--all grants all that one plugin asks for, and needs its NAME, as --sha256 does; to review every update, leave it out")
+				return usagef("--all and --sha256 need a plugin's NAME; to review every update, leave them out")
 			}
 			return a.updateOutdated(ctx, given, latest)
 		}),
@@ -89,7 +89,7 @@ func (a *app) reviewUpdate(ctx context.Context, name string, given answers) erro
 	if err := a.presentUpdate(ctx, name, given.wholeDiff); err != nil {
 		return err
 	}
-	a.say("\nNothing of it runs until you approve it, which also compares its tools: %s", a.approveLine(name))
+	a.say("\nThe update does not run until you approve it, which also shows its changed tools: %s", a.approveLine(name))
 	return a.reportPlugin(ctx, name, at)
 }
 

@@ -173,7 +173,7 @@ func TestAnUpdateSaysThatItIsAnotherPluginOrOlder(t *testing.T) {
 	r := newRig(t)
 	r.add("one")
 	for manifest, want := range map[string]string{
-		"name = 'two'" + echoManifest:                                       "calls itself two",
+		"name = 'two'" + echoManifest:                                       "is named two",
 		"name = 'one'" + strings.Replace(echoManifest, "1.0.0", "0.9.0", 1): "0.9.0 is older than 1.0.0",
 	} {
 		r.write("one/plugin.toml", manifest)

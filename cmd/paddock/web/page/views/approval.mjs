@@ -45,7 +45,7 @@ export function approval(name) {
           "Its package does not say. With none, it has no network."))),
       proposed.length > 0 && card("What it seems to need", "It does not ask for these. Paddock has guessed them.", proposed.map((question) => questionRow(name, question))),
       review.logins && notice("info", `It may need a copy of your login in ${review.logins.join(" and ")}. Only \`paddock approve ${name} --details\`, at a terminal, can give it that.`),
-      h("div.line.end", {}, h("small.grow", {}, "Next it starts once, confined, to show what it offers."), later(), submit("Continue")));
+      h("div.line.end", {}, h("small.grow", {}, "Next it starts once in the sandbox, to list its tools."), later(), submit("Continue")));
   }
 
   /** @param {Trial} tried */

@@ -24,7 +24,7 @@ export function evidence({ source, author, hash, commands, notes, signature, sca
     ...(update?.cautions ?? []).map((caution) => notice("warn", caution)),
     card("What it is", "", h("div.padded", {}, facts([
       ["Source", source],
-      ["Author", author && [author, h("span.muted", {}, ", it says")]],
+      ["Author", author && [author, h("span.muted", {}, " (not verified)")]],
       ["Signature", signature && signedBy(signature)],
       ["Code", [pinnedAs(hash), hash && update?.hash && [", in place of ", h("code", {}, update.hash.slice(0, 12))]]],
       ["Scan", scanned ? verdict : "It has no package to scan"],

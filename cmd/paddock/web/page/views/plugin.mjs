@@ -67,7 +67,7 @@ function notices(p, sessions) {
   const failing = childrenOf(sessions, p.name).find((child) => child.state === "cut off" || child.state === "restarting");
   if (p.forbidden) return notice("bad", `${p.name} ${p.off}.`);
   return [
-    !p.approved && notice("warn", "Nothing of it runs until you approve it.", review),
+    !p.approved && notice("warn", "None of its code runs until you approve it.", review),
     p.update && notice("info", "An update waits for approval. The approved version is served meanwhile.", review),
     held.length > 0 && notice("warn", `These changed after approval, and are held back from agents: ${held.join(", ")}.`, review),
     held.length === 0 && p.held_in && notice("warn", `Definitions that changed after approval are held back in ${p.held_in.join(", ")}.`, review),

@@ -9,7 +9,7 @@ const listed = (items) => items && (items.length > 0 ? items.map((item) => h("di
 
 /** @param {Policy} policy */
 export function policy({ file, problem, rules, effects }) {
-  if (problem) return notice("bad", `Nothing runs until the machine's policy is mended: ${problem}`);
+  if (problem) return notice("bad", `Nothing runs until the machine's policy is fixed: ${problem}`);
   const limits = rules.limits && Object.entries(rules.limits).filter(([, value]) => value).map(([key, value]) => `${key} = ${value}`);
   return file && card("The machine's policy", prose(`Its administrator keeps it in \`${file}\`. Nothing on this page lifts it.`),
     row({}, facts([
