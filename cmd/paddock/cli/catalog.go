@@ -67,12 +67,12 @@ func (a *app) catalogAddCommand() *cobra.Command {
 					return err
 				}
 			}
-			index, err := a.state.Catalogs().Add(ctx, args[0], args[1], key)
+			index, err := ops.AddCatalog(ctx, a.state, args[0], args[1], key)
 			if err != nil {
 				return err
 			}
 			return a.report(map[string]any{"name": args[0], "key": index.Key, "packages": len(index.Packages)}, func() {
-				a.say("Added the catalog %s, with %s. Its key is pinned: %s", args[0], plural(len(index.Packages), "package"), index.Key)
+				a.say("Added the catalog %s, with %s. Its key is pinned, and trusted for its modules: %s", args[0], plural(len(index.Packages), "package"), index.Key)
 			})
 		}),
 	}
