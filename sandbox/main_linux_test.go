@@ -45,6 +45,7 @@ var helpers = map[string]func(args []string) error{
 		_, err = io.Copy(os.Stdout, response.Body)
 		return err
 	},
+	"token":     goClient,
 	"hog":       hog,
 	"threads":   manyThreads,
 	"guarded":   startGuarded,

@@ -1,11 +1,14 @@
 package sandbox
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/cgi"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -74,6 +77,27 @@ class Get { public static void main(String[] a) throws Exception {
 head -c $SIZE /dev/zero | curl -sS $0 -H "Authorization: Bearer $TOKEN" -T - ${URL}large | tail -c +$((SIZE + 1))`
 )
 
+// goClient does what the others do, as a helper.
+func goClient([]string) error {
+	address, query := os.Getenv("URL"), "?token="+os.Getenv("TOKEN")
+	for _, path := range []string{"stream", "large"} {
+		size := map[string]int{"large": largeBody}[path]
+		response, err := http.Post(address+path+query, "", bytes.NewReader(make([]byte, size)))
+		if err != nil {
+			return err
+		}
+		fmt.Print(must(bufio.NewReader(response.Body).ReadString('\n'))[size:])
+		_ = response.Body.Close()
+	}
+	conn, _, err := websocket.Dial(context.Background(), address+"socket"+query, nil)
+	if err != nil {
+		return err
+	}
+	_, message, err := conn.Read(context.Background())
+	fmt.Print(string(message))
+	return err
+}
+
 func TestClientsUseABoundSecret(t *testing.T) {
 	n, token := internetWithToken(t)
 	n.handler.Store(tokenAPI(token))
@@ -83,7 +107,7 @@ func TestClientsUseABoundSecret(t *testing.T) {
 		answers int
 		args    []string
 	}{
-		"Go":             {1, helper("fetch", "https://me:"+standIn+"@api.granted.test")},
+		"Go":             {3, helper("token")},
 		"curl, HTTP/1.1": {2, []string{"/bin/sh", "-c", curlClient, "--http1.1"}},
 		"curl, HTTP/2":   {2, []string{"/bin/sh", "-c", curlClient, "--http2"}},
 		"Node":           {4, []string{"node", "--input-type=module", "-e", scriptClient}},
