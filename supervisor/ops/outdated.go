@@ -95,6 +95,11 @@ func (f *Freshness) lookUp(ctx context.Context, s *state.State, p *plugin.Plugin
 func (f *Freshness) lookUpSource(ctx context.Context, s *state.State, p *plugin.Plugin) error {
 	v := p.Version
 	if spec, listed := strings.CutPrefix(v.Source, source.CatalogPrefix); listed {
+		name, _, _ := strings.Cut(spec, "/")
+		if _, found, err := s.Catalogs().Named(name); err == nil && !found {
+			f.Unchecked = "comes from the catalog " + name + ", which you have removed"
+			return nil
+		}
 		listing, err := s.Catalogs().Find(ctx, spec)
 		if err == nil && isNewer(listing.Version, v.Manifest.Version) {
 			f.Newer = append(f.Newer, Newer{Installed: v.Manifest.Version, Newest: listing.Version})
@@ -106,8 +111,11 @@ func (f *Freshness) lookUpSource(ctx context.Context, s *state.State, p *plugin.
 		return err
 	}
 	defer c.Close()
+	_, path, _ := strings.Cut(strings.Replace(v.Source, "://", "", 1), "/")
 	if !plugin.SameSource(v, c.Version) {
 		f.Newer = append(f.Newer, Newer{Installed: release(v), Newest: release(c.Version)})
+	} else if number := v.Manifest.Version; strings.Contains(number, ".") && strings.Contains(path, number) {
+		f.Unchecked = "comes from a file that is named for version " + number + "; give `paddock update " + p.Name + "` the address of a newer one"
 	}
 	return nil
 }
