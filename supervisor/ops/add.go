@@ -114,7 +114,7 @@ func withWrites(set, more capability.Set) capability.Set {
 }
 
 // ErrBadCommand is in the error of an addition that was typed wrongly.
-var ErrBadCommand = errors.New("that cannot be added")
+var ErrBadCommand = errors.New("the server cannot be added")
 
 func (a Addition) check() error {
 	if source.IsURL(a.Server.Command) {
