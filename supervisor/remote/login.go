@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
+
+	"paddock/manifest/plain"
 )
 
 // loginTimeout is how long the person has in their browser.
@@ -98,7 +101,7 @@ func (s *Server) Login(ctx context.Context, options LoginOptions) error {
 	}
 	in.ClientID, in.Secret = in.Chosen.Client.ID, in.Chosen.Client.Secret
 	if in.Style = oauth2.AuthStyleInParams; in.Secret != "" {
-		in.Style = styleOf(authMethod(provider, true))
+		in.Style = styleOf(authMethod(provider, basicAuth, postAuth))
 	}
 	switch {
 	case in.Chosen.Client.Unattended:
@@ -111,6 +114,9 @@ func (s *Server) Login(ctx context.Context, options LoginOptions) error {
 		err = s.authorize(ctx, provider, &in, options)
 	}
 	if err != nil {
+		if refusal, ok := errors.AsType[providerRefusal](err); ok && refusal.description != "" { // only for the person, not for a model
+			err = fmt.Errorf("%w: %.300s", err, plain.Line(refusal.description))
+		}
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	return s.update(context.WithoutCancel(ctx), func(saved *signIn) error {
@@ -164,7 +170,7 @@ func (s *Server) authorize(ctx context.Context, provider *oauthex.AuthServerMeta
 
 // register makes Paddock a client of the provider, with no secret if the provider has such clients.
 func (s *Server) register(ctx context.Context, provider *oauthex.AuthServerMeta, config oauth2.Config, in *signIn) error {
-	method := authMethod(provider, false)
+	method := authMethod(provider, "none", postAuth, basicAuth) // the Python SDK lists basicAuth, but refuses it in its standard form
 	client, err := oauthex.RegisterClient(ctx, provider.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
 		ClientName: "Paddock", ApplicationType: "native", RedirectURIs: []string{config.RedirectURL}, TokenEndpointAuthMethod: method,
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"}, Scope: strings.Join(config.Scopes, " "),
@@ -175,14 +181,11 @@ func (s *Server) register(ctx context.Context, provider *oauthex.AuthServerMeta,
 	return err
 }
 
-const basicAuth = "client_secret_basic"
+const basicAuth, postAuth = "client_secret_basic", "client_secret_post"
 
-// authMethod chooses how a client proves itself. It is never found by trial, which could send a refresh token twice.
-func authMethod(provider *oauthex.AuthServerMeta, hasSecret bool) string {
-	methods := []string{"none", basicAuth, "client_secret_post"}
-	if hasSecret {
-		methods = methods[1:]
-	}
+// authMethod chooses how a client proves itself: the first method that the provider lists, or else the first.
+// It is never found by trial, which could send a refresh token twice.
+func authMethod(provider *oauthex.AuthServerMeta, methods ...string) string {
 	return methods[max(0, slices.IndexFunc(methods, func(method string) bool { return slices.Contains(provider.TokenEndpointAuthMethodsSupported, method) }))]
 }
 

@@ -268,8 +268,8 @@ func TestEndingASessionSpendsNoToken(t *testing.T) {
 
 func TestWhichRefusalsEndASignIn(t *testing.T) {
 	for refusal, want := range map[providerRefusal]bool{
-		{400, "invalid_grant"}: true, {401, ""}: true, {200, "bad_refresh_token"}: true, {403, "invalid_grant"}: true,
-		{403, ""}: false, {404, ""}: false, {408, ""}: false, {429, "slow_down"}: false, {500, "server_error"}: false, {400, "temporarily_unavailable"}: false,
+		{400, "invalid_grant", ""}: true, {401, "", ""}: true, {200, "bad_refresh_token", ""}: true, {403, "invalid_grant", ""}: true,
+		{403, "", ""}: false, {404, "", ""}: false, {408, "", ""}: false, {429, "slow_down", ""}: false, {500, "server_error", ""}: false, {400, "temporarily_unavailable", ""}: false,
 	} {
 		if refusal.isFinal() != want {
 			t.Errorf("%d %q: want %v", refusal.status, refusal.code, want)

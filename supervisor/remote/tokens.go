@@ -178,15 +178,15 @@ func (s *Server) fetchTokens(in *signIn) error {
 	return withoutBody(err)
 }
 
-// A providerRefusal is a provider's answer in place of tokens. Its body is left out, since that may quote a token or secret.
+// A providerRefusal is a provider's answer in place of tokens. Its message has only the code, since the rest may quote a token.
 type providerRefusal struct {
-	status int
-	code   string // OAuth's, if the answer has one
+	status            int
+	code, description string // OAuth's, if the answer has them
 }
 
 func withoutBody(err error) error {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return providerRefusal{refusal.Response.StatusCode, refusal.ErrorCode}
+		return providerRefusal{refusal.Response.StatusCode, refusal.ErrorCode, refusal.ErrorDescription}
 	}
 	return err
 }

@@ -206,3 +206,53 @@ func TestEightSessionsShareOneSignIn(t *testing.T) {
 		m.serve().call("plugin_far_who", nil).wantFailure(t, "needs a sign-in")
 	})
 }
+
+// pythonWithSignIn is the Python SDK as its own provider. Its first access token is dead, so Paddock must renew that.
+const pythonWithSignIn = `import os, secrets, time
+from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
+from mcp.server.fastmcp import FastMCP
+from mcp.shared.auth import OAuthToken
+
+kept = {}
+
+class Provider:
+    async def register_client(self, client): kept[client.client_id] = client
+    async def get_client(self, id): return kept.get(id)
+    async def load_access_token(self, token): return kept.get(token)
+    async def load_refresh_token(self, client, token): return kept.pop(token, None)
+    load_authorization_code = load_refresh_token
+
+    async def authorize(self, client, asked):
+        kept["code"] = AuthorizationCode(code="code", scopes=[], expires_at=time.time() + 600, client_id=client.client_id,
+            code_challenge=asked.code_challenge, redirect_uri=asked.redirect_uri, redirect_uri_provided_explicitly=True)
+        return construct_redirect_uri(str(asked.redirect_uri), code="code", state=asked.state)
+
+    async def exchange_authorization_code(self, client, spent, *scopes):
+        access, refresh = secrets.token_hex(), secrets.token_hex()
+        if isinstance(spent, RefreshToken):
+            kept[access] = AccessToken(token=access, client_id=client.client_id, scopes=[])
+        kept[refresh] = RefreshToken(token=refresh, client_id=client.client_id, scopes=[])
+        return OAuthToken(access_token=access, refresh_token=refresh)
+    exchange_refresh_token = exchange_authorization_code
+
+origin = "http://127.0.0.1:" + os.environ["PORT"]
+server = FastMCP("sums", port=int(os.environ["PORT"]), auth_server_provider=Provider(), auth=AuthSettings(
+    issuer_url=origin, resource_server_url=origin + "/mcp", client_registration_options=ClientRegistrationOptions(enabled=True)))
+server.tool(name="hello")(lambda: "hello there")
+server.run("streamable-http")
+`
+
+func TestSigningInToThePythonSDK(t *testing.T) {
+	t.Parallel()
+	python := need(t, "python3")
+	offline(t, func() {
+		m := newMachine(t)
+		m.paddock("add", "far", "--url", m.listenAt(8211, python, "-c", pythonWithSignIn)+"/mcp")
+		if output, err := m.login("far", ""); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		m.paddock("approve", "far", "--all")
+		wantText(t, m.paddock("call", "plugin_far_hello"), "hello there")
+	})
+}
