@@ -256,6 +256,10 @@ func TestStreamsAreNotDelayed(t *testing.T) {
 		if line := must(bufio.NewReader(response.Body).ReadString('\n')); line != "data: "+standIn+"\n" {
 			t.Errorf("got %q", line)
 		}
+		r.Close()
+		if _, err := io.ReadAll(response.Body); err == nil {
+			t.Error("a stream that was cut off looks complete")
+		}
 	})
 }
 

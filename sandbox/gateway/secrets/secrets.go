@@ -84,14 +84,16 @@ type Proxy struct {
 	authority *authority
 	hosts     []endpoint.Endpoint // those that the authority can sign for
 	transport func() *http.Transport
+	hangUp    context.CancelFunc
 	current   atomic.Pointer[set]
 }
 
 // New returns a proxy with a new authority. report hears where a secret was not sent, and requested of each request.
 // It also serves the hosts of mock, which may be nil.
 func New(secrets []Secret, mock *Mock, dialer *egress.Dialer, report func(refusal.Refusal), requested func(Request)) (*Proxy, error) {
-	p := &Proxy{mock: mock, report: report, requested: requested, transport: sync.OnceValue(func() *http.Transport {
-		transport := dialer.Transport()
+	open, hangUp := context.WithCancel(context.Background())
+	p := &Proxy{mock: mock, report: report, requested: requested, hangUp: hangUp, transport: sync.OnceValue(func() *http.Transport {
+		transport := dialer.Until(open).Transport()
 		transport.DisableCompression, transport.MaxIdleConnsPerHost = true, transport.MaxIdleConns
 		return transport
 	})}
@@ -196,5 +198,5 @@ func notSent(secret bound, to endpoint.Endpoint, why string) refusal.Refusal {
 	return refusal.Refusal{Access: refusal.Sending, Target: secret.Name + " to " + to.String(), Protected: true, Reason: why}
 }
 
-// Close releases the connections that no request is using.
-func (p *Proxy) Close() { p.transport().CloseIdleConnections() }
+// Close ends every connection to a bound host.
+func (p *Proxy) Close() { p.hangUp() }
