@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"paddock/mcpbridge/jsonscan"
 	"paddock/mcpbridge/wire"
@@ -18,11 +19,16 @@ var (
 	ErrNoCall    = errors.New("no call to this server is in flight")
 )
 
+// lateAnswerLimit is how long a question outlasts a call that the harness has cancelled. Its form
+// may still be on the screen. If it is not, the question must not hold up all later ones.
+const lateAnswerLimit = time.Minute
+
 // A Dialog puts Paddock's own questions to the person, during one call. Until it
 // is closed, the harness does not get that call's result. The child is told nothing.
 type Dialog struct {
-	call  *call
-	close func()
+	call      *call
+	close     func()
+	lateLimit time.Duration
 }
 
 // An Answer is what the harness returned for a form.
@@ -69,7 +75,7 @@ func (b *Bridge) OpenDialog(plugin, server string) (*Dialog, error) {
 
 // addDialog is called with c.mu held.
 func (c *call) addDialog() *Dialog {
-	d := &Dialog{call: c}
+	d := &Dialog{call: c, lateLimit: lateAnswerLimit}
 	d.close = sync.OnceFunc(func() { c.removeDialog(d) })
 	if c.dialogs == nil {
 		c.dialogs = map[*Dialog]bool{}
@@ -100,6 +106,9 @@ func (d *Dialog) Ask(ctx context.Context, message string, schema json.RawMessage
 	} else if d.call.context().Err() != nil {
 		return Answer{}, ErrNoCall
 	}
+	ctx, withdraw := context.WithCancel(ctx)
+	defer withdraw()
+	defer context.AfterFunc(d.call.context(), func() { time.AfterFunc(d.lateLimit, withdraw) })()
 	params := jsonscan.Object{}.SetText("mode", "form").SetText("message", message).Set("requestedSchema", jsonscan.Flatten(bytes.Clone(schema)))
 	reply := d.call.put(ctx, question{methodElicit, params}, nil)
 	if err := reply.Err(); err != nil {

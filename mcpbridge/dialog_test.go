@@ -140,6 +140,23 @@ func TestAnAnswerCountsAfterTheHarnessTimedOut(t *testing.T) {
 	})
 }
 
+func TestACancelledCallsQuestionIsWithdrawn(t *testing.T) {
+	c := newChild(t, "p", lastHandshaking, "t")
+	p := &person{rig: newRig(t, Options{}, c)}
+	p.initialize(lastHandshaking, `{"elicitation":{}}`)
+	p.callWith("")
+	c.running().expect(methodCallTool)
+	d := p.openDialog()
+	defer d.Close()
+	d.lateLimit = 0
+	got := p.sees(d, "Allow it?")
+	if p.expectSilence(); len(got) > 0 {
+		t.Fatal("it was withdrawn during its call:", <-got)
+	}
+	p.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, p.id)
+	eventually(t, "the question's end", func() bool { return len(got) > 0 })
+}
+
 func TestAQuestionDuringAStart(t *testing.T) {
 	c := newChild(t, "p", lastHandshaking, "t")
 	c.gate = make(chan error, 1)
