@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,8 @@ func TestWriteFixture(t *testing.T) {
 	m.writeSources("")
 	m.installEveryKind()
 	m.useDiary()
+	m.paddock("hide", "*.ledger")
+	m.paddock("hide", "drafts/", "--workspace", firstWorkspace)
 	m.paddock("profile", "set", "telling", "diary:tell", "added")
 	m.paddock("profile", "set", "looking", "--read-only")
 	m.paddock("token", "create", "watcher", "--scope", "read", "--expires", "2999-01-01")
@@ -99,6 +102,10 @@ func (m *machine) installEveryKind() {
 	m.paddock("add", "added", "--yes", "--env", "WORD=there", "--idle-minutes", "0", "--", "sh", "-c", m.run("cat", "server.sh"), "sh", "you")
 	m.paddock("grant", "added", "fs:read:/usr/bin")
 	m.paddock("grant", "added", "net:added.example", "--workspace", firstWorkspace)
+	m.run("sh", "-c", `echo made-up-bound-token | "$0" secret added BOUND --host bound.example`, binary(m.t))
+	far := httptest.NewServer(whoServer())
+	defer far.Close()
+	m.paddock("add", "far", "--yes", "--url", far.URL, "--header", "Authorization: Bearer made-up-remote-token")
 	approved("linked", "--link", "counter")
 	m.paddock("install", "counter", "--name", "unapproved")
 	m.paddock("pack", "counter", "-o", "../counter.zip")
@@ -138,6 +145,7 @@ func (m *machine) useDiary() {
 	m.paddock(callIn(firstWorkspace, "diary_tell", "{}")...)
 	m.wantRefusal("/var/diary", callIn(firstWorkspace, "diary_snoop", "{}")...)
 	m.paddock(callIn(secondWorkspace, "diary_host", `{"method":"graph.node"}`)...)
+	wantText(m.t, m.paddock(callIn(firstWorkspace, "diary_host", `{"method":"net.fetch","params":{"url":"https://wanted.example"}}`)...), "The request waits")
 	m.awaitOutput("2 failed", "events")
 	check(m.t, events.Close())
 }
@@ -150,10 +158,10 @@ func callIn(workspace, tool, arguments string) []string {
 func (m *machine) recordFacts() []byte {
 	looks := []string{
 		"list", "list --workspace " + secondWorkspace, "tools --workspace " + firstWorkspace, "tools --profile telling", "tools --profile looking",
-		"show diary --workspace " + secondWorkspace, "profile", "token", "trust", "catalog", "agents harness", "audit -n 0", "events -n 0",
+		"show diary --workspace " + secondWorkspace, "profile", "token", "trust", "catalog", "agents harness", "hide", "data", "approve", "audit -n 0", "events -n 0",
 		"graph --export --workspace " + firstWorkspace,
 	}
-	for _, name := range []string{"added", "bundle", "diary", "greeter", "linked", "small", "unapproved"} {
+	for _, name := range []string{"added", "bundle", "diary", "far", "greeter", "linked", "small", "unapproved"} {
 		looks = append(looks, "show "+name+" --workspace "+firstWorkspace)
 	}
 	facts := []fact{{Run: []string{"logs", "diary"}, Text: m.paddock("logs", "diary")}}
@@ -193,7 +201,7 @@ func (m *machine) recordFacts() []byte {
 func withoutProse(value any) any {
 	switch value := value.(type) {
 	case object:
-		for _, key := range []string{"sentence", "details", "notes", "problem", "off", "grant"} {
+		for _, key := range []string{"sentence", "details", "notes", "problem", "off", "grant", "question", "lasting", "exposure", "custody", "troubles"} {
 			delete(value, key)
 		}
 		for _, member := range value {

@@ -17,7 +17,7 @@ func TestHostFiles(t *testing.T) {
 	m.write(".gitignore", "*.log\n")
 	m.write("src/a.go", "package a\n")
 	m.write("src/build.log", "\xff\xfe")
-	m.write("keys/credentials", "a made-up token")
+	m.write("keys/account", "a made-up token")
 	check(t, os.Symlink(m.path("keys"), m.path("~/.aws")))
 	check(t, os.Symlink("keys", m.path("alias")))
 	check(t, os.Symlink("../.ssh/id_ed25519", m.path("out")))
@@ -33,8 +33,8 @@ func TestHostFiles(t *testing.T) {
 	for _, path := range []string{"../.ssh/id_ed25519", m.path("~/.ssh/id_ed25519"), "out"} {
 		r.fails("fs.read", object{"path": path}, "leads out")
 	}
-	r.fails("fs.read", object{"path": "keys/credentials"}, "protected")
-	r.fails("fs.read", object{"path": "alias/credentials"}, "protected")
+	r.fails("fs.read", object{"path": "keys/account"}, "protected")
+	r.fails("fs.read", object{"path": "alias/account"}, "protected")
 	r.fails("fs.read", object{"path": "pipe"}, "not a file")
 	r.fails("fs.read", object{"file": "x"}, `no parameter "file"`)
 

@@ -162,7 +162,7 @@ func TestNewerStateIsRefusedUntouched(t *testing.T) {
 	m.env = append(m.env, "PADDOCK_HOME="+state)
 	before := snapshot(t, state)
 
-	stateless := []string{"init", "pack", "capabilities", "api", "version", "completion"}
+	stateless := []string{"init", "generate", "pack", "capabilities", "api", "version", "completion"}
 	particular := map[string][]string{"add": {"x", "--", "true"}, "exec": {"x", "--", "true"}, "ui": {"--listen", "0"}}
 	for _, command := range commands[1:] {
 		words := strings.Fields(command.CommandPath())[1:]

@@ -8,8 +8,8 @@ import (
 
 const (
 	// sampleWidth is how many bytes of a token a child would have to guess at once, to learn anything from a search's time.
-	sampleWidth = 16
-	maxStride   = 64
+	sampleWidth   = 16
+	longestStride = 64
 )
 
 // A filter tells quickly that data holds none of some texts. It hashes samples of the
@@ -23,7 +23,7 @@ type filter struct {
 
 // newFilter takes texts of at least 8 bytes.
 func newFilter(texts []string) *filter {
-	span := sampleWidth + maxStride - 1
+	span := sampleWidth + longestStride - 1
 	for _, text := range texts {
 		span = min(span, len(text))
 	}

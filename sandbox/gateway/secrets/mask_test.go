@@ -98,7 +98,7 @@ func TestEverySpellingOfEveryTokenIsFound(t *testing.T) {
 	token := rapid.StringMatching(`(ghp_|sk-ant-|eyJh\.eyJz\.)?[!#-~]{8,100}(-us21)?`)
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := token.Draw(t, "first"), token.Draw(t, "second")
-		m, before := newMask(first, first, second, second), strings.Repeat(" ", rapid.IntRange(0, 2*maxStride).Draw(t, "offset"))
+		m, before := newMask(first, first, second, second), strings.Repeat(" ", rapid.IntRange(0, 2*longestStride).Draw(t, "offset"))
 		for _, form := range spellings(first) {
 			if !m.finds([]byte(before + form)) {
 				t.Fatalf("missed %q", form)
@@ -111,7 +111,7 @@ func TestAGuessAtAFewCharactersStartsNoSearch(t *testing.T) {
 	const secret = "0123456789abcdef0123456789ABCDEF"
 	for _, ends := range [][2]string{{"ghp_", ""}, {"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.", ""}, {"", "-us21"}} {
 		m := newMask(ends[0]+secret+ends[1], standIn)
-		for offset := range maxStride {
+		for offset := range longestStride {
 			for _, guess := range []string{ends[0] + secret[:sampleWidth-1], secret[len(secret)-sampleWidth+1:] + ends[1]} {
 				if m.filter.mayHold([]byte(strings.Repeat(" ", offset) + guess + strings.Repeat(" ", sampleWidth))) {
 					t.Fatalf("%q passed the filter", guess)
