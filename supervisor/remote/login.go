@@ -81,11 +81,12 @@ func (s *Server) Login(ctx context.Context, options LoginOptions) error {
 		return err
 	}
 	provider, err := s.providerOf(ctx, r)
-	if err != nil {
+	switch {
+	case err != nil:
 		return fmt.Errorf("reading its provider's metadata: %w", err)
-	} else if provider == nil && r.open {
+	case provider == nil && r.open:
 		return fmt.Errorf("%s asks for no sign-in", s.URL.Host)
-	} else if provider == nil {
+	case provider == nil:
 		provider = fixedEndpoints(r.issuer)
 	}
 	in := signIn{Origin: s.origin(), Reach: r.reach, Resource: r.Resource, Metadata: r.metadataURL, TokenURL: provider.TokenEndpoint, Chosen: options.Choices}

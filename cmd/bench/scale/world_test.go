@@ -118,11 +118,11 @@ func (w *world) fill(scale int) {
 
 func (w *world) fillPlugins(scale int) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path == "/token":
+		switch r.URL.Path {
+		case "/token":
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = io.WriteString(w, `{"access_token":"made-up"}`)
-		case r.URL.Path == "/mcp":
+		case "/mcp":
 			w.WriteHeader(http.StatusUnauthorized)
 		default:
 			_, _ = io.WriteString(w, "hello")
