@@ -138,6 +138,7 @@ func bareClient(address string) func(int) []byte {
 		return must(io.ReadAll(response.Body))
 	}
 	post(greeting)
+	header.Set("Mcp-Protocol-Version", "2025-11-25") // without it, a server answers as in an older revision
 	post(ready)
 	return func(id int) []byte { return post(fmt.Sprintf(call, id)) }
 }
