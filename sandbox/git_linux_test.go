@@ -70,16 +70,43 @@ func TestGitChangesNothingIfItWouldChangeAGuardedFile(t *testing.T) {
 	unconfined(t, folder, "git merge -q frozen -m merged")
 }
 
-func TestGitLeavesOutTheGuardedFilesThatABranchAdds(t *testing.T) {
-	folder := repository(t, "git init -q")
-	result := here(t).run(t, job{Policy: writing(folder), dir: folder, args: shell(`set -e
-		git switch -q added; cat z; ls -A b; git switch -q main; echo more >>src/main; git commit -qm second src/main
-		git rebase -q added; echo more >>z; git commit -qam third; git show --format= --name-only`)})
-	if result.wantOutput(t, "new\n.husky/pre-commit\nz\n"); !slices.ContainsFunc(result.refusals, func(r Refusal) bool { return r.Target == folder+"/b/.env" }) {
-		t.Error(result.refusals)
-	}
-	if got := unconfined(t, folder, "git restore b; "+personSees); got != " M .env.test\nS src/kept\nmine\nmine\n" {
-		t.Error(got)
+// git learns of these files only when it has changed others.
+func TestGitIsUndoneIfItWouldAddAGuardedFile(t *testing.T) {
+	const state = personSees + `; git status; git log -1 --format=%D; git stash list
+		find . -name .git -prune -o -printf '%p %M %l\n' -type f -exec cksum {} + | sort`
+	for name, test := range map[string]struct {
+		setup   string
+		scripts []string
+	}{
+		"usual": {"true", []string{
+			"git switch added", "git checkout -f wide", "git merge wide", "git rebase wide", "git reset --hard wide", "git cherry-pick wide",
+			"git pull --no-rebase . added", "git restore --source wide .",
+			"git -c checkout.workers=2 -c checkout.thresholdForParallelism=1 switch wide",
+		}},
+		"over an ignored file": {"echo mine >z.env; echo z.env >.git/info/exclude", []string{"git switch wide"}},
+		"split index":          {"git config core.splitIndex true; git update-index --split-index", []string{"git switch wide", "git switch frozen", "git switch removed"}},
+		"sparse checkout":      {"git sparse-checkout set src tools .vscode .husky", []string{"git switch wide", "git switch frozen"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			folder := repository(t, "git init -q")
+			unconfined(t, folder, `git checkout -q .; mkdir -p tools/old docs; touch docs/page; echo run >tools/old/run; chmod 775 tools/old/run; ln -s old/run tools/link; touch tools/empty
+				echo first >a; git add .; git commit -qm second; git branch -f added $(git commit-tree -p HEAD -m added added^{tree})
+				git switch -qc wide; git rm -rq tools; mkdir -p tools/link/deep; echo new | tee a tools/old tools/link/deep/file >z.env; ln -s a tools/new
+				git add .; git commit -qm wide; git switch -q main; echo more >>src/main; git commit -qam third; `+test.setup)
+			before := unconfined(t, folder, state)
+			for _, script := range test.scripts {
+				c := here(t).spawn(t, job{Policy: writing(folder), dir: folder, args: shell(script)})
+				result := c.finish(t)
+				if after := unconfined(t, folder, state); result.exit.Code == 0 || after != before {
+					t.Fatalf("%s: %+v left\n%s\nand not\n%s", script, result, after, before)
+				}
+				if c.Diagnose(result.output); !slices.ContainsFunc(c.refused(), func(r Refusal) bool { return r.Reason != "" }) {
+					t.Errorf("%s: %q is not explained: %v", script, result.output, c.refused())
+				}
+			}
+			here(t).run(t, job{Policy: writing(folder), dir: folder, args: shell(`git switch -q plain && git switch -q main && cat tools/link`)}).wantOutput(t, "run\n")
+			unconfined(t, folder, "git switch -q wide")
+		})
 	}
 }
 

@@ -40,6 +40,7 @@ type Broker struct {
 	descriptors int // Paddock's own /proc/self/fd
 	ownSockets  ownSockets
 	trail       trail
+	checkouts   checkouts
 	madeMemfd   atomic.Bool
 	connecting  chan struct{} // a token for each connect under way
 }
@@ -80,6 +81,7 @@ func (b *Broker) Serve() {
 	})
 	b.Asker.Close()
 	b.ownSockets.close()
+	b.checkouts.close()
 	for range maxConnecting { // those still to answer need the listener
 		b.connecting <- struct{}{}
 	}

@@ -44,8 +44,9 @@ func (c *call) changeEntry(n name, mustExist, newFolder bool, act func(entry) er
 	defer e.folder.close()
 	switch allowed := c.mayChange(e, newFolder); {
 	case allowed && c.needsBroker(e):
-		return c.change(func() error { return act(e) }, e)
+		return c.change(func() error { return c.recorded(e, mustExist, act) }, e)
 	case !allowed && e.exists() == mustExist:
+		c.spoilCheckout(e)
 		return c.refuseChange(e, errProceed)
 	}
 	return errProceed
@@ -82,9 +83,6 @@ func (c *call) masked(mode uint32) uint32 {
 }
 
 func (c *call) makeFolder(n name, mode uint32) error {
-	if c.pretendToMake(n) {
-		return nil
-	}
 	return c.makeEntry(n, true, func(e entry) error { return unix.Mkdirat(e.folder.fd, e.name, c.masked(mode)) })
 }
 

@@ -12,7 +12,6 @@ import (
 	"paddock/manifest/bounded"
 	"paddock/sandbox/fsrules"
 	"paddock/sandbox/gitindex"
-	"paddock/sandbox/refusal"
 )
 
 // git fails on a file that it cannot read, and stops halfway at one that it cannot write. So the
@@ -97,19 +96,16 @@ func (c *call) excludesFor(command string, file held) []byte {
 func (c *call) indexFor(command string, file held) []byte {
 	worktree, err := c.folderPath(unix.AT_FDCWD) // git moves to its top
 	private := c.Layout.Guard().Found().Paths
-	replaces, stages := checksOut(command), command == "add" || command == "commit"
-	if err != nil || !replaces && !stages && len(private) == 0 {
+	replaces := checksOut(command)
+	if err != nil || !replaces && len(private) == 0 {
 		return nil
 	}
 	index, marked := readIndex(file.handle()), false
 	for i := range index.Entries {
 		e := &index.Entries[i]
 		path := worktree + "/" + string(e.Path)
-		_, skip := slices.BinarySearch(private, path)
-		if !skip && (replaces || stages) && c.Layout.Guard().MayForbid(path) && c.Layout.Guards(fsrules.Write, path) != "" {
-			skip = replaces || unix.Access(path, unix.F_OK) != nil // see pretendToMake
-		}
-		if skip {
+		_, isPrivate := slices.BinarySearch(private, path)
+		if isPrivate || replaces && c.Layout.Guard().MayForbid(path) && c.Layout.Guards(fsrules.Write, path) != "" {
 			e.Mark()
 			marked = true
 		}
@@ -167,27 +163,11 @@ func (c *call) unmarkIndex(from, to entry) error {
 
 // holdIndex reads an entry as an index, if it is a plain file.
 func (c *call) holdIndex(e entry) (*gitindex.Index, held) {
-	fd, _ := unix.Openat(e.folder.fd, e.name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	file := held{fd: fd, path: e.path()}
+	file := e.hold()
 	if file.kind() != unix.S_IFREG {
 		return &gitindex.Index{}, file
 	}
 	return readIndex(file.handle()), file
-}
-
-// pretendToMake reports whether git is to believe that it made a guarded file or folder that a commit adds.
-// By then it has changed other files, and failing would leave them out of step with the index and the branch.
-func (c *call) pretendToMake(n name) bool {
-	if n.folder != unix.AT_FDCWD || !filepath.IsLocal(n.path) { // git spells these from the top of the worktree
-		return false
-	}
-	path, _ := c.spell(n)
-	if guard := c.Layout.Guard(); !guard.MayForbid(path) || !c.Layout.Granted(fsrules.Write, path) || c.Layout.Guards(fsrules.Write, path) == "" ||
-		strings.Contains(path+"/", "/.git/") || guard.InGit(path) || unix.Access(path, unix.F_OK) == nil || !checksOut(c.gitCommand()) {
-		return false
-	}
-	c.refused(refusal.Writing, path)
-	return true
 }
 
 // keptFromGit returns the files that git says it would not replace, which may be due to indexFor.

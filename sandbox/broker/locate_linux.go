@@ -205,6 +205,12 @@ func (e entry) exists() bool {
 	return unix.Fstatat(e.folder.fd, e.name, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil
 }
 
+// hold takes hold of what is at the entry, without following a link. If there is nothing, every use of the result fails.
+func (e entry) hold() held {
+	fd, _ := unix.Openat(e.folder.fd, e.name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	return held{fd: fd, path: e.path()}
+}
+
 func (c *call) locateEntry(n name) (entry, error) {
 	folder, last := filepath.Split(strings.TrimRight(n.path, "/"))
 	if last == "" || last == "." || last == ".." {

@@ -45,7 +45,9 @@ func (c *call) rename(from, to name, flags int) error {
 		case !alike:
 			return moveFile(from, to, uint(flags))
 		}
-		if err := c.unmarkIndex(from, to); err != nil {
+		if c.finishCheckout(from) {
+			return unix.EACCES
+		} else if err := c.unmarkIndex(from, to); err != nil {
 			return err
 		}
 		return unix.Renameat2(from.folder.fd, from.name, to.folder.fd, to.name, uint(flags))

@@ -52,9 +52,6 @@ func (c *call) tryOpen(n name, flags int, mode uint32) error {
 	c.reportAbsent(n, access)
 	if c.landlockOpens(n, right, flags&unix.O_CREAT != 0) {
 		return errProceed
-	} else if exclusive && c.pretendToMake(n) {
-		c.madeMemfd.Store(true)
-		return c.give(flags, func() (int, error) { return unix.MemfdCreate("paddock", unix.MFD_CLOEXEC) })
 	}
 	if n.brokered && right == fsrules.Read && flags&unix.O_CREAT == 0 {
 		if result, done := c.giveLinkless(n, flags); done {

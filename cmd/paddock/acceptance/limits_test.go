@@ -20,7 +20,7 @@ import (
 
 // unseen are named like limits, but size a buffer, a retry or a cache, or repeat a limit of the kernel's.
 var unseen = strings.Fields(`maxPosition maxDigits maxRereads maxOutline maxAttribute maxHello maxTries maxHead maxPacket MaxBatch
-	quoteLimit supervisor/project.maxNesting sessionKept sandbox/paths.maxLinks maxIdleIndexes threadsKept`)
+	quoteLimit supervisor/project.maxNesting sessionKept sandbox/paths.maxLinks maxIdleIndexes threadsKept checkoutsKept`)
 
 // TestTheTableOfLimits compares each figure in docs/limits.md with the constant that it links to, and looks for any that is missing.
 func TestTheTableOfLimits(t *testing.T) {
