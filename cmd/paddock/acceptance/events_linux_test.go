@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -158,6 +159,13 @@ func TestFileEvents(t *testing.T) {
 	m.wantNodes(want...)
 	m.write("moved/kept.txt", "changed")
 	want = append(want, "file.changed moved/kept.txt")
+	m.wantNodes(want...)
+
+	check(t, os.Remove(m.path("moved/kept.txt")))
+	want = append(want, "file.removed moved/kept.txt")
+	m.wantNodes(want...)
+	check(t, syscall.Rename(m.path("build"), m.path("moved"))) // over the empty folder, as mv -T does
+	want = append(want, "file.created moved/out.txt")
 	m.wantNodes(want...)
 
 	kill()

@@ -45,8 +45,8 @@ type scanner struct {
 
 	// These start afresh with each scan of the whole tree.
 	kernel  *fsnotify.Watcher // nil if there is none to be had
-	folders map[string]bool
-	stale   span // when folders or ignore rules changed, which calls for such a scan
+	folders map[string]bool   // false for one that may not be read
+	stale   span              // when folders or ignore rules changed, which calls for such a scan
 }
 
 // A span is when something was first and last seen to change.
@@ -123,7 +123,10 @@ func (s *scanner) follow(ctx context.Context) error {
 func (s *scanner) notice(notice fsnotify.Event) {
 	now := time.Now()
 	file, _ := filepath.Rel(s.folder.Root, notice.Name) // both are absolute
-	if path.Base(file) == ".gitignore" || s.folders[file] && notice.Has(fsnotify.Remove|fsnotify.Rename) {
+	readable, isFolder := s.folders[file]
+	// Create is the only notice of a folder that another has been renamed over.
+	replaced := isFolder && notice.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename)
+	if path.Base(file) == ".gitignore" || replaced || isFolder && !readable && notice.Has(fsnotify.Chmod) {
 		s.stale = s.stale.again(now)
 	}
 	if s.wants(file) || notice.Has(fsnotify.Create) { // the latter may be a folder
@@ -156,7 +159,9 @@ func (s *scanner) add(folder string) {
 	if s.folders[folder] = true; s.kernel == nil {
 		return
 	}
-	if err := s.kernel.Add(filepath.Join(s.folder.Root, folder)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+	if err := s.kernel.Add(filepath.Join(s.folder.Root, folder)); errors.Is(err, fs.ErrPermission) {
+		s.folders[folder] = false
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.blind = err
 		s.unwatch() // the limit is the person's, and their editor needs watches too
 	}
