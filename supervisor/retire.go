@@ -17,7 +17,7 @@ const (
 	drainLimit = 10 * time.Minute
 )
 
-// A draining instance is lent no more, and lives until its borrowers have finished.
+// A draining instance takes no new calls, and is stopped when its own have finished.
 type draining[T Instance] struct {
 	instance T
 	borrows  int
@@ -26,7 +26,7 @@ type draining[T Instance] struct {
 
 var errDrained = errors.New("has finished its calls")
 
-// Retire is like [Child.Stop], but lets the instance finish its calls. New borrowers get the next one.
+// Retire is like [Child.Stop], but lets the instance finish its calls. New calls go to the next one.
 func (c *Child[T]) Retire(reason error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -46,7 +46,7 @@ func (c *Child[T]) Retire(reason error) {
 	})
 }
 
-// drain makes way for the next instance. The caller holds c.mu.
+// drain sets the instance aside to finish its calls, so that the next can start. The caller holds c.mu.
 func (c *Child[T]) drain() {
 	ctx, stop := context.WithCancelCause(context.Background())
 	d := &draining[T]{c.instance, c.borrows, stop}

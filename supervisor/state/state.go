@@ -87,7 +87,7 @@ func Open(ctx context.Context, dir string) (*State, error) {
 	}
 	dir, err := prepare(dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the state folder: %w; pass another with --home", err)
+		return nil, fmt.Errorf("cannot use the state folder: %w; to use another folder, pass --home", err)
 	}
 	db, err := store.Open(ctx, filepath.Join(dir, databaseFile), func() error { return checkEmpty(dir) })
 	if err != nil {
@@ -143,12 +143,12 @@ func checkOwn(dir string, expected []string) error {
 	return nil
 }
 
-// checkEmpty keeps a new database from a state that has lost its own. It would sweep away the packages, and orphan the data and secrets.
+// checkEmpty refuses to make a new database in a state that has been used. That would sweep away the packages, and orphan the data and secrets.
 func checkEmpty(dir string) error {
 	for _, folder := range []string{packagesDir, dataDir, secretsDir} {
 		entries, _ := os.ReadDir(filepath.Join(dir, folder))
 		if _, err := os.Stat(filepath.Join(dir, blankDir)); err == nil && len(entries) > 0 {
-			return fmt.Errorf("%s has lost its %s, which a backup may still hold", dir, databaseFile)
+			return fmt.Errorf("%s holds plugins, but its %s is missing or empty; restore that file from a backup", dir, databaseFile)
 		}
 	}
 	return nil

@@ -103,7 +103,7 @@ func TestALostDatabaseIsNoNewState(t *testing.T) {
 	database := m.path("~/.local/share/paddock/paddock.db")
 	for _, spoil := range [][]string{{"truncate", "-s", "0", database}, {"rm", database}} {
 		m.run(spoil[0], spoil[1:]...)
-		m.wantRefusal("has lost its paddock.db", "install", "notes", "--name", "other")
+		m.wantRefusal("paddock.db is missing or empty", "install", "notes", "--name", "other")
 	}
 	if packages, err := os.ReadDir(filepath.Dir(database) + "/packages"); len(packages) != 1 {
 		t.Errorf("%d packages are left: %v", len(packages), err)
