@@ -72,9 +72,9 @@ func failedInARow(newestFirst []store.Entry) (failed int64) {
 	for _, e := range newestFirst {
 		// Handlers, host calls and requests have subjects such as "on timer".
 		ofTool := e.Kind == store.CallEntry && !strings.Contains(e.Subject, " ")
-		if e.Kind == store.ChangeEntry || ofTool && e.Outcome == "ok" || time.Since(e.Time) > time.Hour {
+		if e.Kind == store.ChangeEntry || ofTool && e.Outcome == store.Succeeded || time.Since(e.Time) > time.Hour {
 			break
-		} else if ofTool {
+		} else if ofTool && e.Outcome == store.Failed {
 			failed += e.Count
 		}
 	}

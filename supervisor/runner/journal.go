@@ -32,6 +32,7 @@ type journal struct {
 
 	mu              sync.Mutex
 	calls, failures int64
+	succeeded       bool
 	tallies         []tally
 	crashes         int64            // since the last flush
 	changes         map[string]int64 // host calls since the last flush, by method
@@ -82,16 +83,18 @@ func (j *journal) finished(call mcpbridge.Call) (note string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.calls++
-	if call.Failed {
+	outcome := outcomeOf(call)
+	if outcome == store.Failed {
 		j.failures++
 	}
+	j.succeeded = j.succeeded || outcome == store.Succeeded
 	if j.wantedSince(call.Began) {
 		note = j.settleWants(call)
 	} else if call.Failed {
 		note = j.explain(call)
 	}
 	for i := range j.tallies {
-		if t := &j.tallies[i]; t.Tool == call.Tool && t.Failed == call.Failed {
+		if t := &j.tallies[i]; t.Tool == call.Tool && outcomeOf(t.Call) == outcome {
 			t.count++
 			t.Took += call.Took
 			return note
@@ -100,6 +103,16 @@ func (j *journal) finished(call mcpbridge.Call) (note string) {
 	j.tallies = append(j.tallies, tally{call, 1})
 	j.group.env.Active()
 	return note
+}
+
+func outcomeOf(call mcpbridge.Call) string {
+	switch {
+	case call.Cancelled:
+		return store.Cancelled
+	case call.Failed:
+		return store.Failed
+	}
+	return store.Succeeded
 }
 
 func (j *journal) crashed() {
@@ -116,8 +129,9 @@ func (j *journal) counts() (calls, failures int64) {
 
 // used reports whether a call has succeeded, and so may have left state behind.
 func (j *journal) used() bool {
-	calls, failures := j.counts()
-	return calls > failures
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.succeeded
 }
 
 func (j *journal) saw(current spec, definitions mcpbridge.Definitions) {
@@ -149,9 +163,8 @@ func (j *journal) flush(a *activity) {
 	a.entries = append(a.entries, j.takeRequests()...)
 	entry := store.Entry{Plugin: j.group.name, Workspace: j.group.Plugin().Workspace}
 	for _, t := range tallies {
-		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.CallEntry, t.Began, t.Tool, "ok"
-		if t.Failed {
-			entry.Outcome = "failed"
+		entry.Kind, entry.Time, entry.Subject, entry.Outcome = store.CallEntry, t.Began, t.Tool, outcomeOf(t.Call)
+		if entry.Outcome == store.Failed {
 			minute.Failures += t.count
 		}
 		entry.Count, entry.Micros = t.count, t.Took.Microseconds()

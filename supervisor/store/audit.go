@@ -17,6 +17,13 @@ const (
 	ChangeEntry  = "change" // what an operator did
 )
 
+// The outcomes of a [CallEntry].
+const (
+	Succeeded = "ok"
+	Failed    = "failed"
+	Cancelled = "cancelled" // its caller stopped waiting
+)
+
 // An Entry is one line of the audit trail. It never holds a call's arguments.
 type Entry struct {
 	ID        int64     `json:"id"` // grows with each entry

@@ -74,7 +74,7 @@ function sum(totals) {
 
 /** @param {Entry} entry */
 function cells({ time, plugin, kind, outcome, subject, count: times, micros, workspace, who }) {
-  const tone = outcome === "failed" ? "bad" : kind === "refusal" ? "warn" : kind === "call" ? "good" : "info";
+  const tone = outcome === "failed" ? "bad" : outcome === "cancelled" ? "quiet" : kind === "refusal" ? "warn" : kind === "call" ? "good" : "info";
   return [
     h("time.muted", { title: time }, clock(time)), plugin || "–", pill(tone, kind === "call" ? `call ${outcome}` : outcome),
     h("code.wrap", {}, subject?.replace(/\b([0-9a-f]{12})[0-9a-f]{52}$/, "$1")), count(times), micros ? duration(micros / times) : "",
