@@ -71,7 +71,7 @@ type reviewed struct {
 	Notes     []string              `json:"notes,omitempty"`
 	Questions []plugin.Question     `json:"questions,omitempty"`
 	AskHosts  bool                  `json:"ask_hosts,omitempty" jsonschema:"it does not say which hosts it needs; grant net:HOST for each"`
-	Proposals []plugin.Question     `json:"proposals,omitempty" jsonschema:"what it seems to need and does not ask for; these may be granted too"`
+	Proposals []proposal            `json:"proposals,omitempty" jsonschema:"what it seems to need and does not ask for; these may be granted too"`
 	Logins    []string              `json:"logins,omitempty" jsonschema:"your logins that it seems to need; only paddock approve can give it a copy"`
 	Missing   []plugin.SettingState `json:"missing,omitempty" jsonschema:"settings to give before a new review"`
 }
@@ -96,16 +96,29 @@ func (c *call) review(in reach) (out reviewed, err error) {
 	}
 	out.Approved = review.Before != nil
 	out.Notes, out.Questions, out.AskHosts = review.Notes, review.Questions, review.AskHosts
-	for _, proposal := range review.Proposals() {
-		if proposal.Login != "" {
-			out.Logins = append(out.Logins, "~/"+proposal.Login)
-		} else {
-			out.Proposals = append(out.Proposals, proposal.Question)
-		}
-	}
+	out.Proposals, out.Logins = proposalsOf(review.Proposals())
 	out.Missing = missingSettings(review.Plugin)
 	out.evidence, err = c.gather(review.Plugin)
 	return out, err
+}
+
+// A proposal is a capability to grant, or else a secret to bind.
+type proposal struct {
+	plugin.Question
+	Secret string `json:"secret,omitempty" jsonschema:"instead of a capability, a secret to bind to host"`
+	Host   string `json:"host,omitempty"`
+}
+
+// proposalsOf sets the logins apart, since only the command line copies them.
+func proposalsOf(all []ops.Proposal) (proposals []proposal, logins []string) {
+	for _, p := range all {
+		if p.Login != "" {
+			logins = append(logins, "~/"+p.Login)
+		} else {
+			proposals = append(proposals, proposal{p.Question, p.Secret, p.Host})
+		}
+	}
+	return proposals, logins
 }
 
 func missingSettings(p *plugin.Plugin) (missing []plugin.SettingState) {
@@ -138,15 +151,16 @@ type stepID struct {
 
 type answers struct {
 	stepID
-	Grant []string `json:"grant,omitempty" jsonschema:"the capabilities to grant; the other questions are refused"`
+	Grant []string          `json:"grant,omitempty" jsonschema:"the capabilities to grant; the other questions are refused"`
+	Bind  map[string]string `json:"bind,omitempty" jsonschema:"the host to bind each secret to, as proposed; this is saved at once"`
 }
 
 type tried struct {
-	Step      string            `json:"step" jsonschema:"to pass to approve, or to try again"`
-	Failure   string            `json:"failure,omitempty" jsonschema:"why it cannot be approved with these grants"`
-	Offers    []offered         `json:"offers,omitempty"`
-	Off       []plugin.Part     `json:"off,omitempty" jsonschema:"what stays off with these grants"`
-	Proposals []plugin.Question `json:"proposals,omitempty" jsonschema:"what it was refused as it failed; try again with these granted too"`
+	Step      string        `json:"step" jsonschema:"to pass to approve, or to try again"`
+	Failure   string        `json:"failure,omitempty" jsonschema:"why it cannot be approved with these grants"`
+	Offers    []offered     `json:"offers,omitempty"`
+	Off       []plugin.Part `json:"off,omitempty" jsonschema:"what stays off with these grants"`
+	Proposals []proposal    `json:"proposals,omitempty" jsonschema:"what it was refused as it failed; try again with these granted too"`
 }
 
 // offered is what one child offered when it was started to see.
@@ -186,20 +200,37 @@ func (c *call) try(in answers) (tried, error) {
 	if review.Granted, err = ops.ParseCapabilities(in.Grant); err != nil {
 		return tried{}, err
 	}
+	if err := c.bind(&review, in.Bind); err != nil {
+		return tried{}, err
+	}
 	next, err := review.Next(c.ctx)
 	if err != nil {
 		return tried{}, err
 	}
 	trial := next.(*ops.Trial)
 	out := tried{Offers: offersOf(trial.Listings), Off: trial.Plugin.OffParts()}
-	for _, proposal := range trial.Proposals() {
-		out.Proposals = append(out.Proposals, proposal.Question)
-	}
+	out.Proposals, _ = proposalsOf(trial.Proposals())
 	if trial.Failure != nil {
 		out.Failure, next = trial.Failure.Error(), nil
 	}
 	out.Step = c.remember(in.Step, step{current: next, review: last.review})
 	return out, nil
+}
+
+func (c *call) bind(review *ops.Review, hosts map[string]string) error {
+	for key, host := range hosts {
+		if _, set := review.Plugin.SecretValues[key]; !set {
+			return failf(http.StatusBadRequest, "%s has no secret %.100q; bind one that the review proposed", c.name(), key)
+		} else if !review.Granted.OpensHost(host) {
+			return failf(http.StatusBadRequest, "%s can be bound to %.100s only if that host is granted; grant both, or refuse both", key, host)
+		}
+	}
+	for key, host := range hosts {
+		if err := review.Accept(c.ctx, ops.Proposal{Secret: key, Host: host}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *call) approve(in stepID) (outcome, error) {

@@ -10,7 +10,7 @@ export const changeTones = /** @type {const} */ ({ added: "good", changed: "warn
 export const capability = (name, question) => [
   h("div", {}, sentence(name, question.sentence)),
   ...(question.details ?? []).map((detail) => h("small.toned.warn", {}, prose(detail))),
-  h("small", {}, h("code", {}, question.capability)),
+  question.capability && h("small", {}, h("code", {}, question.capability)),
 ];
 
 /** @param {Finding} found */

@@ -1,5 +1,5 @@
-// Approval: what a plugin is and asks for, and then what it offers. Nothing is saved before the last step.
-/** @import { Build, Question, Review, Trial } from "../types.mjs" */
+// Approval: what a plugin is and asks for, and then what it offers. No grant is saved before the last step.
+/** @import { Build, Proposal, Review, Trial } from "../types.mjs" */
 /** @import { Said, Values } from "../view.mjs" */
 import { get, pathOf, post } from "../api.mjs";
 import { reach } from "../changes.mjs";
@@ -17,23 +17,30 @@ export function approval(name) {
   const path = pathOf(name);
   /** @type {Trial | undefined} */
   let trial;
-  /** What it was refused as it failed to start, to ask about too. @type {Question[]} */
+  /** What it was refused as it failed to start, to ask about too. @type {Proposal[]} */
   let needs = [];
+  /** The secrets that a trial has bound. That is saved at once, so it is not asked again. @type {Set<string | undefined>} */
+  const bound = new Set();
   const later = () => linkButton("Not now", path);
 
   /** @param {Review} review */
   function asking(review) {
     const asked = review.questions ?? [];
-    const proposed = [...new Map([...(review.proposals ?? []), ...needs].map((question) => [question.capability, question])).values()];
-    const questions = [...asked, ...proposed];
+    const proposed = [...new Map([...(review.proposals ?? []), ...needs].map((question) => [fieldOf(question), question])).values()]
+      .filter(({ secret }) => !bound.has(secret));
     /** @param {Values} values */
     async function start(values) {
-      const granted = questions.map((question) => question.capability).filter((text) => values(text) === "grant");
+      /** @type {Proposal[]} */
+      const accepted = [...asked, ...proposed].filter((question) => values(fieldOf(question)) === "grant");
+      const granted = accepted.map((question) => question.capability).filter(Boolean);
+      const bindings = accepted.filter(({ secret }) => secret).map(({ secret, host }) => [secret, host]);
       const hosts = words(values("hosts")).map((host) => `net:${host}`);
-      const tried = await post(`${path}/try`, { step: review.step, grant: [...granted, ...hosts] });
+      const tried = await post(`${path}/try`, { step: review.step, grant: [...granted, ...hosts], bind: Object.fromEntries(bindings) });
       [trial, review.step] = [tried, tried.step];
       needs = [...needs, ...(tried.proposals ?? [])];
+      for (const [secret] of bindings) bound.add(secret);
       scrollTo(0, 0);
+      return bindings.map(([secret, host]) => `Bound ${secret} to ${host}.`).join("\n");
     }
     return form("stack.keeps", start,
       h("section.card", { key: "questions" },
@@ -105,13 +112,17 @@ function grantAll({ currentTarget }) {
   for (const control of controlsIn(currentTarget.closest("section") ?? currentTarget)) if (control.value === "grant") fill(control, "grant");
 }
 
-/** @param {string} name @param {Question} question */
+/** @param {Proposal} question */
+const fieldOf = ({ capability: text, secret }) => text || `Bind ${secret}`;
+
+/** @param {string} name @param {Proposal} question */
 function questionRow(name, question) {
-  /** @param {string} tone @param {string} label */
-  const option = (tone, label, checked = false) =>
-    h(`label.${tone}`, {}, h("input", { type: "radio", name: question.capability, value: label.toLowerCase(), required: true, checked }), label);
-  return row({ key: question.capability }, capability(name, question),
-    h("div.choice", { role: "radiogroup", "aria-label": question.capability }, option("quiet", "Refuse", question.refused), option("good", "Grant")));
+  /** @param {"grant" | "refuse"} value @param {string} label */
+  const option = (value, label, checked = false) =>
+    h(`label.${value === "grant" ? "good" : "quiet"}`, {}, h("input", { type: "radio", name: fieldOf(question), value, required: true, checked }), label);
+  return row({ key: fieldOf(question) }, capability(name, question),
+    h("div.choice", { role: "radiogroup", "aria-label": fieldOf(question) },
+      option("refuse", "Refuse", question.refused), option("grant", question.secret ? "Bind" : "Grant")));
 }
 
 /** @param {Build} build @param {Element | false} later @param {(values: Values) => Promise<Said>} run */
