@@ -50,6 +50,9 @@ func (s *Session) follow() {
 		watched := err == nil && changes.watch(s.state.Dir, work.Dir) && changes.watchFor(state.PolicyFile)
 		if err == nil {
 			s.env.Mailbox.Collect(work.Dir)
+			if work.AskedToEnd() {
+				s.end()
+			}
 		}
 		if err := s.CatchUp(); err == nil {
 			failures = 0

@@ -63,6 +63,8 @@ type Session struct {
 
 	ctx         context.Context // ends at Close
 	cancel      context.CancelFunc
+	ended       context.Context // ends when an operator asks for that
+	end         context.CancelFunc
 	background  sync.WaitGroup
 	reportDue   chan struct{}
 	lookDue     chan struct{} // for changes and mail
@@ -91,6 +93,7 @@ func Open(ctx context.Context, st *state.State, options Options) (*Session, erro
 		report: store.Report{PID: os.Getpid(), Started: time.Now(), Profile: options.Profile, Token: options.Token},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.ended, s.end = context.WithCancel(context.Background())
 	if err := s.chooseWorkspace(); err != nil {
 		return nil, err
 	}
@@ -166,10 +169,22 @@ func (s *Session) checkOnly(ctx context.Context) error {
 	return nil
 }
 
-// Serve speaks MCP with one harness until it hangs up or ctx ends.
+// ErrEnded says that an operator has ended a session.
+var ErrEnded = errors.New("an operator ended this session; connect again to start another")
+
+// OnEnd calls f when an operator ends the session. Whoever opened it must then close it.
+func (s *Session) OnEnd(f func()) (stop func() bool) { return context.AfterFunc(s.ended, f) }
+
+// Serve speaks MCP with one harness until it hangs up, ctx ends or an operator ends the session.
 func (s *Session) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer s.OnEnd(cancel)()
 	s.reportSoon()
-	return s.bridge.Serve(ctx, in, out)
+	if err := s.bridge.Serve(ctx, in, out); s.ended.Err() == nil {
+		return err
+	}
+	return ErrEnded
 }
 
 // Tools returns the complete list of tools, waiting for children that must start to give theirs.

@@ -87,6 +87,20 @@ func (s *State) Sweep(ctx context.Context) {
 // SessionFolder returns the folder that the session with an id holds.
 func (s *State) SessionFolder(id string) string { return s.path(workDir, id) }
 
+// endFile in a session's folder asks it to end. A signal would end every session of its process.
+const endFile = "end"
+
+// AskToEnd asks the session with an id to end.
+func (s *State) AskToEnd(id string) error {
+	return os.WriteFile(filepath.Join(s.SessionFolder(id), endFile), nil, 0o600)
+}
+
+// AskedToEnd reports whether [State.AskToEnd] has been called for the session that holds this folder.
+func (w *WorkFolder) AskedToEnd() bool {
+	_, err := os.Lstat(filepath.Join(w.Dir, endFile))
+	return err == nil
+}
+
 // Sessions returns the reports of the sessions that are running now.
 func (s *State) Sessions(ctx context.Context) ([]store.Report, error) {
 	reports, err := store.Get(ctx, s.Store, (*store.Tx).Reports)

@@ -16,7 +16,7 @@ import (
 
 const (
 	linkLifetime = 10 * time.Minute
-	// recheckInterval is leaves time to end a token's requests and sessions within a second of the token.
+	// recheckInterval leaves time to end a token's requests and sessions within a second of the token.
 	recheckInterval = 250 * time.Millisecond
 )
 

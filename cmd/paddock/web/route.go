@@ -199,7 +199,7 @@ func writeError(w http.ResponseWriter, err error) {
 		f.status = http.StatusBadRequest
 	case errors.Is(err, ops.ErrBadToken):
 		f.status = http.StatusUnauthorized
-	case errors.Is(err, store.ErrNotInstalled), errors.Is(err, store.ErrNoProfile):
+	case errors.Is(err, store.ErrNotInstalled), errors.Is(err, store.ErrNoProfile), errors.Is(err, ops.ErrNoSession):
 		f.status = http.StatusNotFound
 	}
 	if f.status == http.StatusUnauthorized {

@@ -81,7 +81,7 @@ func routes() []route {
 		api("DELETE /data/{name}", admin, "Delete kept data, by its plugin's name or its id", (*call).deleteKeptData),
 		api("POST /hidden", admin, "Hide the files that match a pattern", (*call).hide),
 		api("DELETE /hidden", admin, "Stop hiding them", (*call).unhide),
-		api("DELETE /sessions/{name}", admin, "End a token's session, by its id, with its calls and children", (*call).endSession),
+		api("DELETE /sessions/{name}", admin, "End a harness's or a token's session, by its id, with its calls and children", (*call).endSession),
 		api("PUT /profiles/{name}", admin, "Make or replace a profile", (*call).setProfile),
 		api("DELETE /profiles/{name}", admin, "Delete a profile, and revoke its tokens", (*call).deleteProfile),
 		api("PUT /catalogs/{name}", admin, "Add a catalog, and pin its key", (*call).addCatalog),

@@ -57,7 +57,6 @@ type Server struct {
 	jobCount   atomic.Int32
 
 	own         *session.Session
-	sessions    sync.Map // each open tokenSession, as a key
 	mu          sync.Mutex
 	apiSessions map[string]*tokenSession // by the text of the token
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"sync"
 
 	"paddock/cmd/paddock/web/streamable"
+	"paddock/supervisor/ops"
 	"paddock/supervisor/session"
 	"paddock/supervisor/store"
 )
@@ -34,10 +36,9 @@ func (c *call) openSession() (*tokenSession, error) {
 	}
 	s, server := &tokenSession{Session: opened}, c.Server
 	s.ctx, s.end = server.whileValid(server.lifetime, bearerOf(c.request))
-	server.sessions.Store(s, nil)
+	opened.OnEnd(s.Close)
 	server.background.Go(func() {
 		<-s.ctx.Done()
-		server.sessions.Delete(s)
 		s.inUse.Lock()
 		defer s.inUse.Unlock()
 		opened.Close()
@@ -68,6 +69,9 @@ func (s *tokenSession) Serve(ctx context.Context, in io.Reader, out io.Writer) e
 	ctx, done := s.use(ctx)
 	defer done()
 	err := s.Session.Serve(ctx, in, out)
+	if errors.Is(err, session.ErrEnded) {
+		return errSessionEnded
+	}
 	return cmp.Or(context.Cause(s.ctx), err)
 }
 
@@ -101,35 +105,8 @@ func (c *call) session() (*tokenSession, error) {
 	return open, nil
 }
 
-// A sessionState is a session's report, as this server sees it.
-type sessionState struct {
-	store.Report
-	Endable bool `json:"endable,omitempty" jsonschema:"a token opened it on this server"`
-}
-
-func (c *call) status(none) ([]sessionState, error) {
-	reports, err := c.state.Sessions(c.ctx)
-	states := make([]sessionState, len(reports))
-	for i, report := range reports {
-		states[i] = sessionState{report, c.findSession(report.ID) != nil}
-	}
-	return states, err
-}
-
-func (s *Server) findSession(id string) *tokenSession {
-	for open := range s.sessions.Range {
-		if open := open.(*tokenSession); open.ID() == id {
-			return open
-		}
-	}
-	return nil
-}
+func (c *call) status(none) ([]store.Report, error) { return c.state.Sessions(c.ctx) }
 
 func (c *call) endSession(none) (none, error) {
-	open := c.findSession(c.name())
-	if open == nil {
-		return none{}, failf(http.StatusNotFound, "no token has a session %.100q on this server; a harness ends the session that it launched", c.name())
-	}
-	open.Close()
-	return none{}, nil
+	return none{}, ops.EndSession(c.ctx, c.state, c.name())
 }

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
@@ -42,6 +44,46 @@ func (r *rig) awaitSlowCall(token string) {
 		s := r.sessionOf(token)
 		return s.Profile == "some" && len(s.Children) > 0 && s.Children[0].State == "running"
 	})
+}
+
+func (r *rig) wantNoSlowCall() {
+	r.Helper()
+	if _, err := os.OpenFile(r.workspace+"/pipe", os.O_WRONLY|syscall.O_NONBLOCK, 0); !errors.Is(err, syscall.ENXIO) {
+		r.Errorf("the tool still reads its pipe: %v", err)
+	}
+}
+
+// BenchmarkRevocation reports the longest times from revoking a token to its call's 401, and to the end of its session and children.
+func BenchmarkRevocation(b *testing.B) {
+	r := newRig(b)
+	r.addSlow()
+	var call, session time.Duration
+	for b.Loop() {
+		token, headers := r.token(store.Token{Name: "timed", Scope: ops.ScopeCall, Profile: "some"}), []string{"Content-Type", "application/json"}
+		headers = append(headers, "Mcp-Session-Id", r.send(token, "POST /mcp", initialize, headers...).header.Get("Mcp-Session-Id"))
+		answered := make(chan reply)
+		go func() { answered <- r.send(token, "POST /mcp", slowCall, headers...) }()
+		r.awaitSlowCall("timed")
+		time.Sleep(rand.N(recheckInterval)) // to any moment between two checks
+		began := time.Now()
+		r.check(ops.RevokeToken(b.Context(), r.state, "timed"))
+		r.want(<-answered, http.StatusUnauthorized, "revoked")
+		call = max(call, time.Since(began))
+		until(func() bool { return r.sessionOf("timed").ID == "" })
+		session = max(session, time.Since(began))
+		r.wantNoSlowCall()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(call.Milliseconds()), "call-ms")
+	b.ReportMetric(float64(session.Milliseconds()), "session-ms")
+}
+
+func TestOnlyAHarnessOrATokenHasASessionToEnd(t *testing.T) {
+	r := newRig(t)
+	until(func() bool { return r.sessionOf("").ID != "" })
+	for _, id := range []string{r.sessionOf("").ID, "none", "..%2F"} {
+		r.want(r.send(r.admin, "DELETE /api/v1/sessions/"+id, ""), http.StatusNotFound, "no harness or token")
+	}
 }
 
 func TestACallWhoseStreamHasBegunIsToldThatItsTokenEnded(t *testing.T) {
@@ -104,9 +146,7 @@ func TestACallEndsWithItsTokenOrItsSession(t *testing.T) {
 		got := <-answered
 		r.want(got, cmp.Or(c.status, got.status), c.text)
 		until(func() bool { return r.sessionOf(c.name).ID == "" })
-		if _, err := os.OpenFile(r.workspace+"/pipe", os.O_WRONLY|syscall.O_NONBLOCK, 0); !errors.Is(err, syscall.ENXIO) {
-			t.Errorf("%s: the tool still reads its pipe: %v", c.name, err)
-		}
+		r.wantNoSlowCall()
 	}
 	r.api("PUT /profiles/some", object{"everything": true})
 	if tokens := must(ops.Tokens(t.Context(), r.state)); len(tokens) != 1 {

@@ -40,23 +40,22 @@ export function forgetToken() {
   me.scope = "";
 }
 
-/** @param {string} method @param {string} target @param {string} token @param {BodyInit} [body] */
-function send(method, target, token, body) {
+/** @param {string} method @param {string} target @param {string} token @param {BodyInit} [body] @param {AbortSignal} [signal] */
+function send(method, target, token, body, signal) {
   // A slow request becomes a job, and gives its connection back: a browser has only six for all its tabs.
   const headers = { Authorization: `Bearer ${token}`, Prefer: "respond-async" };
-  return fetch(`/api/v1${target}`, { method, headers, body }).catch(() => {
+  return fetch(`/api/v1${target}`, { method, headers, body, signal }).catch(() => {
+    signal?.throwIfAborted();
     throw new Failure(0, "Paddock does not answer. Is `paddock ui` still running?");
   });
 }
 
-/** @typedef {{ id: string, label: string, reads: boolean, began: number }} Job */
+/** @typedef {{ key: number, label: string, cancel: () => void }} Job */
 
-/** The requests that are taking long. @type {Set<Job>} */
+/** The acts that are taking long, which the person can cancel. @type {Set<Job>} */
 export const jobs = new Set();
-let readings = 0;
-
-/** @param {Job} job */
-export const cancel = (job) => send("DELETE", `/jobs/${job.id}`, keptToken()).catch(() => {}); // its request says how it ended
+const jobDelay = 1000;
+let [readings, lastJob] = [0, 0];
 
 /** Cancels the reads that are under way, since newer ones take their place. */
 export const supersede = () => void readings++;
@@ -74,28 +73,33 @@ export async function request(method, path, query, body, label = labelOf(path)) 
   for (const [name, values] of Object.entries(query)) {
     for (const value of [values].flat()) if (value) search.append(name, String(value));
   }
-  const [token, reading, began] = [keptToken(), readings, Date.now()];
-  let response = await send(method, `${path}?${search}`, token, body);
-  if (response.status === 202) response = await follow({ id: (await response.json()).job, label, reads: method === "GET", began }, token, reading);
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Failure(response.status, answer.error);
-  return answer;
+  const [token, reading, stop] = [keptToken(), readings, new AbortController()];
+  const job = { key: ++lastJob, label, cancel: () => stop.abort(new Error("It was cancelled; what it had done by then stays done.")) };
+  const slow = setTimeout(() => method !== "GET" && jobs.add(job) && events.dispatchEvent(new Event("jobs")), jobDelay);
+  try {
+    // The server makes no job of an upload, so only closing its connection stops it.
+    let response = await send(method, `${path}?${search}`, token, body, body instanceof File ? stop.signal : undefined);
+    const unwanted = () => stop.signal.aborted || (method === "GET" && reading !== readings);
+    if (response.status === 202) response = await follow((await response.json()).job, token, unwanted);
+    const answer = await response.json().catch(() => ({ error: response.statusText }));
+    if (!response.ok) throw new Failure(response.status, answer.error);
+    return answer;
+  } finally {
+    clearTimeout(slow);
+    if (jobs.delete(job)) events.dispatchEvent(new Event("jobs"));
+  }
 }
 
-/** Asks about a job until it has ended. @param {Job} job @param {string} token @param {number} reading */
-async function follow(job, token, reading) {
-  jobs.add(job);
-  try {
-    for (;;) {
-      if (job.reads && reading !== readings) await cancel(job);
-      await new Promise((resolve) => setTimeout(resolve, Math.min(400, (Date.now() - job.began) / 8)));
-      const response = await send("GET", `/jobs/${job.id}`, token);
-      if (response.status !== 202) return response;
-      events.dispatchEvent(new Event("jobs"));
-    }
-  } finally {
-    jobs.delete(job);
-    events.dispatchEvent(new Event("jobs"));
+/**
+ * Asks about a job of the server's until it has ended. One that is cancelled still says how it ended.
+ * @param {string} id @param {string} token @param {() => boolean} unwanted
+ */
+async function follow(id, token, unwanted) {
+  for (const began = Date.now(); ; ) {
+    if (unwanted()) await send("DELETE", `/jobs/${id}`, token);
+    await new Promise((resolve) => setTimeout(resolve, Math.min(400, 40 + (Date.now() - began) / 8)));
+    const response = await send("GET", `/jobs/${id}`, token);
+    if (response.status !== 202) return response;
   }
 }
 
@@ -103,7 +107,9 @@ async function follow(job, token, reading) {
 function labelOf(path) {
   const [, section, name = "", operation] = path.split("/");
   const verb = { call: "Calling a tool of", build: "Building", review: "Reading", try: "Starting", update: "Fetching" }[operation];
-  return name ? `${verb ?? "Changing"} ${decodeURIComponent(name)}` : ["plugins", "servers"].includes(section) ? "Installing" : "Working";
+  if (section === "sessions") return "Ending the session";
+  if (name) return `${verb ?? "Changing"} ${decodeURIComponent(name)}`;
+  return { plugins: "Installing", servers: "Installing", uploads: "Uploading", outdated: "Looking for newer versions" }[section] ?? "Working";
 }
 
 /** @param {string} path */

@@ -38,16 +38,15 @@ export async function change(name, operation, input, done = "") {
   return besides.length > 0 ? ["warn", [done, ...besides].join("\n").trim()] : done;
 }
 
-/** @param {Description} p @param {string} text @param {boolean} on */
-export const setGrant = (p, text, on) =>
-  change(p.name, on ? "grant" : "revoke", { capability: text, ...reach(p) }, `${on ? "Granted" : "Revoked"} \`${text}\`.`);
+/** @param {Description} p @param {string} text */
+export const revoke = (p, text) => change(p.name, "revoke", { capability: text, ...reach(p) }, `Revoked \`${text}\`.`);
 
 /** Grants a capability once the person has read what it allows. @param {Description} p @param {string} text */
 export async function askToGrant(p, text) {
   /** @type {Question} */
   const question = await get(`${pathOf(p.name)}/grant`, { capability: text, ...reach(p) });
   await confirm("Grant this?", h("div.row.question", {}, h("div.grow", {}, capability(p.name, question))), "Grant", Boolean(question.details));
-  return setGrant(p, text, true);
+  return change(p.name, "grant", { capability: text, ...reach(p) }, `Granted \`${text}\`.`);
 }
 
 /** What plugins needed during calls in which nobody could be asked. @param {Request[]} waiting */

@@ -38,7 +38,7 @@ export interface ChildReport {
 }
 export interface Report {
   id: string; pid: number; started: string; harness?: string; workspace: string; notice?: string; children: ChildReport[] | null;
-  token?: string; profile?: string; endable?: boolean; granted?: Record<string, string[] | null>;
+  token?: string; profile?: string; client?: string; granted?: Record<string, string[] | null>;
 }
 export interface Hour { last: string; calls: number[]; failures: number[]; micros: number[]; crashes: number[] }
 export interface Finding { level: "alarm" | "note"; kind: string; file: string; line: number; text: string }
@@ -52,7 +52,7 @@ export interface Update {
 export interface Review {
   step: string; version?: string; hash?: string; approved: boolean; description?: string; author?: string; source?: string;
   commands?: string[]; notes?: string[]; signature?: Signature; scanned: boolean; findings?: Finding[]; update?: Update;
-  build?: Build; questions?: Question[]; missing?: Setting[]; ask_hosts?: boolean; proposals?: Question[]; logins?: string[];
+  build?: Build; questions?: Question[]; missing?: Setting[]; ask_hosts?: boolean; proposals?: Proposal[]; logins?: string[];
 }
 export interface Listing { catalog: string; name: string; version: string; description?: string; publisher?: string }
 export interface Publisher { name: string; key: string }
@@ -63,7 +63,8 @@ export interface Reactions {
   reacts: boolean; events: Delivery[];
   queue: { waiting: number; done: number; failed: number; pid?: number; problems?: Record<string, string>; listening?: string[] };
 }
-export interface Trial { step: string; failure?: string; offers?: Offered[]; off?: Part[]; proposals?: Question[] }
+export interface Proposal extends Question { secret?: string; host?: string }
+export interface Trial { step: string; failure?: string; offers?: Offered[]; off?: Part[]; proposals?: Proposal[] }
 export interface Result { content?: { type: string; text?: string; mimeType?: string; data?: string }[]; structuredContent?: unknown; isError?: boolean }
 export interface LogLine { time: string; source: string; text: string }
 export interface Entry { id: number; time: string; kind: string; plugin: string; workspace?: string; subject?: string; outcome: string; count: number; micros?: number; who?: string }

@@ -1,7 +1,7 @@
 // Keeps one view on screen and up to date, and runs what its controls do.
 /** @import { Failure } from "./api.mjs" */
 /** @import { Child } from "./dom.mjs" */
-import { cancel, events, jobs, may, supersede } from "./api.mjs";
+import { events, jobs, may, supersede } from "./api.mjs";
 import { byID, h, patch } from "./dom.mjs";
 import { controlsIn, dropDrafts, restoreDrafts } from "./drafts.mjs";
 import { declined, empty, icon, linkButton, notice } from "./parts.mjs";
@@ -19,8 +19,8 @@ import { declined, empty, icon, linkButton, notice } from "./parts.mjs";
 /** @typedef {string | void | ["warn", string]} Said what the person is told of an act that has succeeded */
 
 const liveInterval = 1000;
-/** How long the view before stays on screen while the next one loads, and how long an act takes before it can be cancelled. */
-const [loadingDelay, jobDelay] = [400, 1000];
+/** How long the view before stays on screen while the next one loads. */
+const loadingDelay = 400;
 
 /** @type {{ view: View<any>, key: string, data?: unknown, error?: Failure } | undefined} */
 let shown;
@@ -96,8 +96,8 @@ export function toast(tone, text) {
 export const tell = (said) => (Array.isArray(said) ? toast(...said) : said && toast("good", said));
 
 events.addEventListener("jobs", () =>
-  patch(byID("jobs"), [...jobs].filter((job) => !job.reads && Date.now() - job.began > jobDelay).map((job) =>
-    h("div", { key: job.id }, notice("info", `${job.label}…`, h("button", { onclick: () => cancel(job) }, "Cancel"))))));
+  patch(byID("jobs"), [...jobs].map((job) =>
+    h("div", { key: String(job.key) }, notice("info", `${job.label}…`, h("button", { onclick: job.cancel }, "Cancel"))))));
 
 /**
  * Runs a control's work once at a time, says how it ended, and shows what it changed.

@@ -1,7 +1,7 @@
 // What a plugin may do, and what it was refused.
 /** @import { Description, Refusal, Report } from "../types.mjs" */
 import { sessionName } from "../activity.mjs";
-import { askToGrant, reach, setGrant } from "../changes.mjs";
+import { askToGrant, reach, revoke } from "../changes.mjs";
 import { h } from "../dom.mjs";
 import { plural } from "../format.mjs";
 import { capability } from "../offers.mjs";
@@ -15,7 +15,7 @@ export const access = () => ({
     card("Capabilities", `A change holds for ${reach(p).workspace ? "this workspace" : "every workspace"}, and reaches every session within a second.`,
       h("div", {}, p.capabilities.map((c) =>
         row({ key: c.capability }, capability(p.name, c), c.added && pill("quiet", "Added by you"),
-          c.denied ? pill("bad", "Denied by the policy") : toggle(`Grant ${c.capability}`, c.granted, (on) => setGrant(p, c.capability, on))))),
+          c.denied ? pill("bad", "Denied by the policy") : toggle(`Grant ${c.capability}`, c.granted, (on) => (on ? askToGrant : revoke)(p, c.capability))))),
       p.capabilities.length === 0 && empty("It asks for nothing", "It cannot even offer tools."),
       h("footer", { key: "another" }, form("line", (values) => askToGrant(p, values("capability").trim()),
         h("input.grow", { name: "capability", required: true, "aria-label": "Another capability", placeholder: "Another path or host, such as fs:read:~/notes or net:example.com" }),
@@ -30,7 +30,7 @@ export const access = () => ({
 function sessionGrants(p, sessions) {
   const rows = sessions.flatMap((session) => (session.granted?.[p.name] ?? []).map((text) =>
     row({ key: `${session.id} ${text}` }, [h("code", {}, text), h("small", {}, `In ${sessionName(session)}, process ${session.pid}`)],
-      button("Revoke", () => setGrant(p, text, false)))));
+      button("Revoke", () => revoke(p, text)))));
   return rows.length > 0 && card("Allowed for one session", "You allowed these when a call asked. Each ends with its session.", rows);
 }
 

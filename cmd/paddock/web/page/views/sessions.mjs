@@ -31,15 +31,16 @@ function session(report) {
   return h("section.card", { key: report.id },
     h("header", {}, h("div.grow", {}, h("h2", {}, sessionName(report)), h("p", {}, report.workspace || "No workspace"), report.notice && h("p", {}, report.notice)),
       report.token && pill("info", `Token ${report.token}`), report.profile && pill("quiet", `Profile ${report.profile}`),
-      h("small", {}, `Process ${report.pid}, started `, when(report.started)), report.endable && button("End", () => end(report), { style: "danger" })),
+      h("small", {}, `Process ${report.pid}, started `, when(report.started)), (report.client || report.token) && button("End", () => end(report), { style: "danger" })),
     rows.length > 0 && table(["Plugin", "State", "Process", "Memory", "Calls", "Failed", "Crashes"], rows),
     (unused > 0 || rows.length === 0) && h(rows.length > 0 ? "footer.muted" : "div.row.muted", {},
       unused > 0 ? `${count(unused)}${rows.length > 0 ? " more" : ""} will start at first use.` : "It serves no plugins."));
 }
 
 /** @param {Report} report */
-async function end({ id, token }) {
-  await confirm(`End this session of ${token}?`, h("p", {}, "Its calls and children stop. The token can open another, until you revoke it."), "End it");
-  await remove("/sessions", id);
+async function end(report) {
+  const next = report.token ? "The token can open another, until you revoke it." : "The harness has none of Paddock's tools until it connects again.";
+  await confirm(`End this session of ${report.token ?? sessionName(report)}?`, h("p", {}, `Its calls and children stop. ${next}`), "End it");
+  await remove("/sessions", report.id);
   return "Ended the session.";
 }
