@@ -24,13 +24,15 @@ func (p pageServer) port() string { return p.URL[strings.LastIndex(p.URL, ":")+1
 // ui runs `paddock ui` until the test ends.
 func (m *machine) ui(flags ...string) (page pageServer) {
 	m.t.Helper()
-	cmd := m.command(binary(m.t), append([]string{"ui", "--listen", "0", "--json"}, flags...)...)
-	cmd.Stderr = m.t.Output()
+	// Not m.command, whose time limit is for one step: on a busy machine a whole test takes longer.
+	cmd := exec.Command(binary(m.t), append([]string{"ui", "--listen", "0", "--json"}, flags...)...)
+	cmd.Dir, cmd.Env, cmd.Stderr = m.workspace, m.env, m.t.Output()
 	stdout, err := cmd.StdoutPipe()
 	check(m.t, err)
 	check(m.t, cmd.Start())
 	m.t.Cleanup(func() {
 		check(m.t, cmd.Process.Signal(syscall.SIGTERM))
+		defer time.AfterFunc(timeout, func() { _ = cmd.Process.Kill() }).Stop() // Wait then fails
 		check(m.t, cmd.Wait())
 	})
 	check(m.t, json.NewDecoder(stdout).Decode(&page))
@@ -53,10 +55,18 @@ type driver interface {
 type chromium struct{ ctx context.Context }
 
 func (c chromium) evaluate(expression string) (string, error) {
-	return chromedp.Run(c.ctx, chromedp.Evaluate[string](expression))
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
+	defer cancel()
+	return chromedp.Run(ctx, chromedp.Evaluate[string](expression))
 }
 
-func (c chromium) keys(text string) error { return chromedp.Do(c.ctx, chromedp.KeyEvent(text)) }
+func (c chromium) keys(text string) error { return c.do(chromedp.KeyEvent(text)) }
+
+func (c chromium) do(steps ...chromedp.Action[chromedp.Void]) error {
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
+	defer cancel()
+	return chromedp.Do(ctx, steps...)
+}
 
 // startChromium starts one that can look up no host.
 func startChromium(more ...chromedp.ExecAllocatorOption) (_ context.Context, stop func(), _ error) {
@@ -66,6 +76,7 @@ func startChromium(more ...chromedp.ExecAllocatorOption) (_ context.Context, sto
 		chromedp.ExecPath(path), chromedp.NoInheritEnv, chromedp.Env("PATH="+os.Getenv("PATH"), "HOME="+home), chromedp.UserDataDir(filepath.Join(home, "profile")),
 		chromedp.DisableGPU, chromedp.WindowSize(1200, 1400), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("allow-loopback-in-peer-connection", true), // or WebRTC sends nothing where loopback is the only network
 		chromedp.WSURLReadTimeout(timeout))
 	ctx, kill := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	ctx, _ = chromedp.NewContext(ctx)
@@ -106,8 +117,8 @@ func (m *machine) browse(address string, flags ...chromedp.ExecAllocatorOption) 
 func (b browser) openTab(address string) browser {
 	b.t.Helper()
 	ctx, closeTab := chromedp.NewContext(b.driver.(chromium).ctx, chromedp.WithNewWindow(true))
-	ctx, cancel := context.WithTimeout(ctx, 2*timeout) // for all its steps together
-	b.t.Cleanup(func() { closeTab(); cancel() })
+	b.t.Cleanup(closeTab)
+	check(b.t, chromedp.Do(ctx)) // the tab lasts as long as the context of its first step
 	tab := browser{b.t, chromium{ctx}}
 	tab.do("opening a tab", chromedp.Navigate(address))
 	return tab
@@ -115,7 +126,7 @@ func (b browser) openTab(address string) browser {
 
 func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if err := chromedp.Do(b.driver.(chromium).ctx, steps...); err != nil {
+	if err := b.driver.(chromium).do(steps...); err != nil {
 		b.t.Fatalf("%s: %v", what, err)
 	}
 }
@@ -123,10 +134,10 @@ func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 // until waits for an expression to be true in the page.
 func (b browser) until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(timeout / 3); ; time.Sleep(40 * time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(min(10*time.Millisecond+time.Since(began)/4, 500*time.Millisecond)) {
 		if holds, err := b.evaluate("String(Boolean(" + expression + "))"); holds == "true" {
 			return
-		} else if time.Now().After(deadline) {
+		} else if time.Since(began) > timeout/3 {
 			text, _ := b.evaluate("document.body.innerText")
 			b.t.Fatalf("waited in vain for %s (%v); the page says:\n%s", expression, err, text)
 		}
@@ -146,11 +157,17 @@ func (b browser) holds(name, value string) {
 	b.until(fmt.Sprintf("document.getElementsByName(%q)[0]?.value === %s", name, toJSON(value)))
 }
 
+// noteToasts keeps the toasts that follow a key, since one of success is gone after four seconds.
+const noteToasts = `window.toasted = "", window.watcher ??= (() => {
+	const toasts = document.getElementById("toasts"), watcher = new MutationObserver(() => (toasted += toasts.innerText));
+	return watcher.observe(toasts, { childList: true }), watcher;
+})()`
+
 // sees waits for the page to show each text.
 func (b browser) sees(texts ...string) {
 	b.t.Helper()
 	for _, text := range texts {
-		b.until(fmt.Sprintf("document.body.innerText.includes(%s)", toJSON(text)))
+		b.until(fmt.Sprintf("(document.body.innerText + window.toasted).includes(%s)", toJSON(text)))
 	}
 }
 
@@ -174,7 +191,7 @@ func (b browser) press(label string) {
 func (b browser) typeInto(xpath, text string) {
 	b.t.Helper()
 	// Finding and focusing are one step, since a view that is redrawn may replace the element in between.
-	b.until(fmt.Sprintf("((found) => (found?.focus(), found && found === document.activeElement))(%s)", find(xpath)))
+	b.until(fmt.Sprintf("((found) => (found?.focus(), found && found === document.activeElement))(%s) && (%s)", find(xpath), noteToasts))
 	check(b.t, b.keys(text))
 }
 
@@ -182,6 +199,13 @@ func (b browser) paste(xpath, text string) {
 	b.t.Helper()
 	b.typeInto(xpath, "")
 	b.until(fmt.Sprintf(`document.execCommand("insertText", false, %s)`, toJSON(text)))
+}
+
+// enter fills in a field and presses Enter. Typing would cost three messages to the browser for each letter.
+func (b browser) enter(name, text string) {
+	b.t.Helper()
+	b.paste(fmt.Sprintf(`(//*[@name=%q][not(ancestor::details[not(@open)])])[1]`, name), text)
+	check(b.t, b.keys("\r"))
 }
 
 // choose picks an option of the select with a name, with the events of a person's choice.

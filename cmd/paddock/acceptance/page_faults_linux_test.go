@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/chromedp"
 
 	"paddock/supervisor/state"
@@ -80,7 +83,7 @@ func TestThePageKeepsWhatWasChosenAndActsOnce(t *testing.T) {
 	b.holds("profile", "reader")
 	m.paddock("profile", "delete", "reader")
 	b.element(`//option[.="reader (no longer there)"]`)
-	b.typeInto(`//input[@name="name"]`, "ci\r")
+	b.enter("name", "ci")
 	b.sees(`profile "reader" does not exist; the Profiles page lists`)
 	b.choose("profile", "all")
 	b.press("Create")
@@ -116,7 +119,7 @@ func TestThePageKeepsWhatWasChosenAndActsOnce(t *testing.T) {
 	}
 
 	b.visit("/plugins/kit/access")
-	b.typeInto(`//input[@name="capability"]`, "fs:write:/\r")
+	b.enter("capability", "fs:write:/")
 	b.sees("can change everything under /", "your whole home folder")
 	b.press("Cancel")
 	wantNoText(t, m.paddock("show", "kit"), "fs:write:/")
@@ -124,7 +127,7 @@ func TestThePageKeepsWhatWasChosenAndActsOnce(t *testing.T) {
 	b.visit("/profiles")
 	b.choose("with.kit", "some")
 	b.typeInto(`//input[@name="tools.kit"][@value="echo"]`, " ")
-	b.typeInto(`//input[@name="name"]`, "few\r")
+	b.enter("name", "few")
 	b.sees("kit (echo)")
 }
 
@@ -156,7 +159,7 @@ func TestThePageSaysWhatIsTrue(t *testing.T) {
 	b.sees("nothing that it stores there is kept")
 
 	b.press("Settings")
-	b.typeInto(`//input[@name="folder"]`, "docs\r")
+	b.enter("folder", "docs")
 	b.sees("Saved.")
 	wantText(t, m.paddock("config", "kit", "folder"), m.path("docs"))
 	b.press("key")
@@ -170,19 +173,19 @@ func TestThePageSaysWhatIsTrue(t *testing.T) {
 	b.until(`document.querySelector("[name=run_seconds]") && !document.querySelector("[name=wasm_run_ms], [name=start_seconds]")`)
 
 	b.visit("/plugins/added/settings")
-	b.typeInto(`//input[@name="env"]`, "LEVEL=debug\r")
+	b.enter("env", "LEVEL=debug")
 	b.holds("env.LEVEL", "debug")
 	b.press("Add a secret")
 	b.typeInto(`//input[@name="key"]`, "API_TOKEN")
 	b.typeInto(`//input[@name="hosts"]`, "api.example.test")
-	b.typeInto(`//textarea[@name="value"]`, "made-up-0123456789abcdefghij\r")
+	b.enter("value", "made-up-0123456789abcdefghij")
 	b.sees("Bound", "Granted net:api.example.test")
 	b.paste(`//textarea[@name="args"]`, "\n"+notes+"\n")
 	b.typeInto(`//input[@name="env"]`, "\r")
 	b.sees("not in effect until you approve it; go to the review of added")
 
 	b.visit("/files")
-	b.typeInto(`//input[@name="pattern"]`, "*.sqlite\r")
+	b.enter("pattern", "*.sqlite")
 	b.element(`//div[@key]//code[.="*.sqlite"]`)
 	wantText(t, m.paddock("hide"), "*.sqlite")
 	m.write("~/.local/share/paddock/data/"+regexp.MustCompile(`data/(kit-\w+)`).FindStringSubmatch(m.paddock("show", "kit"))[1]+"/kept", "kept")
@@ -226,22 +229,33 @@ func TestThePageNeverFreezesOrDeadEnds(t *testing.T) {
 	until(t, "the searches to be cancelled", func() bool { return hanging.Load() == 0 })
 
 	b.press("wait")
-	for range 7 {
-		b.press("Run")
-		b.press("Log")
-		b.sees("Pause")
-		b.press("Tools")
-	}
+	b.press("Run")
+	b.until(`import("/page/api.mjs").then(({ post }) => Promise.allSettled([1, 2, 3, 4, 5, 6].map(() => post("/plugins/kit/call", { tool: "wait" }))))`)
 	b.until(`document.querySelectorAll("#jobs button").length === 7`)
-	for left := 6; left >= 0; left-- {
-		b.press("Cancel")
-		b.until(fmt.Sprint(`document.querySelectorAll("#jobs button").length === `, left))
-	}
-	b.sees("it was cancelled")
+	b.press("Log")
+	b.sees("Pause")
+	b.press("Cancel")
+	b.until(`document.querySelectorAll("#jobs button").length === 6`)
+	b.until(`!document.querySelectorAll("#jobs button").forEach((button) => button.click())`)
+	b.sees("it was cancelled", "call wait cancelled")
+	b.until(`!document.querySelector("#jobs button")`)
+	wantNoText(t, m.paddock("list"), "calls fail")
+	wantNoText(t, m.paddock("audit"), "failed")
+
+	b.press("Install")
+	b.do("holding uploads", chromedp.Func(func(ctx context.Context, tab *chromedp.Target) error {
+		_, err := cdp.Call(ctx, tab, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*/uploads*"}}})
+		return err
+	}))
+	b.do("uploading", chromedp.SetUploadFiles(b.element(`//input[@type="file"]`), []string{m.path("~/shelf/kit.zip")}))
+	b.sees("Uploading…")
+	b.press("Cancel")
+	b.sees("It was cancelled")
+	b.visit("/plugins/kit/tools")
 
 	m.paddock("profile", "set", "few", "kit:echo")
 	b.press("Sign out")
-	b.typeInto(`//input[@name="token"]`, m.token("looker", "--scope", "read")+"\r")
+	b.enter("token", m.token("looker", "--scope", "read"))
 	b.press("Overview")
 	b.sees("Scope: read", "Audit trail")
 	b.until(`!document.querySelector("a[href$=approve], input[type=file]")`)
@@ -251,10 +265,10 @@ func TestThePageNeverFreezesOrDeadEnds(t *testing.T) {
 	other := b.openTab(page.URL)
 	other.sees("1 installed")
 	other.until(`!sessionStorage.clear() && !localStorage.clear() && !location.reload()`)
-	other.typeInto(`//input[@name="token"]`, "paddock_mistyped\r")
+	other.enter("token", "paddock_mistyped")
 	other.sees("the token is unknown")
 	other.until(`!document.querySelector("[name=token]").select()`)
-	other.typeInto(`//input[@name="token"]`, m.token("editor", "--scope", "call", "--profile", "few")+"\r")
+	other.enter("token", m.token("editor", "--scope", "call", "--profile", "few"))
 	other.press("plugin_kit_echo")
 	other.press("Run")
 	other.sees("tied to the profile few", "Done")
@@ -328,7 +342,7 @@ func TestThePageInstallsFromNPMAndOverHTTPS(t *testing.T) {
 	r.publishNPM("1.0.0", nodeGreeter, "true")
 	b := m.browse(m.ui().Link)
 	b.press("Install")
-	b.typeInto(`//input[@name="source"]`, "npm:greeter\r")
+	b.enter("source", "npm:greeter")
 	b.press("Build it")
 	b.approveAll("greeter")
 	wantText(t, m.paddock("call", "plugin_greeter_greet"), "GREETING")
@@ -338,7 +352,7 @@ func TestThePageInstallsFromNPMAndOverHTTPS(t *testing.T) {
 	page := m.ui()
 	b.do("opening the page with a proxy", chromedp.Navigate(page.Link))
 	b.press("Install")
-	b.typeInto(`//input[@name="source"]`, "https://plugins.test/gadget.zip\r")
+	b.enter("source", "https://plugins.test/gadget.zip")
 	b.sees("Approve gadget", "https://plugins.test/gadget.zip")
 	b.openTab(page.URL + "/#/plugins/gadget/approve").sees("What it asks for")
 	b.approveAll("gadget")

@@ -54,6 +54,8 @@ func TestThePageFromInstallToUninstall(t *testing.T) {
 	b.press("Access")
 	b.element(`//button[@aria-label="Grant fs:read:workspace"][@aria-checked="false"]`)
 	b.press("Grant fs:read:workspace")
+	b.sees("Grant this?")
+	b.press("Grant")
 	b.element(`//button[@aria-label="Grant fs:read:workspace"][@aria-checked="true"]`)
 
 	b.press("Tools")
@@ -99,7 +101,7 @@ func TestThePageBuildsAServer(t *testing.T) {
 	b := m.browse(m.ui().Link)
 	b.press("Install a plugin")
 	b.typeInto(`//input[@name="server"]`, "hi")
-	b.typeInto(`//input[@name="line"]`, "npx -y greeter 'two words'\r")
+	b.enter("line", "npx -y greeter 'two words'")
 	b.sees("It must be built first", "install greeter")
 	b.press("Build it")
 	b.approveAll("hi")
