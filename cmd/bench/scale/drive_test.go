@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"paddock/capability"
 	"paddock/manifest"
 	"paddock/supervisor/ops"
 	"paddock/supervisor/store"
@@ -52,6 +53,11 @@ func (w *world) do(line, want string) (took time.Duration) {
 		answer, took = w.ask(target, body)
 	case "host":
 		answer, took = w.askHost(target, body)
+	case "await":
+		w.texts["id"] = w.awaitSession(target)
+	case "request":
+		request := store.Request{Plugin: target, Workspace: w.path("workspace"), Capability: capability.Capability(body), Time: time.Now()}
+		check(w, w.state.Store.UpdateQuietly(w.Context(), func(tx *store.Tx) error { return tx.AddRequest(request) }))
 	case "reopen":
 		w.openPage()
 	default:
@@ -62,7 +68,7 @@ func (w *world) do(line, want string) (took time.Duration) {
 	}
 	var members map[string]any
 	_ = json.Unmarshal(answer, &members) // only some answers are objects
-	for _, name := range []string{"id", "step", "base"} {
+	for _, name := range []string{"id", "step", "base", "job"} {
 		if text, given := members[name].(string); given {
 			w.texts[name] = text
 		}
@@ -180,14 +186,19 @@ func (w *world) openDesktop() {
 	check(w, w.command("tmux", "-f", "/dev/null", "new-session", "-d", "nvim --clean -n notes.txt").Run())
 	w.Cleanup(func() { check(w, w.command("tmux", "kill-server").Run()) })
 	check(w, w.command("tmux", "new-window", "stty raw; exec plugin harness paddock serve").Run())
-	for deadline := time.Now().Add(time.Minute); w.texts["agent"] == ""; time.Sleep(200 * time.Millisecond) {
+	w.texts["agent"] = w.awaitSession("claude-code")
+}
+
+// awaitSession returns the id of a client's session, once that has reported.
+func (w *world) awaitSession(client string) string {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
 		sessions, err := w.state.Sessions(w.Context())
 		if err != nil || time.Now().After(deadline) {
-			w.Fatal("the agent has not connected", err)
+			w.Fatal(client, "has not connected", err)
 		}
 		for _, session := range sessions {
-			if session.Client == "claude-code" {
-				w.texts["agent"] = session.ID
+			if session.Client == client {
+				return session.ID
 			}
 		}
 	}
@@ -221,17 +232,18 @@ func (w *world) fetch(method, path string, body []byte, brief bool) (answer []by
 	if w.session != "" {
 		request.Header.Set("Mcp-Session-Id", w.session)
 	}
+	if brief {
+		request.Header.Set("Prefer", "respond-async")
+	}
 	began := time.Now()
 	response, err := http.DefaultClient.Do(request)
 	check(w, err)
 	defer response.Body.Close()
-	if !brief {
+	if !brief || response.StatusCode == http.StatusAccepted {
 		answer, err = io.ReadAll(response.Body)
 	}
 	took := time.Since(began)
-	// A job may time the search for something that is not there, which it calls none.
-	absent := response.StatusCode == http.StatusNotFound && strings.Contains(path+string(body), "none")
-	if err != nil || response.StatusCode >= http.StatusMultipleChoices && !absent {
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
 		w.Fatalf("%s %s: %s, %v: %s", method, path, response.Status, err, answer)
 	}
 	if session := response.Header.Get("Mcp-Session-Id"); session != "" || method == http.MethodDelete {

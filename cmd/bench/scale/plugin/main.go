@@ -1,6 +1,6 @@
 // Plugin is the code of every plugin that the scale benchmark installs.
 //
-//	plugin TOOLS [NAME]        an MCP server, whose tool host times a host call
+//	plugin TOOLS [NAME]        an MCP server, whose tool host times a host call, and whose tool wait never answers
 //	plugin harness COMMAND...  stands in for Claude Code, with COMMAND as its server
 package main
 
@@ -40,6 +40,10 @@ func newServer(tools int) *mcp.Server {
 	})
 	schema := json.RawMessage(`{"type":"object","properties":{"text":{"type":"string","description":"Any text."}}}`)
 	server.AddTool(&mcp.Tool{Name: "host", InputSchema: schema}, hostTimer())
+	server.AddTool(&mcp.Tool{Name: "wait", InputSchema: schema}, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	})
 	for i := range tools {
 		tool := &mcp.Tool{Name: fmt.Sprint("t", i), Description: strings.Repeat("Gives back its arguments. ", 18), InputSchema: schema}
 		server.AddTool(tool, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
