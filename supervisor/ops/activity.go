@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -31,13 +32,20 @@ func AuditTotals(ctx context.Context, s *state.State, filter store.Filter) ([]st
 	return store.Get(ctx, s.Store, func(tx *store.Tx) ([]store.Total, error) { return tx.Totals(filter) })
 }
 
+// servedName finds the name that agents see, after any prefix of a harness's. Only the tool's part can have capitals.
+var servedName = regexp.MustCompile(`(?i)(plugin_[^_]*)(.*)`)
+
 // asRecorded puts a filter in the trail's terms. That holds a tool's plugin and own name, not the name that agents see.
 func asRecorded(ctx context.Context, s *state.State, filter store.Filter) (store.Filter, error) {
 	if !slices.Contains([]string{"", store.CallEntry, store.RefusalEntry, store.ChangeEntry}, filter.Kind) {
 		return filter, fmt.Errorf("%q is not a kind of entry; choose %s, %s or %s", filter.Kind, store.CallEntry, store.RefusalEntry, store.ChangeEntry)
 	}
 	filter.Subject, filter.Plugin = strings.TrimSpace(filter.Subject), strings.ToLower(strings.TrimSpace(filter.Plugin))
-	served := filter.Subject[max(0, strings.Index(filter.Subject, "plugin_")):] // a harness puts its own prefix first
+	parts := servedName.FindStringSubmatch(filter.Subject)
+	if parts == nil {
+		return filter, nil
+	}
+	served := strings.ToLower(parts[1]) + parts[2]
 	name := mcpbridge.PluginOf(served, 0)
 	if name == "" || filter.Plugin != "" && filter.Plugin != name {
 		return filter, nil

@@ -311,7 +311,7 @@ def call(name, arguments): return {"content": [{"type": "image", "mimeType": "im
 	b.until(`document.querySelector(".output img")?.getBoundingClientRect().width === 1`)
 
 	b.visit("/audit")
-	b.typeInto(`//input[@type="search"]`, "plugin_kit_echo ")
+	b.typeInto(`//input[@type="search"]`, "Plugin_Kit_ECHO ")
 	b.sees("In all: 1 call (0 failed), 0 refusals, 0 changes")
 	b.visit("/audit?outcome=approved&from=2020-01-01")
 	b.sees("In all: 0 calls (0 failed), 0 refusals, 2 changes")
@@ -361,11 +361,12 @@ func TestThePageInstallsFromNPMAndOverHTTPS(t *testing.T) {
 func TestThePageShowsFailedMessagesAndMail(t *testing.T) {
 	t.Parallel()
 	m, broker, mail := newMachine(t), startMosquitto(t), startDovecot(t)
-	m.reacting("deaf", fmt.Sprintf(`allow = { exec = "sh", net = ["localhost:%d", "localhost:%d"] }
+	m.reacting("deaf", fmt.Sprintf(`main = ["python3", "main.py"]
+allow = { exec = "python3", net = ["localhost:%d", "localhost:%d"] }
 settings = [{ key = "password", type = "secret" }]
 sources = [{ name = "bus", type = "mqtt", url = "mqtt://127.0.0.1:%[1]d", topics = "jobs/#" },
   { name = "mail", type = "imap", url = "imap://127.0.0.1:%[2]d", username = "ops", password = "${settings.password}" }]
-on = [{ events = "source", run = ["sh", "-c", "echo cannot hear >&2; exit 1"] }]`, broker.port, mail.port))
+on = [{ events = "source" }]`, broker.port, mail.port), "main.py", fmt.Sprintf(scriptedServer, "")) // it takes no events, so none is retried
 	m.secret("deaf", "password", mailPassword)
 	b := m.browse(m.ui().Link)
 	m.awaitListening(2)
@@ -387,7 +388,7 @@ on = [{ events = "source", run = ["sh", "-c", "echo cannot hear >&2; exit 1"] }]
 	b.press("Show more")
 	b.sees("source.bus jobs/disk")
 	b.press("source.mail")
-	b.sees("No space is left.", "cannot hear")
+	b.sees("No space is left.", "does not take the request")
 }
 
 func TestThePageHasRequestsThePolicyAndNewerVersions(t *testing.T) {
