@@ -149,7 +149,7 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 	own := p.Record.Find(p.Place.Project)
 	member = Plugin{
 		Name: p.Name, Hash: p.Version.SourceHash(), Limits: p.Overrides.Limits, shared: p.Record.ApprovedBeyond(p.Place.Project),
-		Terms:         Terms{Source: p.Version.Source, Linked: p.Version.Linked, Grants: capability.Set{}, Settings: p.Overrides.Settings},
+		Terms:         Terms{Source: p.Version.Source, Linked: p.Version.Linked, Grants: absoluteGrants(p.Grants, p.Place), Settings: p.Overrides.Settings},
 		ThisWorkspace: p.Workspace != "" && own != nil && (own.Approved || own.Enabled != nil || len(own.Grants) > 0),
 		Disabled:      !p.Enabled, DisabledTools: slices.Sorted(maps.Keys(p.DisabledTools)), Secrets: slices.Sorted(maps.Keys(p.Record.Secrets)),
 	}
@@ -159,10 +159,6 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 			nilmap.Set(&member.SecretHosts, key, append([]string{}, secret.Hosts...))
 		}
 	}
-	for _, c := range p.Grants {
-		member.Grants = append(member.Grants, ops.AbsoluteGrant(c, p.Place))
-	}
-	slices.Sort(member.Grants)
 	for _, child := range p.Children {
 		if o := p.Accepted(plugin.Child{Server: child.Server}); p.Pins(child) && child.Off == "" {
 			nilmap.Set(&member.Offers, child.Name, mcpbridge.Definitions{Tools: o.Tools, Prompts: o.Prompts, Templates: o.Templates, Instructions: o.Instructions, Fallbacks: o.Fallbacks})
@@ -182,6 +178,16 @@ func describe(p *plugin.Plugin) (member Plugin, err error) {
 		nilmap.Set(&member.Locks, path.Base(name), text)
 	}
 	return member, err
+}
+
+// absoluteGrants spells each path in full, so that a file's grants can be compared with this machine's.
+func absoluteGrants(grants capability.Set, at project.Place) capability.Set {
+	absolute := capability.Set{}
+	for _, c := range grants {
+		absolute = append(absolute, ops.AbsoluteGrant(c, at))
+	}
+	slices.Sort(absolute)
+	return slices.Compact(absolute)
 }
 
 // localLocks returns the locks as a build here names them. The file holds an added server's without their folder,
@@ -263,6 +269,7 @@ func Read(st *state.State, file io.Reader, here project.Place, limited bool) (*S
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.Name, err)
 		}
+		set.Plugins[i].Grants = absoluteGrants(set.Plugins[i].Grants, here)
 	}
 	return set, nil
 }
