@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -87,9 +88,14 @@ func (d *drain) reportDropped() {
 	}
 }
 
-// lastLines masks before it cuts, so that no half of a secret is left.
+// lastLines masks before it cuts, so that no half of a secret is left. It leaves out the frames of a stack trace,
+// which Node, Java and .NET print after the error's message, and which would push that out.
 func (d *drain) lastLines() string {
 	lines := strings.Split(strings.TrimSpace(d.log.Mask(string(d.tail))), "\n")
+	lines = slices.DeleteFunc(lines, func(line string) bool {
+		text := strings.TrimLeft(line, " \t")
+		return text != line && strings.HasPrefix(text, "at ")
+	})
 	last := strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
 	return strings.ToValidUTF8(last[max(0, len(last)-tailBytes):], "")
 }

@@ -28,6 +28,14 @@ func TestDrainPassesWholeLines(t *testing.T) {
 	}
 }
 
+func TestAStackTraceDoesNotHideItsMessage(t *testing.T) {
+	const message = "Error: Cannot find package 'zod'\n"
+	logged, last := drained(strings.NewReader(message + strings.Repeat("    at f (a.js:1:1)\n\tat A.f(A.java:1)\n", tailLines) + "at last\n"))
+	if last != message+"at last" || !strings.Contains(logged, "A.java") {
+		t.Errorf("logged %q and kept %q", logged, last)
+	}
+}
+
 func TestDrainCutsALongLine(t *testing.T) {
 	logged, last := drained(strings.NewReader(strings.Repeat("x", 10*longestLine) + "\nafter\n"))
 	if logged != strings.Repeat("x", longestLine)+"\nafter\n" || !strings.HasSuffix(last, "x\nafter") || len(last) > tailBytes {
