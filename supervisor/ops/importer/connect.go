@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"paddock/manifest/harness"
@@ -152,9 +153,11 @@ func ownPath() (string, error) {
 	return self, err
 }
 
+// isPaddock also knows an earlier version's binary that kept the name it was downloaded under, such as paddock_0.1.0_linux_amd64.
 func isPaddock(e harness.Entry) bool {
 	self, _ := os.Executable()
-	return (filepath.Base(e.Command) == harness.OwnName || sameFile(e.Command, self)) && slices.Contains(e.Args, "serve")
+	named, _ := regexp.MatchString(`^`+harness.OwnName+`([-_]v?\d.*)?$`, filepath.Base(e.Command))
+	return (named || sameFile(e.Command, self)) && slices.Contains(e.Args, "serve")
 }
 
 // connect adds Paddock's entry, or mends the one that is there, and returns its name. With no flags for serve, an

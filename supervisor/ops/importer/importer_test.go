@@ -174,3 +174,13 @@ func TestNamesAreShort(t *testing.T) {
 		}
 	}
 }
+
+func TestPaddockIsKnownUnderTheNameOfItsDownload(t *testing.T) {
+	for command, want := range map[string]bool{
+		"paddock": true, "/opt/paddock_0.1.0_linux_amd64": true, "/opt/paddock-0.1.0": true, "paddock-horses": false, "mypaddock": false,
+	} {
+		if got := isPaddock(harness.Entry{Command: command, Args: []string{"serve"}}); got != want {
+			t.Errorf("%s: got %v", command, got)
+		}
+	}
+}
