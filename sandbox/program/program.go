@@ -31,6 +31,19 @@ type Program struct {
 	Env []string `json:"env,omitempty"`
 }
 
+// SearchPath returns the PATH for a child whose programs have some PathDirs. The system's folders come last even if a program
+// is in one, or sh in /usr/bin would put the system's node before the person's own.
+func SearchPath(dirs []string) string {
+	system := []string{"/usr/local/bin", "/usr/bin", "/bin"}
+	var own []string
+	for _, dir := range dirs {
+		if !slices.Contains(own, dir) && !slices.Contains(system, dir) {
+			own = append(own, dir)
+		}
+	}
+	return strings.Join(append(own, system...), ":")
+}
+
 // Equal reports whether both run and read the same files.
 func (p Program) Equal(other Program) bool {
 	return p.Path == other.Path && slices.Equal(p.Trees, other.Trees) && slices.Equal(p.PathDirs, other.PathDirs) &&

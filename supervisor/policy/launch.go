@@ -15,11 +15,10 @@ import (
 	"paddock/manifest"
 	"paddock/manifest/needs"
 	"paddock/sandbox"
+	"paddock/sandbox/program"
 	"paddock/supervisor/plugin"
 	"paddock/supervisor/project"
 )
-
-const systemPath = "/usr/local/bin:/usr/bin:/bin"
 
 // A Launch is all that is needed to start one child.
 type Launch struct {
@@ -108,7 +107,7 @@ func ready(p *plugin.Plugin, child plugin.Child) error {
 		}
 	}
 	if _, found := p.Programs[p.Installed(child).Command]; !found {
-		return fmt.Errorf("its program %s was not found at approval; install that, then run `paddock approve %s`", child.Command, p.Name)
+		return fmt.Errorf("its program %s was not found when it was approved; install the program, then run `paddock approve %s`", child.Command, p.Name)
 	}
 	return p.CheckSettings()
 }
@@ -137,14 +136,10 @@ func command(p *plugin.Plugin, child plugin.Child, site Site, variables manifest
 func environment(p *plugin.Plugin, child plugin.Child, site Site, variables manifest.Variables) []string {
 	var folders []string
 	for _, name := range usablePrograms(p, child) {
-		for _, folder := range p.Programs[name].PathDirs {
-			if !slices.Contains(folders, folder) && !slices.Contains(filepath.SplitList(systemPath), folder) {
-				folders = append(folders, folder)
-			}
-		}
+		folders = append(folders, p.Programs[name].PathDirs...)
 	}
 	declared := variables.ExpandEnv(child.Env)
-	usual := append([]string{"PATH=" + strings.Join(append(folders, systemPath), ":")}, site.Env...)
+	usual := append([]string{"PATH=" + program.SearchPath(folders)}, site.Env...)
 	for _, name := range slices.Backward(usablePrograms(p, child)) { // the last value counts
 		usual = append(usual, p.Programs[name].Env...)
 	}

@@ -65,7 +65,7 @@ func TestServer(t *testing.T) {
 	p, _, web, plain := sample("fs:read:~/docs")
 	l := launch(t, p, web)
 	want(t, "arguments", l.Command.Args, []string{"/nvm/bin/node", "--quiet", "/state/package/index.js", "notes.txt", "/ws"})
-	want(t, "environment", l.Command.Env, []string{"PATH=/nvm/bin:" + systemPath, "TERM=dumb", "KEY=/state/secret", "LANG=de"})
+	want(t, "environment", l.Command.Env, []string{"PATH=/nvm/bin:" + "/usr/local/bin:/usr/bin:/bin", "TERM=dumb", "KEY=/state/secret", "LANG=de"})
 	want(t, "folder", l.Command.Dir, "/ws")
 	want(t, "reads", l.Policy.Read, []string{"/mnt/docs", "/ws", "/nvm"})
 	want(t, "writes", l.Policy.Write, nil)

@@ -14,6 +14,7 @@ import (
 
 	"paddock/manifest"
 	"paddock/sandbox"
+	"paddock/sandbox/program"
 )
 
 // The limits of one command.
@@ -87,7 +88,7 @@ func (w *workshop) runWitnessed(ctx context.Context, seen *witness, dir string, 
 		return err
 	}
 	defer reader.Close()
-	path := "PATH=" + strings.Join(append(slices.Clone(w.folders), "/usr/local/bin:/usr/bin:/bin"), ":")
+	path := "PATH=" + program.SearchPath(w.folders)
 	process, err := sandbox.Start(w.policy, sandbox.Command{
 		Path: words[0], Args: words, Dir: dir, Env: slices.Concat([]string{path, "LANG=C.UTF-8", "TERM=dumb"}, w.env, w.registry.env),
 		Stdout: writer, Stderr: writer, Refused: seen.refused,
