@@ -24,10 +24,15 @@ func AbsoluteGrant(c capability.Capability, at project.Place) capability.Capabil
 	return plugin.MapGrant(c, func(path string) string { return absoluteAt(path, at) })
 }
 
-// relativeGrant makes a path in the plugin's project relative to that, unless the plugin knows it as it is.
+// relativeGrant spells a path as the plugin already does, or else relative to the plugin's project if it lies there.
 func relativeGrant(p *plugin.Plugin, c capability.Capability) capability.Capability {
 	if p.Manifest.Allow.Has(c) || p.Added.Has(c) {
 		return c
+	}
+	for _, asked := range p.Manifest.Allow {
+		if AbsoluteGrant(asked, p.Place) == AbsoluteGrant(c, p.Place) {
+			return asked
+		}
 	}
 	return plugin.MapGrant(c, func(path string) string { return relativeAt(path, p.Place) })
 }
