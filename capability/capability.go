@@ -97,6 +97,8 @@ func unknown(text string) error {
 	}
 	if strings.HasPrefix(text, "/") || strings.HasPrefix(text, "~/") {
 		related = []string{"fs:read:" + text, "fs:write:" + text}
+	} else if host, err := endpoint.Parse(text); err == nil && len(related) == 0 && (host.Port != 0 || strings.Contains(text, ".")) {
+		return fmt.Errorf("there is no such capability; if that is a host, write %s, or else see `paddock capabilities`", netPrefix+text)
 	}
 	if len(related) == 0 {
 		return errors.New("there is no such capability; `paddock capabilities` lists them")

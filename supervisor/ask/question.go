@@ -58,7 +58,7 @@ func newQuestion(p *plugin.Plugin, needs capability.Set) (_ Question, fits bool)
 	} else if slices.ContainsFunc(needs, func(c capability.Capability) bool { return p.ScopeFor(c) != project.Everywhere }) {
 		where = "in this project, and in part in every other"
 	}
-	return Question{needs, strings.Join(lines, "\n"), fmt.Sprintf("%s keeps this %s, until you revoke it.", p.Name, where)}, fits
+	return Question{needs, strings.Join(lines, "\n"), fmt.Sprintf("%s keeps this permission %s, until you revoke it.", p.Name, where)}, fits
 }
 
 func warning(needs capability.Set) string {

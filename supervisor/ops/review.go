@@ -177,7 +177,7 @@ func (r *Review) consequences() (notes []string) {
 		return nil
 	}
 	if served.Source == "" && served.Origin() != v.Origin() {
-		notes = append(notes, "takes over the grants, secrets and data of the command that it replaces: "+served.Origin())
+		notes = append(notes, "takes over the grants, secrets and data of `"+served.Origin()+"`, which it replaces")
 	}
 	if r.For.Workspace != "" && r.record.ApprovedBeyond(r.For.Project) {
 		notes = append(notes, "replaces the approved version in every project, although the grants that you give now apply only to this one")

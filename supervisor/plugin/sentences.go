@@ -154,7 +154,7 @@ func (p *Plugin) Notes() []string {
 			notes = append(notes, p.remoteNote(server))
 		}
 		if server.SharedHome {
-			notes = append(notes, "keeps one HOME for "+p.Title(server.Name)+" in all workspaces, so what it learns in one it has in the others")
+			notes = append(notes, "shares the HOME of "+p.Title(server.Name)+" among all workspaces, so that server can carry data from one to another")
 		}
 		if server.Dynamic {
 			notes = append(notes, "may change the tool definitions of "+p.Title(server.Name)+" after you approve them")

@@ -42,7 +42,7 @@ command, "." means whichever workspace the server runs in.`,
 			if given.url != "" {
 				return takes("NAME")(command, args)
 			} else if dash := command.ArgsLenAtDash(); len(args) < 2 || dash != 1 || given.headers != nil {
-				return errors.New("add needs NAME, then --, then the server's command; or NAME and --url, with any --header")
+				return errors.New("write `paddock add NAME -- COMMAND` for a server on this machine, or `paddock add NAME --url URL` for a remote one; --header needs --url")
 			}
 			return nil
 		},

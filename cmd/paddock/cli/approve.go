@@ -308,7 +308,7 @@ func (a *app) presentOffers(p *plugin.Plugin, listings []ops.Listing, inFull boo
 	}
 }
 
-// summary counts definitions by their kind, and names the first few.
+// summary counts definitions by their kind, and names the first few after the count of the first kind.
 func summary(changes []definitions.Change) string {
 	const named = 5
 	var kinds, names []string
@@ -318,9 +318,11 @@ func summary(changes []definitions.Change) string {
 		if counts[kind]++; counts[kind] == 1 {
 			kinds = append(kinds, kind)
 		}
-		if name != "" && len(names) < named {
+		if name == "" || kind != kinds[0] {
+			continue
+		} else if len(names) < named {
 			names = append(names, gist(name))
-		} else if name != "" && len(names) == named {
+		} else if len(names) == named {
 			names = append(names, "…")
 		}
 	}
@@ -329,7 +331,11 @@ func summary(changes []definitions.Change) string {
 			kinds[i] = plural(counts[kind], kind)
 		}
 	}
-	return strings.TrimSuffix(strings.Join(kinds, ", ")+": "+strings.Join(names, ", "), ": ")
+	text := strings.TrimSuffix(kinds[0]+": "+strings.Join(names, ", "), ": ")
+	if len(kinds) > 1 {
+		text += "; also " + strings.Join(kinds[1:], ", ")
+	}
+	return text
 }
 
 func (a *app) presentChanges(changes []definitions.Change) {

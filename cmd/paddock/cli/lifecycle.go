@@ -92,9 +92,10 @@ was switched off for crashing too often.`,
 func (a *app) uninstallCommand() *cobra.Command {
 	var keepData, yes bool
 	command := &cobra.Command{
-		Use:   "uninstall NAME",
-		Short: "Remove a plugin, with its data and secrets",
-		Args:  takes("NAME"),
+		Use:        "uninstall NAME",
+		SuggestFor: []string{"remove", "rm", "delete"},
+		Short:      "Remove a plugin, with its data and secrets",
+		Args:       takes("NAME"),
 		RunE: a.withState(func(ctx context.Context, args []string) error {
 			return a.uninstall(ctx, args[0], keepData, yes)
 		}),

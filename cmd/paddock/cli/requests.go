@@ -60,8 +60,13 @@ func (a *app) answerRequests(ctx context.Context, requests []ops.WaitingRequest)
 		if err == nil && answer != answerNo {
 			err = ops.AnswerRequest(ctx, a.state, r, answer == answerYes)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case answer == answerYes:
+			a.say("Granted %s to %s. The call can be repeated.", plain.Line(string(r.Capability)), r.Plugin)
+		case answer == answerBlock:
+			a.say("Paddock will not ask again. To change your mind, use `paddock grant`.")
 		}
 	}
 	return nil

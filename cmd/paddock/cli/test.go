@@ -125,6 +125,8 @@ func (a *app) showTestReport(report *plugintest.Report, given testFlags) {
 	switch lines := report.AllowLines(); {
 	case given.learn && len(lines) > 0:
 		a.say("\n# What the tests needed, along with what the manifest already asks for. Nothing was granted.\n[allow]\n%s", strings.Join(lines, "\n"))
+	case given.learn && report.Count(plugintest.Failed) > 0:
+		a.say("\n# Nothing was refused that [allow] could add. Mend what failed, and run --learn again.")
 	case given.learn:
 		a.say("\n# The tests needed nothing that [allow] could add.")
 	case len(lines) > 0:

@@ -205,7 +205,7 @@ func (p Plugin) checkOffers(trial *ops.Trial) error {
 	}
 	if ways := p.offerChanges(offered); len(ways) > 0 {
 		return fmt.Errorf("it was not approved, since it does not offer what was exported (%s); install the same version of its program, "+
-			"or look with `paddock approve %s`", strings.Join(ways, ", "), p.Name)
+			"or run `paddock approve %s` to review what it offers", strings.Join(ways, ", "), p.Name)
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (s *Set) sideEffects(ctx context.Context, want, have Plugin, differs bool) 
 	}
 	if want.Hash != record.Current().SourceHash() || want.Server != nil && have.Server != nil &&
 		!slices.Equal(want.Server.Servers[0].CommandLine(), have.Server.Servers[0].CommandLine()) {
-		ways = append(ways, "has one version, so its code changes in the other projects too")
+		ways = append(ways, "will change in your other projects too, because all projects share one version")
 	}
 	if all := record.Find(project.Everywhere); s.limited && all != nil && encode(all.Overrides) != "{}" {
 		ways = append(ways, "has configuration for all projects, which this leaves as it is; see `paddock config "+want.Name+"`")
@@ -140,7 +140,8 @@ func (p Plugin) differences(have Plugin, approved bool) (ways []string) {
 	for _, key := range manifest.LimitKeys() {
 		note(limit(p.Limits, key) != limit(have.Limits, key), "should have the limit %s = %s", key, cmp.Or(limit(p.Limits, key), "its default"))
 	}
-	note(p.Disabled != have.Disabled, "should be %s", map[bool]string{true: "disabled", false: "enabled"}[p.Disabled])
+	note(p.Disabled && !have.Disabled, "should be disabled")
+	note(!p.Disabled && have.Disabled, "should be enabled")
 	note(!slices.Equal(p.DisabledTools, have.DisabledTools), "should have exactly these tools disabled: %q", p.DisabledTools)
 	if p.Server != nil && have.Server != nil {
 		had := plugin.ServerConfig(have.Server.Servers[0])

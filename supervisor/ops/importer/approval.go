@@ -192,9 +192,13 @@ func (p *Plan) Approve(ctx context.Context) {
 			continue
 		}
 		var err error
-		if leader == s && s.trial.Failure != nil {
-			err = fmt.Errorf("it did not %s: %w", map[bool]string{true: "start", false: "answer"}[s.Host() == ""], s.trial.Listings[0].Err)
-		} else if leader == s && !s.approved {
+		switch {
+		case leader != s:
+		case s.trial.Failure != nil && s.Host() != "":
+			err = fmt.Errorf("it did not answer: %w", s.trial.Listings[0].Err)
+		case s.trial.Failure != nil:
+			err = fmt.Errorf("it did not start: %w", s.trial.Listings[0].Err)
+		case !s.approved:
 			_, err = s.trial.Next(ctx)
 		}
 		if err == nil {

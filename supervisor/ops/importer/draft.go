@@ -105,7 +105,7 @@ func (d *draft) splitCommand(e *harness.Entry) {
 	}
 	words, err := manifest.SplitCommand(e.Command)
 	if err != nil {
-		d.problem(fmt.Errorf("its command is a whole line: %w", err))
+		d.problem(fmt.Errorf("its command cannot be split into words: %w", err))
 	} else if len(words) > 0 {
 		e.Command, e.Args = words[0], slices.Concat(words[1:], e.Args)
 	}

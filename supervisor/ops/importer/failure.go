@@ -43,5 +43,5 @@ func (s *Server) failedBefore() error {
 	if options := s.plan.options; err != nil || len(options.Only)+len(options.BuildHosts) > 0 {
 		return nil
 	}
-	return fmt.Errorf("`%s` tries it again; last time %s", s.again(), why)
+	return fmt.Errorf("at the last import %s; to try again, run `%s`", why, s.again())
 }

@@ -47,10 +47,10 @@ func (s *Server) checkNamesakes(moving func(*Server) bool) error {
 	}
 	earlier, later := s.settings.Namesakes(s.Entry)
 	if i := slices.IndexFunc(earlier, stays); i >= 0 {
-		return fmt.Errorf("it takes the place of the entry of its name in %s, which would then run; move or rename that too", earlier[i].Path)
+		return fmt.Errorf("it overrides an entry of the same name in %s, which would run in its place; move or rename that entry too", earlier[i].Path)
 	}
 	if i := slices.IndexFunc(later, func(n harness.Namesake) bool { return n.Inherits() && stays(n) }); i >= 0 {
-		return fmt.Errorf("the entry of its name in %s builds on it, and is not moving; move or rename that too", later[i].Path)
+		return fmt.Errorf("an entry of the same name in %s extends it, and is not being moved; move or rename that entry too", later[i].Path)
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func Find(ctx context.Context, st *state.State, options Options) (*Plan, error) 
 	}
 	for _, name := range options.Only {
 		if len(p.Unread) == 0 && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return s.Entry == name }) {
-			return nil, fmt.Errorf("no harness lists a server %q here; `paddock import --dry-run` shows those that they do", name)
+			return nil, fmt.Errorf("no harness lists a server %q here; `paddock import --dry-run` shows the servers that were found", name)
 		}
 	}
 	p.addDependents()
@@ -230,10 +230,10 @@ func (s *Server) examine() error {
 	switch {
 	case e.Disabled:
 		s.Unconfined = false
-		return errors.New("it is disabled, and stays so; to move it, enable it and import again")
+		return errors.New("it is disabled; to move it, enable it and import again")
 	case off >= 0:
 		s.Unconfined = false
-		return fmt.Errorf("it is switched off by %s, and stays so", switches[off])
+		return fmt.Errorf("it is switched off by %s", switches[off])
 	case s.Layer == harness.Extension:
 		return fmt.Errorf("it comes with an extension or plugin of %s; to confine it, `paddock add` its command and disable it there", s.Harness.Title())
 	case s.Layer == harness.Parent:

@@ -30,7 +30,7 @@ func (d *draft) checkProxies(env map[string]string) {
 				d.dropped = append(d.dropped, written)
 			}
 		case value != "" && plain(value) != plain(cmp.Or(own(name), own("ALL_PROXY"))):
-			d.problem(fmt.Errorf("its %s is not this terminal's, which Paddock uses for all plugins; set it here too, or take it out of the entry", written))
+			d.problem(fmt.Errorf("its %s is not this terminal's, and Paddock uses one proxy for all plugins; set that variable in this terminal too, or take it out of the entry", written))
 		}
 	}
 }
