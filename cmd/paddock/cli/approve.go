@@ -318,11 +318,11 @@ func summary(changes []definitions.Change) string {
 		if counts[kind]++; counts[kind] == 1 {
 			kinds = append(kinds, kind)
 		}
-		if name == "" || kind != kinds[0] {
-			continue
-		} else if len(names) < named {
+		switch {
+		case name == "" || kind != kinds[0]:
+		case len(names) < named:
 			names = append(names, gist(name))
-		} else if len(names) == named {
+		case len(names) == named:
 			names = append(names, "…")
 		}
 	}

@@ -34,7 +34,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			return a.report(plugins, func() {
 				if len(plugins) == 0 {
-					a.say("Nothing is installed. Start with `paddock add` or `paddock install`.")
+					a.say("Nothing is installed. Start with `paddock import`, `paddock add` or `paddock install`.")
 					return
 				}
 				rows := [][]string{{"NAME", "VERSION", "STATE", "DESCRIPTION"}}
