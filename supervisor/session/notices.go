@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/sandbox/paths"
 )
 
 // noticed leaves out plain writes, which every session's reports make. A commit that sessions must
@@ -38,14 +40,15 @@ func (n *notices) watch(folders ...string) bool {
 	return true
 }
 
-// watchFor is watch for a file that may be a link, or yet to be made with its folder.
+// watchFor is watch for a file that may be yet to be made with its folder.
+// A link on the way to the file could be changed in a folder that is not watched.
 func (n *notices) watchFor(file string) bool {
 	for _, path := range []string{filepath.Dir(filepath.Dir(file)), filepath.Dir(file), file} {
 		if _, err := os.Stat(path); !os.IsNotExist(err) && !n.watch(path) {
 			return false
 		}
 	}
-	return true
+	return len(paths.WithTargets([]string{file})) == 1
 }
 
 func (n *notices) listen() {
