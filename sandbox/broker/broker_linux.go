@@ -67,6 +67,7 @@ func (b *Broker) Serve() {
 	_ = unix.IoctlSetInt(b.Listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 
 	_ = withoutCapabilities(func() error {
+		defer shortenSlice()()
 		callers := threads{}
 		defer callers.close()
 		for c, yielded := (&call{Broker: b}), time.Now(); c.receive(); {
