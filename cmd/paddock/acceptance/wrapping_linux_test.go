@@ -15,6 +15,9 @@ import (
 
 // TestTheWrappingPage does what docs/wrapping.md says, block by block, and wants the output that it shows.
 func TestTheWrappingPage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its workflow builds Paddock")
+	}
 	t.Parallel()
 	m, page := newTypeScriptProject(t), manual(t)["docs/wrapping.md"]
 	namedFile, done := regexp.MustCompile("`([^`]+)`:\n\n$"), map[string]bool{}

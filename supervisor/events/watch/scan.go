@@ -75,6 +75,7 @@ func scan(ctx context.Context, folder walk.Tree, t *tree) error {
 
 // follow scans the whole tree, and follows it until it needs another scan.
 func (s *scanner) follow(ctx context.Context) error {
+	known := s.selections
 	s.folders, s.stale, s.selections = map[string]bool{}, span{}, s.tree.wanted()
 	if s.blind == nil || time.Since(s.asked) > rewatchInterval {
 		s.kernel, s.blind = fsnotify.NewWatcher()
@@ -83,7 +84,7 @@ func (s *scanner) follow(ctx context.Context) error {
 	defer s.unwatch()
 	// No notice says that the root has been replaced, as long as the old one is some process's current folder.
 	root, _ := os.Stat(s.folder.Root) // one that is missing is never the same
-	if err := s.scanAll(ctx); err != nil {
+	if err := s.scanAll(ctx, known); err != nil {
 		return err
 	}
 	var look <-chan time.Time
@@ -134,8 +135,16 @@ func (s *scanner) notice(notice fsnotify.Event) {
 	}
 }
 
-func (s *scanner) wants(file string) bool {
-	return slices.ContainsFunc(s.selections, func(wanted selection) bool { return wanted.has(file) })
+func (s *scanner) suspect(file string) {
+	if _, dirty := s.dirty[file]; !dirty {
+		s.dirty[file] = span{}.again(time.Now())
+	}
+}
+
+func (s *scanner) wants(file string) bool { return anyHas(s.selections, file) }
+
+func anyHas(selections []selection, file string) bool {
+	return slices.ContainsFunc(selections, func(s selection) bool { return s.has(file) })
 }
 
 // walk watches a folder and those under it, each before it is read. It calls found, from several goroutines, for each wanted file.
@@ -187,11 +196,11 @@ func (s *scanner) stat(file string) (mark string, isFolder bool, changed time.Ti
 	return mark, kind == unix.S_IFDIR, time.Unix(info.Ctim.Unix())
 }
 
-// scanAll marks every file. One that has yet to settle keeps the mark that it had.
-func (s *scanner) scanAll(ctx context.Context) error {
+// scanAll looks at every file. Those in the known selections have been scanned before, so a
+// difference there must settle like any other. The rest are marked at once.
+func (s *scanner) scanAll(ctx context.Context, known []selection) error {
 	var mu sync.Mutex
 	var found [filemark.Buckets]map[string]string
-	began := time.Now()
 	err := s.walk(ctx, ".", func(file string) {
 		if mark, _, _ := s.stat(file); mark != "" {
 			mu.Lock()
@@ -202,17 +211,21 @@ func (s *scanner) scanAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for file, changing := range s.dirty {
-		if i := filemark.BucketOf(file); changing.settled(began) {
-			delete(s.dirty, file)
-		} else if mark := filemark.Unpack(s.buckets[i])[file]; mark != "" {
-			nilmap.Set(&found[i], file, mark)
-		} else {
-			delete(found[i], file)
-		}
-	}
 	for i := range found {
-		s.put(i, found[i])
+		marks := filemark.Unpack(s.buckets[i])
+		for file := range marks {
+			if found[i][file] == "" {
+				s.suspect(file)
+			}
+		}
+		for file, mark := range found[i] {
+			if !anyHas(known, file) {
+				marks[file] = mark
+			} else if marks[file] != mark {
+				s.suspect(file)
+			}
+		}
+		s.put(i, marks)
 		found[i] = nil
 	}
 	s.publish()
