@@ -110,7 +110,7 @@ func TestSamples(t *testing.T) {
 		"mcpb/dxt-0.1-smart-tree-invalid":       ":35: invalid JSON",
 		"server-json/automox":                   "automox-mcp: uvx automox-mcp@2.2.9.",
 		"server-json/context7":                  "context7: npx -y @upstash/context7-mcp@2.0.2 CONTEXT7_API_KEY=k.",
-		"server-json/github":                    "is a container image",
+		"server-json/github":                    `"${VERSION}" is not a version`,
 		"server-json/registry-2025-07-template": "this is a template",
 	}
 	for _, folder := range []string{"mcpb", "server-json"} {

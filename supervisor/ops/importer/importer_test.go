@@ -59,7 +59,7 @@ func TestEverySampleHasAVerdictAndIsRestored(t *testing.T) {
 		"opencode-dotfiles.jsonc":             {"disabled", "disabled", "disabled", "disabled", "secret context7 CONTEXT7_API_KEY", "disabled"},
 		"vscode-comments.mcp.json":            {"ready", "ready"},
 		"vscode-inputs.mcp.json":              {"config ado ado_org"},
-		"vscode-trailing-comma.mcp.json":      {"ready oraios-serena"},
+		"vscode-trailing-comma.mcp.json":      {"ready serena"},
 		"zed-commented-out.settings.json":     {},
 	} {
 		t.Run(name, func(t *testing.T) {
