@@ -139,9 +139,7 @@ subprocess.call(serve)
 var savedPrompt = regexp.MustCompile(`"role":"user".*"add"`)
 
 func TestHostTranscriptsOfRealHarnesses(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
+	slow(t)
 	for program, c := range map[string]struct {
 		configure              recipe
 		client, files, unclear string

@@ -41,9 +41,7 @@ def call(name, arguments):
 }
 
 func TestHarnessShowsTheQuestion(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
+	slow(t)
 	type step struct{ await, keys string }
 	for program, harness := range map[string]struct {
 		configure func(m *machine, modelURL string) []string
@@ -103,9 +101,7 @@ func TestHarnessShowsTheQuestion(t *testing.T) {
 }
 
 func TestNobodyAnswersForThePerson(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
+	slow(t)
 	for program, harness := range map[string]struct {
 		configure  recipe
 		fullAccess string

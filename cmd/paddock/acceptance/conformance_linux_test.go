@@ -13,9 +13,7 @@ import (
 )
 
 func TestConformanceSuitePassesAsItDoesWithoutPaddock(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the suite is slow")
-	}
+	slow(t)
 	t.Parallel()
 	server := need(t, "everything-server")
 	need(t, "conformance")

@@ -66,6 +66,7 @@ func TestNoDefinitionCostsTheTypeScriptClientItsList(t *testing.T) {
 }
 
 func TestAToolThatRunsOnlyAsATask(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	everything := need(t, "mcp-server-everything")
 	offline(t, func() {

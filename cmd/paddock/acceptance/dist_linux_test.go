@@ -13,9 +13,7 @@ import (
 )
 
 func TestInstalledPaddockServesAnOrdinaryUser(t *testing.T) {
-	if testing.Short() {
-		t.Skip("Go's cache may be empty")
-	}
+	slow(t)
 	t.Parallel()
 	need(t, "git")
 	need(t, "dpkg-deb")

@@ -59,6 +59,7 @@ func (m *machine) prebuild(dir string) {
 }
 
 func TestEveryExamplePassesItsTests(t *testing.T) {
+	slow(t)
 	manifests, err := filepath.Glob(example(t, "*/plugin.toml"))
 	if err != nil || len(manifests) == 0 {
 		t.Fatalf("found no examples: %v", err)

@@ -96,6 +96,7 @@ func (f *firefox) keys(text string) error {
 }
 
 func TestThePageInFirefox(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "firefox-esr")
 	offline(t, func() {

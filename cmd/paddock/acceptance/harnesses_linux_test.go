@@ -11,9 +11,7 @@ import (
 type recipe func(m *machine, server []string, modelURL string) []string
 
 func TestHarnessCallsThroughPaddock(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
+	slow(t)
 	for program, configure := range map[string]recipe{"claude": claudeCode, "codex": codex, "gemini": geminiCLI, "opencode": opencode} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
@@ -39,9 +37,7 @@ func TestHarnessCallsThroughPaddock(t *testing.T) {
 }
 
 func TestClaudeCodeSeesInstructionsOfEveryPlugin(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
+	slow(t)
 	t.Parallel()
 	claude := need(t, "claude")
 	offline(t, func() {

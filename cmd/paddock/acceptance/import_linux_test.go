@@ -11,9 +11,7 @@ import (
 )
 
 func TestHarnessUsesItsImportedServers(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
+	slow(t)
 	t.Parallel()
 	reader := model{tool: regexp.MustCompile(`plugin_memory_read_graph$`), arguments: object{}, answer: regexp.MustCompile(`Ada \w+`)}
 	claude, codex := need(t, "claude"), need(t, "codex")
@@ -66,9 +64,7 @@ func npxInCodex(m *machine, servers map[string][]string, modelURL string) []stri
 // Each harness has been told to deny one tool of a server, and to call another without asking. The model takes the first
 // that it is offered.
 func TestHarnessKeepsItsRulesThroughAnImport(t *testing.T) {
-	if testing.Short() {
-		t.Skip("real harnesses are slow to start")
-	}
+	slow(t)
 	t.Parallel()
 	adder := model{tool: regexp.MustCompile(`(echo|get.sum)$`), arguments: object{"a": 2, "b": 40}, answer: regexp.MustCompile(`The sum of [^"\\]*`)}
 	for program, configure := range map[string]recipe{"claude": rulesInClaudeCode, "codex": rulesInCodex, "gemini": rulesInGemini, "opencode": rulesInOpencode} {

@@ -74,3 +74,11 @@ func lacking(t *testing.T, format string, args ...any) {
 	}
 	t.Skipf(format, args...)
 }
+
+// slow leaves a test out of a short run, which CI makes a second time, as an ordinary user.
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
+}

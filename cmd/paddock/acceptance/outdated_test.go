@@ -6,6 +6,7 @@ import (
 )
 
 func TestOutdatedAndUpdatingAll(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "npx")
 	need(t, "uvx")

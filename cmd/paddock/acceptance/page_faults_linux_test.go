@@ -68,6 +68,7 @@ func (m *machine) token(name string, flags ...string) string {
 }
 
 func TestThePageKeepsWhatWasChosenAndActsOnce(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	m.installKit()
@@ -132,6 +133,7 @@ func TestThePageKeepsWhatWasChosenAndActsOnce(t *testing.T) {
 }
 
 func TestThePageSaysWhatIsTrue(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	m.installKit()
@@ -197,6 +199,7 @@ func TestThePageSaysWhatIsTrue(t *testing.T) {
 }
 
 func TestThePageNeverFreezesOrDeadEnds(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	m.installKit()
@@ -277,6 +280,7 @@ func TestThePageNeverFreezesOrDeadEnds(t *testing.T) {
 }
 
 func TestThePageIsReadable(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	m.installKit()
@@ -335,6 +339,7 @@ def call(name, arguments): return {"content": [{"type": "image", "mimeType": "im
 }
 
 func TestThePageInstallsFromNPMAndOverHTTPS(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "npm")
 	m, r := newMachine(t), newRegistry(t, "made-up")
@@ -359,6 +364,7 @@ func TestThePageInstallsFromNPMAndOverHTTPS(t *testing.T) {
 }
 
 func TestThePageShowsFailedMessagesAndMail(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m, broker, mail := newMachine(t), startMosquitto(t), startDovecot(t)
 	m.reacting("deaf", fmt.Sprintf(`main = ["python3", "main.py"]
@@ -392,6 +398,7 @@ on = [{ events = "source" }]`, broker.port, mail.port), "main.py", fmt.Sprintf(s
 }
 
 func TestThePageHasRequestsThePolicyAndNewerVersions(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "chromium")
 	offline(t, func() {
@@ -430,6 +437,7 @@ func TestThePageHasRequestsThePolicyAndNewerVersions(t *testing.T) {
 }
 
 func TestARealHarnessCallsOverHTTP(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	claude := need(t, "claude")
 	offline(t, func() {

@@ -93,6 +93,7 @@ func TestThePageFromInstallToUninstall(t *testing.T) {
 }
 
 func TestThePageBuildsAServer(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "npm")
 	m, r := newMachine(t), newRegistry(t, "made-up")
@@ -140,6 +141,7 @@ func newTrap(t *testing.T) *trap {
 }
 
 func TestAPluginsPageReachesOnlyItsOwn(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	gadget := gadgetFolder(t)
@@ -180,6 +182,7 @@ func TestAPluginsPageReachesOnlyItsOwn(t *testing.T) {
 }
 
 func TestABrowserThatCannotConfineAPluginsPageShowsNone(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	gadget := gadgetFolder(t)
@@ -214,6 +217,7 @@ run = ["sh", "-c", """echo '{"jsonrpc":"2.0","id":1,"method":"net.fetch","params
 `
 
 func TestNoChildReachesAnyPage(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "curl")
 	ordinary := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "an ordinary server") }))

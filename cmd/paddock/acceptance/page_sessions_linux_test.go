@@ -25,6 +25,7 @@ func (m *machine) allowingHarness(name string) session {
 }
 
 func TestThePageShowsAndEndsHarnessesSessions(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	host := "net:localhost:" + m.addForecast().port
@@ -75,6 +76,7 @@ func TestThePageShowsAndEndsHarnessesSessions(t *testing.T) {
 }
 
 func TestThePageProposesAHostAndABinding(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m := newMachine(t)
 	const token = "made-up-0123456789abcdefghij"

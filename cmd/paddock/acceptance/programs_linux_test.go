@@ -96,6 +96,7 @@ func (m *machine) installServers(to string) {
 }
 
 func TestRepomixUnderNpx(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "npx")
 	offline(t, func() {
@@ -116,6 +117,7 @@ func TestRepomixUnderNpx(t *testing.T) {
 }
 
 func TestNpxRunsTheCopyThatIsInstalled(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "npx")
 	offline(t, func() {

@@ -38,6 +38,7 @@ var (
 
 // TestManualsExamplesRun runs the examples that use only paddock. A section of testdata/manual.txtar makes what a page takes for granted.
 func TestManualsExamplesRun(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	archive, err := txtar.ParseFile("testdata/manual.txtar")
 	check(t, err)

@@ -24,9 +24,7 @@ type scenario struct {
 }
 
 func TestPaddockPassesTheClientConformanceSuite(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the suite is slow")
-	}
+	slow(t)
 	t.Parallel()
 	suite, curl := need(t, "conformance"), need(t, "curl")
 	offline(t, func() {

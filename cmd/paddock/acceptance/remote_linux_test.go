@@ -170,6 +170,7 @@ server.run("streamable-http")
 `
 
 func TestRealRemoteServers(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	everything, python := need(t, "mcp-server-everything"), need(t, "python3")
 	offline(t, func() {

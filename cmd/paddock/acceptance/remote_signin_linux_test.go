@@ -132,6 +132,7 @@ func TestSigningInAtATerminalAndOnThePage(t *testing.T) {
 }
 
 func TestEightSessionsShareOneSignIn(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "mcp-remote")
 	offline(t, func() {

@@ -14,6 +14,7 @@ func moduleGreeter(imports, greeting string) string {
 }
 
 func TestRunnersFindTheirScriptsProject(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	bun, deno, node := need(t, "bun"), need(t, "deno"), need(t, "node")
 	offline(t, func() {
@@ -38,6 +39,7 @@ func TestRunnersFindTheirScriptsProject(t *testing.T) {
 }
 
 func TestLaunchersPassOnWhatTheyAreGiven(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for name, test := range map[string]struct{ command, want string }{
 		"npx":  {"npx -y --node-options=--title=given greeter -- --x", "given -- --x"},
@@ -60,6 +62,7 @@ func TestLaunchersPassOnWhatTheyAreGiven(t *testing.T) {
 }
 
 func TestAFailingOptionalDependencyIsLeftOut(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "npx")
 	m, r := newMachine(t), newRegistry(t, "")

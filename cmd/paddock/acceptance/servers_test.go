@@ -34,6 +34,7 @@ func listen(t *testing.T) (port int) {
 }
 
 func TestFiveServersBehindOneServe(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "mcp-inspector")
 	m := newMachine(t)

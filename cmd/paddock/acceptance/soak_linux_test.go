@@ -64,9 +64,7 @@ type soakTool struct {
 }
 
 func TestSoak(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds a server, and Go's cache may be empty")
-	}
+	slow(t)
 	t.Parallel()
 	// The short run shares the machine with other tests and the race detector, so it does not judge speed.
 	size := soakSize{sessions: 4, servers: 1, commands: 1, calls: 5000, rounds: 2, pause: 250 * time.Millisecond, grace: 4 * time.Second}

@@ -6,6 +6,7 @@ import (
 )
 
 func TestInitGivesPluginsThatPass(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for language, program := range map[string]string{"go": "go", "wasm": "go", "node": "node", "typescript": "node", "python": "python3", "shell": "sh"} {
 		t.Run(language, func(t *testing.T) {
@@ -67,6 +68,7 @@ paddock.serve({"last": lambda: paddock.fs_read(path="note", data=True)["text"]},
 }
 
 func TestAMainOnPythonsSDKTakesEventsThroughATool(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	need(t, "python3")
 	m := newMachine(t)

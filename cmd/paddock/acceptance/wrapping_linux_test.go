@@ -15,9 +15,7 @@ import (
 
 // TestTheWrappingPage does what docs/wrapping.md says, block by block, and wants the output that it shows.
 func TestTheWrappingPage(t *testing.T) {
-	if testing.Short() {
-		t.Skip("its workflow builds Paddock")
-	}
+	slow(t)
 	t.Parallel()
 	m, page := newTypeScriptProject(t), manual(t)["docs/wrapping.md"]
 	namedFile, done := regexp.MustCompile("`([^`]+)`:\n\n$"), map[string]bool{}
@@ -46,6 +44,7 @@ func TestTheWrappingPage(t *testing.T) {
 }
 
 func TestWrappingAProjectOfPnpm(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	m, pnpm := newTypeScriptProject(t), need(t, "pnpm")
 	_, source, _ := strings.Cut(manual(t)["docs/wrapping.md"], "```ts\n")
