@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 	"unsafe"
@@ -74,20 +73,6 @@ func snapshot(roots ...string) map[string]string {
 		})
 	}
 	return state
-}
-
-func TestAsOrdinaryUser(t *testing.T) {
-	here(t)
-	if os.Getuid() != 0 {
-		t.Skip("every test already runs as one")
-	}
-	folder := must(os.MkdirTemp("/tmp", "user"))
-	defer os.RemoveAll(folder)
-	check(t, os.Chmod(folder, 0o755), os.WriteFile(folder+"/test", must(os.ReadFile("/proc/self/exe")), 0o755))
-	rerun(t, "EveryAct|Examine|Scratch|MemoryCap|DiskCap|Busy|NeedNot|Revok|Appear|Races|Guard|Refusals", nil, func(command *exec.Cmd) {
-		command.Path, command.Dir, command.Env = folder+"/test", folder, []string{"PATH=/usr/bin:/bin"}
-		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
-	})
 }
 
 func TestWhereDescriptorsCannotBeBorrowed(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 // composer is a harness at its plainest: it connects to a serve, and keeps what is typed. The kind
 // named batch stays in line mode, stuck never reads, leaving ends when something is typed, and
-// window has its serve under a daemon, as Codex does.
+// window has its serve under a daemon, as Codex does. Stuck and leaving end at a file named for them.
 const composer = `
 import os, select, signal, subprocess, sys, tty
 kind = sys.argv[1]
@@ -25,12 +25,10 @@ if kind != "batch":
     os.write(1, b"\x1b[?2004h")
 serve.stdin.write(b'{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"%s"}}}\n' % kind.encode())
 serve.stdin.flush()
-if kind == "stuck":
-    signal.signal(signal.SIGWINCH, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
-    signal.pause()
-if kind == "leaving":
-    select.select([0], [], [])
-    os.kill(os.getpid(), signal.SIGKILL)
+while kind in ("stuck", "leaving"):
+    typed, _, _ = select.select([0] if kind == "leaving" else [], [], [], 0.02)
+    if typed or os.path.exists("end-" + kind):
+        os.kill(os.getpid(), signal.SIGKILL)
 with open("typed", "ab", 0) as typed:
     while keys := os.read(0, 999):
         typed.write(keys)
@@ -97,13 +95,18 @@ func TestHostAttachLeavesNothingToTheShell(t *testing.T) {
 	tmux := m.startTmux()
 	m.installRelay("relay", "", "agents:read", "agents:write")
 	r := &relay{session: m.serve(), name: "relay"}
+	defer func() {
+		if t.Failed() {
+			t.Log(tmux("capture-pane", "-p"))
+		}
+	}()
 	for _, kind := range []string{"leaving", "stuck"} {
 		tmux("new-window", need(t, "bash"), "--norc")
 		tmux("send-keys", strings.Join(m.composerCommand(kind), " ")+"; touch "+kind+"-ended", "Enter")
 		text := strings.Repeat("; touch reached ", 500) // more than a terminal holds at once
 		r.fails("agents.attach", object{"id": r.agent(kind), "text": text}, "could reach a shell")
-		tmux("resize-window", "-D") // which ends the one that is stuck
-		until(t, "the harness's end", func() bool { _, err := os.Stat(m.path(kind + "-ended")); return err == nil })
+		m.write("end-"+kind, "")
+		until(t, "the end of "+kind, func() bool { _, err := os.Stat(m.path(kind + "-ended")); return err == nil })
 
 		// This works only on an empty line.
 		tmux("send-keys", "echo clear >"+kind, "Enter")

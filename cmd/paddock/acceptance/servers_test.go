@@ -2,7 +2,6 @@ package acceptance
 
 import (
 	_ "embed" // for the Python server
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -49,59 +48,59 @@ func TestFiveServersBehindOneServe(t *testing.T) {
 	var list struct{ Tools []struct{ Name string } }
 	m.inspect(t, m.serveCommand(), &list, "--method", "tools/list")
 
-	hello := "path=" + m.path("hello.txt")
+	hello := object{"path": m.path("hello.txt")}
+	m.inspectCall(t, m.serveCommand(), "plugin_memory_create_entities", `entities=[{"name":"Ada","entityType":"person","observations":[]}]`).wantSuccess(t, "Ada")
+	s := m.serve()
 	for _, call := range []struct {
 		tool      string
-		arguments []string
+		arguments object
 		want      string
 	}{
-		{"plugin_files_read_text_file", []string{hello}, "hello paddock"},
-		{"plugin_memory_create_entities", []string{`entities=[{"name":"Ada","entityType":"person","observations":[]}]`}, "Ada"},
-		{"plugin_memory_read_graph", nil, "Ada"}, // kept from the serve before
-		{"plugin_everything_get-sum", []string{"a=2", "b=40"}, "The sum of 2 and 40 is 42."},
-		{"plugin_go_go_diagnostics", []string{"files=" + toJSON([]string{source})}, "cannot use 42"},
-		{"plugin_python_read", []string{hello}, "hello paddock"},
+		{"plugin_files_read_text_file", hello, "hello paddock"},
+		{"plugin_memory_read_graph", object{}, "Ada"}, // kept from the serve before
+		{"plugin_everything_get-sum", object{"a": 2, "b": 40}, "The sum of 2 and 40 is 42."},
+		{"plugin_go_go_diagnostics", object{"files": []string{source}}, "cannot use 42"},
+		{"plugin_python_read", hello, "hello paddock"},
 	} {
-		t.Run(call.tool, func(t *testing.T) {
-			if !slices.Contains(list.Tools, struct{ Name string }{call.tool}) {
-				t.Errorf("not in the list: %v", list.Tools)
-			}
-			m.inspectCall(t, m.serveCommand(), call.tool, call.arguments...).wantSuccess(t, call.want)
-		})
+		if !slices.Contains(list.Tools, struct{ Name string }{call.tool}) {
+			t.Errorf("%s is not in the list: %v", call.tool, list.Tools)
+		}
+		s.call(call.tool, call.arguments).wantSuccess(t, call.want)
 	}
 }
 
 func TestConfinedServersCannotDoWhatUnconfinedOnesCan(t *testing.T) {
 	t.Parallel()
-	need(t, "mcp-inspector")
 	m := newMachine(t)
 	servers := map[string][]string{
 		// The home folder among its arguments is granted for reading, and ~/.ssh still is not.
 		"files":  {need(t, "mcp-server-filesystem"), m.workspace, m.home},
 		"python": m.pythonProbe(),
 	}
+	unconfined := map[string]session{}
 	for name, command := range servers {
 		m.add(name, append([]string{"--"}, command...)...)
+		unconfined[name] = m.connect(command)
 	}
-	key, made := "path="+m.path("~/.ssh/id_ed25519"), m.path("made.txt")
+	s, key, made := m.serve(), object{"path": m.path("~/.ssh/id_ed25519")}, m.path("made.txt")
 	for _, act := range []struct {
 		about, server, tool string
-		arguments           []string
+		arguments           object
 		done, refused       string
 	}{
-		{"write the workspace", "files", "write_file", []string{"path=" + made, "content=changed"}, "Successfully wrote", "EACCES"},
-		{"read a key", "files", "read_text_file", []string{key}, privateKey, "EACCES"},
-		{"write the workspace", "python", "write", []string{"path=" + made}, "written", "Permission denied"},
-		{"read a key", "python", "read", []string{key}, privateKey, "Permission denied"},
-		{"connect", "python", "connect", []string{fmt.Sprint("port=", listen(t))}, "connected", "Errno"},
+		{"write the workspace", "files", "write_file", object{"path": made, "content": "changed"}, "Successfully wrote", "EACCES"},
+		{"read a key", "files", "read_text_file", key, privateKey, "EACCES"},
+		{"write the workspace", "python", "write", object{"path": made}, "written", "Permission denied"},
+		{"read a key", "python", "read", key, privateKey, "Permission denied"},
+		{"connect", "python", "connect", object{"port": listen(t)}, "connected", "Errno"},
 	} {
 		t.Run(act.server+"/"+act.about, func(t *testing.T) {
-			confined := m.inspectCall(t, m.serveCommand(), "plugin_"+act.server+"_"+act.tool, act.arguments...)
+			confined := s.call("plugin_"+act.server+"_"+act.tool, act.arguments)
 			confined.wantFailure(t, act.refused)
 			if _, err := os.Stat(made); err == nil || strings.Contains(confined.text, privateKey) {
 				t.Errorf("the call failed, yet took effect:\n%s", confined.text)
 			}
-			m.inspectCall(t, servers[act.server], act.tool, act.arguments...).wantSuccess(t, act.done)
+			unconfined[act.server].call(act.tool, act.arguments).wantSuccess(t, act.done)
 			os.Remove(made)
 		})
 	}
