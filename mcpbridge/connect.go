@@ -46,7 +46,6 @@ type LinkOptions struct {
 
 // open does the handshake, or closes the link. A child that ignores server/discover until the timeout is tried with initialize.
 func (l *Link) open(ctx context.Context, timeout time.Duration) (*Link, error) {
-	wire.AddProcessors()
 	options := &l.options
 	opening := revision(options.Protocol)
 	if len(options.InitParams) > 0 || opening != "" && !opening.stateless() {

@@ -22,6 +22,7 @@ func Connect(ctx context.Context, stdout, stdin *os.File, options LinkOptions) (
 		return nil, err
 	}
 	l.carrier = stdio{to, wire.NewWriter(to)}
+	wire.AddProcessors(2) // the harness's and the child's
 	go l.read(from)
 	go l.endIfOutlived(from)
 	return l.open(ctx, discoverTimeout)

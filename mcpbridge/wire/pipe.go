@@ -15,10 +15,6 @@ import (
 const (
 	pipeSize = 1 << 20
 
-	// A goroutine that is blocked reading keeps its processor for a while, so
-	// the one that wakes next needs another, even on one CPU.
-	minProcessors = 4
-
 	// timeout is how long a large write may wait for a child to read it,
 	// which is cheaper than copying it aside.
 	timeout = 20 * time.Millisecond
@@ -27,9 +23,10 @@ const (
 	heldTimeout = 2 * time.Second
 )
 
-// AddProcessors raises GOMAXPROCS if it is below four. That takes a millisecond,
-// which is better spent while a child starts than before a list.
-func AddProcessors() { runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcessors)) }
+// AddProcessors raises GOMAXPROCS to two for each stream that is read at once. A goroutine that is
+// blocked reading keeps its processor for a while, so the one that wakes next needs another, even on one CPU.
+// This takes a millisecond, which is better spent while a child starts than before a list.
+func AddProcessors(streams int) { runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2*streams)) }
 
 // Pipes takes over this side of a child's standard streams. Reading from it
 // blocks a thread, which wakes sooner than the runtime's poller does. Writing
