@@ -124,8 +124,10 @@ func (w *world) fillPlugins(scale int) {
 			_, _ = io.WriteString(w, `{"access_token":"made-up"}`)
 		case "/mcp":
 			w.WriteHeader(http.StatusUnauthorized)
-		default:
+		case "/":
 			_, _ = io.WriteString(w, "hello")
+		default:
+			http.NotFound(w, r)
 		}
 	}))
 	w.Cleanup(site.Close)
