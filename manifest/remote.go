@@ -36,13 +36,14 @@ func CheckURL(address string) error {
 // remoteEndpoint returns the host and port of a URL. Its errors do not quote the URL, which may hold a key.
 func remoteEndpoint(address string) (endpoint.Endpoint, error) {
 	u, err := url.Parse(address)
-	switch {
+	_, rest, _ := strings.Cut(address, "://")
+	switch authority, _, _ := strings.Cut(rest, "/"); {
+	case err == nil && u.User != nil, err != nil && strings.Contains(authority, "@"): // a setting may have taken the password's place
+		return endpoint.Endpoint{}, errors.New("the URL holds a user or password; send them in an Authorization header instead")
 	case err != nil && strings.Contains(address, "{"):
 		return endpoint.Endpoint{}, errors.New("the URL's host must be written out, since approval says where calls go; only its path and query can hold settings")
 	case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "":
 		return endpoint.Endpoint{}, errors.New("a server's URL must be written like https://mcp.example.com/mcp")
-	case u.User != nil:
-		return endpoint.Endpoint{}, errors.New("the URL holds a user or password; send them in an Authorization header instead")
 	}
 	to, err := endpoint.OfURL(u)
 	switch {
@@ -95,7 +96,7 @@ func (v Variables) ExpandRemote(s Server) (*url.URL, http.Header, error) {
 		if slices.ContainsFunc(SettingsUsed(text), func(key string) bool { return v.Expand(SettingVariable(key)) == "" }) {
 			continue
 		}
-		if header.Set(name, strings.TrimSpace(v.Expand(text))); !httpguts.ValidHeaderFieldValue(header.Get(name)) {
+		if header.Set(name, withOneScheme(strings.TrimSpace(v.Expand(text)))); !httpguts.ValidHeaderFieldValue(header.Get(name)) {
 			return nil, nil, fmt.Errorf("the value for its header %s holds a line break or control character", name)
 		}
 	}
@@ -108,6 +109,14 @@ func (v Variables) ExpandRemote(s Server) (*url.URL, http.Header, error) {
 		return nil, nil, errors.New("its URL is not valid once its settings are filled in")
 	}
 	return address, header, nil
+}
+
+// withOneScheme mends "Bearer Bearer x", which comes of typing a token with the scheme that its header already has.
+func withOneScheme(value string) string {
+	if words := strings.Fields(value); len(words) == 3 && strings.EqualFold(words[0], words[1]) {
+		return words[0] + " " + words[2]
+	}
+	return value
 }
 
 // readRemote reads one of the remotes of a server.json.

@@ -14,6 +14,7 @@ func TestRemoteURLs(t *testing.T) {
 		"http://nas.local:8123/mcp":                       "net:nas.local:8123",
 		"http://example.com/mcp":                          "use https",
 		"https://me:hunter2@example.com/":                 "Authorization header",
+		"https://me:${settings.pw}@example.com/":          "Authorization header",
 		"https://${settings.tenant}.example.com/":         "must be written out",
 		"https://example.com${settings.rest}":             "must be written out",
 		"https://*.example.com/":                          "wildcard",
@@ -39,5 +40,15 @@ func TestSettingsStayTextInARemoteRequest(t *testing.T) {
 	}
 	if _, _, err := (Variables{Settings: map[string]string{"a": "b\r\nHost: c"}}).ExpandRemote(s); err == nil {
 		t.Error("a line break got into a header")
+	}
+}
+
+func TestATokenMayBeTypedWithItsScheme(t *testing.T) {
+	s := Server{URL: "https://example.com/", Headers: map[string]string{"Authorization": "Bearer ${settings.token}"}}
+	for _, typed := range []string{"abc", "Bearer abc", "bearer  abc"} {
+		_, header, err := Variables{Settings: map[string]string{"token": typed}}.ExpandRemote(s)
+		if got := header.Get("Authorization"); got != "Bearer abc" || err != nil {
+			t.Errorf("%q is sent as %q, %v", typed, got, err)
+		}
 	}
 }

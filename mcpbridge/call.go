@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -212,6 +213,10 @@ func (c *call) succeeded(l *Link, reply wire.Reply, later *wire.Later) {
 // failed ends a call that the child will not answer. For a tool that is a
 // result, so that the model gets to read why.
 func (c *call) failed(err error) {
+	if isRemoteError(err) { // such a server has no stderr to tell the operator
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		c.session.bridge.log(c.route.plugin, "%s", cause)
+	}
 	switch {
 	case len(c.others) > 0:
 		c.askNext()

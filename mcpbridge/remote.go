@@ -24,7 +24,7 @@ const (
 // Dial does the handshake with a remote server. The link lasts until it is
 // closed: a request that fails on the way costs only itself.
 func Dial(ctx context.Context, server overhttp.Server, options LinkOptions) (*Link, error) {
-	wire.AddProcessors(1) // the harness's; with more, idle threads compete with the call
+	wire.AddProcessors(1) // the harness's; until a child needs more, idle threads would only compete with the call
 	l := newLink(options)
 	r := &remote{link: l, slots: make(chan struct{}, maxRemoteCalls), jobs: make(chan func())}
 	r.ctx, r.stop = context.WithCancel(context.Background())

@@ -138,6 +138,19 @@ func respondWith(status int, kind, format string) func(http.ResponseWriter, stri
 	}
 }
 
+func TestARemoteFaultIsLogged(t *testing.T) {
+	r, _ := serveRemote(t, &flaky{onCall: respondWith(503, "text/plain", "down for repairs")})
+	logged := make(chan string, 1)
+	r.bridge.options.Log = func(plugin, text string) { logged <- plugin + ": " + text }
+	r.call(1, "plugin_far_t", "{}")
+	r.expect("503")
+	if len(logged) != 1 {
+		t.Fatal("nothing was logged")
+	} else if line := <-logged; !strings.HasPrefix(line, "far: ") || !strings.HasSuffix(line, "503 Service Unavailable: down for repairs") {
+		t.Errorf("logged %q", line)
+	}
+}
+
 func TestARemoteFaultCostsOneCallAndRepeatsNone(t *testing.T) {
 	const exact, events = `{"content":[ ],"n":9007199254740993,"s":"\u003c<"}`, "text/event-stream"
 	f := &flaky{}
@@ -150,7 +163,7 @@ func TestARemoteFaultCostsOneCallAndRepeatsNone(t *testing.T) {
 		onCall func(http.ResponseWriter, string)
 		want   []string
 	}{
-		{respondWith(429, "text/plain", "slow down"), []string{"plugin far: 127.0.0.1", "429 Too Many Requests: slow down", "Try again after: 30", `"isError":true`}},
+		{respondWith(429, "text/plain", "slow down"), []string{"plugin far: 127.0.0.1", "429 Too Many Requests: slow down", "Try again in 30s", `"isError":true`}},
 		{respondWith(502, "text/html", "<html>"), []string{`502 Bad Gateway\nThe fault is at the server`, "may or may not"}},
 		{respondWith(400, "application/json", `{"id":null,"error":{"code":-32602,"message":"no"}}`), []string{`"error":{"code":-32602,"message":"no"}`}},
 		{respondWith(200, "text/html", "<html>"), []string{"which is not MCP"}},

@@ -22,6 +22,7 @@ type patternSet struct {
 	random   *regexp.Regexp
 	mixed    *regexp.Regexp // a shorter one, with digits in several places
 	password *regexp.Regexp
+	uuid     *regexp.Regexp
 	embedded *regexp.Regexp // a secret within a text, as the one group that matched
 	named    *regexp.Regexp // a name and its value within a text: in a query, a connection string, JSON or a shell's line
 }
@@ -33,6 +34,7 @@ var patterns = sync.OnceValue(func() patternSet {
 		random:   regexp.MustCompile(`^[\w+=-]*[A-Za-z0-9]{24,}[\w+=-]*$`),
 		mixed:    regexp.MustCompile(`^(?:[A-Za-z]*\d+[A-Za-z]+){2,}\d*$`),
 		password: regexp.MustCompile(`^[A-Za-z0-9][\w!#$%^&*@-]{7,}$`),
+		uuid:     regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`),
 		embedded: regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@` +
 			`|://([\w-]{20,})@` +
 			`|://[^@?\s"']*/([\w=-]*[A-Za-z0-9]{24,}[\w=-]*)(?:/mcp|/sse)?/?(?:$|[\s"'])` + // a webhook, or a hosted server's private address
@@ -51,9 +53,14 @@ func In(label, value string) bool { return len(find(label, value)) > 0 }
 
 // Replace returns a value with each secret in it replaced.
 func Replace(label, value string, with func(secret string) string) string {
+	return replace(value, find(label, value), with)
+}
+
+func replace(value string, secrets []span, with func(secret string) string) string {
 	var replaced strings.Builder
 	copied := 0
-	for _, s := range find(label, value) {
+	slices.SortStableFunc(secrets, func(a, b span) int { return a.start - b.start })
+	for _, s := range secrets {
 		if s.start >= copied {
 			replaced.WriteString(value[copied:s.start] + with(value[s.start:s.end]))
 			copied = s.end
@@ -62,14 +69,28 @@ func Replace(label, value string, with func(secret string) string) string {
 	return replaced.String() + value[copied:]
 }
 
-// ReplaceInURL is [Replace] for an address. It passes each secret unescaped, since a setting is escaped when it is sent.
+// ReplaceInURL is [Replace] for a remote server's address. It passes each secret unescaped, since a setting is escaped when it is sent.
 func ReplaceInURL(address string, with func(secret string) string) string {
-	return Replace("", address, func(token string) string {
+	return replace(address, append(find("", address), unguessableInPath(address)...), func(token string) string {
 		if unescaped, err := url.PathUnescape(token); err == nil {
 			token = unescaped
 		}
 		return with(token)
 	})
+}
+
+// unguessableInPath returns the parts of a URL's path that are random. With many hosted servers, knowing the path is the only credential.
+func unguessableInPath(address string) (found []span) {
+	const beforePath = 3 // "https:", "" and the host
+	address, _, _ = strings.Cut(address, "?")
+	start := 0
+	for i, part := range strings.Split(address, "/") {
+		if i >= beforePath && !refers(part) && (looksMadeUp(part) || patterns().uuid.MatchString(part)) {
+			found = append(found, span{start, start + len(part)})
+		}
+		start += len(part) + 1
+	}
+	return found
 }
 
 // Header finds the label of a header's value. A scheme such as Bearer is its Prefix, so that the secret is the token alone.
@@ -83,7 +104,7 @@ func Header(name, value string) Argument {
 
 type span struct{ start, end int }
 
-// find returns the secrets in a value by their starts. They may overlap.
+// find returns the secrets in a value. They may overlap.
 func find(label, value string) (found []span) {
 	if mayBeSecret(value) && (credential.Named(label) || looksMadeUp(value)) {
 		return []span{{0, len(value)}}
@@ -92,9 +113,7 @@ func find(label, value string) (found []span) {
 		found = append(found, group(match[2:]))
 	}
 	found = append(found, namedValues(value, found)...)
-	found = slices.DeleteFunc(found, func(s span) bool { return refers(value[s.start:s.end]) })
-	slices.SortStableFunc(found, func(a, b span) int { return a.start - b.start })
-	return found
+	return slices.DeleteFunc(found, func(s span) bool { return refers(value[s.start:s.end]) })
 }
 
 // namedValues returns the values that follow a secret's name or look like one, apart from those that lead into a known secret.

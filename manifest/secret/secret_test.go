@@ -37,6 +37,18 @@ func TestSecretsAreToldFromOtherValues(t *testing.T) {
 	}
 }
 
+func TestRandomPartsOfARemotePathAreSecrets(t *testing.T) {
+	const uuid = "3f2b8c1e-5d4a-4b7e-9c2f-1a2b3c4d5e6f"
+	for _, marked := range []string{
+		"https://h/mcp/<" + uuid + ">", "https://h/<" + uuid + ">/sse?key=<abc>&team=" + uuid, "https://h/<u_" + uuid + ">/mail/<abcDEF123ghiJKL456mn>/v1",
+		"https://h/<" + strings.Repeat("a1", 16) + ">/mail/mcp", "https://" + uuid + ".example.com/v1/2025-11-25/mcp", "https://h/${settings.KEY}/mcp",
+	} {
+		if got := ReplaceInURL(strings.NewReplacer("<", "", ">", "").Replace(marked), mark); got != marked {
+			t.Errorf("got %s, want %s", got, marked)
+		}
+	}
+}
+
 func TestReplacingKeepsTheRest(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"a://u:", "@", "token=", "Bearer ", "abcdefgh", "ghp_0123456789abcdefgh", "&", " ", `"`, "/", "1", "--pw "})
 	rapid.Check(t, func(t *rapid.T) {

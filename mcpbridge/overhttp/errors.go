@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"paddock/manifest/plain"
 )
@@ -40,16 +42,23 @@ func (e *StatusError) Error() string {
 		text += ": " + said
 	}
 	switch {
-	case e.Code == http.StatusTooManyRequests && e.retryAfter != "":
-		return fmt.Sprintf("%s\nIt is limiting requests, and did not take this one. Try again after: %.40s", text, plain.Line(e.retryAfter))
 	case e.Code == http.StatusTooManyRequests:
-		return text + "\nIt is limiting requests, and did not take this one. Try again later"
+		return text + "\nIt is limiting requests, and did not take this one. Try again " + e.whenToRetry()
 	case e.Code >= http.StatusInternalServerError:
 		return text + "\nThe fault is at the server. " + mayHaveRun
 	case e.location != "":
 		return fmt.Sprintf("%s\nIt points to %s. Paddock follows only 307 and 308 within one origin; if the server has moved, add it again with that URL", text, plain.Line(e.location))
 	}
 	return text
+}
+
+func (e *StatusError) whenToRetry() string {
+	if seconds, err := strconv.ParseUint(e.retryAfter, 10, 31); err == nil {
+		return fmt.Sprint("in ", time.Duration(seconds)*time.Second)
+	} else if _, err := http.ParseTime(e.retryAfter); err == nil {
+		return "after " + e.retryAfter
+	}
+	return "later"
 }
 
 // forgotSession reports whether err means that the server no longer knows the session.

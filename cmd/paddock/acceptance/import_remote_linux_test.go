@@ -23,7 +23,7 @@ func TestRemoteEntriesAreImportedAndRestored(t *testing.T) {
 	m.write(".mcp.json", toJSON(object{"mcpServers": object{"cloned": object{"url": server.URL + "/?key=${TOKEN}"}}}))
 
 	output := m.paddock("import", "--yes")
-	wantText(t, output, "answers as far, with 1 tool", "answers as proxied", "it needs a sign-in", "may be a stranger's", "Still outside the sandbox: boxed, open, cloned")
+	wantText(t, output, "answers as far, with 1 tool", "answers as proxied", "it needs a sign-in", "may be a stranger's", "Still outside Paddock: boxed, open, cloned")
 	wantNoText(t, output+m.read("~/.claude.json")+m.paddock("export"), "made-up")
 	wantText(t, m.paddock("call", "plugin_far_who"), "you are Bearer ******** in eu")
 	wantText(t, m.paddock("call", "plugin_proxied_who"), "you are Bearer ********")

@@ -217,7 +217,6 @@ run = ["sh", "-c", """echo '{"jsonrpc":"2.0","id":1,"method":"net.fetch","params
 `
 
 func TestNoChildReachesAnyPage(t *testing.T) {
-	slow(t)
 	t.Parallel()
 	need(t, "curl")
 	ordinary := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "an ordinary server") }))

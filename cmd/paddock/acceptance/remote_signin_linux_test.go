@@ -132,7 +132,6 @@ func TestSigningInAtATerminalAndOnThePage(t *testing.T) {
 }
 
 func TestEightSessionsShareOneSignIn(t *testing.T) {
-	slow(t)
 	t.Parallel()
 	need(t, "mcp-remote")
 	offline(t, func() {

@@ -164,7 +164,7 @@ func (a *app) presentRest(ctx context.Context, plan *importer.Plan, at project.P
 		}
 	}
 	if len(outside) > 0 {
-		a.say("Still outside the sandbox: %s.", strings.Join(outside, ", "))
+		a.say("Still outside Paddock: %s.", strings.Join(outside, ", "))
 	}
 	for _, note := range plan.Notes {
 		a.say("%s", note)
