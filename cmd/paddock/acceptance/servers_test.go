@@ -58,6 +58,7 @@ func TestFiveServersBehindOneServe(t *testing.T) {
 	}{
 		{"plugin_files_read_text_file", hello, "hello paddock"},
 		{"plugin_memory_read_graph", object{}, "Ada"}, // kept from the serve before
+		{"plugin_memory_create_entities", object{"entities": []object{{"name": "Bo", "entityType": "person", "observations": []string{}}}}, "Bo"},
 		{"plugin_everything_get-sum", object{"a": 2, "b": 40}, "The sum of 2 and 40 is 42."},
 		{"plugin_go_go_diagnostics", object{"files": []string{source}}, "cannot use 42"},
 		{"plugin_python_read", hello, "hello paddock"},
